@@ -1,0 +1,86 @@
+/** JSON that keeps every digit, and the comparisons and pointers that work on it. */
+
+interface RawJson {
+  rawJSON: string;
+}
+
+const json = JSON as unknown as {
+  parse(text: string, reviver: (key: string, value: unknown, context: { source: string }) => unknown): unknown;
+  rawJSON(text: string): RawJson;
+  isRawJSON?(value: unknown): boolean;
+};
+
+// A double holds any 15 digits. This may match inside a string too, which only costs time.
+const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+
+/** Like `JSON.parse`, but an integer beyond 2^53 becomes a raw value that `JSON.stringify` writes back unchanged. */
+export function parseExact(text: string): unknown {
+  if (!LONG_NUMBER.test(text)) return JSON.parse(text);
+  return json.parse(text, (_key, value, { source }) =>
+    typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? json.rawJSON(source) : value,
+  );
+}
+
+/** True for a number that `parseExact` kept as text. */
+export function isRawNumber(value: unknown): value is RawJson {
+  return json.isRawJSON?.(value) === true;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isRawNumber(value);
+}
+
+/** Deep equality, whatever the order of keys. A key that holds `undefined` counts as absent. */
+export function equal(a: unknown, b: unknown): boolean {
+  // A stack of its own, because Kubernetes accepts deeper nesting than the call stack does.
+  const pending: unknown[] = [a, b];
+  while (pending.length > 0) {
+    const right = pending.pop();
+    const left = pending.pop();
+    if (left === right) continue;
+    if (typeof left !== "object" || typeof right !== "object" || left === null || right === null) return false;
+    if (Array.isArray(left) || Array.isArray(right)) {
+      if (!Array.isArray(left) || !Array.isArray(right) || left.length !== right.length) return false;
+      for (let i = 0; i < left.length; i++) pending.push(left[i], right[i]);
+    } else if (left instanceof Date || right instanceof Date) {
+      if (!(left instanceof Date && right instanceof Date) || left.getTime() !== right.getTime()) return false;
+    } else {
+      for (const key of Object.keys(left)) pending.push(own(left, key), own(right, key));
+      for (const key of Object.keys(right))
+        if (!Object.hasOwn(left, key) && own(right, key) !== undefined) return false;
+    }
+  }
+  return true;
+}
+
+function own(parent: object, key: string): unknown {
+  return Object.hasOwn(parent, key) ? (parent as Record<string, unknown>)[key] : undefined;
+}
+
+/** Splits an RFC 6901 JSON Pointer into the keys that it names. */
+export function parsePointer(pointer: string): string[] {
+  return pointer
+    .split("/")
+    .slice(1)
+    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+}
+
+export function valueAt(root: unknown, path: readonly string[]): unknown {
+  let value = root;
+  for (const key of path) {
+    if (typeof value !== "object" || value === null) return undefined;
+    value = own(value, key);
+  }
+  return value;
+}
+
+/** Applies an RFC 7386 merge patch and returns the result. Neither argument is changed. */
+export function applyMergePatch(target: unknown, patch: unknown): unknown {
+  if (!isRecord(patch)) return patch;
+  const merged = new Map(isRecord(target) ? Object.entries(target) : []);
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(key);
+    else merged.set(key, applyMergePatch(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}
