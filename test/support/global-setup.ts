@@ -1,0 +1,23 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { sharedAuthority } from "../../scripts/cluster/certificates.ts";
+import { KUBERNETES_VERSION, missingClusterPrograms } from "../../scripts/tools.js";
+
+export async function setup() {
+  // One folder for the run, so that what a failed or interrupted test leaves behind goes with it.
+  const scratch = mkdtempSync(join(tmpdir(), "watchpost-"));
+  process.env.TMPDIR = scratch;
+  process.once("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+
+  const missing = missingClusterPrograms();
+  if (missing.length === 0) {
+    // Test processes start after this, so their fetch and their workerd trust each throwaway cluster.
+    process.env.NODE_EXTRA_CA_CERTS = (await sharedAuthority()).certFile;
+    return;
+  }
+  const cause = `Kubernetes ${KUBERNETES_VERSION} is not installed (missing: ${missing.join(", ")}).`;
+  const remedy = 'With micromamba on PATH, "npm test" installs it.';
+  if (process.env.WATCHPOST_REQUIRE_CLUSTER === "1") throw new Error(`${cause} ${remedy}`);
+  console.warn(`The real-cluster tests are skipped: ${cause} ${remedy}`);
+}
