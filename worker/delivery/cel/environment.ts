@@ -1,0 +1,95 @@
+/** The functions that an expression can call, each wrapped so that it pays before it runs. */
+import {
+  type CelFunc,
+  type CelList,
+  CelScalar,
+  type CelValue,
+  celEnv,
+  celFunc,
+  celMethod,
+  isCelError,
+} from "@bufbuild/cel";
+import { charge, chargeText } from "./budget.ts";
+import { COLLECTION_FUNCTIONS } from "./collections.ts";
+import { matches } from "./patterns.ts";
+import { stableJson } from "./result.ts";
+import { STANDARD } from "./standard.ts";
+import { chargeSearch, TEXT_FUNCTIONS } from "./text.ts";
+
+// Time zones and `%f` each build an `Intl` formatter.
+const INTL_STEPS = 1000;
+
+function lengthOf(value: CelValue | undefined): number {
+  return typeof value === "string" || value instanceof Uint8Array ? value.length : 0;
+}
+
+/** Pays for what a library function does beyond reading its arguments once. */
+function surcharge(name: string, target: CelValue | undefined, first: CelValue | undefined): void {
+  switch (name) {
+    case "contains":
+    case "indexOf":
+      chargeSearch(target as string, first as string);
+      break;
+    case "lastIndexOf":
+      chargeText(lengthOf(target) * lengthOf(first));
+      break;
+    case "trim":
+    case "startsWith":
+    case "endsWith":
+      charge(lengthOf(name === "trim" ? target : first) / 16);
+      break;
+    case "bytes":
+    case "string":
+      if (typeof first === (name === "bytes" ? "string" : "object")) charge(10 + lengthOf(first) / 16);
+      break;
+    case "join":
+      for (const piece of target as CelList) {
+        charge(1);
+        chargeText(lengthOf(piece) + lengthOf(first));
+      }
+      break;
+    case "format":
+      charge(lengthOf(target) + stableJson(first ?? null).length);
+      charge(((target as string).match(/%(\.\d*)?f/g)?.length ?? 0) * INTL_STEPS);
+      break;
+    case "int":
+    case "uint":
+    case "double":
+    case "duration":
+    case "timestamp":
+    case "strings.quote":
+      charge(lengthOf(first) * 2);
+      break;
+    default:
+      if (name.startsWith("get") && first !== undefined) charge(INTL_STEPS);
+  }
+}
+
+function metered(func: CelFunc): CelFunc {
+  const usesTime = [func.target, func.result, ...func.arguments].some((type) => type?.kind === "object");
+  function call(this: CelValue | undefined, ...args: CelValue[]): CelValue {
+    if (usesTime) charge(20);
+    chargeText(args.reduce((sum: number, argument) => sum + lengthOf(argument), lengthOf(this)));
+    surcharge(func.name, this, args[0]);
+    const result = func.call(0, this, args);
+    if (!isCelError(result)) return result ?? null;
+    charge(30);
+    throw result;
+  }
+  return func.target
+    ? celMethod(func.name, func.target, func.arguments, func.result, call)
+    : celFunc(func.name, func.arguments, func.result, call);
+}
+
+const { BOOL, STRING } = CelScalar;
+const MATCHES = [
+  celFunc("matches", [STRING, STRING], BOOL, matches),
+  celMethod("matches", STRING, [STRING], BOOL, function (pattern) {
+    return matches(this, pattern);
+  }),
+];
+
+// Of two functions with one signature, the later one counts.
+export const ENVIRONMENT = celEnv({
+  funcs: [...[...STANDARD, ...TEXT_FUNCTIONS, ...MATCHES].map(metered), ...COLLECTION_FUNCTIONS],
+});

@@ -1,0 +1,138 @@
+/** Checks the names in a syntax tree, and rewrites it so that every loop and lookup pays into the budget. */
+
+import { ENVIRONMENT } from "./environment.ts";
+import { messageOf } from "./error.ts";
+import { isInt64 } from "./json.ts";
+import { MAX_DEPTH } from "./limits.ts";
+import { matches } from "./patterns.ts";
+import { type Node, type Syntax, TOO_DEEP } from "./syntax.ts";
+
+type Kind<Case> = Extract<Node["exprKind"], { case: Case }>["value"];
+
+const VARIABLES = ["object", "oldObject", "type"];
+const TYPES = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint"];
+// The evaluator handles these itself, because they need not evaluate every argument.
+const LAZY_OPERATORS = ["_&&_", "_||_", "_?_:_", "@not_strictly_false"];
+const MACRO_USAGE = new Map([
+  ["has", "has(object.field)"],
+  ...["all", "exists", "exists_one", "filter", "map"].map((name) => [name, `list.${name}(x, expression)`] as const),
+]);
+
+/** Returns the tree to evaluate. It reuses the nodes of `syntax`. */
+export function instrument(syntax: Syntax): Node {
+  let visited = 0;
+  let depth = 0;
+  const scope = [...VARIABLES, ...TYPES];
+
+  function visit(node: Node | undefined): Node {
+    if (node === undefined) throw syntax.errorAt(syntax.root, "the expression is incomplete");
+    visited++;
+    if (++depth > MAX_DEPTH) throw syntax.errorAt(node, TOO_DEEP);
+    const rewritten = rewrite(node);
+    depth--;
+    return rewritten;
+  }
+
+  function rewrite(node: Node): Node {
+    const { case: kind, value } = node.exprKind;
+    switch (kind) {
+      case "constExpr":
+        if (overflows(value)) throw syntax.errorAt(node, "this integer does not fit in 64 bits");
+        return node;
+      case "identExpr":
+        if (scope.includes(value.name)) return node;
+        throw syntax.errorAt(node, `unknown variable ${value.name}. Use object, oldObject or type.`);
+      case "selectExpr": {
+        visited++;
+        const field = constant(node, { case: "stringValue", value: value.field });
+        return call(node, value.testOnly ? "@has" : "@index", visit(value.operand), field);
+      }
+      case "listExpr":
+        value.elements = value.elements.map(visit);
+        return node;
+      case "structExpr":
+        if (value.messageName)
+          throw syntax.errorAt(node, `unknown type ${value.messageName}. Write a map: {"key": 1}.`);
+        for (const entry of value.entries) {
+          // `dyn` changes nothing, and pays for the length of the key.
+          if (entry.keyKind.case === "mapKey") entry.keyKind.value = call(node, "dyn", visit(entry.keyKind.value));
+          entry.value = visit(entry.value);
+          visited += 2;
+        }
+        return node;
+      case "comprehensionExpr":
+        rewriteLoop(node, value);
+        return node;
+      case "callExpr":
+        return rewriteCall(node, value);
+      default:
+        return node;
+    }
+  }
+
+  function rewriteLoop(node: Node, loop: Kind<"comprehensionExpr">): void {
+    loop.iterRange = call(node, "@range", visit(loop.iterRange));
+    scope.push(loop.accuVar, loop.iterVar);
+    const before = visited;
+    const condition = visit(loop.loopCondition);
+    loop.loopStep = visit(loop.loopStep);
+    // An error in its condition is the one thing that ends a loop early, so each turn pays there for the whole body.
+    const steps = constant(node, { case: "doubleValue", value: visited - before });
+    loop.loopCondition = call(node, "@turn", steps, condition);
+    scope.length -= 2;
+  }
+
+  function rewriteCall(node: Node, site: Kind<"callExpr">): Node {
+    const [first, second] = site.args;
+    if (site.function === "_[_]") return call(node, "@index", visit(first), visit(second));
+    if (site.function === "_+_" && nameOf(first) === "@result" && second?.exprKind.case === "listExpr") {
+      return call(node, "@append", visit(first), visit(second.exprKind.value.elements[0]));
+    }
+    if (nameOf(site.target) === "strings" && site.function === "quote") {
+      site.function = "strings.quote";
+      site.target = undefined;
+    }
+    if (!LAZY_OPERATORS.includes(site.function)) checkFunction(node, site);
+    if (site.target) site.target = visit(site.target);
+    site.args = site.args.map(visit);
+    if (site.function === "matches") checkPattern(site.args.at(-1));
+    return node;
+  }
+
+  function checkFunction(node: Node, { function: name, target, args }: Kind<"callExpr">): void {
+    const overloads = [...(ENVIRONMENT.funcs.find(name) ?? [])];
+    if (overloads.some((func) => !func.target === !target && func.arguments.length === args.length)) return;
+    const usage = MACRO_USAGE.get(name) ?? overloads.map((func) => func.id).join(" or ");
+    const problem = usage
+      ? `${name} is not called like this. Write ${usage}.`
+      : `unknown function ${name}. Use CEL's standard functions or its strings extension.`;
+    throw syntax.errorAt(node, problem);
+  }
+
+  function checkPattern(node: Node | undefined): void {
+    if (node?.exprKind.case !== "constExpr" || node.exprKind.value.constantKind.case !== "stringValue") return;
+    try {
+      matches("", node.exprKind.value.constantKind.value);
+    } catch (error) {
+      throw syntax.errorAt(node, messageOf(error));
+    }
+  }
+
+  return visit(syntax.root);
+}
+
+function overflows({ constantKind: { case: kind, value } }: Kind<"constExpr">): boolean {
+  return (kind === "int64Value" && !isInt64(value)) || (kind === "uint64Value" && value >= 2n ** 64n);
+}
+
+function nameOf(node: Node | undefined): string | undefined {
+  return node?.exprKind.case === "identExpr" ? node.exprKind.value.name : undefined;
+}
+
+function call(at: Node, name: string, ...args: Node[]): Node {
+  return { ...at, exprKind: { case: "callExpr", value: { $typeName: "cel.expr.Expr.Call", function: name, args } } };
+}
+
+function constant(at: Node, constantKind: Kind<"constExpr">["constantKind"]): Node {
+  return { ...at, exprKind: { case: "constExpr", value: { $typeName: "cel.expr.Constant", constantKind } } };
+}

@@ -1,0 +1,39 @@
+import { type CelValue, isCelList, isCelMap, isCelUint } from "@bufbuild/cel";
+import { charge } from "./budget.ts";
+import { standardText } from "./standard.ts";
+
+type Scalar = boolean | string | bigint | number | null;
+
+/** Turns a CEL value into a JavaScript scalar. Lists and maps become JSON; times, bytes and types become text. */
+export function toResult(value: CelValue): Scalar {
+  if (typeof value !== "object" || value === null) return value;
+  if (isCelUint(value)) return value.value;
+  if (isCelList(value) || isCelMap(value)) return stableJson(value);
+  charge(value instanceof Uint8Array ? value.length / 8 : 20);
+  return standardText(value);
+}
+
+/** JSON with sorted keys, so that equal values give equal text. */
+export function stableJson(value: CelValue): string {
+  charge(3);
+  if (isCelList(value)) return joined("[", Array.from(value, stableJson), "]");
+  if (isCelMap(value)) {
+    charge(value.size * 3);
+    const fields = Array.from(value, ([key, field]) => `${quoted(String(toResult(key)))}:${stableJson(field)}`);
+    return joined("{", fields.sort(), "}");
+  }
+  const scalar = toResult(value);
+  const isText = typeof scalar === "string" || (typeof scalar === "number" && !Number.isFinite(scalar));
+  return isText ? quoted(String(scalar)) : String(scalar);
+}
+
+function quoted(text: string): string {
+  charge(text.length / 8);
+  return JSON.stringify(text);
+}
+
+// Each level of nesting copies the text of the levels within it.
+function joined(open: string, parts: string[], close: string): string {
+  for (const part of parts) charge(part.length / 64);
+  return open + parts.join(",") + close;
+}
