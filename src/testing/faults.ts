@@ -1,0 +1,78 @@
+import type { SimulatedRequest, Verb } from "./request.ts";
+
+/** Picks requests: by verb, by fields that must all be equal, or by a function. `{}` picks all. */
+export type RequestMatch =
+  | Verb
+  | Partial<Pick<SimulatedRequest, "verb" | "method" | "resource" | "namespace" | "name" | "subresource" | "page">>
+  | ((request: SimulatedRequest) => boolean);
+
+export type Fault =
+  /** Answer with a Kubernetes `Status`. */
+  | { type: "status"; status: number; retryAfter?: number | string; message?: string }
+  /** Answer with a proxy's HTML page, by default as 502. */
+  | { type: "html"; status?: number }
+  /** Refuse the connection. */
+  | { type: "refuse" }
+  /** Never answer or, with `afterBytes`, stall part of the way through the body. */
+  | { type: "hang"; afterBytes?: number }
+  /** End the body as if it were complete, by default before its first byte. */
+  | { type: "close"; afterBytes?: number }
+  /** Reset the connection. The request has taken effect, so this also loses the answer to a write. */
+  | { type: "break"; afterBytes?: number }
+  /** Send `text` before the list item or watch event at index `at` (default 0), or in its place. */
+  | { type: "garbage"; text: string; at?: number; replace?: boolean }
+  /** Wait before handling the request. */
+  | { type: "delay"; ms: number }
+  /** Begin a watch with events that the client has already had: the `last` so many, or all that are retained. */
+  | { type: "replay"; last?: number };
+
+interface Rule {
+  match: RequestMatch;
+  fault: Fault;
+  left: number;
+}
+
+export function matchesRequest(match: RequestMatch, request: SimulatedRequest): boolean {
+  if (typeof match === "string") return request.verb === match;
+  if (typeof match === "function") return match(request);
+  return Object.entries(match).every(
+    ([field, value]) => value === undefined || request[field as keyof SimulatedRequest] === value,
+  );
+}
+
+/** Faults that wait for a request. The oldest rule that matches is used. */
+export class FaultScript {
+  readonly #rules = new Set<Rule>();
+
+  add(match: RequestMatch, fault: Fault, times: number): () => void {
+    const rule = { match, fault, left: times };
+    if (times > 0) this.#rules.add(rule);
+    return () => void this.#rules.delete(rule);
+  }
+
+  take(request: SimulatedRequest): Fault | undefined {
+    for (const rule of this.#rules) {
+      if (!matchesRequest(rule.match, request)) continue;
+      if (--rule.left <= 0) this.#rules.delete(rule);
+      return rule.fault;
+    }
+    return undefined;
+  }
+
+  clear(): void {
+    this.#rules.clear();
+  }
+}
+
+/** What to send for the item at `index`: the item alone, unless the fault puts garbage there. */
+export function withGarbage(fault: Fault | undefined, index: number, item: string): string[] {
+  if (fault?.type !== "garbage" || index !== (fault.at ?? 0)) return [item];
+  return fault.replace ? [fault.text] : [fault.text, item];
+}
+
+/** What `fetch` rejects with when the network fails. */
+export function networkError(code: "ECONNREFUSED" | "ECONNRESET"): TypeError {
+  const refused = code === "ECONNREFUSED";
+  const cause = Object.assign(new Error(`${refused ? "connect" : "read"} ${code}`), { code });
+  return new TypeError(refused ? "fetch failed" : "terminated", { cause });
+}

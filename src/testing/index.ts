@@ -1,0 +1,11 @@
+export { SimulatedApiServer } from "./api-server.ts";
+export { FakeClock } from "./fake-clock.ts";
+export type { Fault, RequestMatch } from "./faults.ts";
+export type { Behavior, SimulatorOptions } from "./options.ts";
+export type { SimulatedRequest, Verb } from "./request.ts";
+export type { ResourceDefinition } from "./resources.ts";
+export { seededRandom } from "./seeded-random.ts";
+export { StatusError } from "./status.ts";
+export type { Snapshot } from "./store.ts";
+export type { SimulatedObject } from "./table.ts";
+export type { OpenWatch } from "./watch.ts";
