@@ -33,7 +33,7 @@ export class FakeClock implements Clock {
   }
 
   after(ms: number, callback: () => void): () => void {
-    const timer = { at: this.#now + (ms > 0 ? ms : 0), callback };
+    const timer = { at: this.#now + Math.max(0, ms || 0), callback };
     this.#timers.splice(this.#timers.findLastIndex(({ at }) => at <= timer.at) + 1, 0, timer);
     return () => {
       const index = this.#timers.indexOf(timer);

@@ -119,7 +119,8 @@ function normalize(resource: SimulatedResource, input: KubeObject): SimulatedObj
   for (const field of ["labels", "annotations", "finalizers", "ownerReferences"]) {
     if (field in metadata && Object.keys(metadata[field] ?? {}).length === 0) delete metadata[field];
   }
-  return { kind: resource.kind, apiVersion: apiVersionOf(resource), metadata, ...content } as SimulatedObject;
+  const named = metadata as object as SimulatedObject["metadata"];
+  return { kind: resource.kind, apiVersion: apiVersionOf(resource), metadata: named, ...content };
 }
 
 const OWNED_FIELDS = [
