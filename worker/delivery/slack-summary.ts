@@ -29,7 +29,7 @@ export function describeEvent(event: SlackEvent): string {
   if (type === "test") return `Test message from Watchpost for ${cluster}`;
   if (type === "synced") return `Watch ${watch} is in sync with ${cluster}`;
   const kind = textAt(object, "kind");
-  const verb = type === "deleted" && event.gone === false ? `left watch ${watch}` : type;
+  const verb = type === "deleted" && !event.gone ? "deleted or no longer watched" : type;
   const cause = event.cause && event.cause !== "watch" ? ` (${event.cause})` : "";
   const headline = `${kind || watch} ${clip(event.subject, 320)} ${verb} in ${cluster}${cause}`;
   if (type === "deleted") return headline;
@@ -84,16 +84,16 @@ function describeChanges(oldObject: unknown, object: unknown, withValues: boolea
   return (deleting ? ["deletion started", ...changes] : changes).join(", ");
 }
 
-// In a ConfigMap or a Secret, a key such as `startTime` is the user's own.
+// Here a time is the user's own: a key of a ConfigMap, or the mark of `kubectl rollout restart`.
 function isNoise(path: string): boolean {
-  return !path.startsWith("/data/") && NOISE.test(path);
+  return !/^\/(data|spec\/template)\//.test(path) && NOISE.test(path);
 }
 
 function preview(value: unknown): string {
   if (value === undefined) return "(none)";
-  // The end of an image's name, its tag, is the part that changes.
   const text = typeof value === "string" && value !== "" ? value : JSON.stringify(value);
-  return text.length > 80 ? clip(`${text.slice(0, 39)}…${text.slice(-40)}`, 80) : clip(text, 80);
+  // The end is kept, because an image's tag is the part that changes.
+  return clip(text.length > 80 ? `${text.slice(0, 39)}…${text.slice(-40)}` : text, 80);
 }
 
 function textAt(root: unknown, ...path: string[]): string {

@@ -43,10 +43,8 @@ function surcharge(name: string, target: CelValue | undefined, first: CelValue |
       if (typeof first === (name === "bytes" ? "string" : "object")) charge(10 + lengthOf(first) / 16);
       break;
     case "join":
-      for (const piece of target as CelList) {
-        charge(1);
-        chargeText(lengthOf(piece) + lengthOf(first));
-      }
+      charge((target as CelList).size);
+      for (const piece of target as CelList) chargeText(lengthOf(piece) + lengthOf(first));
       break;
     case "format":
       charge(lengthOf(target) + stableJson(first ?? null).length);
@@ -68,7 +66,7 @@ function surcharge(name: string, target: CelValue | undefined, first: CelValue |
 function metered(func: CelFunc): CelFunc {
   const usesTime = [func.target, func.result, ...func.arguments].some((type) => type?.kind === "object");
   function call(this: CelValue | undefined, ...args: CelValue[]): CelValue {
-    if (usesTime) charge(20);
+    if (usesTime) charge(30);
     chargeText(args.reduce((sum: number, argument) => sum + lengthOf(argument), lengthOf(this)));
     surcharge(func.name, this, args[0]);
     const result = func.call(0, this, args);

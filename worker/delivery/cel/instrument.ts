@@ -20,13 +20,13 @@ const MACRO_USAGE = new Map([
 
 /** Returns the tree to evaluate. It reuses the nodes of `syntax`. */
 export function instrument(syntax: Syntax): Node {
-  let visited = 0;
+  let weight = 0;
   let depth = 0;
   const scope = [...VARIABLES, ...TYPES];
 
   function visit(node: Node | undefined): Node {
     if (node === undefined) throw syntax.errorAt(syntax.root, "the expression is incomplete");
-    visited++;
+    weight++;
     if (++depth > MAX_DEPTH) throw syntax.errorAt(node, TOO_DEEP);
     const rewritten = rewrite(node);
     depth--;
@@ -43,7 +43,7 @@ export function instrument(syntax: Syntax): Node {
         if (scope.includes(value.name)) return node;
         throw syntax.errorAt(node, `unknown variable ${value.name}. Use object, oldObject or type.`);
       case "selectExpr": {
-        visited++;
+        weight++;
         const field = constant(node, { case: "stringValue", value: value.field });
         return call(node, value.testOnly ? "@has" : "@index", visit(value.operand), field);
       }
@@ -57,7 +57,7 @@ export function instrument(syntax: Syntax): Node {
           // `dyn` changes nothing, and pays for the length of the key.
           if (entry.keyKind.case === "mapKey") entry.keyKind.value = call(node, "dyn", visit(entry.keyKind.value));
           entry.value = visit(entry.value);
-          visited += 2;
+          weight += 2;
         }
         return node;
       case "comprehensionExpr":
@@ -73,11 +73,11 @@ export function instrument(syntax: Syntax): Node {
   function rewriteLoop(node: Node, loop: Kind<"comprehensionExpr">): void {
     loop.iterRange = call(node, "@range", visit(loop.iterRange));
     scope.push(loop.accuVar, loop.iterVar);
-    const before = visited;
+    const before = weight;
     const condition = visit(loop.loopCondition);
     loop.loopStep = visit(loop.loopStep);
     // An error in its condition is the one thing that ends a loop early, so each turn pays there for the whole body.
-    const steps = constant(node, { case: "doubleValue", value: visited - before });
+    const steps = constant(node, { case: "doubleValue", value: weight - before });
     loop.loopCondition = call(node, "@turn", steps, condition);
     scope.length -= 2;
   }
@@ -93,6 +93,8 @@ export function instrument(syntax: Syntax): Node {
       site.target = undefined;
     }
     if (!LAZY_OPERATORS.includes(site.function)) checkFunction(node, site);
+    // Choosing an overload, or making the error when none fits, costs more than reading a value.
+    weight += 3;
     if (site.target) site.target = visit(site.target);
     site.args = site.args.map(visit);
     if (site.function === "matches") checkPattern(site.args.at(-1));

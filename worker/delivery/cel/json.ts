@@ -1,12 +1,12 @@
 /** Shows parsed JSON to CEL without copying it, so that an expression pays only for what it reads. */
-import { type CelValue, celList, celMap } from "@bufbuild/cel";
+import { type CelList, type CelValue, celList, celMap } from "@bufbuild/cel";
 import { isRawNumber, isRecord } from "../../../src/kube/json.ts";
 import { charge } from "./budget.ts";
 
 export function fromJson(value: unknown): CelValue {
   if (typeof value === "string" || typeof value === "boolean") return value;
   if (typeof value === "number") return Number.isSafeInteger(value) ? BigInt(value) : value;
-  if (Array.isArray(value)) return celList(new Proxy(value, ELEMENTS));
+  if (Array.isArray(value)) return elements(value);
   if (isRecord(value)) return celMap(new Fields(value));
   return isRawNumber(value) ? fromDigits(value.rawJSON) : null;
 }
@@ -19,10 +19,13 @@ function fromDigits(digits: string): bigint | number {
   return /^-?\d{1,19}$/.test(digits) && isInt64(BigInt(digits)) ? BigInt(digits) : Number(digits);
 }
 
-const ELEMENTS: ProxyHandler<CelValue[]> = {
-  get: (array, key) =>
-    key !== "length" && Object.hasOwn(array, key) ? fromJson(array[Number(key)]) : Reflect.get(array, key),
-};
+// The library's own conversion would take integers for doubles, and some objects for protobuf messages.
+function elements(array: unknown[]): CelList {
+  const list = celList(array as CelValue[]);
+  list.get = (index) => (index in array ? fromJson(array[index]) : undefined);
+  list.values = () => array.map(fromJson).values();
+  return list;
+}
 
 class Fields implements ReadonlyMap<string, CelValue> {
   readonly #record: Record<string, unknown>;

@@ -8,7 +8,7 @@ export const MAX_NESTING = 32;
 export const MAX_DEPTH = 128;
 
 /** The budget of one evaluation. A step is about one operation, one element visited or `CHARACTERS_PER_STEP` of text. */
-export const MAX_STEPS = 200_000;
+export const MAX_STEPS = 100_000;
 
 /** How much text a step copies or searches. With `MAX_STEPS`, this bounds the memory that strings can take. */
 export const CHARACTERS_PER_STEP = 64;

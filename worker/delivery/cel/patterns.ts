@@ -28,12 +28,16 @@ function compile(pattern: string): Engine {
   if (pattern.length > MAX_PATTERN_LENGTH) {
     throw new Error(`the pattern is longer than ${MAX_PATTERN_LENGTH} characters. Split it into several.`);
   }
+  // The first use of each class walks all of Unicode, which takes over 100 ms.
+  if (/\\p/i.test(pattern.replaceAll("\\\\", ""))) {
+    throw new Error("Unicode classes such as \\pL are not supported. List the characters, as in [a-zà-ÿ].");
+  }
   // A cached pattern costs the same, for the same reason.
   const steps = compilingSteps(pattern);
   charge(steps);
   let engine = cache.get(pattern);
   if (engine === undefined) {
-    engine = RE2JS.compile(pattern).re2();
+    engine = RE2JS.compile(pattern, RE2JS.DISABLE_UNICODE_GROUPS).re2();
     if (cachedSteps + steps > MAX_STEPS) {
       cache.clear();
       cachedSteps = 0;
@@ -54,8 +58,9 @@ function compilingSteps(pattern: string): number {
     if (group) copies = Math.min(1000, copies * count);
     else instructions += count;
   }
-  let steps = 100 + instructions * copies * 8 + (pattern.match(/\\p/gi)?.length ?? 0) * 10_000;
+  let steps = 400 + instructions * copies * 8;
   if (/\(\?[a-zA-Z]*i/.test(pattern)) {
+    steps += pattern.length * 30;
     // Ignoring case visits each character of a range such as `a-z`.
     for (const [, hex, last] of pattern.matchAll(/-(?=\\x\{([0-9a-f]+)|(.))/gisu)) {
       steps += hex ? Number.parseInt(hex, 16) : (last?.codePointAt(0) ?? 0);
@@ -85,7 +90,7 @@ function newMatcher(engine: Engine): (text: string) => boolean {
   const metered: Engine = Object.assign(Object.create(engine), { dfa, prefilter: null });
   return (text) => {
     if (engine.prefixComplete) chargeSearch(text, engine.prefix);
-    else charge(text.length / 8);
+    else charge(text.length / 16);
     return metered.match(text);
   };
 }

@@ -16,7 +16,10 @@ export function toResult(value: CelValue): Scalar {
 /** JSON with sorted keys, so that equal values give equal text. */
 export function stableJson(value: CelValue): string {
   charge(3);
-  if (isCelList(value)) return joined("[", Array.from(value, stableJson), "]");
+  if (isCelList(value)) {
+    charge(value.size);
+    return joined("[", Array.from(value, stableJson), "]");
+  }
   if (isCelMap(value)) {
     charge(value.size * 3);
     const fields = Array.from(value, ([key, field]) => `${quoted(String(toResult(key)))}:${stableJson(field)}`);
