@@ -1,0 +1,5 @@
+/** What commands need from the place where the program is installed. */
+export interface CliContext {
+  /** The bundled Worker's text. */
+  loadWorker(): Promise<string>;
+}

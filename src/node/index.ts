@@ -1,0 +1,35 @@
+import { KubeConfig } from "@kubernetes/client-node";
+import { connect, type NodeConnection } from "./kubeconfig/connection.ts";
+import { type KubeconfigOptions, loadKubeconfig } from "./kubeconfig/load.ts";
+
+export type { KubeconfigOptions, NodeConnection };
+
+/**
+ * A connection to a kubeconfig's cluster, with its certificate authority, client certificate, exec plugin and proxy.
+ *
+ * @example
+ * const connection = fromKubeconfig({ context: "staging" });
+ * const response = await connection.fetch(`${connection.server}/version`, {});
+ */
+export function fromKubeconfig(source: KubeconfigOptions | KubeConfig = {}): NodeConnection {
+  // Not `instanceof`: the caller may have a copy of client-node of their own.
+  return connect("getCurrentCluster" in source ? source : loadKubeconfig(source));
+}
+
+/**
+ * A connection from inside a pod, as its ServiceAccount. It follows the token as Kubernetes rotates it.
+ * `root` is put before the mounted files' paths, for tools that mount a pod's volumes elsewhere.
+ *
+ * @example
+ * const connection = process.env.KUBERNETES_SERVICE_HOST ? fromCluster() : fromKubeconfig();
+ */
+export function fromCluster({ root = "" }: { root?: string } = {}): NodeConnection {
+  if (!process.env.KUBERNETES_SERVICE_HOST || !process.env.KUBERNETES_SERVICE_PORT) {
+    throw new Error(
+      "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set. Outside a pod, use fromKubeconfig().",
+    );
+  }
+  const config = new KubeConfig();
+  config.loadFromCluster(root);
+  return connect(config);
+}

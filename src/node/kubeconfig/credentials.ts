@@ -1,0 +1,40 @@
+import type { RequestOptions } from "node:https";
+import type { KubeConfig } from "@kubernetes/client-node";
+import { readTextFile } from "../text-file.ts";
+
+export interface Credentials {
+  headers: Record<string, string>;
+  /** Changes when the certificates do, and so when connections have to be made anew. */
+  tlsIdentity: string;
+}
+
+/** The current user's credentials as of now. client-node runs an exec plugin again when its answer expires. */
+export async function resolveCredentials(config: KubeConfig): Promise<Credentials> {
+  const user = config.getCurrentUser();
+  const options: RequestOptions = {};
+  try {
+    await config.applyToHTTPSOptions(options);
+  } catch (error) {
+    throw new Error(`cannot get the credentials of user "${user?.name}": ${describe(error as Error)}`);
+  }
+
+  const headers = { ...options.headers } as Record<string, string>;
+  if (options.auth) headers.Authorization ??= `Basic ${Buffer.from(options.auth).toString("base64")}`;
+  // client-node would go on sending the old token for a minute after the file is rotated.
+  const tokenFile = user?.authProvider?.config?.tokenFile;
+  if (tokenFile) headers.Authorization = `Bearer ${readTextFile(tokenFile, "token file").trim()}`;
+  // `Headers` would refuse this too, and quote the token in its error.
+  if (/[^ -~]/.test(headers.Authorization?.trim() ?? "")) {
+    throw new Error(`the token of user "${user?.name}" has a line break or another stray character. Copy it again.`);
+  }
+  return { headers, tlsIdentity: [options.ca, options.cert, options.key].join() };
+}
+
+function describe(error: NodeJS.ErrnoException): string {
+  // A parse error quotes the plugin's output.
+  if (error instanceof SyntaxError || error instanceof TypeError) return "its plugin did not print an ExecCredential.";
+  if (error.code === "ENOENT" && error.syscall?.startsWith("spawn")) {
+    return `its exec plugin "${error.path}" was not found. Install it, or put it on PATH.`;
+  }
+  return error.message.trim() || "its exec plugin failed and gave no reason.";
+}

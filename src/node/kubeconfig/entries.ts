@@ -1,0 +1,105 @@
+// Checks a kubeconfig's cluster and user, and puts them in client-node's shape. No message quotes a credential.
+import { dirname, resolve } from "node:path";
+import type { Cluster, User } from "@kubernetes/client-node";
+import { readTextFile } from "../text-file.ts";
+import { type Entry, isFields } from "./parse.ts";
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+export function toCluster(name: string, entry: Entry): Cluster {
+  const address = text(entry, "server") ?? "";
+  const server = URL.parse(address.includes("://") ? address : `https://${address}`);
+  if (!server || !/^https?:$/.test(server.protocol) || server.username || server.password) {
+    throw invalid(entry, "server", "must be a URL such as https://example.com:6443, with no user or password");
+  }
+  const insecure = /^(true|yes|on)$/i.test(text(entry, "insecure-skip-tls-verify") ?? "");
+  const plain = server.protocol === "http:";
+  if (plain && !insecure && !LOOPBACK.test(server.hostname)) {
+    throw invalid(entry, "server", "is plain HTTP to another machine. Use https, or set insecure-skip-tls-verify");
+  }
+  const proxyUrl = text(entry, "proxy-url");
+  if (proxyUrl && !/^(https?|socks\w+):$/.test(URL.parse(proxyUrl)?.protocol ?? "")) {
+    throw invalid(entry, "proxy-url", "must be an http, https or socks5 URL");
+  }
+  return {
+    name,
+    server: (server.origin + server.pathname).replace(/\/+$/, ""),
+    caData: pem(entry, "certificate-authority"),
+    // client-node allows plain HTTP only with this set.
+    skipTLSVerify: insecure || plain,
+    tlsServerName: text(entry, "tls-server-name"),
+    proxyUrl,
+  };
+}
+
+export function toUser(name: string, entry: Entry): User {
+  const unsupported = ["as-groups", "as-uid", "as-user-extra"].find((field) => entry.fields[field]);
+  if (unsupported) throw invalid(entry, unsupported, 'is not supported. Impersonate with "as" alone');
+  const token = text(entry, "token");
+  if (token === "REDACTED") throw redacted(entry, "token");
+  const tokenFile = path(entry, "tokenFile") ?? path(entry, "token-file");
+  const certData = pem(entry, "client-certificate");
+  const keyData = pem(entry, "client-key");
+  if (certData && !keyData) throw invalid(entry, "client-key", "is missing, and the client certificate needs it");
+  return {
+    name,
+    token: tokenFile ? undefined : token,
+    authProvider: tokenFile ? { name: "tokenFile", config: { tokenFile } } : entry.fields["auth-provider"],
+    exec: execPlugin(entry),
+    certData,
+    keyData,
+    username: text(entry, "username"),
+    password: text(entry, "password"),
+    impersonateUser: text(entry, "as"),
+  };
+}
+
+function execPlugin(entry: Entry): object | undefined {
+  const { exec } = entry.fields;
+  if (!isFields(exec)) return undefined;
+  const plugin = { file: entry.file, fields: exec };
+  const command = text(plugin, "command");
+  if (!command) throw invalid(entry, "exec", "has no command");
+  // Plugins read the protocol's version from this variable, which client-node does not set.
+  const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec: { interactive: false } });
+  return {
+    ...exec,
+    command: /[/\\]/.test(command) ? path(plugin, "command") : command,
+    args: Array.isArray(exec.args) ? exec.args.map(String) : [],
+    env: [...(Array.isArray(exec.env) ? exec.env : []), { name: "KUBERNETES_EXEC_INFO", value: info }],
+  };
+}
+
+/** The PEM of `field-data`, or else of the file that `field` names, as base64. */
+function pem(entry: Entry, field: string): string | undefined {
+  const data = text(entry, `${field}-data`);
+  if (data === "DATA+OMITTED" || data === "REDACTED") throw redacted(entry, `${field}-data`);
+  const file = path(entry, field);
+  const content = data ? Buffer.from(data, "base64").toString() : file && readTextFile(file, field);
+  if (content === undefined) return undefined;
+  if (!/-----BEGIN [\s\S]+-----END /.test(content)) {
+    throw data
+      ? invalid(entry, `${field}-data`, "is not the base64 of a whole PEM file")
+      : invalid(entry, field, "is not a PEM file");
+  }
+  return Buffer.from(content).toString("base64");
+}
+
+function path(entry: Entry, field: string): string | undefined {
+  const value = text(entry, field);
+  return value && resolve(dirname(entry.file), value);
+}
+
+function text(entry: Entry, field: string): string | undefined {
+  const value = entry.fields[field] ?? "";
+  if (typeof value === "object") throw invalid(entry, field, "must be text");
+  return String(value).trim() || undefined;
+}
+
+function redacted(entry: Entry, field: string): Error {
+  return invalid(entry, field, 'is a placeholder. Save the file with "kubectl config view --raw"');
+}
+
+function invalid({ file }: Entry, field: string, problem: string): Error {
+  return new Error(`"${field}" in the kubeconfig ${file} ${problem}.`);
+}

@@ -1,0 +1,31 @@
+import type { NodeConnection } from "../kubeconfig/connection.ts";
+import type { ServiceBinding } from "./service-binding.ts";
+
+/**
+ * Lends a connection to the Worker, for reading from that connection's own server and nothing else.
+ * The credentials stay in this process.
+ */
+export function clusterBinding(connection: NodeConnection): ServiceBinding {
+  const server = new URL(`${connection.server}/`);
+  return async ({ method, url, headers, signal }) => {
+    const { host, pathname, search } = new URL(url.replace(/^http:/, server.protocol));
+    if (host !== server.host || !pathname.startsWith(server.pathname)) {
+      return failure(421, `this binding reaches only ${connection.server}, the server of the kubeconfig in use`);
+    }
+    if (method !== "GET") return failure(405, "this binding only reads");
+    try {
+      const accept = headers.get("accept") ?? "application/json";
+      const answer = await connection.fetch(server.origin + pathname + search, { headers: { accept }, signal });
+      // `fetch` has decoded the body, so the headers that describe its encoding no longer hold.
+      const kept = [...answer.headers].filter(([name]) => ["content-type", "retry-after", "warning"].includes(name));
+      return new Response(answer.body, { status: answer.status, headers: kept });
+    } catch (error) {
+      const { message, cause } = error as Error;
+      return failure(502, `cannot reach ${connection.server}: ${cause instanceof Error ? cause.message : message}`);
+    }
+  };
+}
+
+function failure(code: number, message: string): Response {
+  return Response.json({ apiVersion: "v1", kind: "Status", status: "Failure", code, message }, { status: code });
+}

@@ -1,0 +1,30 @@
+import type { Miniflare, WorkerOptions } from "miniflare";
+import { CRON, DEPLOYMENT } from "./deployment.ts";
+
+const NAME = "cron";
+const SCRIPT = `export default {
+  async fetch(request, env) {
+    return new Response((await env.WORKER.scheduled({ cron: ${JSON.stringify(CRON)} })).outcome);
+  },
+};`;
+
+/**
+ * miniflare fires no cron trigger, and its own route for doing so would be open on the public port.
+ * This second Worker does it, from a loopback port of its own.
+ */
+export const CRON_WORKER: WorkerOptions = {
+  config: {
+    name: NAME,
+    compatibilityDate: DEPLOYMENT.compatibilityDate,
+    compatibilityFlags: ["service_binding_extra_handlers"],
+    manifest: { mainModule: "cron.js", modules: { "cron.js": { type: "esm", contents: SCRIPT } } },
+    env: { WORKER: { type: "worker", worker: DEPLOYMENT.name } },
+  },
+  dev: { unsafeDirectSockets: [{ host: "127.0.0.1" }] },
+};
+
+/** Runs the Worker's `scheduled` handler once. */
+export async function fireCron(miniflare: Miniflare): Promise<void> {
+  const outcome = await (await fetch(await miniflare.unsafeGetDirectURL(NAME))).text();
+  if (outcome !== "ok") throw new Error(outcome);
+}

@@ -1,0 +1,10 @@
+/** What wrangler.toml declares. A test holds the two together. */
+export const DEPLOYMENT = {
+  // The data folder's layout depends on this name and the class names.
+  name: "watchpost",
+  compatibilityDate: "2026-10-01",
+  durableObjects: { CLUSTERS: "ClusterObject", DIRECTORY: "DirectoryObject" },
+  cronMinutes: 5,
+} as const;
+
+export const CRON = `*/${DEPLOYMENT.cronMinutes} * * * *`;

@@ -1,0 +1,57 @@
+import type { MiniflareOptions, WorkerOptions } from "miniflare";
+import { CRON_WORKER } from "./cron.ts";
+import { DEPLOYMENT } from "./deployment.ts";
+import { type ServiceBinding, toNodeHandler } from "./service-binding.ts";
+
+export interface WorkerDefinition {
+  /** The bundled Worker's text. */
+  script: string;
+  /** The Worker's variables. Defaults to the environment's `WATCHPOST_*`. */
+  settings?: Record<string, string> | undefined;
+  serviceBindings?: Record<string, ServiceBinding> | undefined;
+  /** Answers the Worker's global `fetch` in place of the network. */
+  outbound?: ServiceBinding | undefined;
+}
+
+/** The `WATCHPOST_*` variables that have a value, without the white space that pasting adds. */
+export function settingsFrom(environment: NodeJS.ProcessEnv): Record<string, string> {
+  const entries = Object.entries(environment).map(([name, value]) => [name, value?.trim()]);
+  return Object.fromEntries(entries.filter(([name, value]) => name?.startsWith("WATCHPOST_") && value));
+}
+
+/** Describes the Worker to miniflare, with everything off that would reach beyond this machine. */
+export function miniflareOptions(definition: WorkerDefinition): MiniflareOptions {
+  const { script, settings = settingsFrom(process.env), serviceBindings = {}, outbound } = definition;
+  const { name, compatibilityDate, durableObjects } = DEPLOYMENT;
+  const env: WorkerOptions["config"]["env"] = {};
+  const exports: WorkerOptions["config"]["exports"] = {};
+  for (const [variable, value] of Object.entries(settings)) env[variable] = { type: "text", value };
+  for (const [binding, handler] of Object.entries(serviceBindings)) {
+    env[binding] = { type: "node-handler", handler: toNodeHandler(handler) };
+  }
+  for (const [binding, exportName] of Object.entries(durableObjects)) {
+    env[binding] = { type: "durable-object", worker: name, exportName };
+    exports[exportName] = { type: "durable-object", storage: "sqlite" };
+  }
+  const worker: WorkerOptions = {
+    config: {
+      name,
+      compatibilityDate,
+      manifest: { mainModule: "worker.js", modules: { "worker.js": { type: "esm", contents: script } } },
+      env,
+      exports,
+    },
+    dev: {
+      outboundService: outbound && { type: "node-handler", handler: toNodeHandler(outbound) },
+      // Stripping it sends each outgoing request through one more Worker, and Watchpost never sets that header.
+      stripCfConnectingIp: false,
+    },
+  };
+  return {
+    workers: [worker, CRON_WORKER],
+    cf: false,
+    telemetry: { enabled: false },
+    enableDevRegistry: false,
+    logRequests: false,
+  };
+}

@@ -1,0 +1,59 @@
+import { randomBytes } from "node:crypto";
+import { existsSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { readTextFile } from "../text-file.ts";
+import type { LocalCluster } from "./local-cluster.ts";
+import { settingsFrom } from "./miniflare-options.ts";
+import { startWorker } from "./start-worker.ts";
+
+export interface ServeOptions {
+  port: number;
+  host: string;
+  dataDir: string;
+  kubeconfig?: string;
+  context?: string;
+  name?: string;
+}
+
+/** Starts the Worker for `watchpost serve`, and says how to reach it. It runs until the process is ended. */
+export async function serve(script: string, options: ServeOptions): Promise<void> {
+  const { port, host, dataDir } = options;
+  const cluster = await requestedCluster(options);
+  const settings = settingsFrom(process.env);
+  const tokenFile = resolve(dataDir, "token");
+  const knownToken =
+    settings.WATCHPOST_TOKEN ?? (existsSync(tokenFile) && readTextFile(tokenFile, "token file").trim());
+  const token = knownToken || randomBytes(24).toString("hex");
+
+  const worker = await startWorker({
+    script,
+    port,
+    host,
+    dataDir,
+    settings: { ...settings, WATCHPOST_TOKEN: token },
+    serviceBindings: cluster?.serviceBindings,
+  });
+  try {
+    if (!knownToken) writeFileSync(tokenFile, `${token}\n`, { mode: 0o600 });
+    if (!settings.WATCHPOST_TOKEN) {
+      console.log(`No token is set, so this one is used, and kept in ${tokenFile}:\n  export WATCHPOST_TOKEN=${token}`);
+    }
+    await cluster?.register(worker.url, token);
+  } catch (error) {
+    await worker.close();
+    throw error;
+  }
+  if (cluster) console.log(`Cluster "${cluster.name}" is ${cluster.server}`);
+  console.log(`Watchpost is listening on ${worker.url}`);
+}
+
+async function requestedCluster({ kubeconfig, context, name }: ServeOptions): Promise<LocalCluster | undefined> {
+  if (kubeconfig === undefined && context === undefined) {
+    if (name) throw new Error("--name names a kubeconfig's cluster. Give --kubeconfig or --context too.");
+    return undefined;
+  }
+  // An unset shell variable must not select the user's current cluster.
+  if (kubeconfig === "" || context === "") throw new Error("--kubeconfig and --context cannot be empty.");
+  const { localCluster } = await import("./local-cluster.ts");
+  return localCluster({ file: kubeconfig, context }, name);
+}

@@ -1,0 +1,108 @@
+import { join, resolve } from "node:path";
+import { Miniflare } from "miniflare";
+import { fireCron } from "./cron.ts";
+import { lockDataDir } from "./data-lock.ts";
+import { DEPLOYMENT } from "./deployment.ts";
+import { miniflareOptions, type WorkerDefinition } from "./miniflare-options.ts";
+import { endOrphan, superviseWorkerd } from "./orphans.ts";
+
+export interface StartWorkerOptions extends WorkerDefinition {
+  dataDir: string;
+  /** Defaults to a free one. */
+  port?: number | undefined;
+  /** Defaults to 127.0.0.1. */
+  host?: string | undefined;
+  /** Opens workerd's inspector on loopback, for profiling. 0 picks a free port. */
+  inspectorPort?: number | undefined;
+  /** Gets each line that the Worker logs, and the runner's own as JSON. Defaults to standard output. */
+  onLog?: ((line: string) => void) | undefined;
+}
+
+export interface RunningWorker {
+  /** With no trailing slash. */
+  url: string;
+  miniflare: Miniflare;
+  readonly workerdPid: number;
+  /** How often workerd has died and been started again. */
+  readonly crashes: number;
+  /** Runs the Worker's `scheduled` handler now. */
+  fireCron(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/**
+ * Runs the Worker on workerd, with its state in `dataDir`.
+ *
+ * @example
+ * const worker = await startWorker({ script, dataDir: ".watchpost", port: 8787 });
+ * await fetch(`${worker.url}/healthz`);
+ * await worker.close();
+ */
+export async function startWorker(options: StartWorkerOptions): Promise<RunningWorker> {
+  const { host = "127.0.0.1", port = 0, inspectorPort, onLog = console.log } = options;
+  const warn = (message: string) => onLog(JSON.stringify({ level: "warn", message }));
+  const dataDir = resolve(options.dataDir);
+  const unlock = await lockDataDir(dataDir);
+
+  let miniflare: Miniflare;
+  let timer: NodeJS.Timeout | undefined;
+  let closing: Promise<void> | undefined;
+  let workerdPid = 0;
+  let crashes = 0;
+  const onSpawn = (pid: number) => {
+    if (workerdPid) warn(`workerd crashed and is restarting (crash ${++crashes})`);
+    workerdPid = pid;
+  };
+  const cron = () => fireCron(miniflare).catch((error) => closing || warn(`the cron handler failed: ${error.message}`));
+  const close = () => {
+    clearInterval(timer);
+    closing ??= Promise.resolve(miniflare?.dispose()).finally(unlock);
+    return closing;
+  };
+
+  let url: URL;
+  try {
+    const orphan = await endOrphan(dataDir);
+    if (orphan) warn(`ended workerd (process ${orphan}), which an earlier run left behind`);
+    const create = () =>
+      new Miniflare({
+        ...miniflareOptions(options),
+        host,
+        port,
+        inspectorPort,
+        resourcePersistencePath: join(dataDir, "state"),
+        handleStructuredLogs: ({ message }) => onLog(message),
+        unsafeHandleRuntimeRestart: () => void cron(),
+      });
+    miniflare = superviseWorkerd(dataDir, onSpawn, create);
+    url = await miniflare.ready;
+  } catch (error) {
+    await close().catch(() => {});
+    throw explainStartFailure(error as NodeJS.ErrnoException, host, port);
+  }
+
+  timer = setInterval(cron, DEPLOYMENT.cronMinutes * 60_000);
+  await cron();
+  return {
+    url: url.origin,
+    miniflare,
+    get workerdPid() {
+      return workerdPid;
+    },
+    get crashes() {
+      return crashes;
+    },
+    fireCron: () => fireCron(miniflare),
+    close,
+  };
+}
+
+function explainStartFailure(error: NodeJS.ErrnoException, host: string, port: number): Error {
+  if (error.code === "ERR_ADDRESS_IN_USE") {
+    return new Error(`port ${port} of ${host} is in use. Choose another with --port.`);
+  }
+  if (error.syscall === "listen" || error.syscall === "getaddrinfo") {
+    return new Error(`cannot listen on "${host}" (${error.code}). Give --host an address of this machine.`);
+  }
+  return error;
+}

@@ -1,0 +1,45 @@
+import { closeSync, openSync, readSync } from "node:fs";
+
+const MAX_MEBIBYTES = 16;
+const READ_FAILURES: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+  EACCES: "this user may not read it",
+};
+
+/** Reads UTF-8 or UTF-16 text, without its byte order mark and with `\n` for each line end. `role` names it in errors. */
+export function readTextFile(file: string, role: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readBounded(file);
+  } catch (error) {
+    const { code = "", message } = error as NodeJS.ErrnoException;
+    throw new Error(`cannot read the ${role} ${file}: ${READ_FAILURES[code] ?? message}.`);
+  }
+  return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+/** A pipe, as from `<(...)`, has no size to ask for beforehand. */
+function readBounded(file: string): Buffer {
+  const descriptor = openSync(file, "r");
+  try {
+    const chunks: Buffer[] = [];
+    for (let total = 0; total <= MAX_MEBIBYTES * 2 ** 20; ) {
+      const chunk = Buffer.allocUnsafe(2 ** 16);
+      const size = readSync(descriptor, chunk);
+      if (size === 0) return Buffer.concat(chunks);
+      chunks.push(chunk.subarray(0, size));
+      total += size;
+    }
+    throw new Error(`it is larger than ${MAX_MEBIBYTES} MiB`);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Windows PowerShell's `>` writes UTF-16. Without a mark, the zero byte of an ASCII character gives it away. */
+function encodingOf([first, second]: Buffer): string {
+  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
+  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
+  return "utf-8";
+}
