@@ -30,7 +30,14 @@ export function write(request: SimulatedRequest, table: Table, registry: Registr
     }
     const current = registry.read(table, key);
     const object = addressed(request, applyMergePatch(current, bodyOf(request)) as KubeObject);
-    return jsonReply(registry.update(table, object, part));
+    const { uid, ...metadata } = object.metadata ?? {};
+    // In a patch a UID is no precondition, only an immutable field, and a custom resource's status ignores even that.
+    const sameVersion =
+      (metadata.resourceVersion || current.metadata.resourceVersion) === current.metadata.resourceVersion;
+    if (uid && uid !== current.metadata.uid && sameVersion && (resource.builtIn || part === "main")) {
+      throw new StatusError(422, `${resource.kind} "${name}" is invalid: metadata.uid: field is immutable`);
+    }
+    return jsonReply(registry.update(table, { ...object, metadata }, part));
   }
   if (method === "DELETE" && name && !subresource) {
     const preconditions = request.body ? bodyOf(request).preconditions : undefined;
