@@ -101,8 +101,8 @@ it("lends a connection only for reading its own server, streaming until the Work
     calls.push({ url, signal });
     return new Response(new ReadableStream({ start: (stream) => stream.enqueue(Buffer.from("first")) }));
   };
-  const BOUND = clusterBinding({ server: "https://cluster.test/prefix", fetch });
-  const { worker, get } = await start({ serviceBindings: { BOUND } });
+  const KUBECONFIG_CLUSTER = clusterBinding({ server: "https://cluster.test/prefix", fetch });
+  const { worker, get } = await start({ serviceBindings: { KUBECONFIG_CLUSTER } });
 
   for (const url of [
     "https://other.test/prefix/api",

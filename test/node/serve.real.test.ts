@@ -1,0 +1,38 @@
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
+import { spawnServe, startTestWorker } from "../support/worker.ts";
+import { STAND_IN, STAND_IN_SERVE } from "./stand-in-worker.ts";
+
+describeReal("the local runner and a real cluster", () => {
+  let cluster: Cluster;
+  beforeAll(async () => {
+    cluster = await startCluster();
+  });
+  afterAll(() => cluster?.close());
+
+  it("trusts the authority in NODE_EXTRA_CA_CERTS", async () => {
+    const worker = await startTestWorker({ script: STAND_IN });
+    onTestFinished(worker.close);
+    expect((await worker.api("GET", `/fetch?url=${cluster.server}/readyz`)).body).toBe("ok");
+  });
+
+  it("registers a kubeconfig's cluster, streams its watches and says when it is down", async () => {
+    const served = await spawnServe({
+      command: STAND_IN_SERVE,
+      args: ["--kubeconfig", cluster.kubeconfig, "--name", "prod"],
+      env: { NODE_EXTRA_CA_CERTS: undefined },
+    });
+    onTestFinished(served.close);
+    const get = async (path) => (await served.api("GET", path)).body;
+    expect(await get("/v1/clusters/prod")).toEqual({ server: cluster.server, binding: "KUBECONFIG_CLUSTER" });
+
+    const watch = encodeURIComponent(`${cluster.server}/api/v1/namespaces?watch=1&resourceVersion=0`);
+    expect(await get(`/first-chunk?url=${watch}`)).toContain('"ADDED"');
+
+    await cluster.stopApiServer();
+    expect(await get(`/bound?url=${watch}`)).toMatchObject({
+      code: 502,
+      message: expect.stringContaining("cannot reach"),
+    });
+  });
+});

@@ -1,0 +1,57 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { isRunning } from "../../src/node/serve/process-identity.ts";
+import { type SpawnServeOptions, spawnServe } from "../support/worker.ts";
+import { STAND_IN_SERVE } from "./stand-in-worker.ts";
+
+async function serve(options: SpawnServeOptions = {}) {
+  const served = await spawnServe({ command: STAND_IN_SERVE, ...options });
+  onTestFinished(served.close);
+  return served;
+}
+
+it("takes workerd with it on kill -9, and starts again on the same port and data", async () => {
+  const first = await serve();
+  const { workerd } = JSON.parse(readFileSync(join(first.dataDir, "workerd.json"), "utf8"));
+  await first.api("GET", "/count");
+  expect(isRunning(workerd)).toBe(true);
+  await first.kill9();
+  await expect.poll(() => isRunning(workerd)).toBe(false);
+  const second = await serve({ dataDir: first.dataDir, port: first.port });
+  expect((await second.api("GET", "/count")).body).toBe(2);
+});
+
+it("refuses a data folder that another process uses, and leaves that one running", async () => {
+  const first = await serve();
+  await expect(serve({ dataDir: first.dataDir })).rejects.toThrow(/code 1:\n[\s\S]*is in use by another Watchpost/);
+  expect((await first.api("GET", "/count")).body).toBe(1);
+});
+
+it("makes a token when none is set, shows it and keeps it", async () => {
+  const env = { WATCHPOST_TOKEN: "" };
+  const first = await serve({ env });
+  const token = /WATCHPOST_TOKEN=(\w{48})/.exec(first.output())[1];
+  expect(statSync(join(first.dataDir, "token")).mode & 0o777).toBe(0o600);
+  await first.close();
+  const second = await serve({ env, dataDir: first.dataDir });
+  expect((await second.api("GET", "/settings")).body).toContainEqual(["WATCHPOST_TOKEN", token]);
+});
+
+it("passes on only the WATCHPOST_ settings, shows no given token and reads no kubeconfig unasked", async () => {
+  const served = await serve({ env: { WATCHPOST_TOKEN: "pasted\n", KUBECONFIG: "/absent" } });
+  const { body } = await served.api("GET", "/settings");
+  expect(body).toContainEqual(["WATCHPOST_TOKEN", "pasted"]);
+  expect(body.filter(([name]) => !name.startsWith("WATCHPOST_"))).toEqual([]);
+  expect(served.output()).not.toContain("pasted");
+});
+
+it.each([
+  [["--port", "eighty"], /from 0 to 65535/],
+  [["--name", "prod"], /Give --kubeconfig or --context too/],
+  [["--kubeconfig", ""], /cannot be empty/],
+  [["--kubeconfig", "/absent"], /no kubeconfig at \/absent/],
+  [["--data-dir", import.meta.filename], /cannot use the data folder/],
+])("says what is wrong with %j", async (args, message) => {
+  await expect(serve({ args })).rejects.toThrow(message);
+});
