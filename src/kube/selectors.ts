@@ -49,6 +49,10 @@ export function parseLabelSelector(selector: string): LabelTerm[] {
     if (!take("(")) expected('"("');
     const values = [value()];
     while (take(",")) values.push(value());
+    // The server reads commas in pairs, and wants a value after a pair.
+    let lastCommas = 0;
+    while (tokens[at - 1 - lastCommas] === ",") lastCommas++;
+    if (lastCommas > 0 && lastCommas % 2 === 0) expected('a value after ",,"');
     return take(")") ? values : expected('"," or ")"');
   };
   const term = (): LabelTerm => {
@@ -103,6 +107,7 @@ export function parseFieldSelector(selector: string): FieldTerm[] {
     const [, field = "", operator, value = ""] =
       /^(.*?)(!=|==|=)(.*)$/s.exec(term) ?? fail(`${JSON.stringify(term)} needs =, == or !=`);
     if (field.trim() === "") fail(`${JSON.stringify(term)} names no field`);
+    if (field.includes("\\")) fail("a field's name takes no backslash: write its dots as they are");
     if (!/^(?:\\[\\,=]|[^\\=])*$/s.test(value)) fail("in a value, write \\\\, \\, and \\= for those characters");
     return { field: field.trim(), equals: operator !== "!=", value: value.replace(/\\(.)/gs, "$1") };
   });
@@ -131,15 +136,16 @@ const OMITTED_ZEROS = new Map([
   ["Job status.successful", "0"],
 ]);
 
-// Selectable fields whose name is not their path.
+// Selectable fields whose name is not their path. The first path that holds a value counts.
 const FIELD_PATHS = new Map([
-  ["Event source", "source.component"],
-  ["Job status.successful", "status.succeeded"],
+  ["Event source", ["source.component", "reportingComponent"]],
+  ["Job status.successful", ["status.succeeded"]],
 ]);
 
 function matchesField(object: KubeObject, { field, equals, value }: FieldTerm): boolean {
   const known = `${object.kind} ${field}`;
-  const found = fieldValue(object, FIELD_PATHS.get(known) ?? field) ?? OMITTED_ZEROS.get(known) ?? "";
+  const aliased = FIELD_PATHS.get(known)?.map((path) => fieldValue(object, path));
+  const found = (aliased ? aliased.find(Boolean) : fieldValue(object, field)) ?? OMITTED_ZEROS.get(known) ?? "";
   const text = isRawNumber(found) ? found.rawJSON : typeof found === "object" ? JSON.stringify(found) : String(found);
   return (text === value) === equals;
 }
