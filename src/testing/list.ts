@@ -1,17 +1,9 @@
 import { apiVersionOf } from "../kube/types.ts";
 import type { Exchange, Reply } from "./exchange.ts";
 import { withGarbage } from "./faults.ts";
-import {
-  integerOption,
-  invalidOptions,
-  metadataOf,
-  requestedVersion,
-  selection,
-  tooLarge,
-  wantsMetadata,
-} from "./read-options.ts";
+import { integerOption, metadataOf, requestedVersion, selection, wantsMetadata } from "./read-options.ts";
 import { decodeContinuation, encodeContinuation } from "./request.ts";
-import { StatusError } from "./status.ts";
+import { invalidOptions, StatusError, tooLarge } from "./status.ts";
 import type { SimulatedObject, Table } from "./table.ts";
 
 const CHUNK_CHARACTERS = 32 * 1024;

@@ -28,14 +28,6 @@ export function integerOption({ query }: SimulatedRequest, name: string): number
   throw new StatusError(400, `${name}: "${query[name]}" is not an integer`);
 }
 
-export function invalidOptions(problem: string): StatusError {
-  return new StatusError(422, `ListOptions.meta.k8s.io "" is invalid: ${problem}`);
-}
-
-export function tooLarge(wanted: bigint, current: bigint): StatusError {
-  return new StatusError(504, `Timeout: Too large resource version: ${wanted}, current: ${current}`, { retryAfter: 1 });
-}
-
 /** Whether the client asks for metadata alone. A list must ask for the list kind, and a watch must not. */
 export function wantsMetadata({ headers, verb }: SimulatedRequest): boolean {
   const asked = /\bas=PartialObjectMetadata(List)?\b/.exec(headers.accept ?? "");

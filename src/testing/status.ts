@@ -39,3 +39,11 @@ export class StatusError extends Error {
 export function unknownPath(): StatusError {
   return new StatusError(404, "the server could not find the requested resource");
 }
+
+export function invalidOptions(problem: string): StatusError {
+  return new StatusError(422, `ListOptions.meta.k8s.io "" is invalid: ${problem}`);
+}
+
+export function tooLarge(wanted: bigint, current: bigint): StatusError {
+  return new StatusError(504, `Timeout: Too large resource version: ${wanted}, current: ${current}`, { retryAfter: 1 });
+}

@@ -2,17 +2,9 @@ import type { Matcher } from "../kube/selectors.ts";
 import { apiVersionOf, type KubeObject } from "../kube/types.ts";
 import type { Exchange } from "./exchange.ts";
 import { withGarbage } from "./faults.ts";
-import {
-  integerOption,
-  invalidOptions,
-  metadataOf,
-  requestedVersion,
-  selection,
-  tooLarge,
-  wantsMetadata,
-} from "./read-options.ts";
+import { integerOption, metadataOf, requestedVersion, selection, wantsMetadata } from "./read-options.ts";
 import { isTrue, type SimulatedRequest } from "./request.ts";
-import { StatusError } from "./status.ts";
+import { invalidOptions, StatusError, tooLarge } from "./status.ts";
 import { atVersion } from "./store.ts";
 import type { Revision, Table } from "./table.ts";
 
