@@ -9,6 +9,8 @@ export async function setup() {
   const scratch = mkdtempSync(join(tmpdir(), "watchpost-"));
   process.env.TMPDIR = scratch;
   process.once("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+  // Under npm, Ctrl-C arrives more than once. vitest handles only the first, and a second would skip the clean-up.
+  process.on("SIGINT", () => process.exit(130));
 
   const missing = missingClusterPrograms();
   if (missing.length === 0) {
