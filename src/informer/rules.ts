@@ -1,0 +1,68 @@
+/** The change rules: pure functions from what is stored and what was observed to what has changed. */
+import type { WatchEventType } from "../kube/source.ts";
+import { compareVersions } from "../kube/versions.ts";
+import type { Cause, Change, Checkpoint, Version } from "./store.ts";
+
+export interface Observation<E extends Version> {
+  type: WatchEventType | "LISTED";
+  entry: E;
+}
+
+export interface Known<E extends Version> {
+  stored: Omit<Version, "key"> | undefined;
+  checkpoint: Checkpoint;
+  /** A function, because the answer can be costly and is seldom needed. */
+  sameContent(entry: E): boolean;
+}
+
+/** No change means that the observation is a replay. */
+export function decide<E extends Version>({ type, entry }: Observation<E>, known: Known<E>): Change<E>[] {
+  const { stored, checkpoint } = known;
+  const age = compareVersions(entry.resourceVersion, stored?.resourceVersion);
+
+  if (type === "DELETED") {
+    // The checkpoint has no say here, since deletions can share a version.
+    if (stored?.uid !== entry.uid || age < 0) return [];
+    return [{ type: "deleted", key: entry.key, entry, cause: "watch" }];
+  }
+
+  if (type === "LISTED") {
+    // A restored cluster hands out old version numbers again, so only content can be trusted there.
+    const sameVersion = age === 0 && stored?.uid === entry.uid && !checkpoint.rewound;
+    if (sameVersion) return [{ type: "confirmed", entry }];
+    return upsert(entry, known, checkpoint.rewound || age < 0 ? "rewind" : "relist");
+  }
+
+  if (compareVersions(entry.resourceVersion, checkpoint.resourceVersion) <= 0 || age <= 0) return [];
+  return upsert(entry, known, "watch");
+}
+
+function upsert<E extends Version>(entry: E, known: Known<E>, cause: Cause): Change<E>[] {
+  const { stored } = known;
+  if (!stored) return [{ type: "added", entry, cause }];
+  if (stored.uid !== entry.uid) {
+    return [
+      { type: "deleted", key: entry.key, cause, replaced: true },
+      { type: "added", entry, cause },
+    ];
+  }
+  if (!known.sameContent(entry)) return [{ type: "updated", entry, cause }];
+  return [{ type: stored.resourceVersion === entry.resourceVersion ? "confirmed" : "touched", entry }];
+}
+
+/** The checkpoint after one event of a watch. It never moves back. */
+export function advance(checkpoint: Checkpoint, type: WatchEventType | "BOOKMARK", version: string): Checkpoint {
+  const { resourceVersion, latest } = checkpoint;
+  // A watch with no version to start from opens with the existing objects, in no order.
+  if (!version || (!resourceVersion && type !== "BOOKMARK")) return checkpoint;
+  const age = compareVersions(version, latest);
+  if (age < 0) return checkpoint;
+  if (type !== "DELETED") return { ...checkpoint, resourceVersion: version, latest: version };
+  // More deletions may follow with this version, but none with an earlier one.
+  return age === 0 ? checkpoint : { ...checkpoint, resourceVersion: latest, latest: version };
+}
+
+/** A server that is behind what it has already sent has been restored from a backup. */
+export function isRestored(checkpoint: Checkpoint, serverVersion: string | undefined): boolean {
+  return compareVersions(serverVersion, checkpoint.latest) < 0;
+}

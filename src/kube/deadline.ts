@@ -1,0 +1,54 @@
+import { type Clock, onAbort } from "./clock.ts";
+
+/** An abort signal that fires when its parent does, or after a stretch with no sign of life. */
+export class Deadline {
+  readonly #controller = new AbortController();
+  readonly #clock: Clock;
+  readonly #ms: number;
+  readonly #unlisten: () => void;
+  #cancel: () => void;
+  #aliveAt: number;
+  expired = false;
+
+  constructor(clock: Clock, ms: number, parent?: AbortSignal) {
+    this.#clock = clock;
+    this.#ms = ms;
+    this.#aliveAt = clock.now();
+    this.#cancel = this.#arm(ms);
+    this.#unlisten = onAbort(parent, () => this.#controller.abort(parent?.reason));
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Starts the stretch again. It sets no timer, so it is cheap enough to call for every chunk. */
+  extend(): void {
+    this.#aliveAt = this.#clock.now();
+  }
+
+  /** Settles as `work` does, or rejects on abort: an injected `fetch` may ignore its signal. */
+  race<T>(work: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const unlisten = onAbort(this.signal, () => reject(this.signal.reason));
+      work.then(resolve, reject).finally(unlisten);
+    });
+  }
+
+  close(): void {
+    this.#cancel();
+    this.#unlisten();
+  }
+
+  #arm(ms: number): () => void {
+    const armedFor = this.#aliveAt;
+    return this.#clock.after(ms, () => {
+      if (this.#aliveAt !== armedFor) {
+        this.#cancel = this.#arm(this.#aliveAt + this.#ms - this.#clock.now());
+        return;
+      }
+      this.expired = true;
+      this.#controller.abort();
+    });
+  }
+}

@@ -1,0 +1,179 @@
+import { type KubeClient, notKubernetes } from "./client.ts";
+import { hasReason, KubeError } from "./errors.ts";
+import { apiVersionOf, type Resource } from "./types.ts";
+
+interface ResourceList {
+  resources?: {
+    name: string;
+    singularName?: string;
+    kind: string;
+    namespaced: boolean;
+    shortNames?: string[];
+    verbs?: string[];
+  }[];
+}
+
+interface AggregatedResource {
+  resource: string;
+  singularResource?: string;
+  responseKind?: { kind: string };
+  scope: string;
+  shortNames?: string[];
+  verbs?: string[];
+}
+
+/** The answer of `/apis`: `items` where the server aggregates discovery, else `groups`. */
+interface GroupList {
+  items?: { metadata: { name: string }; versions?: { version: string; resources?: AggregatedResource[] }[] }[];
+  groups?: { name: string; versions: { version: string }[]; preferredVersion?: { version: string } }[];
+}
+
+interface GroupVersion {
+  group: string;
+  version: string;
+  resources?: Resource[];
+}
+
+const AGGREGATED = ["v2", "v2beta1"]
+  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIDiscoveryList`)
+  .concat("application/json")
+  .join(",");
+
+/**
+ * Finds a resource by any name that kubectl takes, in any letter case.
+ *
+ * @example
+ * await discover(client, "deploy"); // also "Deployment", "deployments.apps", "deployments.v1.apps"
+ */
+export async function discover(client: KubeClient, name: string, signal?: AbortSignal): Promise<Resource> {
+  const action = `discover ${JSON.stringify(name)}`;
+  const [wanted = "", ...rest] = name.trim().toLowerCase().split(".");
+  const qualifier = rest.join(".");
+  const isNamed = (r: Resource): boolean => [r.plural, r.singular, r.kind.toLowerCase()].includes(wanted);
+  const isShort = (r: Resource): boolean => r.shortNames.includes(wanted);
+
+  const resourcesOf = async ({ group, version }: GroupVersion): Promise<Resource[]> => {
+    const list = await client.json<ResourceList>({ action, path: apiPath({ group, version }), signal });
+    if (!Array.isArray(list.resources)) throw notKubernetes(action);
+    return list.resources
+      .filter((r) => !r.name.includes("/"))
+      .flatMap((r) => listable({ group, version }, { ...r, plural: r.name, singular: r.singularName }));
+  };
+
+  if (["", "v1", "v1."].includes(qualifier)) {
+    const core = await resourcesOf({ group: "", version: "v1" });
+    const found = core.find(isNamed) ?? core.find(isShort);
+    if (found) return found;
+  }
+
+  const groups = groupVersions(await client.json<GroupList>({ action, path: "/apis", accept: AGGREGATED, signal }));
+  const exact = groups.filter(({ group, version }) => [group, `${version}.${group}`].includes(qualifier));
+  const candidates = exact.length > 0 ? exact : groups.filter((g) => !qualifier || g.group.startsWith(`${qualifier}.`));
+  let short: Resource | undefined;
+  let unavailable: KubeError | undefined;
+  for (const candidate of candidates) {
+    try {
+      const resources = candidate.resources ?? (await resourcesOf(candidate));
+      const found = resources.find(isNamed);
+      if (found) return found;
+      short ??= resources.find(isShort);
+    } catch (error) {
+      // One broken aggregated API must not hide the others.
+      if (!hasReason(error, "ServerError", "BadResponse", "NotFound", "Forbidden")) throw error;
+      unavailable ??= error;
+    }
+  }
+  if (short) return short;
+  if (unavailable && qualifier && unavailable.reason !== "NotFound") throw unavailable;
+  throw new KubeError(
+    "ResourceNotFound",
+    `the cluster has no resource ${JSON.stringify(name)} that can be listed. Check the name with "kubectl api-resources", or install its CRD.`,
+  );
+}
+
+/** In the server's order of preference. */
+function groupVersions({ items, groups }: GroupList): GroupVersion[] {
+  if (items) {
+    return items.flatMap(({ metadata: { name: group }, versions = [] }) =>
+      versions.map(({ version, resources = [] }) => ({
+        group,
+        version,
+        resources: resources.flatMap((r) =>
+          listable(
+            { group, version },
+            {
+              ...r,
+              plural: r.resource,
+              singular: r.singularResource,
+              kind: r.responseKind?.kind ?? "",
+              namespaced: r.scope === "Namespaced",
+            },
+          ),
+        ),
+      })),
+    );
+  }
+  return (groups ?? []).flatMap(({ name: group, versions, preferredVersion }) => {
+    const ordered = new Set([preferredVersion ?? [], versions].flat().map((v) => v.version));
+    return [...ordered].map((version) => ({ group, version }));
+  });
+}
+
+interface Described extends Pick<Resource, "plural" | "kind" | "namespaced"> {
+  singular: string | undefined;
+  shortNames?: string[];
+  verbs?: string[];
+}
+
+function listable({ group, version }: GroupVersion, described: Described): Resource[] {
+  const { plural, singular, kind, namespaced, shortNames, verbs } = described;
+  if (!verbs?.includes("list")) return [];
+  const names = { plural, singular: singular || kind.toLowerCase(), kind, shortNames: shortNames ?? [] };
+  return [{ group, version, ...names, namespaced, watchable: verbs.includes("watch") }];
+}
+
+function apiPath(resource: Pick<Resource, "group" | "version">): string {
+  return `${resource.group ? "/apis" : "/api"}/${apiVersionOf(resource)}`;
+}
+
+/** The path of a collection. An empty namespace means all of them. */
+export function collectionPath(resource: Resource, namespace = ""): string {
+  const within = resource.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
+  return `${apiPath(resource)}${within}/${resource.plural}`;
+}
+
+/** Remembers what a name resolved to, for all the streams of a watch. */
+export class Resolver {
+  readonly #client: KubeClient;
+  #name: string;
+  #resource: Promise<Resource> | undefined;
+
+  /** With `known`, there is no discovery until the server stops serving it. */
+  constructor(client: KubeClient, name: string, known?: Resource) {
+    this.#client = client;
+    this.#name = name;
+    if (known) this.#resource = Promise.resolve(this.#pin(known));
+  }
+
+  resolve(signal?: AbortSignal): Promise<Resource> {
+    this.#resource ??= discover(this.#client, this.#name, signal).then(
+      (resource) => this.#pin(resource),
+      (error: unknown) => {
+        this.forget();
+        throw error;
+      },
+    );
+    return this.#resource;
+  }
+
+  /** The next `resolve` asks again: a CRD may be gone, or served in another version. */
+  forget(): void {
+    this.#resource = undefined;
+  }
+
+  /** A bare name must not drift to another group's resource while its own is uninstalled. */
+  #pin(resource: Resource): Resource {
+    if (!this.#name.includes(".")) this.#name = `${resource.plural}.${resource.group || "v1."}`;
+    return resource;
+  }
+}

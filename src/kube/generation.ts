@@ -1,0 +1,13 @@
+import { equal } from "./json.ts";
+import type { KubeObject } from "./types.ts";
+
+/**
+ * Whether an update asks for something new: the generation rose, or deletion began. For a kind with no generation,
+ * such as a ConfigMap, any change outside `metadata` and `status` counts.
+ */
+export function isNewGeneration(old: KubeObject, object: KubeObject): boolean {
+  if (object.metadata?.deletionTimestamp && !old.metadata?.deletionTimestamp) return true;
+  if (object.metadata?.generation) return !equal(object.metadata.generation, old.metadata?.generation);
+  const ignored = { metadata: undefined, status: undefined };
+  return !equal({ ...old, ...ignored }, { ...object, ...ignored });
+}

@@ -1,0 +1,39 @@
+import type { KubeError } from "./errors.ts";
+import type { KubeObject } from "./types.ts";
+
+export type WatchEventType = "ADDED" | "MODIFIED" | "DELETED";
+
+/** Where a source puts what it reads. */
+export interface Sink {
+  /** The response has begun. */
+  opened(): void;
+  /** A listed object is `ADDED`. `bytes` is the size of its JSON. */
+  object(type: WatchEventType, object: KubeObject, bytes: number): void;
+  bookmark(resourceVersion: string): void;
+  /** A line or item was not a valid object, so a change may have been missed. */
+  invalid(error: KubeError): void;
+  /** Called after each chunk. Reading waits for a returned promise. */
+  pause(): Promise<void> | undefined;
+}
+
+export type ListOutcome =
+  /** `exhaustive: false` means that an object's absence from the list does not prove it gone. */
+  | { complete: true; resourceVersion: string | undefined; exhaustive: boolean }
+  /** The server cannot list in the way that was tried. The next call tries another. */
+  | { complete: false };
+
+/** One collection, in one namespace or all, as the reflector needs it. */
+export interface Source {
+  /** Completes "cannot watch ..." in an error. */
+  readonly description: string;
+  /** Called before each reconnect, and before any other method. */
+  connect(signal: AbortSignal): Promise<{ watchable: boolean }>;
+  /** The server's present version, by a consistent read. */
+  currentVersion(signal: AbortSignal): Promise<string | undefined>;
+  /** Lists consistently, or exactly as things were `at` a version. */
+  list(at: string | undefined, sink: Sink, signal: AbortSignal): Promise<ListOutcome>;
+  /** Resolves when the server ends the watch. */
+  watch(from: string | undefined, sink: Sink, signal: AbortSignal): Promise<void>;
+  /** Whether the collection holds this key now. */
+  has(key: string, signal: AbortSignal): Promise<boolean>;
+}

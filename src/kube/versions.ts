@@ -1,0 +1,13 @@
+const DECIMAL = /^[1-9][0-9]*$/;
+
+/**
+ * Orders two resourceVersions of one resource: negative when `a` is older, zero when they are equal.
+ * Gives `NaN`, for which every comparison is false, when either is missing or they are opaque and differ.
+ */
+export function compareVersions(a: string | undefined, b: string | undefined): number {
+  if (!a || !b) return Number.NaN;
+  if (a === b) return 0;
+  if (!DECIMAL.test(a) || !DECIMAL.test(b)) return Number.NaN;
+  // As text, because versions can exceed 2^53.
+  return a.length - b.length || (a < b ? -1 : 1);
+}
