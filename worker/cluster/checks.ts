@@ -1,0 +1,63 @@
+import { collectionPath } from "../../src/kube/discovery.ts";
+import { KubeError, toKubeError } from "../../src/kube/errors.ts";
+import type { Check } from "../settings/status.ts";
+import type { Cluster } from "./cluster.ts";
+import type { Watch } from "./watch.ts";
+
+const PROBE_SECONDS = 3;
+const ENOUGH = Symbol("the stream flows");
+
+async function check(name: string, work: () => Promise<string>): Promise<Check> {
+  try {
+    return { name, ok: true, reason: null, message: await work() };
+  } catch (error) {
+    const { reason, message } = toKubeError(error);
+    return { name, ok: false, reason, message };
+  }
+}
+
+/** Tries the cluster here and now, for the faults that a watch's status is slow to show or cannot see. */
+export async function runChecks(cluster: Cluster): Promise<Check[]> {
+  const { access, watches, signal } = cluster;
+  const reach = await check("connection", async () => {
+    const request = { action: "reach the cluster", path: "/version", silenceMs: 10_000, signal };
+    const { gitVersion } = await access.client().json<{ gitVersion?: string }>(request);
+    await access.verify();
+    return `Kubernetes ${gitVersion ?? "of an unknown version"} answers.`;
+  });
+  const working = watches.all().filter(({ record, status }) => record.resource?.watchable && status.synced);
+  const [fullest] = working.sort((a, b) => b.objects - a.objects);
+  return reach.ok && fullest ? [reach, await check("streaming", () => probeStream(cluster, fullest))] : [reach];
+}
+
+/** A watch from version 0 opens with the existing objects. Behind a buffering proxy they come only when it ends. */
+async function probeStream({ access, platform: { clock }, signal }: Cluster, watch: Watch): Promise<string> {
+  const { resource, settings } = watch.record;
+  if (!resource) return "No watch has found its resource yet.";
+  const { namespaces, labelSelector, fieldSelector } = settings;
+  const startedAt = clock.now();
+  let arrivedAt = Number.POSITIVE_INFINITY;
+  const request = {
+    action: `watch ${resource.plural}`,
+    path: collectionPath(resource, namespaces?.[0]),
+    query: { watch: true, resourceVersion: "0", timeoutSeconds: PROBE_SECONDS, labelSelector, fieldSelector },
+    silenceMs: (PROBE_SECONDS + 5) * 1000,
+    signal,
+  };
+  const opened = (): void => {
+    arrivedAt = clock.now();
+  };
+  const chunk = (): never => {
+    arrivedAt = clock.now();
+    throw ENOUGH;
+  };
+  await access
+    .client()
+    .stream(request, { opened, chunk })
+    .catch((error: unknown) => {
+      if (error !== ENOUGH) throw error;
+    });
+  if (arrivedAt - startedAt < (PROBE_SECONDS - 0.5) * 1000) return "Watch responses arrive as they are sent.";
+  const remedy = "Events will be up to 90 s late. Turn response buffering off in the proxy before the API server.";
+  throw new KubeError("Buffered", `a watch's response arrived only when it ended. ${remedy}`);
+}

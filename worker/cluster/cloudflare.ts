@@ -1,0 +1,45 @@
+import { systemClock } from "../../src/kube/clock.ts";
+import type { Fetch } from "../../src/kube/connection.ts";
+import type { Env } from "../env.ts";
+import { log } from "../logger.ts";
+import type { Platform } from "../platform.ts";
+
+const hmacKeys = new WeakMap<Uint8Array, CryptoKey>();
+
+async function hmacSha256(bytes: Uint8Array, data: Uint8Array): Promise<Uint8Array> {
+  const key =
+    hmacKeys.get(bytes) ??
+    (await crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]));
+  hmacKeys.set(bytes, key);
+  return new Uint8Array(await crypto.subtle.sign("HMAC", key, data));
+}
+
+function bindingFetch(env: Env, name: string): Fetch | undefined {
+  const binding = Object.hasOwn(env, name) ? (env as unknown as Record<string, Partial<Fetcher>>)[name] : undefined;
+  if (typeof binding?.fetch !== "function") return undefined;
+  return (url, init) => (binding as Fetcher).fetch(url, init);
+}
+
+/** The platform as a Durable Object has it. */
+export function cloudflarePlatform({ storage }: DurableObjectState, env: Env): Platform {
+  const { sql } = storage;
+  return {
+    sql: {
+      exec: (query, params) => sql.exec(query, ...params).toArray(),
+      transaction: (work) => storage.transactionSync(work),
+      sizeBytes: () => sql.databaseSize,
+    },
+    clock: systemClock,
+    random: Math.random,
+    randomBytes: (length) => crypto.getRandomValues(new Uint8Array(length)),
+    hmacSha256,
+    fetch: (url, init) => fetch(url, init),
+    binding: (name) => bindingFetch(env, name),
+    setAlarm: (time) =>
+      void storage.setAlarm(time).catch(() => log("error", "cannot set the alarm; the watchdog will")),
+    breathe: () => scheduler.wait(0),
+    log,
+    allowPrivateUrls: String(env.WATCHPOST_ALLOW_PRIVATE_URLS).trim().toLowerCase() === "true",
+    readBufferBytes: 32 * 1024,
+  };
+}

@@ -1,0 +1,104 @@
+/** Work that spans every cluster. One that fails or is slow is named, and holds up no other. */
+import { z } from "@hono/zod-openapi";
+import { systemClock } from "../../src/kube/clock.ts";
+import { Deadline } from "../../src/kube/deadline.ts";
+import { messageOf } from "../../src/kube/errors.ts";
+import { decodeToken, encodeToken } from "../continue-token.ts";
+import { directoryOf, type Env } from "../env.ts";
+import { PAGE_BYTES } from "../log/objects.ts";
+import { log } from "../logger.ts";
+import type { ClusterObject } from "./cluster-object.ts";
+import type { Sample } from "./metrics.ts";
+import type { ObjectsRequest } from "./queries.ts";
+
+type Answer<T> = { cluster: string } & ({ value: T } | { failure: string });
+type Question<T> = (object: DurableObjectStub<ClusterObject>) => Promise<T>;
+
+const AT_ONCE = 16;
+const STATUS_MS = 5000;
+const QUERY_MS = 20_000;
+const CLUSTERS_PER_PAGE = 100;
+const fleetToken = z.tuple([z.string(), z.string()]);
+
+async function ask<T>(env: Env, cluster: string, ms: number, question: Question<T>): Promise<Answer<T>> {
+  const deadline = new Deadline(systemClock, ms);
+  try {
+    return { cluster, value: await deadline.race(question(env.CLUSTERS.getByName(cluster))) };
+  } catch (error) {
+    return { cluster, failure: deadline.expired ? `no answer within ${ms / 1000} s` : messageOf(error) };
+  } finally {
+    deadline.close();
+  }
+}
+
+async function askAll<T>(env: Env, question: Question<T>): Promise<Answer<T>[]> {
+  const names = (await directoryOf(env).names()).entries();
+  const answers: Answer<T>[] = [];
+  const work = async (): Promise<void> => {
+    for (const [index, name] of names) answers[index] = await ask(env, name, STATUS_MS, question);
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  return answers;
+}
+
+/** What the cron trigger does. */
+export async function watchdog(env: Env): Promise<void> {
+  for (const answer of await askAll(env, async (object) => object.checkAlarm())) {
+    if ("failure" in answer) log("error", `cannot check the heartbeat: ${answer.failure}`, { cluster: answer.cluster });
+  }
+}
+
+export async function listClusters(env: Env): Promise<object[]> {
+  return (await askAll(env, async (object) => object.view())).flatMap((answer) => {
+    if ("value" in answer) return answer.value ? JSON.parse(answer.value) : [];
+    const lastError = { reason: "NoAnswer", message: answer.failure, at: new Date().toISOString() };
+    return { name: answer.cluster, status: { phase: "unknown", lastError } };
+  });
+}
+
+export async function collectSamples(env: Env): Promise<Sample[]> {
+  return (await askAll(env, async (object) => object.samples())).flatMap((answer): Sample[] =>
+    "value" in answer
+      ? (answer.value ?? [])
+      : [{ metric: "cluster_up", labels: { cluster: answer.cluster }, value: 0 }],
+  );
+}
+
+export interface FleetPage {
+  /** JSON texts of `{cluster, object}`. */
+  items: string[];
+  metadata: { continue: string | undefined };
+  unavailable: { cluster: string; detail: string }[];
+  stale: { cluster: string; lastContactAt: string | null }[];
+}
+
+/** One page of a watch's objects, by cluster, namespace and name. */
+export async function queryFleet(env: Env, watch: string, request: ObjectsRequest): Promise<FleetPage> {
+  const [first, within] = request.continue ? decodeToken(request.continue, fleetToken) : ["", ""];
+  const names = (await directoryOf(env).names()).filter((name) => name >= first);
+  const page: FleetPage = { items: [], metadata: { continue: undefined }, unavailable: [], stale: [] };
+  const endAt = (cluster: string, token: string): FleetPage => ({
+    ...page,
+    metadata: { continue: encodeToken([cluster, token]) },
+  });
+  let bytes = 0;
+  for (const [index, cluster] of names.entries()) {
+    const limit = request.limit - page.items.length;
+    if (limit === 0 || bytes >= PAGE_BYTES || index === CLUSTERS_PER_PAGE) return endAt(cluster, "");
+    const part = { ...request, limit, continue: cluster === first ? within : undefined };
+    const answer = await ask(env, cluster, QUERY_MS, async (object) => object.objects(watch, part));
+    const value = "value" in answer ? answer.value : { refusal: answer.failure };
+    if (!value) continue;
+    if ("refusal" in value) {
+      page.unavailable.push({ cluster, detail: value.refusal });
+      continue;
+    }
+    if (value.status.phase === "retrying") page.stale.push({ cluster, lastContactAt: value.status.lastContactAt });
+    for (const object of value.items) {
+      page.items.push(`{"cluster":"${cluster}","object":${object}}`);
+      bytes += object.length;
+    }
+    if (value.metadata.continue) return endAt(cluster, value.metadata.continue);
+  }
+  return page;
+}

@@ -1,0 +1,86 @@
+import type { Cluster } from "./cluster.ts";
+
+/** Each metric's type and help text. The names get the prefix `watchpost_`. */
+export const METRICS = {
+  cluster_up: ["gauge", "Whether the cluster's Durable Object answered."],
+  storage_bytes: ["gauge", "The size of the cluster's database."],
+  storage_full: ["gauge", "Whether writes are failing for lack of space."],
+  history_bytes: ["gauge", "The size of the retained history."],
+  watch_live: ["gauge", "Whether the watch is following the cluster."],
+  objects: ["gauge", "Objects in the cache."],
+  events_total: ["counter", "Events recorded since the object started."],
+  duplicates_dropped_total: ["counter", "Replayed watch events dropped since the watch started."],
+  relists_total: ["counter", "Lists after the first, since the watch started."],
+  last_contact_timestamp_seconds: ["gauge", "When the API server was last heard from."],
+  webhook_backlog: ["gauge", "Events still due."],
+  webhook_backlog_age_seconds: ["gauge", "The age of the oldest event still due."],
+  webhook_attempts_total: ["counter", "Requests made."],
+  webhook_failures_total: ["counter", "Requests that failed."],
+  webhook_delivered_total: ["counter", "Events acknowledged."],
+  webhook_dead_letters: ["gauge", "Events whose every attempt failed."],
+  webhook_lost_total: ["counter", "Events given up because history was over its budget."],
+  webhook_filter_errors_total: ["counter", "Evaluations of an expression that failed."],
+} as const;
+
+export interface Sample {
+  metric: keyof typeof METRICS;
+  labels: Record<string, string>;
+  value: number;
+}
+
+export function samplesOf(cluster: Cluster): Sample[] {
+  const samples: Sample[] = [];
+  const add = (labels: Sample["labels"], values: Partial<Record<Sample["metric"], number | undefined>>): void => {
+    for (const [metric, value] of Object.entries(values) as [Sample["metric"], number | undefined][]) {
+      if (value !== undefined) samples.push({ metric, labels: { cluster: cluster.name, ...labels }, value });
+    }
+  };
+  const seconds = (time: string | null): number | undefined => (time ? Date.parse(time) / 1000 : undefined);
+  const now = cluster.platform.clock.now() / 1000;
+
+  const { bytes, historyBytes, full } = cluster.status.storage;
+  add({}, { cluster_up: 1, storage_bytes: bytes, storage_full: Number(full), history_bytes: historyBytes });
+  for (const { record, status, health, activity } of cluster.watches.all()) {
+    const watch = record.name;
+    add(
+      { watch },
+      {
+        watch_live: Number(status.phase === "live"),
+        objects: status.objects,
+        duplicates_dropped_total: health.reduce((sum, { replays }) => sum + replays, 0),
+        relists_total: health.reduce((sum, { relists }) => sum + relists, 0),
+        last_contact_timestamp_seconds: seconds(status.lastContactAt),
+      },
+    );
+    for (const [type, count] of Object.entries(activity.totals)) add({ watch, type }, { events_total: count });
+  }
+  for (const { name, status } of cluster.webhooks.all()) {
+    add(
+      { webhook: name },
+      {
+        webhook_backlog: status.pending,
+        webhook_backlog_age_seconds: Math.round(now - (seconds(status.oldestPendingAt) ?? now)),
+        webhook_attempts_total: status.attempts,
+        webhook_failures_total: status.failures,
+        webhook_delivered_total: status.delivered,
+        webhook_dead_letters: status.deadLetters,
+        webhook_lost_total: status.lost,
+        webhook_filter_errors_total: status.filterErrors,
+      },
+    );
+  }
+  return samples;
+}
+
+/** The Prometheus text format. Label values are DNS labels, so they need no escapes. */
+export function formatSamples(samples: Sample[]): string {
+  const lines = [...Map.groupBy(samples, ({ metric }) => metric)].flatMap(([metric, group]) => [
+    `# HELP watchpost_${metric} ${METRICS[metric][1]}`,
+    `# TYPE watchpost_${metric} ${METRICS[metric][0]}`,
+    ...group.map(({ labels, value }) => {
+      const pairs = Object.entries(labels).map(([label, text]) => `${label}="${text}"`);
+      return `watchpost_${metric}{${pairs.join()}} ${value}`;
+    }),
+  ]);
+  return lines.map((line) => `${line}\n`).join("");
+}

@@ -1,0 +1,74 @@
+import type { Database, SqlValue } from "../log/database.ts";
+import { type Failure, ITEM_COLUMNS, type Item } from "./item.ts";
+
+export interface DeadLetter extends Item {
+  /** 1 once a later event of the lane has been queued. To send this one then would put old after new. */
+  overtaken: number;
+  /** A `Failure`, as JSON. */
+  error: string;
+}
+
+const SELECT = `SELECT ${ITEM_COLUMNS}, 1 AS attempted, overtaken, error FROM dead_letters WHERE webhook = ?`;
+
+/** The items whose every attempt has failed. */
+export class DeadLetters {
+  readonly #db: Database;
+  readonly #webhook: string;
+  count: number;
+
+  constructor(db: Database, webhook: string) {
+    this.#db = db;
+    this.#webhook = webhook;
+    this.count = db.number("SELECT count(*) AS n FROM dead_letters WHERE webhook = ?", webhook) ?? 0;
+  }
+
+  add({ lane, seq, kind, row, old, since, attempts }: Item, overtaken: boolean, error: Failure): void {
+    this.#db.run(
+      "INSERT INTO dead_letters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      ...[this.#webhook, lane, seq, kind, row, old, since, attempts, Number(overtaken), JSON.stringify(error)],
+    );
+    this.count++;
+  }
+
+  overtake(lane: string): void {
+    const where = "WHERE webhook = ? AND lane = ? AND NOT overtaken";
+    if (this.count === 0 || !this.#db.first(`SELECT 1 FROM dead_letters ${where}`, this.#webhook, lane)) return;
+    this.#db.run(`UPDATE dead_letters SET overtaken = 1 ${where}`, this.#webhook, lane);
+  }
+
+  hasAt(seq: number): boolean {
+    return this.count > 0 && this.#db.first(`${SELECT} AND seq = ? LIMIT 1`, this.#webhook, seq) !== undefined;
+  }
+
+  inLane(lane: string, limit: number): DeadLetter[] {
+    return this.#db.all(`${SELECT} AND lane = ? ORDER BY seq DESC LIMIT ?`, this.#webhook, lane, limit);
+  }
+
+  /** By lane, then in order. */
+  after({ lane, seq }: Pick<Item, "lane" | "seq">, limit: number): DeadLetter[] {
+    const query = `${SELECT} AND (lane, seq) > (?, ?) ORDER BY lane, seq LIMIT ?`;
+    return this.#db.all(query, this.#webhook, lane, seq, limit);
+  }
+
+  remove({ lane, seq }: Item): void {
+    this.#db.run("DELETE FROM dead_letters WHERE webhook = ? AND lane = ? AND seq = ?", this.#webhook, lane, seq);
+    this.count--;
+  }
+
+  dropThrough(seq: number): number {
+    return this.#drop("seq <= ?", seq);
+  }
+
+  /** Removes those whose rows went with a deleted watch. */
+  dropOrphans(): number {
+    return this.#drop("NOT EXISTS (SELECT 1 FROM log WHERE log.seq = dead_letters.row)");
+  }
+
+  #drop(condition: string, ...params: SqlValue[]): number {
+    const from = `FROM dead_letters WHERE webhook = ? AND ${condition}`;
+    const dropped = this.count && (this.#db.number(`SELECT count(*) AS n ${from}`, this.#webhook, ...params) ?? 0);
+    if (dropped > 0) this.#db.run(`DELETE ${from}`, this.#webhook, ...params);
+    this.count -= dropped;
+    return dropped;
+  }
+}

@@ -1,0 +1,170 @@
+import type { Item } from "./item.ts";
+import type { Attempt } from "./pace.ts";
+import type { Parked } from "./parked.ts";
+import type { SavedItem } from "./progress.ts";
+
+/** A lane may take this share of the window, so that it takes more lanes than there are requests to fill it. */
+const LANES_TO_FILL = 5;
+
+/**
+ * The items that a webhook owes, in lanes. A lane is either in the window, which is in memory and costs no rows,
+ * or wholly parked. Only a lane's first item can be taken, and only once.
+ */
+export class Queue {
+  readonly #parked: Parked;
+  readonly #window = new Map<string, Item[]>();
+  /** The window's lanes that are not taken, in the order that they became ready. */
+  readonly #ready = new Set<string>();
+  readonly #taken = new Set<string>();
+  #parkedFirst = false;
+  capacity: number;
+  /** Items in the window. */
+  size = 0;
+  /** Those of them that belong to a sync. */
+  syncItems = 0;
+
+  constructor(parked: Parked, saved: SavedItem[], capacity: number) {
+    this.#parked = parked;
+    this.capacity = capacity;
+    for (const [lane, kind, seq, row, old, since] of saved) {
+      // Any lane's first item may have been on its way when the object stopped.
+      this.#enter({ lane, kind, seq, row, old, since, attempted: Number(!this.#window.has(lane)), attempts: 0 });
+    }
+  }
+
+  get hasReady(): boolean {
+    return this.#ready.size > 0;
+  }
+
+  items(): Item[] {
+    return [...this.#window.values()].flat();
+  }
+
+  inLane(lane: string): Item[] {
+    return this.#window.get(lane) ?? [];
+  }
+
+  save(): SavedItem[] {
+    return this.items().map(({ lane, kind, seq, row, old, since }) => [lane, kind, seq, row, old, since]);
+  }
+
+  last(lane: string): Item | undefined {
+    return this.#window.get(lane)?.at(-1) ?? this.#parked.last(lane);
+  }
+
+  isParked(lane: string): boolean {
+    return !this.#window.has(lane) && this.#parked.last(lane) !== undefined;
+  }
+
+  has(item: Item): boolean {
+    return this.#window.get(item.lane)?.[0] === item || this.#parked.has(item);
+  }
+
+  add(item: Item, { park = false } = {}): void {
+    const lane = this.#window.get(item.lane);
+    if (!lane && this.#parked.last(item.lane)) {
+      this.#parked.add(item, false);
+    } else if (park || this.size >= this.capacity || (lane?.length ?? 0) >= this.capacity / LANES_TO_FILL) {
+      this.#park(item.lane);
+      this.#parked.add(item, !lane);
+    } else {
+      this.#enter(item);
+    }
+  }
+
+  /** Puts a newer update in place of a lane's last item. */
+  merge(last: Item, { seq, row }: Item): void {
+    if (this.#window.has(last.lane)) Object.assign(last, { seq, row });
+    else this.#parked.replace(last, { ...last, seq, row });
+  }
+
+  /**
+   * Takes the first items of lanes for as long as `accept` agrees. A probe takes the newest lane, which is the least
+   * likely to share the fault of those that failed.
+   */
+  take(
+    attempt: Attempt,
+    options: { now: number; limit: number; probe: boolean },
+    accept: (item: Item) => boolean,
+  ): Item[] {
+    const { now, limit, probe } = options;
+    const items: Item[] = [];
+    const offer = (item: Item | undefined): boolean => {
+      if (!item || this.#taken.has(item.lane)) return true;
+      if (items.length >= limit || !accept(item)) return false;
+      items.push(item);
+      this.#taken.add(item.lane);
+      this.#ready.delete(item.lane);
+      return true;
+    };
+    const fromParked = (): boolean => this.#parked.due(attempt, now, limit + this.#taken.size).every(offer);
+    const fromWindow = (): boolean => {
+      for (const lane of probe ? [...this.#ready].reverse() : this.#ready) {
+        if (!offer(this.#window.get(lane)?.[0])) return false;
+      }
+      return true;
+    };
+    if (attempt === "retry") {
+      fromParked();
+      return items;
+    }
+    // By turns, so that neither starves the other.
+    this.#parkedFirst = !probe && !this.#parkedFirst;
+    (this.#parkedFirst ? [fromParked, fromWindow] : [fromWindow, fromParked]).every((source) => source());
+    return items;
+  }
+
+  /** Gives a taken item back as it was. */
+  release({ lane }: Item): void {
+    this.#taken.delete(lane);
+    if (this.#window.has(lane)) this.#ready.add(lane);
+  }
+
+  /** Removes a taken item for good. */
+  finish(item: Item): void {
+    if (this.#window.get(item.lane)?.[0] === item) this.#leave(item.lane, 1);
+    else if (this.#parked.has(item)) this.#parked.remove(item);
+    this.release(item);
+  }
+
+  /** Parks a taken item, with its lane, until `due`. */
+  postpone(item: Item, due: number): void {
+    this.#park(item.lane);
+    this.#parked.postpone(item, due);
+    this.release(item);
+  }
+
+  /** Removes the items at or before a position. Returns how many, and whether any belonged to a sync. */
+  dropThrough(seq: number): { events: number; ofSync: boolean } {
+    const [size, syncItems] = [this.size, this.syncItems];
+    for (const [lane, items] of this.#window) this.#leave(lane, items.filter((item) => item.seq <= seq).length);
+    const parked = this.#parked.dropThrough(seq);
+    return { events: size - this.size + parked.events, ofSync: parked.ofSync || this.syncItems < syncItems };
+  }
+
+  #enter(item: Item): void {
+    const lane = this.#window.get(item.lane);
+    if (lane) lane.push(item);
+    else this.#window.set(item.lane, [item]);
+    if (!this.#taken.has(item.lane)) this.#ready.add(item.lane);
+    this.size++;
+    if (item.kind !== "event") this.syncItems++;
+  }
+
+  #leave(lane: string, count: number): Item[] {
+    const items = this.#window.get(lane) ?? [];
+    const left = items.splice(0, count);
+    if (items.length === 0) {
+      this.#window.delete(lane);
+      this.#ready.delete(lane);
+    }
+    this.size -= left.length;
+    for (const item of left) if (item.kind !== "event") this.syncItems--;
+    return left;
+  }
+
+  #park(lane: string): void {
+    for (const [index, item] of this.#leave(lane, Number.POSITIVE_INFINITY).entries())
+      this.#parked.add(item, index === 0);
+  }
+}

@@ -1,0 +1,89 @@
+import { KubeError, messageOf } from "../../src/kube/errors.ts";
+
+export type SqlValue = string | number | null;
+
+/** The little that is asked of SQLite. */
+export interface SqlDriver {
+  /** Runs one statement to its end. */
+  exec(query: string, params: SqlValue[]): unknown[];
+  /** Rolls back if `work` throws. */
+  transaction(work: () => void): void;
+  sizeBytes(): number;
+}
+
+/** SQLite, with transactions that nest and that memory can follow. */
+export class Database {
+  readonly #driver: SqlDriver;
+  #hooks: { committed: (() => void)[]; rolledBack: (() => void)[] } | undefined;
+  /** A write has failed for lack of space, and no room has been made since. */
+  full = false;
+  /** Counts the calls of `run`, so that a caller can tell whether some work wrote anything. */
+  writes = 0;
+
+  constructor(driver: SqlDriver) {
+    this.#driver = driver;
+  }
+
+  get sizeBytes(): number {
+    return this.#driver.sizeBytes();
+  }
+
+  all<Row>(query: string, ...params: SqlValue[]): Row[] {
+    try {
+      return this.#driver.exec(query, params) as Row[];
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  first<Row>(query: string, ...params: SqlValue[]): Row | undefined {
+    return this.all<Row>(query, ...params)[0];
+  }
+
+  /** For a query whose one column is named `n`. */
+  number(query: string, ...params: SqlValue[]): number | undefined {
+    return this.first<{ n: number | null }>(query, ...params)?.n ?? undefined;
+  }
+
+  run(query: string, ...params: SqlValue[]): void {
+    this.writes++;
+    this.all(query, ...params);
+  }
+
+  /** An inner transaction is part of the outer one. */
+  transact(work: () => void): void {
+    if (this.#hooks) {
+      work();
+      return;
+    }
+    this.#hooks = { committed: [], rolledBack: [] };
+    const { committed, rolledBack } = this.#hooks;
+    try {
+      this.#driver.transaction(work);
+    } catch (error) {
+      for (const undo of rolledBack.reverse()) undo();
+      throw this.#explain(error);
+    } finally {
+      this.#hooks = undefined;
+    }
+    for (const callback of committed) callback();
+  }
+
+  onCommit(callback: () => void): void {
+    if (this.#hooks) this.#hooks.committed.push(callback);
+    else callback();
+  }
+
+  onRollback(undo: () => void): void {
+    this.#hooks?.rolledBack.push(undo);
+  }
+
+  #explain(error: unknown): unknown {
+    if (error instanceof KubeError || !/SQLITE_FULL|or disk is full/i.test(messageOf(error))) return error;
+    this.full = true;
+    return new KubeError(
+      "StorageFull",
+      "cannot write: the database is full. Old history is being dropped; lower historyBytes, or watch less.",
+    );
+  }
+}

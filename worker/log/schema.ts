@@ -1,0 +1,56 @@
+import type { Database } from "./database.ts";
+
+/**
+ * Step n takes a database from version n to n + 1. A released step never changes.
+ *
+ * Every index entry is a billed row, so the busy tables (`log`, `keys`) have none beyond their primary key.
+ */
+const MIGRATIONS: string[][] = [
+  [
+    // Small JSON records: settings, checkpoints and cursors.
+    `CREATE TABLE IF NOT EXISTS records (kind TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, name))
+       STRICT, WITHOUT ROWID`,
+    `CREATE TABLE log (seq INTEGER PRIMARY KEY, watch INTEGER NOT NULL, type TEXT NOT NULL, namespace TEXT NOT NULL,
+       name TEXT NOT NULL, uid TEXT NOT NULL, version TEXT NOT NULL, prev INTEGER NOT NULL, time INTEGER NOT NULL,
+       cause TEXT NOT NULL, flags INTEGER NOT NULL, size INTEGER NOT NULL, total INTEGER NOT NULL, body TEXT NOT NULL) STRICT`,
+    `CREATE TABLE parts (seq INTEGER, n INTEGER, text TEXT NOT NULL, PRIMARY KEY (seq, n)) STRICT, WITHOUT ROWID`,
+    `CREATE TABLE keys (watch INTEGER, namespace TEXT, name TEXT, uid TEXT NOT NULL, version TEXT NOT NULL,
+       hash INTEGER NOT NULL, seq INTEGER NOT NULL, live INTEGER NOT NULL, PRIMARY KEY (watch, namespace, name))
+       STRICT, WITHOUT ROWID`,
+    `CREATE TABLE listing (id INTEGER PRIMARY KEY, stream TEXT NOT NULL, kind TEXT NOT NULL, items TEXT NOT NULL) STRICT`,
+    `CREATE TABLE held (seq INTEGER PRIMARY KEY, size INTEGER NOT NULL) STRICT`,
+    `CREATE TABLE parked (webhook TEXT, lane TEXT, seq INTEGER, kind TEXT NOT NULL, row INTEGER NOT NULL,
+       old INTEGER NOT NULL, since INTEGER NOT NULL, attempted INTEGER NOT NULL, attempts INTEGER NOT NULL, due INTEGER,
+       PRIMARY KEY (webhook, lane, seq)) STRICT, WITHOUT ROWID`,
+    `CREATE INDEX parked_by_due ON parked (webhook, due) WHERE due IS NOT NULL`,
+    `CREATE TABLE dead_letters (webhook TEXT, lane TEXT, seq INTEGER, kind TEXT NOT NULL, row INTEGER NOT NULL,
+       old INTEGER NOT NULL, since INTEGER NOT NULL, attempts INTEGER NOT NULL, overtaken INTEGER NOT NULL,
+       error TEXT NOT NULL, PRIMARY KEY (webhook, lane, seq)) STRICT, WITHOUT ROWID`,
+    `CREATE TABLE once (webhook TEXT, key TEXT, until INTEGER NOT NULL, PRIMARY KEY (webhook, key)) STRICT, WITHOUT ROWID`,
+    `CREATE TABLE notes (id INTEGER PRIMARY KEY, webhook TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+       notes TEXT NOT NULL) STRICT`,
+  ],
+];
+
+export function hasSchema(db: Database): boolean {
+  return db.first("SELECT 1 FROM sqlite_master WHERE name = 'records'") !== undefined;
+}
+
+/** Brings a database up to date, one step to a transaction. */
+export function migrate(db: Database, steps: string[][] = MIGRATIONS): void {
+  // Durable Objects refuse PRAGMA user_version.
+  const stored = "SELECT CAST(value AS INTEGER) AS n FROM records WHERE kind = 'schema' AND name = 'version'";
+  const version = hasSchema(db) ? (db.number(stored) ?? 0) : 0;
+  if (version > steps.length) {
+    throw new Error(
+      `the stored data has format ${version}, and this Watchpost knows ${steps.length}. Deploy a newer one.`,
+    );
+  }
+  for (const [index, statements] of steps.entries()) {
+    if (index < version) continue;
+    db.transact(() => {
+      for (const statement of statements) db.run(statement);
+      db.run("INSERT OR REPLACE INTO records VALUES ('schema', 'version', ?)", String(index + 1));
+    });
+  }
+}

@@ -1,0 +1,59 @@
+import type { Database } from "./database.ts";
+import { Keys } from "./keys.ts";
+import type { Header, Log } from "./log.ts";
+
+/** The rows that parked events and dead letters are rendered from. */
+const PINNED = ["parked", "dead_letters"]
+  .flatMap((table) => ["seq", "row", "old"].map((column) => `SELECT ${column} FROM ${table}`))
+  .join(" UNION ALL ");
+
+/**
+ * Removes history as a compacted topic does: when a row's event expires, the version before it goes, and the row stays
+ * for as long as it is current or its successor's event is retained. Rows that are pinned wait in `held`.
+ */
+export class Trimmer {
+  readonly #db: Database;
+  readonly #log: Log;
+  #heldBytes: number | undefined;
+
+  constructor(db: Database, log: Log) {
+    this.#db = db;
+    this.#log = log;
+  }
+
+  get heldBytes(): number {
+    this.#heldBytes ??= this.#db.number("SELECT sum(size) AS n FROM held") ?? 0;
+    return this.#heldBytes;
+  }
+
+  /** Moves the horizon past `rows`, which must be the oldest retained ones. */
+  expire(rows: Header[]): void {
+    const doomed: number[] = [];
+    for (const row of rows) {
+      if (row.prev) doomed.push(row.prev);
+      if (row.type === "deleted" || row.type === "sync") doomed.push(row.seq);
+      if (row.type === "deleted") new Keys(this.#db, row.watch).remove(row, row.seq);
+    }
+    const held = this.#db.all<{ seq: number }>(
+      `INSERT OR REPLACE INTO held SELECT seq, size FROM log
+       WHERE seq IN (SELECT value FROM json_each(?) WHERE value IN (${PINNED})) RETURNING seq`,
+      JSON.stringify(doomed),
+    );
+    const spared = new Set(held.map(({ seq }) => seq));
+    if (spared.size > 0) this.#heldBytes = undefined;
+    this.#log.remove(doomed.filter((seq) => !spared.has(seq)));
+    // Rows that went with a deleted watch still count as history until the horizon has passed them.
+    const last = rows.at(-1);
+    this.#log.moveHorizon(last ?? { seq: this.#log.horizon, total: this.#log.total });
+  }
+
+  /** Removes the held rows that nothing pins any more. */
+  release(): void {
+    if (this.#db.first("SELECT 1 FROM held LIMIT 1") === undefined) return;
+    this.#db.transact(() => {
+      const freed = this.#db.all<{ seq: number }>(`DELETE FROM held WHERE seq NOT IN (${PINNED}) RETURNING seq`);
+      this.#heldBytes = undefined;
+      this.#log.remove(freed.map(({ seq }) => seq));
+    });
+  }
+}

@@ -1,0 +1,31 @@
+import type { MiddlewareHandler } from "hono";
+import type { Env } from "../env.ts";
+import { Problem } from "../problem.ts";
+
+const encoder = new TextEncoder();
+
+/** Takes the same time wherever the two differ. */
+function isToken(given: string, token: string | undefined): boolean {
+  if (!token) return false;
+  const [a, b] = [encoder.encode(given), encoder.encode(token)];
+  return crypto.subtle.timingSafeEqual(a.length === b.length ? a : b, b) && a.length === b.length;
+}
+
+export const requireToken: MiddlewareHandler<{ Bindings: Env }> = async ({ req, env }, next) => {
+  // A secret that was piped into wrangler may end in a line break.
+  const [full, readOnly] = [env.WATCHPOST_TOKEN, env.WATCHPOST_READ_TOKEN].map(
+    (token) => token && String(token).trim(),
+  );
+  if (!full && !readOnly) {
+    throw new Problem(503, 'no token is configured, so the API is closed. Run "wrangler secret put WATCHPOST_TOKEN".');
+  }
+  const given = /^bearer +(.+)$/i.exec(req.header("authorization") ?? "")?.[1] ?? "";
+  if (isToken(given, full)) return next();
+  if (!isToken(given, readOnly)) {
+    const detail = `${given ? "the token is wrong" : "a token is needed"}. Send "Authorization: Bearer" with WATCHPOST_TOKEN.`;
+    throw new Problem(401, detail, { headers: { "www-authenticate": 'Bearer realm="watchpost"' } });
+  }
+  if (req.method !== "GET" && req.method !== "HEAD")
+    throw new Problem(403, "this token may only read. Use WATCHPOST_TOKEN.");
+  return next();
+};

@@ -1,0 +1,62 @@
+/** The shapes that several routes share. */
+import { z } from "@hono/zod-openapi";
+import { CLUSTER_SECRETS, WEBHOOK_SECRETS } from "../cluster/views.ts";
+import { clusterSettings } from "../settings/cluster.ts";
+import { clusterStatus, sequence, watchStatus, webhookStatus } from "../settings/status.ts";
+import { fieldSelector, labelSelector, watchSettings } from "../settings/watch.ts";
+import { webhookSettings } from "../settings/webhook.ts";
+
+export const limit = z.coerce
+  .number()
+  .int()
+  .min(1)
+  .max(1_000_000)
+  .default(500)
+  .describe("The most items in a page. A page also ends at 4 MiB.");
+
+export const pageQuery = z.object({ limit, continue: z.string().max(4096).optional() });
+export const pageMetadata = z.object({ continue: z.string().optional().describe("Absent on the last page.") });
+
+export const objectsQuery = pageQuery.extend({
+  namespace: z.string().max(253).optional(),
+  labelSelector: labelSelector.optional().describe("The whole Kubernetes grammar."),
+  fieldSelector: fieldSelector.optional().describe("Any path, such as status.phase!=Running."),
+});
+
+export const kubeObject = z.record(z.string(), z.unknown()).meta({ id: "KubernetesObject" });
+
+export const cloudEvent = z
+  .object({
+    specversion: z.literal("1.0"),
+    id: z.string(),
+    source: z.string(),
+    type: z.string(),
+    subject: z.string(),
+    time: z.string(),
+    sequence,
+    datacontenttype: z.string(),
+    data: z.object({
+      cause: z.enum(["watch", "relist", "existing", "rewind", "scope"]),
+      object: kubeObject,
+      oldObject: kubeObject.optional(),
+      patch: z.array(z.record(z.string(), z.unknown())).optional(),
+      finalStateUnknown: z.boolean().optional(),
+      gone: z.boolean().optional(),
+    }),
+  })
+  .meta({ id: "Event" });
+
+function view(id: string, settings: z.ZodObject, status: z.ZodType): z.ZodType {
+  return z.object({ name: z.string(), ...settings.shape, status }).meta({ id });
+}
+
+export const clusterView = view("Cluster", clusterSettings.omit(CLUSTER_SECRETS), clusterStatus);
+export const watchView = view("Watch", watchSettings, watchStatus);
+export const webhookView = view(
+  "Webhook",
+  z
+    .object(webhookSettings.shape)
+    .omit(WEBHOOK_SECRETS)
+    .extend({ secret: z.string().optional().describe("Only in the answer to the request that generated it.") }),
+  webhookStatus,
+);

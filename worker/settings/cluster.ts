@@ -1,0 +1,30 @@
+import { z } from "@hono/zod-openapi";
+import { headers, headerValue, httpUrl } from "./fields.ts";
+
+export const clusterSettings = z.strictObject({
+  server: httpUrl
+    .refine((url) => !/[?#]/.test(url), "must have no query or fragment")
+    .describe("The API server's URL, which may have a path prefix. A change keeps all state and relists."),
+  token: headerValue
+    .regex(/^\S*$/, 'must be the token alone, with no "Bearer " and no spaces')
+    .optional()
+    .meta({ writeOnly: true, description: "A bearer token." }),
+  headers: headers.optional().meta({ writeOnly: true, description: "Extra headers for each request." }),
+  binding: z.string().min(1).max(128).optional().describe("A Workers VPC, mTLS or service binding to fetch through."),
+  renewToken: z.boolean().default(false).describe("Renew a ServiceAccount token before it expires."),
+  uid: z.string().trim().min(1).max(128).optional().describe("The UID of kube-system. Pinned at first contact."),
+  historySeconds: z
+    .int()
+    .min(1)
+    .max(365 * 86_400)
+    .default(86_400)
+    .describe("How long events are kept. A webhook's backlog is kept longer."),
+  historyBytes: z
+    .int()
+    .min(1024)
+    .max(4 * 2 ** 30)
+    .default(512 * 2 ** 20)
+    .describe("The most history to keep. Past it the oldest events go, delivered or not."),
+});
+
+export type ClusterSettings = z.output<typeof clusterSettings>;

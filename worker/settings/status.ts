@@ -1,0 +1,89 @@
+/** What the API reports. The schemas give both the types and the OpenAPI text. */
+import { z } from "@hono/zod-openapi";
+
+const time = z.string().meta({ format: "date-time" });
+export const sequence = z.string().describe("A position in the cluster's log: 16 digits, which sort as text.");
+const error = z.object({ reason: z.string(), message: z.string() });
+const lastError = error.extend({ at: time }).nullable();
+
+export const clusterStatus = z.object({
+  phase: z.enum(["idle", "syncing", "live", "retrying"]).describe("That of its worst watch; idle with none."),
+  watches: z.int(),
+  webhooks: z.int(),
+  sequence,
+  tokenExpiresAt: time.nullable(),
+  storage: z.object({ bytes: z.int(), historyBytes: z.int(), full: z.boolean() }),
+  lastError,
+});
+
+export const watchStatus = z.object({
+  phase: z.enum(["syncing", "live", "retrying"]),
+  synced: z.boolean().describe("The first list is complete."),
+  objects: z.int(),
+  resourceVersion: z.string(),
+  lastContactAt: time.nullable(),
+  lastError,
+  resource: z
+    .object({ group: z.string(), version: z.string(), plural: z.string(), kind: z.string(), namespaced: z.boolean() })
+    .optional()
+    .describe("What discovery found."),
+});
+
+export const webhookStatus = z.object({
+  phase: z.enum(["idle", "delivering", "retrying", "paused", "disabled"]),
+  origin: z.string(),
+  pending: z.int().describe("Events still due. Those not yet read from the log count before any filter but types."),
+  oldestPendingAt: time.nullable(),
+  delivered: z.int(),
+  attempts: z.int().describe("Requests made."),
+  failures: z.int().describe("Requests that failed."),
+  deadLetters: z.int(),
+  lost: z.int(),
+  filterErrors: z.int(),
+  lastFilterError: z.string().optional(),
+  lastError,
+  acknowledgedThrough: sequence.describe("Nothing at or before this sequence is still due."),
+  missingWatches: z.array(z.string()).describe("Names in watches that no watch has."),
+});
+
+export const testResult = z.object({
+  id: z.string(),
+  ok: z.boolean(),
+  status: z.int().nullable().describe("The receiver's HTTP status."),
+  durationMs: z.number(),
+  error: error.nullable(),
+});
+
+const eventSummary = z.object({ id: z.string(), sequence, watch: z.string(), type: z.string(), time });
+
+export const deadLetter = eventSummary.extend({
+  source: z.string(),
+  subject: z.string().optional(),
+  attempts: z.int(),
+  overtaken: z.boolean().describe("A later event of the object has been queued, so a retry drops this one."),
+  lastError,
+});
+
+export const explanation = eventSummary.extend({
+  cause: z.string(),
+  resourceVersion: z.string(),
+  outcome: z.enum(["delivered", "waiting", "dead", "left-out"]),
+  setting: z.string().optional().describe("The setting that left it out."),
+  attempts: z.int().optional(),
+  detail: z.string(),
+});
+
+export const check = z.object({
+  name: z.string(),
+  ok: z.boolean(),
+  reason: z.string().nullable(),
+  message: z.string(),
+});
+
+export type ClusterStatus = z.output<typeof clusterStatus>;
+export type WatchStatus = z.output<typeof watchStatus>;
+export type WebhookStatus = z.output<typeof webhookStatus>;
+export type TestResult = z.output<typeof testResult>;
+export type DeadLetterSummary = z.output<typeof deadLetter>;
+export type Explanation = z.output<typeof explanation>;
+export type Check = z.output<typeof check>;

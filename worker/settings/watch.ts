@@ -1,0 +1,43 @@
+import { z } from "@hono/zod-openapi";
+import { parseFieldSelector, parseLabelSelector } from "../../src/kube/selectors.ts";
+import { checked, dnsLabel, pointer } from "./fields.ts";
+
+/** Each namespace of each watch is a connection with a buffer of its own. */
+export const MAX_STREAMS = 500;
+
+const IDENTITY = /^\/(apiVersion|kind|metadata(\/(name|namespace|uid|resourceVersion))?)$/;
+
+export const labelSelector = checked(8192, parseLabelSelector);
+export const fieldSelector = checked(8192, parseFieldSelector);
+
+export const watchSettings = z.strictObject({
+  resource: z
+    .string()
+    .trim()
+    .max(320)
+    .regex(/^[a-z0-9][-a-z0-9.]*$/i, "must be a name as kubectl takes it, such as pods or deployments.apps")
+    .describe("As kubectl takes it, in any letter case. It cannot be changed."),
+  namespaces: z
+    .array(dnsLabel)
+    .min(1, "must name a namespace. Leave it out to watch all")
+    .max(MAX_STREAMS)
+    .optional()
+    .describe("All by default. A Role in each one is enough."),
+  labelSelector: labelSelector.optional().describe("Sent to the server on list and watch."),
+  fieldSelector: fieldSelector.optional().describe("Sent to the server on list and watch."),
+  metadataOnly: z.boolean().default(false).describe("Ask the server for metadata alone."),
+  drop: z
+    .array(pointer.refine((path) => !IDENTITY.test(path), "identifies the object, so it cannot be dropped"))
+    .max(100)
+    .default(["/metadata/managedFields"])
+    .describe("JSON Pointers to remove before storing."),
+  redactSecrets: z.boolean().default(true).describe("Store a keyed hash in place of each Secret value."),
+  relistSeconds: z
+    .int()
+    .min(1)
+    .max(365 * 86_400)
+    .default(21_600)
+    .describe("How often to check the cache against a full list."),
+});
+
+export type WatchSettings = z.output<typeof watchSettings>;

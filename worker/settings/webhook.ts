@@ -1,0 +1,75 @@
+import { z } from "@hono/zod-openapi";
+import { compileExpression } from "../delivery/cel/expression.ts";
+import { secretKey } from "../delivery/signing.ts";
+import { checked, dnsLabel, headers, httpUrl, pointer } from "./fields.ts";
+
+const HOUR = 3600;
+const expression = checked(4096, compileExpression);
+
+export const webhookSettings = z
+  .strictObject({
+    url: httpUrl.meta({ writeOnly: true, description: "Where to POST." }),
+    secret: z
+      .string()
+      .trim()
+      .pipe(checked(256, secretKey))
+      .optional()
+      .meta({ writeOnly: true, description: "whsec_ and base64. A generated one is returned once." }),
+    headers: headers.optional().meta({ writeOnly: true, description: "Extra headers for each request." }),
+    watches: z.array(dnsLabel).min(1, "must name a watch").max(500).describe("The watches whose events it gets."),
+    types: z
+      .array(z.enum(["added", "updated", "deleted"]))
+      .min(1)
+      .max(3)
+      .default(["added", "updated", "deleted"])
+      .describe("The event types to send."),
+    existing: z.boolean().default(false).describe("Also send, as added, the objects that were already there."),
+    trigger: z
+      .union([z.enum(["any", "generation"]), z.array(pointer).min(1).max(100)], {
+        error: 'must be "any", "generation" or a list of JSON Pointers such as ["/spec/replicas"]',
+      })
+      .default("any")
+      .describe("Which updates count: any, a new generation, or a change at one of these JSON Pointers."),
+    filter: expression.optional().describe("A CEL expression over object, oldObject and type."),
+    once: z
+      .strictObject({
+        seconds: z
+          .number()
+          .positive()
+          .max(365 * 24 * HOUR),
+        key: expression.optional(),
+      })
+      .optional()
+      .describe("At most one event in this time for each UID and value of the CEL key."),
+    include: z
+      .array(z.enum(["oldObject", "patch"]))
+      .max(2)
+      .default([])
+      .describe("Extra content for updates."),
+    mode: z.enum(["every", "latest"]).default("every").describe("latest merges an object's waiting updates."),
+    batch: z.int().min(1).max(1000).default(1).describe("The most events in a request."),
+    format: z.enum(["cloudevents", "slack"]).default("cloudevents").describe("The body's format."),
+    message: expression.optional().describe("A CEL string that replaces the text of a Slack message."),
+    retrySeconds: z
+      .array(
+        z
+          .number()
+          .min(0)
+          .max(7 * 24 * HOUR),
+      )
+      .max(1000)
+      .default([1, 5, 30, 120, 600, 1800, HOUR, 3 * HOUR, 7 * HOUR, 12 * HOUR, 24 * HOUR, 24 * HOUR])
+      .describe("The delays between attempts. After the last attempt, the event is a dead letter."),
+    timeoutSeconds: z.number().min(0.01).max(300).default(15).describe("The time allowed for one attempt."),
+    paused: z.boolean().default(false).describe("Hold events, and lose none."),
+  })
+  .superRefine(({ format, batch, message }, context) => {
+    if (format === "slack" && batch > 1) {
+      context.addIssue({ code: "custom", path: ["batch"], message: "must be 1 with the slack format" });
+    }
+    if (format !== "slack" && message !== undefined) {
+      context.addIssue({ code: "custom", path: ["message"], message: 'needs format: "slack"' });
+    }
+  });
+
+export type WebhookSettings = z.output<typeof webhookSettings>;
