@@ -28,6 +28,7 @@ export class Health {
   #warning: Problem | undefined;
   contactAt: number | undefined;
   relists = 0;
+  rewinds = 0;
   /** Watch events that were dropped because they held nothing new. */
   replays = 0;
 

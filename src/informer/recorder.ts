@@ -117,8 +117,8 @@ export class Recorder<E extends Version> implements Sink {
     if (step.type === "INVALID") return { ...checkpoint, mustList: true, repairAt: step.repairAt };
 
     const { store } = this.#options;
-    const { key, resourceVersion } = step.entry;
-    const known: Known<E> = { stored: store.stored(key), checkpoint, sameContent: this.#sameContent };
+    const { resourceVersion } = step.entry;
+    const known: Known<E> = { stored: store.stored(step.entry), checkpoint, sameContent: this.#sameContent };
     let wrote = false;
     for (const change of decide(step, known)) wrote = store.apply(change) || wrote;
     if (wrote) count.changes++;

@@ -99,6 +99,7 @@ export class Reflector<E extends Version> {
     if (latest && !rewound && isRestored(store.checkpoint, await source.currentVersion(signal))) {
       if (!guarded && resumable) await guard?.(signal);
       this.#amend({ mustList: true, rewound: true }, signal);
+      this.health.rewinds++;
       return { step: "list", exact: false };
     }
     return resumable && !store.outdated ? { step: "watch" } : { step: "list", exact: resumable };
@@ -244,6 +245,7 @@ export class Reflector<E extends Version> {
 
   async #backoff(error: KubeError, signal: AbortSignal): Promise<State> {
     const { clock, random, onError } = this.#options;
+    if (signal.aborted) return { step: "connect", guarded: true };
     this.health.failed(error);
     onError?.(error);
     const asked = Math.min(error.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS);

@@ -42,7 +42,8 @@ export interface Store<E extends Version> {
 
   /** Turns an object into the form that is stored. */
   prepare(object: KubeObject): E;
-  stored(key: string): Omit<Version, "key"> | undefined;
+  /** The stored version of `entry`'s key. */
+  stored(entry: E): Omit<Version, "key"> | undefined;
   /** Whether the stored version of this key differs from `entry` in its resourceVersion at most. */
   sameContent(entry: E): boolean;
 

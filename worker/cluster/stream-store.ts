@@ -106,7 +106,7 @@ export class StreamStore implements Store<Entry> {
     return this.#context.shape(object);
   }
 
-  stored(key: string): Omit<Version, "key"> | undefined {
+  stored({ key }: Entry): Omit<Version, "key"> | undefined {
     const row = this.#row(key);
     return row?.live ? { uid: row.uid, resourceVersion: row.version } : undefined;
   }

@@ -1,0 +1,97 @@
+import type { Clock } from "../kube/clock.ts";
+import type { Connection } from "../kube/connection.ts";
+import { equal, isRecord } from "../kube/json.ts";
+import type { Selectors } from "../kube/selectors.ts";
+import type { Indexer } from "./cache.ts";
+import type { InformerEvent } from "./events.ts";
+import type { Checkpoint } from "./store.ts";
+
+/** Which objects to watch. */
+export interface Selection extends Selectors {
+  /** As kubectl takes it: `pods`, `po`, `Deployment`, `widgets.example.com`. */
+  resource: string;
+  /** All by default. A Role in each one is enough. */
+  namespaces?: readonly string[] | undefined;
+}
+
+export interface Lifetime {
+  /** Aborting it is the same as `stop()`, for good. */
+  signal?: AbortSignal | undefined;
+  /** For tests. */
+  clock?: Clock | undefined;
+  random?: (() => number) | undefined;
+}
+
+export interface InformerOptions<T> extends Selection, Lifetime {
+  connection: Connection;
+  /** Ask the server for metadata alone. */
+  metadataOnly?: boolean | undefined;
+  /** Runs on each object before it is cached. A change to what it removes gives no event. */
+  transform?: ((object: T) => T) | undefined;
+  indexes?: Record<string, Indexer<T>> | undefined;
+  /** How often to hand every cached object to the `updated` handlers. Off by default. */
+  resyncSeconds?: number | undefined;
+  /** How often to check the cache against a full list. 21,600 by default. */
+  relistSeconds?: number | undefined;
+  /** The most objects whose async handlers may be running at once. 100 by default. */
+  concurrency?: number | undefined;
+  /** Past this many waiting events, those of one object are merged. 10,000 by default. */
+  backlogLimit?: number | undefined;
+  /** What `snapshot()` returned, to resume from. */
+  state?: InformerState<T> | undefined;
+}
+
+/** Plain JSON. */
+export interface InformerState<T> {
+  version: 1;
+  scope: ReturnType<typeof scopeOf>;
+  checkpoints: [namespace: string, checkpoint: Checkpoint][];
+  objects: T[];
+  /** Events that the handlers had not finished with. */
+  pending: InformerEvent<T>[];
+}
+
+type Scoped = Selection & Pick<InformerOptions<unknown>, "metadataOnly">;
+
+export function scopeOf(options: Scoped): {
+  resource: string;
+  namespaces: string[];
+  labelSelector: string;
+  fieldSelector: string;
+  metadataOnly: boolean;
+} {
+  const { resource, namespaces = [""], labelSelector = "", fieldSelector = "", metadataOnly = false } = options;
+  const unique = [...new Set(namespaces)].sort();
+  return { resource: resource.toLowerCase(), namespaces: unique, labelSelector, fieldSelector, metadataOnly };
+}
+
+export function requirePositive(options: object, names: string[]): void {
+  for (const name of names) {
+    const value: unknown = (options as Record<string, unknown>)[name];
+    if (value === undefined || (typeof value === "number" && value > 0)) continue;
+    throw new RangeError(`${name} must be a number above 0, not ${String(value)}`);
+  }
+}
+
+/** Throws for a mistake that no retry could mend. */
+export function checkOptions<T>(options: Omit<InformerOptions<T>, "connection">): void {
+  const { resource, namespaces, state } = options;
+  if (typeof resource !== "string" || !resource.trim()) throw new TypeError('resource must be a name such as "pods"');
+  // Ignored, this slip would watch the whole cluster.
+  if ("namespace" in options) throw new TypeError("the option is namespaces, and takes a list");
+  if (namespaces !== undefined && !(Array.isArray(namespaces) && namespaces.length > 0 && namespaces.every(Boolean))) {
+    throw new TypeError("namespaces must be a list of names. Leave it out to watch all");
+  }
+  requirePositive(options, ["resyncSeconds", "relistSeconds", "concurrency", "backlogLimit"]);
+  if (state === undefined) return;
+  if (
+    !isRecord(state) ||
+    state.version !== 1 ||
+    ![state.objects, state.checkpoints, state.pending].every(Array.isArray)
+  ) {
+    throw new TypeError("state must be what snapshot() returned. If it was saved as JSON, parse it first");
+  }
+  if (!equal(state.scope, scopeOf(options))) {
+    throw new TypeError(`state is from an informer on ${JSON.stringify(state.scope)}. Use those options, or no state`);
+  }
+}
