@@ -1,0 +1,41 @@
+/** `npm run bench`. The tables go to standard output, and progress to standard error. */
+import { Argument, Command, InvalidArgumentError } from "commander";
+import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
+import { type Findings, report } from "./report.ts";
+import { type Options, type Run, startRun } from "./run.ts";
+
+const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
+  ...{ ingest, delivery, batches, latency, restart, library },
+};
+
+const numberThat = (isValid: (value: number) => boolean, rule: string) => (text: string) => {
+  if (!isValid(Number(text))) throw new InvalidArgumentError(`It must be ${rule}.`);
+  return Number(text);
+};
+const scale = numberThat((value) => value >= 0.01 && value <= 5, "from 0.01 to 5");
+const rounds = numberThat((value) => Number.isInteger(value) && value > 0, "a whole number above 0");
+
+const program = new Command("npm run bench --")
+  .description("Measures Watchpost beside a forwarder on @kubernetes/client-node.")
+  .addArgument(new Argument("[names...]", "the measures to take; all by default").choices(Object.keys(MEASURES)))
+  .option("--scale <factor>", "multiplies the numbers of pods and events; the targets are for 1", scale, 1)
+  .option("--rounds <count>", "how often each timing is taken", rounds, 3)
+  .option("--profile", "write a CPU profile of each timed part, and print its top functions", false)
+  .parse();
+
+const options = program.opts<Options>();
+const run = startRun(options);
+const findings: Findings = [];
+for (const name of program.args.length > 0 ? program.args : Object.keys(MEASURES)) {
+  console.error(name);
+  try {
+    findings.push(...(await MEASURES[name](run)));
+  } catch (error) {
+    console.error(error);
+    findings.push(`**${name} failed:** ${error}`);
+    process.exitCode = 1;
+  }
+}
+await run.close();
+// A measure that failed may have left a subject running. Each ends with this process.
+process.stdout.write(`${report(findings, options)}\n`, () => process.exit());

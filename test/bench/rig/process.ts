@@ -1,0 +1,89 @@
+/** The process that plays every cluster and its receiver. */
+import { once } from "node:events";
+import { createServer, type RequestListener } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { serveObjects } from "../remote.ts";
+import { now, until } from "../timing.ts";
+import { ApiServer } from "./api-server.ts";
+import { Receiver } from "./receiver.ts";
+import { Timeline } from "./timeline.ts";
+
+async function listen(handler: RequestListener) {
+  const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0 }, handler);
+  const sockets: Socket[] = [];
+  server.on("connection", (socket) => sockets.push(socket));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    bytesSent: () => sockets.reduce((sum, socket) => sum + (socket.bytesWritten ?? 0), 0),
+    close: () => server.close().closeAllConnections(),
+  };
+}
+
+export async function createCluster({ pods, large }: { pods: number; large?: boolean }) {
+  const timeline = new Timeline(pods);
+  const api = new ApiServer(timeline, large);
+  const receiver = new Receiver(timeline);
+  const [server, hook] = await Promise.all([listen(api.handle), listen(receiver.handle)]);
+  const sentAt = new Map<number, number>();
+  return {
+    addresses: () => ({ server: server.url, hook: `${hook.url}/hook` }),
+    watched: () => until("a watch", () => api.watching, 10),
+    listed: (times: number) => until("a list", () => api.lists >= times, 10),
+    lists: () => api.lists,
+    bytesSent: server.bytesSent,
+    /** The number of pods and the sum of their versions. */
+    digest() {
+      let sum = 0;
+      for (let index = 0; index < pods; index++) sum += timeline.versionOfPod(index);
+      return { pods, sum };
+    },
+
+    /** Sends events as fast as they are read. */
+    async burst(events: number) {
+      const startedAt = now();
+      timeline.advance(events);
+      const { version } = timeline;
+      await api.flush();
+      return { startedAt, version };
+    },
+    /** Sends events one at a time, on a schedule that does not wait for the reader. */
+    async trickle(events: number, everyMs: number, afterMs = 0) {
+      sentAt.clear();
+      const start = now() + afterMs;
+      for (let i = 0; i < events; i++) {
+        await sleep(Math.max(0, start + i * everyMs - now()));
+        timeline.advance(1);
+        sentAt.set(timeline.events, now());
+        void api.flush();
+      }
+    },
+    /** From the server's write to the receiver's read, for each event of the last trickle. */
+    latencies: () => [...sentAt].map(([event, time]) => (receiver.arrivals.get(event) ?? Infinity) - time),
+
+    received: () => ({ events: receiver.arrivals.size, sent: timeline.events, requests: receiver.requests }),
+    /** Waits for every event, and with `existing` for every pod. Fails unless each came once, and the newest last. */
+    async delivered({ existing = false } = {}) {
+      const complete = () => receiver.arrivals.size >= timeline.events && (!existing || receiver.existing >= pods);
+      await until("every delivery", complete, 20);
+      const { faults, repeats, stale } = receiver;
+      if (faults.length + repeats + stale > 0)
+        throw new Error(`wrong deliveries: ${JSON.stringify({ faults, repeats, stale })}`);
+      return receiver.lastArrival;
+    },
+
+    delayReceiver: (ms: number) => receiver.delay(ms),
+    /** While failing, the API server answers 500. */
+    fail(failing: boolean) {
+      api.failing = failing;
+      if (failing) api.dropWatches();
+    },
+    close() {
+      server.close();
+      hook.close();
+    },
+  };
+}
+
+serveObjects(createCluster);
