@@ -44,14 +44,14 @@ const overTheWire = (value) =>
       .replaceAll("__proto__", "proto"),
   );
 
-test("gives a patch that another implementation applies to reach the new object", () => {
+test("gives a patch that another implementation applies to reach the new object", async () => {
   const property = fc.property(json, json, (before, after) => {
     const patch = overTheWire(diff({ root: before }, { root: after }));
     const { newDocument } = jsonPatch.applyPatch(overTheWire({ root: before }), patch, true, true, false);
     expect(JSON.stringify(diff(overTheWire(after), overTheWire(after)))).toBe("[]");
     expect(sorted(newDocument)).toBe(sorted(overTheWire({ root: after })));
   });
-  fc.assert(property, { seed: 6902, numRuns: 2000 });
+  await fc.assert(property, { seed: 6902, numRuns: 2000 });
 });
 
 function sorted(value) {
