@@ -1,11 +1,29 @@
 /** `npm run bench`. The tables go to standard output, and progress to standard error. */
 import { Argument, Command, InvalidArgumentError } from "commander";
+import { cost } from "./measures/cost.ts";
+import { faults } from "./measures/faults.ts";
+import { fleet } from "./measures/fleet.ts";
+import { growth, lookup } from "./measures/growth.ts";
+import { memory } from "./measures/memory.ts";
+import { rows } from "./measures/rows.ts";
 import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
 import { type Findings, report } from "./report.ts";
 import { type Options, type Run, startRun } from "./run.ts";
 
 const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
-  ...{ ingest, delivery, batches, latency, restart, library },
+  ingest,
+  delivery,
+  batches,
+  latency,
+  restart,
+  library,
+  rows,
+  memory,
+  growth,
+  lookup,
+  fleet,
+  cost,
+  faults,
 };
 
 const numberThat = (isValid: (value: number) => boolean, rule: string) => (text: string) => {

@@ -4,6 +4,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { now } from "../timing.ts";
 import { itemRenderer, renderEvents, watchChunk } from "./pod.ts";
 import { eventAt, type Timeline, versionOfEvent } from "./timeline.ts";
 
@@ -32,9 +33,12 @@ export class ApiServer {
   /** For lists whose objects hold 1 MiB each. In the first, JSON's escapes make 6 MiB of it. */
   readonly #large: ReturnType<typeof itemRenderer>[] | undefined;
   readonly #watches = new Map<Socket, () => Promise<void>>();
+  #listStartedAt: number | undefined;
   failing = false;
-  /** Lists that were sent to their end, other than those of one item. */
-  lists = 0;
+  /** How long it waits before it answers a request. */
+  delayMs = 0;
+  /** For each list, the time from its first page to the watch that followed it. */
+  readonly listTimes: number[] = [];
 
   constructor(timeline: Timeline, large = false) {
     this.#timeline = timeline;
@@ -55,6 +59,11 @@ export class ApiServer {
   }
 
   handle = (request: IncomingMessage, response: ServerResponse) => {
+    if (this.delayMs > 0) setTimeout(() => request.socket.destroyed || this.#answer(request, response), this.delayMs);
+    else this.#answer(request, response);
+  };
+
+  #answer(request: IncomingMessage, response: ServerResponse) {
     const { pathname, searchParams: query } = new URL(request.url ?? "", "http://localhost");
     if (this.failing) refuse(response, 500, "InternalError");
     else if (FIXED[pathname]) response.writeHead(200, JSON_TYPE).end(JSON.stringify(FIXED[pathname]));
@@ -62,13 +71,14 @@ export class ApiServer {
     else if (query.has("sendInitialEvents")) refuse(response, 422, "Invalid");
     else if (query.has("watch")) this.#watch(query, request.socket);
     else pipeline(Readable.from(this.#list(query)), response.writeHead(200, JSON_TYPE)).catch(() => {});
-  };
+  }
 
   *#list(query: URLSearchParams) {
     const timeline = this.#timeline;
     const exact = query.get("resourceVersionMatch") === "Exact" && Number(query.get("resourceVersion"));
     const [version, start] = query.get("continue")?.split("-").map(Number) ?? [exact || timeline.version, 0];
     const limit = Number(query.get("limit")) || timeline.pods;
+    if (limit > 1) this.#listStartedAt ??= now();
     const end = Math.min(start + limit, timeline.pods);
     const metadata = {
       resourceVersion: String(version),
@@ -84,13 +94,14 @@ export class ApiServer {
       }));
       yield items.subarray(at === start ? 1 : 0);
     }
-    if (end === timeline.pods && limit > 1) this.lists++;
     yield "]}";
   }
 
   /** Writes to the socket itself, so that each event is one HTTP chunk without being one system call. */
   #watch(query: URLSearchParams, socket: Socket) {
     const timeline = this.#timeline;
+    if (this.#listStartedAt) this.listTimes.push(now() - this.#listStartedAt);
+    this.#listStartedAt = undefined;
     const closed = new AbortController();
     let sent = eventAt(Number(query.get("resourceVersion")));
     const pump = async () => {

@@ -30,8 +30,9 @@ export async function createCluster({ pods, large }: { pods: number; large?: boo
   return {
     addresses: () => ({ server: server.url, hook: `${hook.url}/hook` }),
     watched: () => until("a watch", () => api.watching, 10),
-    listed: (times: number) => until("a list", () => api.lists >= times, 10),
-    lists: () => api.lists,
+    /** Waits for a list, counted from 0, and for the watch after it. Gives the time that it took. */
+    listed: (index: number) => until("a list", () => api.listTimes[index], 10),
+    lists: () => api.listTimes.length,
     bytesSent: server.bytesSent,
     /** The number of pods and the sum of their versions. */
     digest() {
@@ -74,10 +75,10 @@ export async function createCluster({ pods, large }: { pods: number; large?: boo
     },
 
     delayReceiver: (ms: number) => receiver.delay(ms),
-    /** While failing, the API server answers 500. */
-    fail(failing: boolean) {
-      api.failing = failing;
-      if (failing) api.dropWatches();
+    /** Drops the watches. From then on the API server answers late, or with 500. */
+    impair({ failing = false, delayMs = 0 }) {
+      Object.assign(api, { failing, delayMs });
+      api.dropWatches();
     },
     close() {
       server.close();

@@ -1,8 +1,11 @@
 /** The peer's sending half: a queue in memory, and signed CloudEvents with four requests in flight. */
 import { createHmac, randomUUID } from "node:crypto";
 import { request } from "node:http";
-import type { KubernetesObject } from "@kubernetes/client-node";
 import { SECRET } from "../rig/receiver.ts";
+
+export interface Pod {
+  metadata?: { namespace?: string; name?: string; resourceVersion?: string };
+}
 
 export interface ForwarderOptions {
   url: string;
@@ -32,7 +35,7 @@ const postWithHttp: Post = (url, headers, body) =>
   });
 
 /** Without `managedFields`, as Watchpost sends it, so that both sides post the same bytes. */
-function envelope(object: KubernetesObject) {
+function envelope(object: Pod) {
   return {
     specversion: "1.0",
     id: randomUUID(),
@@ -47,7 +50,7 @@ function envelope(object: KubernetesObject) {
 
 export function createForwarder({ url, batch, lowLevel }: ForwarderOptions) {
   const post = lowLevel ? postWithHttp : postWithFetch;
-  let queue: KubernetesObject[] = [];
+  let queue: Pod[] = [];
   let head = 0;
   let senders = 0;
 
@@ -73,7 +76,7 @@ export function createForwarder({ url, batch, lowLevel }: ForwarderOptions) {
     senders--;
   }
 
-  return (object: KubernetesObject) => {
+  return (object: Pod) => {
     queue.push(object);
     if (senders < IN_FLIGHT) void drain();
   };

@@ -1,11 +1,10 @@
 /** The process of a subject that runs in Node: client-node's informer or the library's. */
 import { Session } from "node:inspector/promises";
-import type { KubernetesObject } from "@kubernetes/client-node";
 import { serveObjects } from "../remote.ts";
 import { now, until } from "../timing.ts";
-import { createForwarder, type ForwarderOptions } from "./forwarder.ts";
+import { createForwarder, type ForwarderOptions, type Pod } from "./forwarder.ts";
 
-type OnUpdate = (object: KubernetesObject) => void;
+type OnUpdate = (object: Pod) => void;
 
 // Each is imported only in the process that measures it.
 const INFORMERS = {

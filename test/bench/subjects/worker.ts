@@ -50,19 +50,20 @@ export async function register({ call }: Deployment, cluster: Cluster, name = "b
   return {
     status,
     objects,
+    remove: () => call("DELETE", path),
     get: (key: string) => call("GET", `${watch}/objects/${key}`),
-    /** Adds the watch, and waits until it has listed and is watching. */
+    /** Adds the watch, and waits until it has listed and is watching. Gives the time that the list took. */
     async sync() {
       await call("PUT", watch, { resource: "pods" });
-      await cluster.watched();
+      return cluster.listed(0);
     },
-    /** Has it list once more, and waits until it is watching again. */
+    /** Brings the periodic relist forward, and gives the time that it took. */
     async relist() {
       const lists = await cluster.lists();
       await call("PATCH", watch, { relistSeconds: 1 });
-      await cluster.listed(lists + 1);
-      await cluster.watched();
+      const ms = await cluster.listed(lists);
       await call("PATCH", watch, { relistSeconds: null });
+      return ms;
     },
     addWebhook: (more: object = {}) =>
       call("PUT", `${path}/webhooks/hook`, { url: hook, secret: SECRET, watches: ["pods"], ...more }),

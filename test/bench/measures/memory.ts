@@ -1,0 +1,79 @@
+/** Peak memory of the Worker's isolate: its heap and its buffers, garbage included, sampled through the inspector. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Findings, figure, under } from "../report.ts";
+import { type Cluster, closing, type Run } from "../run.ts";
+import { type Deployment, deploy, type Registered, register } from "../subjects/worker.ts";
+import { LARGE_CLUSTER, phasesOf } from "./phases.ts";
+
+const SAMPLE_MS = 20;
+type Step = [string, () => Promise<unknown>];
+
+/** With the heap capped, workerd crashes where production would reset the object, and the measure fails. */
+async function deployCapped() {
+  process.env.MINIFLARE_WORKERD_V8_FLAGS = "--max-old-space-size=128";
+  try {
+    return await deploy({ inspector: true });
+  } finally {
+    delete process.env.MINIFLARE_WORKERD_V8_FLAGS;
+  }
+}
+
+async function peakMegabytes({ inspect }: Deployment, work: () => Promise<unknown>) {
+  let working = true;
+  let peak = 0;
+  const sample = async () => {
+    do {
+      await sleep(SAMPLE_MS);
+      const usage = (await inspect("Runtime.getHeapUsage")) as { usedSize: number; backingStorageSize: number };
+      peak = Math.max(peak, usage.usedSize + usage.backingStorageSize);
+    } while (working);
+  };
+  const stop = () => {
+    working = false;
+  };
+  await Promise.all([sample(), work().finally(stop)]);
+  return peak / 1e6;
+}
+
+function peaks(
+  run: Run,
+  title: string,
+  options: Parameters<Run["cluster"]>[0],
+  stepsOf: (registered: Registered, cluster: Cluster, pods: number) => Step[],
+) {
+  return closing(run.cluster(options), (cluster) =>
+    closing(deployCapped(), async (deployment) => {
+      const findings: Findings = [];
+      for (const [name, step] of stepsOf(await register(deployment, cluster), cluster, options.pods)) {
+        const watchpost = await peakMegabytes(deployment, step);
+        console.error(`  ${title}, ${name}: ${figure(watchpost)} MB`);
+        findings.push({ measure: `Peak memory, ${title}: ${name}`, unit: "MB", watchpost, target: under(128, "MB") });
+      }
+      return findings;
+    }),
+  );
+}
+
+export async function memory(run: Run): Promise<Findings> {
+  const [pods, large, events] = [run.size(LARGE_CLUSTER), run.size(200, 2), run.size(10_000)];
+  const hung = (registered: Registered, cluster: Cluster): Step[] => {
+    const pileUp = async () => {
+      await registered.sync();
+      await cluster.delayReceiver(Number.POSITIVE_INFINITY);
+      await registered.addWebhook();
+      await registered.reached((await cluster.burst(events)).version);
+      // Time for the webhook to read ahead as far as it will.
+      await sleep(2000);
+    };
+    const recover = () => cluster.delayReceiver(0).then(() => cluster.delivered());
+    return [
+      ["while it hangs", pileUp],
+      ["as it recovers", recover],
+    ];
+  };
+  return [
+    ...(await peaks(run, `${figure(pods)} pods`, { pods }, phasesOf)),
+    ...(await peaks(run, `a page of ${large} objects of 1 MB, one of 6 MB`, { pods: large, large: true }, phasesOf)),
+    ...(await peaks(run, `${figure(events)} events for a hung receiver`, { pods: events }, hung)),
+  ];
+}

@@ -1,0 +1,34 @@
+import { strictEqual } from "node:assert";
+import { SHARDS } from "../rig/pod.ts";
+import type { Cluster } from "../run.ts";
+import type { Registered } from "../subjects/worker.ts";
+import { now, timed } from "../timing.ts";
+
+export const LARGE_CLUSTER = 150_000;
+
+/** The work that touches every pod, in order. Each phase checks its result, and gives its time. */
+export function phasesOf(registered: Registered, cluster: Cluster, pods: number): [string, () => Promise<number>][] {
+  const listing = (list: () => Promise<number>) => async () => {
+    const ms = await list();
+    strictEqual((await registered.status("/watches/pods")).objects, pods);
+    return ms;
+  };
+  const query = async () => {
+    let found = 0;
+    for await (const _ of registered.objects("labelSelector=shard%3Ds00")) found++;
+    strictEqual(found, Math.ceil(pods / SHARDS));
+  };
+  const deliver = async () => {
+    const start = now();
+    await registered.addWebhook({ existing: true, batch: 100 });
+    const end = await cluster.delivered({ existing: true });
+    await registered.acknowledged();
+    return end - start;
+  };
+  return [
+    ["sync", listing(registered.sync)],
+    ["relist", listing(registered.relist)],
+    ["selector query", () => timed(query)],
+    ["full delivery", deliver],
+  ];
+}
