@@ -1,4 +1,5 @@
 import { OpenAPIHono, z } from "@hono/zod-openapi";
+import { dashboard } from "../dashboard/routes.ts";
 import type { Env } from "../env.ts";
 import { dnsLabel } from "../settings/fields.ts";
 import { requireToken } from "./auth.ts";
@@ -22,6 +23,7 @@ route(
   (c) => c.json({ status: "ok" }),
 );
 app.get("/openapi.json", (c) => c.json(openApiDocument(app)));
+app.route("/", dashboard);
 
 app.use(requireToken);
 addFleetRoutes(app);

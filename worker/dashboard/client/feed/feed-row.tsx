@@ -1,0 +1,65 @@
+import type { VNode } from "preact";
+import { plural } from "../format.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import type { Change } from "./changes.ts";
+import type { Entry } from "./entry.ts";
+
+const UNFOLDED = 4;
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+
+export function FeedRow({
+  entry,
+  onExplain,
+}: {
+  entry: Entry;
+  onExplain: ((entry: Entry) => void) | undefined;
+}): VNode {
+  const { type, kind, subject, time, cause, status, changes, omitted } = entry;
+  const folded = changes.slice(UNFOLDED);
+  const facts = [kind, type !== "deleted" && status, cause !== "watch" && `cause: ${cause}`];
+  return (
+    <li class="event">
+      <time class="muted" dateTime={time} title={time}>
+        {CLOCK.format(new Date(time))}
+      </time>
+      <Badge state={type} />
+      <p>
+        <strong>{subject}</strong> <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
+      </p>
+      {onExplain && (
+        <Button kind="quiet" label={`Delivery of ${subject}`} onClick={() => onExplain(entry)}>
+          Delivery
+        </Button>
+      )}
+      {changes.length > 0 && (
+        <div class="changes">
+          <Diff changes={changes.slice(0, UNFOLDED)} />
+          {folded.length > 0 && (
+            <details>
+              <summary>{plural(folded.length + omitted, "more change")}</summary>
+              <Diff changes={folded} />
+              {omitted > 0 && <p class="muted small">{plural(omitted, "change")} not shown.</p>}
+            </details>
+          )}
+        </div>
+      )}
+    </li>
+  );
+}
+
+function Diff({ changes }: { changes: Change[] }): VNode {
+  return (
+    <dl class="diff">
+      {changes.map(({ path, before, after }) => (
+        <div key={path}>
+          <dt>{path}</dt>
+          <dd>
+            {before !== undefined && <del>{before}</del>}
+            {after !== undefined && <ins>{after}</ins>}
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

@@ -1,0 +1,49 @@
+import { useEffect, useState } from "preact/hooks";
+import { type Entry, toEntry } from "./entry.ts";
+import { type Connection, follow } from "./follow.ts";
+
+export const MOST_ENTRIES = 200;
+const DRAW_MS = 150;
+
+export interface Feed {
+  /** Newest first. */
+  entries: Entry[];
+  /** Every event so far, with those that have been let go. */
+  received: number;
+  connection: Connection;
+  gap: boolean;
+}
+
+const START: Feed = { entries: [], received: 0, connection: { state: "connecting" }, gap: false };
+
+/** The latest events of a cluster. A burst is drawn once, not once for each event. */
+export function useFeed(cluster: string, watch: string): Feed {
+  const [shown, setShown] = useState(START);
+  useEffect(() => {
+    const stop = new AbortController();
+    let feed = START;
+    let timer: number | undefined;
+    const change = (changes: Partial<Feed>): void => {
+      feed = { ...feed, ...changes };
+      timer ??= setTimeout(() => {
+        timer = undefined;
+        setShown(feed);
+      }, DRAW_MS);
+    };
+    setShown(START);
+    void follow({
+      cluster,
+      watch,
+      signal: stop.signal,
+      onEvent: (event) =>
+        change({ entries: [toEntry(event), ...feed.entries].slice(0, MOST_ENTRIES), received: feed.received + 1 }),
+      onConnection: (connection) => change({ connection }),
+      onGap: () => change({ entries: [], gap: true }),
+    });
+    return () => {
+      stop.abort();
+      clearTimeout(timer);
+    };
+  }, [cluster, watch]);
+  return shown;
+}

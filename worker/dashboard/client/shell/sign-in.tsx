@@ -1,0 +1,48 @@
+import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
+import { ApiError, request } from "../api/request.ts";
+import { setSession } from "../api/session.ts";
+import { useAction } from "../hooks/use-action.ts";
+import { Button } from "../ui/button.tsx";
+import { TextField } from "../ui/fields.tsx";
+import { Form } from "../ui/form.tsx";
+import { Notice, Outcome } from "../ui/notice.tsx";
+
+const REFUSED = "That token was not accepted. Use the value of WATCHPOST_TOKEN or WATCHPOST_READ_TOKEN.";
+
+async function signIn(token = ""): Promise<void> {
+  // `fetch` throws on other characters in a header, which would read as a network fault.
+  if (!/^[\x20-\x7e]+$/.test(token)) throw new Error(REFUSED);
+  await request("GET", "v1/clusters", { token }).catch((error: unknown) => {
+    throw error instanceof ApiError && error.status === 401 ? new Error(REFUSED) : error;
+  });
+  setSession({ token });
+}
+
+export function SignIn({ ended }: { ended: string | undefined }): VNode {
+  const action = useAction();
+  useEffect(() => document.querySelector("input")?.focus(), []);
+  return (
+    <main class="sign-in">
+      <Form class="card stack" onSubmit={({ text }) => action.run(() => signIn(text("token")))}>
+        <img src="dashboard/icon.svg" alt="" width={40} height={40} />
+        <div>
+          <h1>Sign in to Watchpost</h1>
+          <p class="muted">Your token is kept in this tab until you close it.</p>
+        </div>
+        {ended && !action.error && <Notice tone="warn">{ended}</Notice>}
+        <TextField
+          label="Token"
+          name="token"
+          hint="WATCHPOST_TOKEN, or WATCHPOST_READ_TOKEN to look only."
+          secret
+          required
+        />
+        <Outcome action={action} />
+        <Button kind="primary" submit inactive={action.busy}>
+          Sign in
+        </Button>
+      </Form>
+    </main>
+  );
+}

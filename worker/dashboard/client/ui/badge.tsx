@@ -1,0 +1,17 @@
+import type { VNode } from "preact";
+import { sentence } from "../format.ts";
+
+export type Tone = "good" | "info" | "warn" | "bad" | "plain";
+
+const TONES: Record<Exclude<Tone, "plain">, string[]> = {
+  good: ["live", "healthy", "added", "delivered", "passed"],
+  info: ["syncing", "delivering", "updated", "connecting"],
+  warn: ["retrying", "waiting", "reconnecting", "needs attention"],
+  bad: ["disabled", "no answer", "deleted", "dead", "failed"],
+};
+
+/** A state in words. The colour only repeats it, and a state that is new to this page is grey. */
+export function Badge({ state }: { state: string }): VNode {
+  const [tone = "plain"] = Object.entries(TONES).find(([, states]) => states.includes(state)) ?? [];
+  return <span class={`badge ${tone}`}>{sentence(state.replace("-", " "))}</span>;
+}
