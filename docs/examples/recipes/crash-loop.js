@@ -1,0 +1,24 @@
+import { Webhook } from "standardwebhooks";
+import { listen } from "./listen.js";
+
+const webhook = new Webhook(process.env.WEBHOOK_SECRET);
+const posts = new Map();
+
+async function post(body) {
+  const headers = { "content-type": "application/json" };
+  const response = await fetch(process.env.SLACK_URL, { method: "POST", headers, body });
+  if (!response.ok) throw new Error(`Slack answered ${response.status}`);
+}
+
+listen(async (body, headers) => {
+  webhook.verify(body, headers);
+
+  // A repeat has the same id. It waits for the first post, and makes no second one.
+  const id = headers["webhook-id"];
+  if (!posts.has(id)) posts.set(id, post(body));
+  if (posts.size > 10_000) posts.delete(posts.keys().next().value);
+  await posts.get(id).catch((error) => {
+    posts.delete(id);
+    throw error;
+  });
+});

@@ -1,0 +1,39 @@
+import { Webhook } from "standardwebhooks";
+import { listen } from "./listen.js";
+
+const webhook = new Webhook(process.env.WEBHOOK_SECRET);
+
+async function kube(method, path, type, body) {
+  const headers = { authorization: `Bearer ${process.env.KUBE_TOKEN}`, "content-type": `application/${type}` };
+  const response = await fetch(process.env.KUBE_SERVER + path, { method, headers, body: JSON.stringify(body) });
+  if (response.ok) return response.json();
+  if (response.status !== 404) throw new Error(`${method} ${path}: ${await response.text()}`);
+}
+
+listen(async (body, headers) => {
+  const { object } = webhook.verify(body, headers).data;
+  if (!object) return;
+  const { namespace, name } = object.metadata;
+  const path = `/apis/example.com/v1/namespaces/${namespace}/widgets/${name}`;
+
+  // A repeat finds that its generation has been dealt with.
+  const widget = await kube("GET", path, "json");
+  if (!widget || widget.status?.observedGeneration === widget.metadata.generation) return;
+
+  const { uid, generation, resourceVersion } = widget.metadata;
+  const configMap = `/api/v1/namespaces/${namespace}/configmaps/widget-${name}`;
+  await kube("PATCH", `${configMap}?fieldManager=widgets&force=true`, "apply-patch+yaml", {
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: {
+      name: `widget-${name}`,
+      ownerReferences: [{ apiVersion: "example.com/v1", kind: "Widget", name, uid }],
+    },
+    data: { colour: widget.spec?.colour ?? "grey" },
+  });
+  // If the widget has changed since it was read, this fails with 409 and the event comes again.
+  await kube("PATCH", `${path}/status`, "merge-patch+json", {
+    metadata: { resourceVersion },
+    status: { observedGeneration: generation },
+  });
+});
