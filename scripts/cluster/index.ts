@@ -36,8 +36,8 @@ export interface Cluster {
   clientCertificate(user: string, group: string): Promise<KeyPair>;
   /** Kills the API server. etcd stays up. */
   stopApiServer(): Promise<void>;
-  /** Starts it again on the same port. */
-  startApiServer(): Promise<void>;
+  /** Starts it again on the same port, with `flags` in place of those in the options. */
+  startApiServer(flags?: string[]): Promise<void>;
   snapshotEtcd(): Promise<string>;
   /** Puts etcd back to a snapshot. A running API server is restarted; a stopped one stays stopped. */
   restoreEtcd(snapshot: string): Promise<void>;
@@ -90,8 +90,8 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
       await apiServer?.kill();
       apiServer = undefined;
     },
-    async startApiServer() {
-      apiServer ??= await startDaemon("kube-apiserver", [...baseFlags, ...flags], dir, isReady);
+    async startApiServer(extra = flags) {
+      apiServer ??= await startDaemon("kube-apiserver", [...baseFlags, ...extra], dir, isReady);
     },
     snapshotEtcd: () => etcd.snapshot(),
     async restoreEtcd(snapshot) {
