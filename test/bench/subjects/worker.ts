@@ -25,6 +25,8 @@ export async function deploy({ script, inspector }: { script?: string; inspector
   const call = async (method: string, path: string, body?: object) => {
     const answer = await worker.api(method, path, body);
     if (answer.status >= 300) throw new Error(`${method} ${path} answered ${answer.status}: ${answer.text}`);
+    const logged = worker.logs.find((line) => line.includes('"level":"error"'));
+    if (logged) throw new Error(`the Worker logged ${logged}`);
     return answer.body;
   };
   return { worker, call, inspect, close: worker.close };
