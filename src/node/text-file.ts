@@ -16,6 +16,22 @@ export function readTextFile(file: string, role: string): string {
     const { code = "", message } = error as NodeJS.ErrnoException;
     throw new Error(`cannot read the ${role} ${file}: ${READ_FAILURES[code] ?? message}.`);
   }
+  return decode(bytes);
+}
+
+/** Like `readTextFile`. Standard input may be a socket or a non-blocking pipe, which cannot be read as a file. */
+export async function readStandardInput(): Promise<string> {
+  const chunks: Buffer[] = [];
+  let total = 0;
+  for await (const chunk of process.stdin) {
+    total += chunk.length;
+    if (total > MAX_MEBIBYTES * 2 ** 20) throw new Error(`standard input is larger than ${MAX_MEBIBYTES} MiB.`);
+    chunks.push(chunk);
+  }
+  return decode(Buffer.concat(chunks));
+}
+
+function decode(bytes: Buffer): string {
   return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
 }
 

@@ -1,9 +1,8 @@
 import { connect } from "../kubeconfig/connection.ts";
 import { type KubeconfigOptions, loadKubeconfig } from "../kubeconfig/load.ts";
 import { clusterBinding } from "./cluster-binding.ts";
+import { KUBECONFIG_BINDING } from "./defaults.ts";
 import type { ServiceBinding } from "./service-binding.ts";
-
-const BINDING = "KUBECONFIG_CLUSTER";
 
 /** A kubeconfig's cluster, as the Worker gets it. */
 export interface LocalCluster {
@@ -21,13 +20,13 @@ export function localCluster(options: KubeconfigOptions, chosenName: string | un
   return {
     name,
     server,
-    serviceBindings: { [BINDING]: clusterBinding(connection) },
+    serviceBindings: { [KUBECONFIG_BINDING]: clusterBinding(connection) },
     async register(workerUrl, token) {
       const send = (method: string) =>
         fetch(`${workerUrl}/v1/clusters/${name}`, {
           method,
           headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-          body: JSON.stringify({ server, binding: BINDING }),
+          body: JSON.stringify({ server, binding: KUBECONFIG_BINDING }),
         });
       // A patch leaves the other settings of an earlier run as they are.
       let response = await send("PATCH");

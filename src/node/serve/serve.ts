@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { print } from "../cli/output/terminal.ts";
 import { readTextFile } from "../text-file.ts";
+import { TOKEN_FILE } from "./defaults.ts";
 import type { LocalCluster } from "./local-cluster.ts";
 import { settingsFrom } from "./miniflare-options.ts";
 import { startWorker } from "./start-worker.ts";
@@ -13,6 +15,7 @@ export interface ServeOptions {
   kubeconfig?: string;
   context?: string;
   name?: string;
+  allowPrivateUrls?: boolean;
 }
 
 /** Starts the Worker for `watchpost serve`, and says how to reach it. It runs until the process is ended. */
@@ -20,7 +23,8 @@ export async function serve(script: string, options: ServeOptions): Promise<void
   const { port, host, dataDir } = options;
   const cluster = await requestedCluster(options);
   const settings = settingsFrom(process.env);
-  const tokenFile = resolve(dataDir, "token");
+  if (options.allowPrivateUrls) settings.WATCHPOST_ALLOW_PRIVATE_URLS = "true";
+  const tokenFile = resolve(dataDir, TOKEN_FILE);
   const knownToken =
     settings.WATCHPOST_TOKEN ?? (existsSync(tokenFile) && readTextFile(tokenFile, "token file").trim());
   const token = knownToken || randomBytes(24).toString("hex");
@@ -32,19 +36,20 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     dataDir,
     settings: { ...settings, WATCHPOST_TOKEN: token },
     serviceBindings: cluster?.serviceBindings,
+    onLog: (text) => print(text.split("\n")),
   });
   try {
     if (!knownToken) writeFileSync(tokenFile, `${token}\n`, { mode: 0o600 });
     if (!settings.WATCHPOST_TOKEN) {
-      console.log(`No token is set, so this one is used, and kept in ${tokenFile}:\n  export WATCHPOST_TOKEN=${token}`);
+      print([`No token is set, so this one is used, and kept in ${tokenFile}:`, `  export WATCHPOST_TOKEN=${token}`]);
     }
     await cluster?.register(worker.url, token);
   } catch (error) {
     await worker.close();
     throw error;
   }
-  if (cluster) console.log(`Cluster "${cluster.name}" is ${cluster.server}`);
-  console.log(`Watchpost is listening on ${worker.url}`);
+  if (cluster) print(`Cluster "${cluster.name}" is ${cluster.server}`);
+  print(`Watchpost is listening on ${worker.url}`);
 }
 
 async function requestedCluster({ kubeconfig, context, name }: ServeOptions): Promise<LocalCluster | undefined> {
@@ -52,8 +57,6 @@ async function requestedCluster({ kubeconfig, context, name }: ServeOptions): Pr
     if (name) throw new Error("--name names a kubeconfig's cluster. Give --kubeconfig or --context too.");
     return undefined;
   }
-  // An unset shell variable must not select the user's current cluster.
-  if (kubeconfig === "" || context === "") throw new Error("--kubeconfig and --context cannot be empty.");
   const { localCluster } = await import("./local-cluster.ts");
   return localCluster({ file: kubeconfig, context }, name);
 }

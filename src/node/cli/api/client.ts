@@ -1,0 +1,105 @@
+import { messageOf } from "../../../kube/errors.ts";
+import { isRecord, parseExact } from "../../../kube/json.ts";
+import { type Endpoint, endpointFrom, isLoopback } from "./endpoint.ts";
+import type { FieldError } from "./types.ts";
+
+/** Longer than the slowest request, which is a test event to a receiver that never answers. */
+const TIMEOUT_SECONDS = 330;
+
+export interface ApiRequest {
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+/** Watchpost refused a request. `status` is 0 where there was no answer. */
+export class ApiError extends Error {
+  readonly status: number;
+  readonly errors: FieldError[];
+
+  constructor(status: number, message: string, errors: FieldError[] = []) {
+    super(message);
+    this.status = status;
+    this.errors = errors;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** The path of a cluster, or of something in it. */
+export function clusterPath(...steps: string[]): string {
+  return `/v1/clusters/${steps.map(encodeURIComponent).join("/")}`;
+}
+
+/** Watchpost's HTTP API. Numbers keep all their digits, and every failure says what to do. */
+export class Api {
+  readonly url: string;
+  readonly #token: string;
+
+  constructor({ url, token }: Endpoint = endpointFrom(process.env)) {
+    this.url = url;
+    this.#token = token;
+  }
+
+  async json<T>(method: string, path: string, request: ApiRequest = {}): Promise<T> {
+    const response = await this.send(method, path, request);
+    const body = await this.#read(response);
+    if (!body && response.status !== 204) throw this.#notWatchpost(response);
+    return body as T;
+  }
+
+  async list<T>(path: string): Promise<T[]> {
+    const { items } = await this.json<{ items?: T[] }>("GET", path);
+    if (!Array.isArray(items)) throw this.#notWatchpost({ status: 200 });
+    return items;
+  }
+
+  /** Gives a successful response with its body unread. */
+  async send(method: string, path: string, { query = {}, body, headers, signal }: ApiRequest): Promise<Response> {
+    const given = Object.entries(query).filter(([, value]) => value !== undefined);
+    const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+    const response = await fetch(`${this.url}${path}${search.size > 0 ? `?${search}` : ""}`, {
+      method,
+      headers: { authorization: `Bearer ${this.#token}`, "content-type": "application/json", ...headers },
+      body: body === undefined ? null : JSON.stringify(body),
+      // A redirect would carry the credentials in a body to wherever it points.
+      redirect: "manual",
+      signal: signal ?? AbortSignal.timeout(TIMEOUT_SECONDS * 1000),
+    }).catch((error: unknown) => this.#unreachable(error));
+    if (response.ok) return response;
+
+    const { detail, errors } = (await this.#read(response)) ?? {};
+    if (typeof detail !== "string") throw this.#notWatchpost(response);
+    if (response.status === 401) {
+      throw new ApiError(
+        401,
+        `${this.url} does not accept this token. Set WATCHPOST_TOKEN to the one that it runs with.`,
+      );
+    }
+    throw new ApiError(response.status, detail, Array.isArray(errors) ? errors : []);
+  }
+
+  async #read(response: Response): Promise<Record<string, unknown> | undefined> {
+    const text = await response.text().catch((error: unknown) => this.#unreachable(error));
+    try {
+      const value = parseExact(text);
+      return isRecord(value) ? value : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #unreachable(error: unknown): never {
+    const remedy = isLoopback(this.url) ? 'Start it with "watchpost serve", or set' : "Check the network and";
+    const cause = messageOf((error as Error).cause ?? error);
+    throw new ApiError(0, `cannot reach Watchpost at ${this.url}: ${cause}. ${remedy} WATCHPOST_URL.`);
+  }
+
+  #notWatchpost({ status }: Pick<Response, "status">): ApiError {
+    const remedy = "Check WATCHPOST_URL, and any proxy or login page in front of it.";
+    return new ApiError(status, `${this.url} answered HTTP ${status}, and not as Watchpost does. ${remedy}`);
+  }
+}

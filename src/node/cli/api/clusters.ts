@@ -1,0 +1,58 @@
+import { type Api, clusterPath } from "./client.ts";
+import type { ClusterView, WatchView, WebhookView } from "./types.ts";
+
+export interface Overview extends ClusterView {
+  watches: WatchView[];
+  webhooks: WebhookView[];
+}
+
+export const NO_CLUSTERS =
+  'Watchpost has no cluster yet. Add one with "watchpost connect", "watchpost apply" or "watchpost serve --kubeconfig".';
+
+const names = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
+
+export const listClusters = (api: Api): Promise<ClusterView[]> => api.list("/v1/clusters");
+
+/** The named cluster, or all of them. */
+export async function selectClusters(api: Api, name: string | undefined): Promise<ClusterView[]> {
+  const all = await listClusters(api);
+  if (name === undefined) return all;
+  const named = all.filter((cluster) => cluster.name === name);
+  if (named.length > 0) return named;
+  throw new Error(all.length > 0 ? `there is no cluster "${name}". The clusters: ${names(all)}.` : NO_CLUSTERS);
+}
+
+/** The named cluster, or the only one. */
+export async function selectCluster(api: Api, name: string | undefined): Promise<ClusterView> {
+  const clusters = await selectClusters(api, name);
+  if (clusters.length > 1) throw new Error(`choose a cluster with --cluster or WATCHPOST_CLUSTER: ${names(clusters)}.`);
+  if (!clusters[0]) throw new Error(NO_CLUSTERS);
+  return clusters[0];
+}
+
+export async function overview(api: Api, cluster: ClusterView): Promise<Overview> {
+  if (cluster.status.phase === "unknown") return { ...cluster, watches: [], webhooks: [] };
+  const [watches, webhooks] = await Promise.all([
+    api.list<WatchView>(clusterPath(cluster.name, "watches")),
+    api.list<WebhookView>(clusterPath(cluster.name, "webhooks")),
+  ]);
+  return { ...cluster, watches, webhooks };
+}
+
+/** Works on a few clusters at a time, and keeps their order. */
+export async function eachCluster<In, Out>(clusters: In[], work: (cluster: In) => Promise<Out>): Promise<Out[]> {
+  const queue = clusters.entries();
+  const results: Out[] = [];
+  const run = async (): Promise<void> => {
+    for (const [index, cluster] of queue) results[index] = await work(cluster);
+  };
+  await Promise.all(Array.from({ length: 8 }, run));
+  return results;
+}
+
+export function requireWatch({ name: cluster, watches }: Overview, name: string): WatchView {
+  const watch = watches.find((candidate) => candidate.name === name.toLowerCase());
+  if (watch) return watch;
+  const remedy = watches.length > 0 ? `Its watches: ${names(watches)}.` : 'Add one with "watchpost apply".';
+  throw new Error(`cluster "${cluster}" has no watch "${name}". ${remedy}`);
+}

@@ -1,0 +1,57 @@
+import { setTimeout } from "node:timers/promises";
+import { createParser } from "eventsource-parser";
+import { systemClock } from "../../../kube/clock.ts";
+import { Deadline } from "../../../kube/deadline.ts";
+import { type Api, ApiError, type ApiRequest, clusterPath } from "./client.ts";
+
+/** Three missed heartbeats. */
+const SILENCE_MS = 50_000;
+const LONGEST_PAUSE_MS = 10_000;
+
+export interface Subscription {
+  cluster: string;
+  /** The sequence to start after. */
+  after: string;
+  query: ApiRequest["query"];
+  onOpen(): void;
+  /** Called once for each outage. */
+  onBreak(): void;
+}
+
+/** Gives events as JSON texts, without end. After a break it resumes from the last one, so none is missed or repeated. */
+export async function* followEvents(api: Api, subscription: Subscription): AsyncGenerator<string> {
+  const { cluster, query, onOpen, onBreak } = subscription;
+  let position = subscription.after;
+  for (let failures = 0; ; failures++) {
+    const deadline = new Deadline(systemClock, SILENCE_MS);
+    const events: string[] = [];
+    const parser = createParser({
+      onEvent: ({ data }) => void events.push(data),
+      onId(id) {
+        position = id;
+      },
+    });
+    try {
+      const headers = { accept: "text/event-stream", "last-event-id": position };
+      const { body } = await api.send("GET", clusterPath(cluster, "events"), {
+        query,
+        headers,
+        signal: deadline.signal,
+      });
+      failures = 0;
+      onOpen();
+      for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+        parser.feed(text);
+        yield* events.splice(0);
+        deadline.extend();
+      }
+    } catch (error) {
+      const isRefusal = error instanceof ApiError && error.status > 0 && error.status < 500 && error.status !== 429;
+      if (isRefusal) throw error;
+    } finally {
+      deadline.close();
+    }
+    if (failures === 0) onBreak();
+    await setTimeout(Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS));
+  }
+}

@@ -1,0 +1,66 @@
+import type { Command } from "commander";
+import { Api } from "../api/client.ts";
+import { awaitSync, syncFailures } from "../api/sync.ts";
+import { carryOut, type Outcome, plan } from "../config/plan.ts";
+import { notEmpty, type OutputOptions, outputOption, timeoutOption } from "../options.ts";
+import { note, print, printJson } from "../output/terminal.ts";
+
+interface ApplyOptions extends OutputOptions {
+  file: string;
+  dryRun?: boolean;
+  prune?: boolean;
+  wait: boolean;
+  timeout: number;
+}
+
+export function addApplyCommand(program: Command): void {
+  program
+    .command("apply")
+    .description("create or change clusters, watches and webhooks from a file")
+    .requiredOption("-f, --file <file>", "YAML or JSON, or - for standard input", onlyOnce)
+    .option("--dry-run", "check the file and say what would change")
+    .option("--prune", "delete what is missing from each watches and webhooks section of the file")
+    .option("--no-wait", "do not wait for watches to sync")
+    .addOption(timeoutOption())
+    .addOption(outputOption())
+    .action(apply);
+}
+
+function onlyOnce(file: string, earlier: string | undefined): string {
+  if (earlier) throw new Error("apply takes one file. Run it once for each.");
+  return notEmpty(file);
+}
+
+async function apply({ file, dryRun = false, prune = false, wait, timeout, output }: ApplyOptions): Promise<void> {
+  // Loaded here, so that the other commands start without a YAML parser.
+  const { readConfig } = await import("../config/read.ts");
+  const config = await readConfig(file, process.env);
+  const api = new Api();
+  const steps = await plan(api, config, { prune });
+  const outcomes: Outcome[] = [];
+  try {
+    for (const step of steps) {
+      const outcome = dryRun ? step.outcome : await carryOut(api, step);
+      outcomes.push(outcome);
+      if (output === "table") print(describe(outcome, dryRun));
+    }
+  } finally {
+    // After a failure too: a generated secret can never be read again.
+    if (output === "json") printJson({ dryRun, items: outcomes });
+  }
+  if (dryRun || !wait) return;
+  const watches = outcomes.filter(({ kind, action }) => kind === "watch" && action !== "deleted");
+  const failures = syncFailures(await awaitSync(api, watches, { timeout }));
+  note(failures.map((line, index) => (index < failures.length - 1 ? `warning: ${line}` : line)));
+}
+
+function describe({ kind, cluster, name, action, changes, secret, undelivered }: Outcome, dryRun: boolean): string[] {
+  const remarks = [...(changes ?? []), undelivered && `${undelivered} undelivered`, dryRun && "dry run"].filter(
+    Boolean,
+  );
+  const line = `${kind} ${kind === "cluster" ? name : `${cluster}/${name}`} ${action}`;
+  return [
+    remarks.length > 0 ? `${line} (${remarks.join(", ")})` : line,
+    ...(secret ? [`  Its signing secret, shown only this once: ${secret}`] : []),
+  ];
+}

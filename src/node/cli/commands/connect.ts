@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import type { ConnectOptions } from "../connect/connect.ts";
+import { listOf, notEmpty, outputOption, parseName, timeoutOption, wholeNumber } from "../options.ts";
+
+const EXAMPLES = `
+Examples:
+  watchpost connect prod -r pods,deployments --server https://kubernetes.default.svc --binding CLUSTER_API
+  watchpost connect prod -r pods -n shop --dry-run`;
+
+export function addConnectCommand(program: Command): void {
+  program
+    .command("connect")
+    .description("give Watchpost a read-only ServiceAccount in a cluster, and start watching")
+    .argument("[cluster]", "the name to register it under (default: from the context's name)", parseName)
+    .requiredOption("-r, --resources <names>", "what to watch, as kubectl names it: pods,deployments", listOf())
+    .option("-n, --namespaces <names>", "only these namespaces, with a Role in each (default: all)", listOf(parseName))
+    .option("--kubeconfig <file>", "an administrator's kubeconfig (default: KUBECONFIG or ~/.kube/config)", notEmpty)
+    .option("--context <name>", "its context (default: the current one)", notEmpty)
+    .option("--server <url>", "the API server's URL as Watchpost reaches it (default: the kubeconfig's)", notEmpty)
+    .option("--binding <name>", "the Worker's VPC, mTLS or service binding to reach it through", notEmpty)
+    .option("-H, --header <header>", 'a header for each request, as "Name: value"; repeatable', parseHeader)
+    .option("--account-namespace <name>", "where to put the ServiceAccount", parseName, "watchpost")
+    .option("--token-hours <number>", "each token's life; it is renewed half-way", wholeNumber(1, 8760), 168)
+    .option("--dry-run", "print the manifests, and change nothing")
+    .addOption(timeoutOption())
+    .addOption(outputOption())
+    .addHelpText("after", EXAMPLES)
+    .action(async (name: string | undefined, options: ConnectOptions) => {
+      // Loaded here, so that the other commands start without client-node.
+      const { connectCluster } = await import("../connect/connect.ts");
+      await connectCluster(name, options);
+    });
+}
+
+function parseHeader(header: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^\s*([^:=\s]+)\s*[:=]\s*(\S.*)$/s.exec(header) ?? [];
+  // Not commander's own error, which would quote a credential.
+  if (!name || !value) throw new Error('--header takes "Name: value", and the value cannot be empty.');
+  return { ...earlier, [name]: value };
+}

@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { Api } from "../api/client.ts";
+import { eachCluster, NO_CLUSTERS, selectClusters } from "../api/clusters.ts";
+import { type Examined, examine } from "../doctor/examine.ts";
+import { type OutputOptions, outputOption } from "../options.ts";
+import { print, printJson } from "../output/terminal.ts";
+import { count } from "../output/words.ts";
+
+interface DoctorOptions extends OutputOptions {
+  sendTest?: boolean;
+}
+
+const MARKS = { ok: "ok  ", warning: "warn", problem: "FAIL" };
+const INDENT = " ".repeat(8);
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command("doctor")
+    .description("say why a watch or webhook is failing, and what to do")
+    .argument("[cluster]", "only this cluster")
+    .option("--send-test", "also send a test event to each webhook")
+    .addOption(outputOption())
+    .action(doctor);
+}
+
+async function doctor(name: string | undefined, options: DoctorOptions): Promise<void> {
+  const api = new Api();
+  const clusters = await selectClusters(api, name);
+  if (clusters.length === 0) throw new Error(NO_CLUSTERS);
+  const reports = await eachCluster(clusters, (cluster) => examine(api, cluster, options));
+  const findings = reports.flat();
+  const [problems, warnings] = ["problem", "warning"].map((kind) => findings.filter((f) => f.level === kind).length);
+  if (problems) process.exitCode = 1;
+  if (options.output === "json") return printJson({ ok: !problems, items: findings });
+
+  for (const report of reports) print([`cluster ${report[0]?.cluster}`, ...report.flatMap(describe), ""]);
+  print(
+    `${problems ? count(problems, "problem") : "No problems"}${warnings ? `, ${count(warnings, "warning")}` : ""}.`,
+  );
+}
+
+function describe({ level, subject, summary, detail, remedy = [] }: Examined): string[] {
+  return [
+    `  ${MARKS[level]}  ${subject}: ${summary}`,
+    ...(detail ? [`${INDENT}Seen: ${detail}`] : []),
+    ...remedy.map((line, index) => `${INDENT}${index === 0 ? "Fix: " : "     "} ${line}`),
+  ];
+}

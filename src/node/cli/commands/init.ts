@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { relative, resolve } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import { DEPLOYMENT } from "../../serve/deployment.ts";
+import type { CliContext } from "../context.ts";
+import { notEmpty, parseName } from "../options.ts";
+import { print } from "../output/terminal.ts";
+import { ENTRY, GENERATED, type ProjectOptions, projectFiles, REEXPORT } from "../project.ts";
+
+export function addInitCommand(program: Command, context: CliContext): void {
+  program
+    .command("init")
+    .description("write a wrangler project that deploys Watchpost to Cloudflare")
+    .argument("[folder]", "where to write it", notEmpty, ".")
+    .option("--name <name>", "the Worker's name", parseName, DEPLOYMENT.name)
+    .option("--vpc-service <id>", "bind this Workers VPC service as CLUSTER_API", parseServiceId)
+    .action((folder: string, options: ProjectOptions) => init(resolve(folder), options, context));
+}
+
+function parseServiceId(value: string): string {
+  if (/^[0-9a-f-]{32,36}$/i.test(value)) return value;
+  throw new InvalidArgumentError('Give the id that "wrangler vpc service create" printed.');
+}
+
+async function init(folder: string, options: ProjectOptions, context: CliContext): Promise<void> {
+  const entry = resolve(folder, ENTRY);
+  const wasInitialised = existsSync(entry) && readFileSync(entry, "utf8").startsWith(GENERATED);
+  const rival = [ENTRY, "wrangler.toml", "wrangler.json", "wrangler.jsonc"].find((f) => existsSync(resolve(folder, f)));
+  if (rival && !wasInitialised) {
+    throw new Error(`${folder} has a ${rival} of another project. Name a new folder, as in "watchpost init watcher".`);
+  }
+
+  // A command run through npx, or installed globally, is out of the project's reach, so its Worker is copied in.
+  const script = canImportWorker(entry) ? REEXPORT : await context.loadWorker();
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(entry, GENERATED + script);
+  print(`${wasInitialised ? "updated" : "created"} ${relative(".", entry)}`);
+  for (const [name, content] of Object.entries(projectFiles(options))) {
+    const file = resolve(folder, name);
+    const exists = existsSync(file);
+    if (!exists) writeFileSync(file, content);
+    const ignored = exists && name === "wrangler.toml" && (options.vpcService || options.name !== DEPLOYMENT.name);
+    print(
+      `${exists ? "kept   " : "created"} ${relative(".", file)}${ignored ? " (edit it to change its settings)" : ""}`,
+    );
+  }
+  print([
+    "",
+    `Next${folder === resolve() ? "" : `, in ${relative(".", folder)}`}:`,
+    "  npx wrangler deploy",
+    "  export WATCHPOST_URL=<the URL that it prints>",
+    ...(wasInitialised
+      ? []
+      : [
+          "  export WATCHPOST_TOKEN=$(openssl rand -hex 24)    # keep a copy",
+          '  echo "$WATCHPOST_TOKEN" | npx wrangler secret put WATCHPOST_TOKEN',
+          "  watchpost connect --help",
+        ]),
+  ]);
+}
+
+function canImportWorker(from: string): boolean {
+  try {
+    return Boolean(createRequire(from).resolve("watchpost/worker"));
+  } catch {
+    return false;
+  }
+}

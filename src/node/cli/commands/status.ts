@@ -1,0 +1,84 @@
+import type { Command } from "commander";
+import { Api } from "../api/client.ts";
+import { eachCluster, NO_CLUSTERS, type Overview, overview, selectClusters } from "../api/clusters.ts";
+import { awaitSync, type ClusterWatch, syncFailures } from "../api/sync.ts";
+import { type OutputOptions, outputOption, timeoutOption } from "../options.ts";
+import { type Row, table } from "../output/table.ts";
+import { Failure, note, print, printJson } from "../output/terminal.ts";
+import { age } from "../output/words.ts";
+
+interface StatusOptions extends OutputOptions {
+  wait?: boolean;
+  timeout: number;
+}
+
+export function addStatusCommand(program: Command): void {
+  program
+    .command("status")
+    .description("show clusters, watches and webhooks")
+    .argument("[cluster]", "only this cluster")
+    .option("--wait", "wait until every watch is live, and fail if one is not")
+    .addOption(timeoutOption())
+    .addOption(outputOption())
+    .action(status);
+}
+
+async function status(name: string | undefined, { output, wait, timeout }: StatusOptions): Promise<void> {
+  const api = new Api();
+  const read = async (): Promise<Overview[]> => eachCluster(await selectClusters(api, name), (c) => overview(api, c));
+  if (wait) await awaitSync(api, watchesOf(await read()), { timeout, throughFailures: true });
+  const clusters = await read();
+  if (output === "json") printJson({ items: clusters });
+  else if (clusters.length === 0) note(NO_CLUSTERS);
+  else printTables(clusters);
+
+  if (!wait) return;
+  const silent = clusters.filter(({ status }) => status.phase === "unknown");
+  const failures = [
+    ...silent.map((cluster) => `cluster ${cluster.name} did not answer. Try again.`),
+    ...syncFailures(watchesOf(clusters)),
+  ];
+  if (failures.length > 0) throw new Failure(failures);
+}
+
+function watchesOf(clusters: Overview[]): ClusterWatch[] {
+  return clusters.flatMap(({ name, watches }) => watches.map((watch) => ({ ...watch, cluster: name })));
+}
+
+export function watchRow({ cluster, name, resource, namespaces, status }: ClusterWatch): Row {
+  const contact = age(status.lastContactAt);
+  return {
+    WATCH: `${cluster}/${name}`,
+    RESOURCE: resource,
+    NAMESPACES: namespaces && (namespaces.length > 3 ? `${namespaces.length} namespaces` : namespaces.join()),
+    PHASE: status.phase,
+    OBJECTS: status.synced ? status.objects : undefined,
+    CONTACT: contact && `${contact} ago`,
+    PROBLEM: status.lastError?.reason,
+  };
+}
+
+function printTables(clusters: Overview[]): void {
+  const clusterRows = clusters.map(({ name, server, status }): Row => {
+    return { CLUSTER: name, SERVER: server, PHASE: status.phase, PROBLEM: status.lastError?.reason };
+  });
+  const webhookRows = clusters.flatMap(({ name: cluster, webhooks }) =>
+    webhooks.map(
+      ({ name, status }): Row => ({
+        WEBHOOK: `${cluster}/${name}`,
+        RECEIVER: status.origin,
+        PHASE: status.phase,
+        DELIVERED: status.delivered,
+        PENDING: status.pending,
+        DEAD: status.deadLetters,
+        PROBLEM:
+          status.lastError?.reason ??
+          (status.missingWatches.length > 0 ? "MissingWatch" : status.filterErrors > 0 ? "FilterError" : undefined),
+      }),
+    ),
+  );
+  const tables = [clusterRows, watchesOf(clusters).map(watchRow), webhookRows].filter((rows) => rows.length > 0);
+  print(tables.flatMap((rows) => ["", ...table(rows)]).slice(1));
+  if (tables.flat().some((row) => row.PROBLEM)) note(["", '"watchpost doctor" explains each problem.']);
+  else if (tables.length === 1) note(["", 'Nothing is watched yet. Add a watch with "watchpost apply".']);
+}

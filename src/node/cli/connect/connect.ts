@@ -1,0 +1,107 @@
+import { stringify } from "yaml";
+import { KubeClient } from "../../../kube/client.ts";
+import { discover } from "../../../kube/discovery.ts";
+import { hasReason } from "../../../kube/errors.ts";
+import { connect } from "../../kubeconfig/connection.ts";
+import { loadKubeconfig } from "../../kubeconfig/load.ts";
+import { toDnsLabel } from "../../serve/local-cluster.ts";
+import { Api } from "../api/client.ts";
+import { listClusters, overview } from "../api/clusters.ts";
+import { awaitSync, syncFailures } from "../api/sync.ts";
+import type { WatchView } from "../api/types.ts";
+import { watchRow } from "../commands/status.ts";
+import type { OutputOptions } from "../options.ts";
+import { table } from "../output/table.ts";
+import { Failure, note, print, printJson } from "../output/terminal.ts";
+import { createToken, install, labelOf, requireNamespace, untilGranted } from "./install.ts";
+import { type Manifest, manifestsFor, type Readable } from "./manifests.ts";
+import { checkWrites, clusterWrite, qualified, type Route, resourceOf, watchWrites } from "./registration.ts";
+
+export interface ConnectOptions extends OutputOptions, Route {
+  resources: string[];
+  namespaces?: string[];
+  kubeconfig?: string;
+  context?: string;
+  accountNamespace: string;
+  tokenHours: number;
+  dryRun?: boolean;
+  timeout: number;
+}
+
+/** `watchpost connect`. All that can be checked is, before the first write to the cluster or to Watchpost. */
+export async function connectCluster(chosenName: string | undefined, options: ConnectOptions): Promise<void> {
+  const { namespaces, output } = options;
+  const config = loadKubeconfig({ file: options.kubeconfig, context: options.context });
+  const connection = connect(config);
+  const client = new KubeClient(connection);
+  const name = chosenName ?? toDnsLabel(config.getCurrentContext());
+  const account = { namespace: options.accountNamespace, name: `watchpost-${name}` };
+  const resources = await discoverAll(client, options.resources);
+  const manifests = manifestsFor(account, resources, namespaces);
+  if (options.dryRun) return printManifests(manifests, output);
+
+  const api = new Api();
+  const view = (await listClusters(api)).find((cluster) => cluster.name === name);
+  const present = view && (await overview(api, view));
+  const uid = await requireNamespace(client, "kube-system").catch(needsAdministrator);
+  for (const namespace of namespaces ?? []) await requireNamespace(client, namespace);
+  const cluster = clusterWrite(name, options, { server: connection.server, uid }, present);
+  const watches = watchWrites(name, resources, namespaces, present?.watches);
+  await checkWrites(api, [cluster, ...watches]);
+
+  const say = output === "json" ? note : print;
+  say(`In context ${config.getCurrentContext()}, at ${connection.server}:`);
+  const report = (manifest: Manifest, action: string): void => say(`  ${labelOf(manifest)} ${action}`);
+  await install(client, account, manifests, report).catch(needsAdministrator);
+  await untilGranted(client, account, manifests).catch(needsAdministrator);
+  const token = await createToken(client, account, options.tokenHours).catch(needsAdministrator);
+  await api.json(cluster.method, cluster.path, { body: { ...cluster.body, token, renewToken: true } });
+  for (const { method, path, body } of watches) await api.json(method, path, { body });
+  say([`Cluster "${name}" is registered with ${api.url}.`, ""]);
+
+  const others = (present?.watches ?? []).filter((watch) => !watches.some((write) => write.name === watch.name));
+  const covered = others.filter((watch) => isCovered(watch, resources, namespaces));
+  for (const watch of others.filter((other) => !covered.includes(other))) {
+    note(`warning: the account may not read all of watch "${watch.name}". Connect again, and include what it watches.`);
+  }
+  const wanted = [...watches, ...covered].map((watch) => ({ cluster: name, name: watch.name }));
+  const started = await awaitSync(api, wanted, options);
+  if (output === "json") printJson({ cluster: name, serviceAccount: account, watches: started });
+  else print(table(started.map(watchRow)));
+  const failures = syncFailures(started);
+  if (failures.length > 0) throw new Failure(failures);
+}
+
+async function discoverAll(client: KubeClient, names: string[]): Promise<Readable[]> {
+  const found = new Map<string, Readable>();
+  for (const name of names) {
+    const resource = await discover(client, name);
+    found.set(qualified(resource), resource);
+  }
+  return [...found.values()];
+}
+
+function isCovered(watch: WatchView, resources: Readable[], namespaces: string[] | undefined): boolean {
+  const resource = resources.find((candidate) => qualified(candidate) === resourceOf(watch));
+  if (!resource?.namespaced || !namespaces) return resource !== undefined;
+  return watch.namespaces?.every((namespace) => namespaces.includes(namespace)) ?? false;
+}
+
+function printManifests(manifests: Manifest[], output: OutputOptions["output"]): void {
+  if (output === "json") printJson({ apiVersion: "v1", kind: "List", items: manifests });
+  else {
+    // kubectl reads YAML 1.1, in which a namespace called "no" needs quotes.
+    const documents = manifests.map((manifest) =>
+      stringify(manifest, { aliasDuplicateObjects: false, version: "1.1" }),
+    );
+    print(documents.join("---\n").trimEnd().split("\n"));
+  }
+}
+
+function needsAdministrator(error: unknown): never {
+  if (!hasReason(error, "Forbidden")) throw error;
+  throw new Failure([
+    error.message,
+    "connect needs a cluster administrator's kubeconfig. With --dry-run it prints the manifests for one to apply.",
+  ]);
+}

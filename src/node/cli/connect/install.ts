@@ -1,0 +1,89 @@
+/** What `connect` does in the cluster, with the administrator's credentials. */
+import { setTimeout } from "node:timers/promises";
+import type { KubeClient } from "../../../kube/client.ts";
+import { hasReason } from "../../../kube/errors.ts";
+import { type Account, type Manifest, RBAC, roleName } from "./manifests.ts";
+
+type Report = (manifest: Manifest, action: "applied" | "deleted") => void;
+
+const GRANT_WAIT_MS = 5000;
+
+export function labelOf({ kind, metadata: { namespace, name } }: Manifest): string {
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
+function pathOf({ apiVersion, kind, metadata: { namespace, name } }: Manifest): string {
+  const within = namespace ? `/namespaces/${namespace}` : "";
+  return `/${apiVersion === "v1" ? "api" : "apis"}/${apiVersion}${within}/${kind.toLowerCase()}s/${name}`;
+}
+
+function post<T>(client: KubeClient, action: string, path: string, spec: object): Promise<T> {
+  return client.json({ action, path, method: "POST", body: { type: "application/json", json: { spec } } });
+}
+
+/** The namespace's UID. */
+export async function requireNamespace(client: KubeClient, name: string): Promise<string> {
+  try {
+    const request = { action: `read the namespace "${name}"`, path: `/api/v1/namespaces/${name}` };
+    return (await client.json<{ metadata: { uid: string } }>(request)).metadata.uid;
+  } catch (error) {
+    if (!hasReason(error, "NotFound")) throw error;
+    throw new Error(`the cluster has no namespace "${name}". Check the name, or create it first.`);
+  }
+}
+
+/** Applies the manifests, and takes back the rights of an earlier run that they no longer give. */
+export async function install(
+  client: KubeClient,
+  account: Account,
+  manifests: Manifest[],
+  report: Report,
+): Promise<void> {
+  for (const manifest of manifests) {
+    await client.json({
+      action: `apply ${labelOf(manifest)}`,
+      method: "PATCH",
+      path: pathOf(manifest),
+      query: { fieldManager: "watchpost", force: true },
+      body: { type: "application/apply-patch+yaml", json: manifest },
+    });
+    report(manifest, "applied");
+  }
+  const wanted = new Set(manifests.map(pathOf));
+  for (const kind of ["ClusterRoleBinding", "ClusterRole", "RoleBinding", "Role"]) {
+    const { items } = await client.json<{ items: Manifest[] }>({
+      action: `look for ${kind}s of an earlier run`,
+      path: `/apis/${RBAC}/v1/${kind.toLowerCase()}s`,
+      query: { fieldSelector: `metadata.name=${roleName(account, "read")}` },
+    });
+    for (const found of items.map(({ metadata }) => ({ apiVersion: `${RBAC}/v1`, kind, metadata }))) {
+      if (wanted.has(pathOf(found))) continue;
+      await client.json({ action: `delete ${labelOf(found)}`, method: "DELETE", path: pathOf(found) });
+      report(found, "deleted");
+    }
+  }
+}
+
+/** The authorizer reads from a cache, and a first request that outran it would show as a failure. */
+export async function untilGranted(client: KubeClient, account: Account, manifests: Manifest[]): Promise<void> {
+  const deadline = Date.now() + GRANT_WAIT_MS;
+  const user = `system:serviceaccount:${account.namespace}:${account.name}`;
+  const path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+  for (const { metadata, rules: [rule] = [] } of manifests) {
+    if (!rule) continue;
+    const [resource, subresource] = rule.resources[0]?.split("/") ?? [];
+    const target = { namespace: metadata.namespace, group: rule.apiGroups[0], resource, subresource };
+    const spec = { user, resourceAttributes: { ...target, name: rule.resourceNames?.[0], verb: rule.verbs[0] } };
+    while (Date.now() < deadline) {
+      const { status } = await post<{ status: { allowed: boolean } }>(client, "check the new rights", path, spec);
+      if (status.allowed) break;
+      await setTimeout(50);
+    }
+  }
+}
+
+export async function createToken(client: KubeClient, { namespace, name }: Account, hours: number): Promise<string> {
+  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
+  const spec = { expirationSeconds: hours * 3600 };
+  return (await post<{ status: { token: string } }>(client, `create a token for ${name}`, path, spec)).status.token;
+}

@@ -1,0 +1,64 @@
+import type { Resource } from "../../../kube/types.ts";
+
+export interface Account {
+  namespace: string;
+  name: string;
+}
+
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string | undefined; labels?: Record<string, string> };
+  rules?: Rule[];
+  [field: string]: unknown;
+}
+
+export interface Rule {
+  apiGroups: string[];
+  resources: string[];
+  resourceNames?: string[];
+  verbs: string[];
+}
+
+export type Readable = Pick<Resource, "group" | "plural" | "namespaced">;
+
+export const RBAC = "rbac.authorization.k8s.io";
+const labels = { "app.kubernetes.io/managed-by": "watchpost" };
+
+/** The name of an account's roles and bindings for one purpose. No other account's can be the same. */
+export function roleName({ namespace, name }: Account, purpose: "read" | "identify" | "renew"): string {
+  return `${namespace}:${name}:${purpose}`;
+}
+
+/** A ServiceAccount that may read these resources, tell which cluster it is in, and renew its own token. */
+export function manifestsFor(account: Account, resources: Readable[], namespaces: string[] = []): Manifest[] {
+  const grant = (name: string, namespace: string | undefined, rules: Rule[]): Manifest[] => {
+    const kind = namespace ? "Role" : "ClusterRole";
+    const common = { apiVersion: `${RBAC}/v1`, kind, metadata: { name, namespace, labels } };
+    const subjects = [{ kind: "ServiceAccount", ...account }];
+    const binding = { ...common, kind: `${kind}Binding`, roleRef: { apiGroup: RBAC, kind, name }, subjects };
+    return rules.length > 0 ? [{ ...common, rules }, binding] : [];
+  };
+  const only = (verb: string, resource: string, name: string): Rule[] => [
+    { apiGroups: [""], resources: [resource], resourceNames: [name], verbs: [verb] },
+  ];
+  const local = resources.filter(({ namespaced }) => namespaced && namespaces.length > 0);
+  const global = resources.filter((resource) => !local.includes(resource));
+  return [
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: account.namespace } },
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { ...account, labels }, automountServiceAccountToken: false },
+    ...grant(roleName(account, "read"), undefined, readRules(global)),
+    ...namespaces.flatMap((namespace) => grant(roleName(account, "read"), namespace, readRules(local))),
+    ...grant(roleName(account, "identify"), undefined, only("get", "namespaces", "kube-system")),
+    ...grant(roleName(account, "renew"), account.namespace, only("create", "serviceaccounts/token", account.name)),
+  ];
+}
+
+/** One rule for each group: a rule that named several would grant each resource in all of them. */
+function readRules(resources: Readable[]): Rule[] {
+  return [...Map.groupBy(resources, ({ group }) => group)].map(([group, members]) => ({
+    apiGroups: [group],
+    resources: members.map(({ plural }) => plural),
+    verbs: ["get", "list", "watch"],
+  }));
+}

@@ -1,0 +1,96 @@
+import { type Api, clusterPath } from "../api/client.ts";
+import { overview } from "../api/clusters.ts";
+import { isLoopback } from "../api/endpoint.ts";
+import type { Check, ClusterView, LastError, WatchView, WebhookView } from "../api/types.ts";
+import { count } from "../output/words.ts";
+import type { Finding } from "./finding.ts";
+import { diagnose } from "./kubernetes.ts";
+import { diagnoseDelivery, examineWebhook } from "./webhooks.ts";
+
+export interface Examined extends Finding {
+  cluster: string;
+  /** `connection`, `streaming`, `token`, `storage`, `watch NAME` or `webhook NAME`. */
+  subject: string;
+}
+
+/** Tries a cluster's connection now, and reads the status of all that depends on it. */
+export async function examine(api: Api, view: ClusterView, { sendTest = false }): Promise<Examined[]> {
+  const isLocal = isLoopback(api.url);
+  const found: Examined[] = [];
+  const add = (subject: string, ...findings: Finding[]): void =>
+    void found.push(...findings.map((finding) => ({ cluster: view.name, subject, ...finding })));
+  const problem = async (error: LastError): Promise<Finding> => ({
+    level: "problem",
+    ...(await diagnose(error, view, { isLocal })),
+  });
+  if (view.status.phase === "unknown" && view.status.lastError) {
+    add("connection", await problem(view.status.lastError));
+    return found;
+  }
+
+  const checks = await api.list<Check>(clusterPath(view.name, "checks"));
+  for (const { name, ok, reason, message } of checks) {
+    add(name, ok ? { level: "ok", summary: message } : await problem({ reason: reason ?? "", message }));
+  }
+  const outage = checks.find(({ name, ok }) => name === "connection" && !ok);
+  const { watches, webhooks } = await overview(api, view);
+  add("token", ...examineToken(view, outage));
+  if (view.status.storage?.full) add("storage", await problem({ reason: "StorageFull", message: "" }));
+
+  if (watches.length === 0) {
+    add("watches", {
+      level: "warning",
+      summary: "Nothing is watched.",
+      remedy: ['Add a watch with "watchpost apply".'],
+    });
+  }
+  for (const watch of watches) add(`watch ${watch.name}`, await examineWatch(view, watch, outage, isLocal));
+  for (const webhook of webhooks) {
+    add(`webhook ${webhook.name}`, ...(await examineWebhook(view.name, webhook, isLocal)));
+    if (sendTest) add(`webhook ${webhook.name}`, await test(api, view.name, webhook));
+  }
+  return found;
+}
+
+function examineToken({ renewToken, status: { lastError, tokenExpiresAt } }: ClusterView, outage?: Check): Finding[] {
+  if (!tokenExpiresAt || outage) return [];
+  const remedy = ['"watchpost connect" sets up an account that may renew its own token.'];
+  if (lastError?.message.startsWith("cannot renew")) {
+    const summary = `The token cannot be renewed, and expires at ${tokenExpiresAt}.`;
+    return [{ level: "problem", reason: "RenewalFailed", summary, detail: lastError.message, remedy }];
+  }
+  if (renewToken) return [{ level: "ok", summary: `It will be renewed before it expires at ${tokenExpiresAt}.` }];
+  const summary = `The token expires at ${tokenExpiresAt}, and renewToken is off.`;
+  return [{ level: "warning", reason: "TokenExpires", summary, remedy }];
+}
+
+async function examineWatch(
+  cluster: ClusterView,
+  watch: WatchView,
+  outage: Check | undefined,
+  isLocal: boolean,
+): Promise<Finding> {
+  const { phase, lastError, objects, synced } = watch.status;
+  if (outage && phase !== "live" && (lastError?.reason ?? outage.reason) === outage.reason) {
+    const cache = synced ? ` Queries are answered from ${count(objects, "cached object")}.` : "";
+    return { level: "warning", reason: "NoConnection", summary: `It waits for the connection.${cache}` };
+  }
+  if (lastError) {
+    const diagnosis = await diagnose(lastError, cluster, { isLocal, watch });
+    return { level: phase === "retrying" ? "problem" : "warning", ...diagnosis };
+  }
+  if (phase === "live") return { level: "ok", summary: `Live, with ${count(objects, "object")}.` };
+  return {
+    level: "warning",
+    reason: "Syncing",
+    summary: "It is syncing.",
+    remedy: ['"watchpost status --wait" follows it.'],
+  };
+}
+
+async function test(api: Api, cluster: string, { name, status }: WebhookView): Promise<Finding> {
+  const { error } = await api.json<{ error: LastError | null }>("POST", clusterPath(cluster, "webhooks", name, "test"));
+  if (!error) return { level: "ok", summary: "A test event was acknowledged." };
+  const diagnosis = await diagnoseDelivery(error, status.origin, isLoopback(api.url));
+  return { level: "problem", ...diagnosis, summary: `A test event failed. ${diagnosis.summary}` };
+}

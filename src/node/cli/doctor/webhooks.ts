@@ -1,0 +1,89 @@
+import { clusterPath } from "../api/client.ts";
+import type { LastError, WebhookView } from "../api/types.ts";
+import { count } from "../output/words.ts";
+import type { Diagnosis, Finding } from "./finding.ts";
+import { diagnoseNetwork, TRUST_LOCALLY } from "./network.ts";
+
+const SUMMARIES: Record<string, string> = {
+  Rejected: "The receiver refuses events.",
+  Redirect: "The receiver answers with a redirect.",
+  Timeout: "The receiver does not answer in time.",
+  Gone: "The receiver answered 410 Gone.",
+};
+
+export async function diagnoseDelivery(error: LastError, origin: string, isLocal: boolean): Promise<Diagnosis> {
+  const { reason, message: detail } = error;
+  if (reason !== "Unreachable") return { reason, summary: SUMMARIES[reason] ?? "Delivery is failing.", detail };
+  return diagnoseNetwork(error, {
+    role: "the receiver",
+    url: origin,
+    isReachedFromHere: isLocal,
+    trust: ["Give the receiver a certificate from a public CA.", TRUST_LOCALLY],
+    reach: ["Check the URL, and that the receiver is up. Events are kept and retried."],
+  });
+}
+
+/** Everything that a webhook's status gives away. Counters that never go back are only warnings. */
+export async function examineWebhook(
+  cluster: string,
+  { name, status }: WebhookView,
+  isLocal: boolean,
+): Promise<Finding[]> {
+  const { phase, pending, lastError, missingWatches, deadLetters, lost, filterErrors } = status;
+  const path = clusterPath(cluster, "webhooks", name);
+  const waiting = `${count(pending, "event")} waiting`;
+  const findings: Finding[] = [];
+  if (phase === "disabled") {
+    const summary = `The receiver answered 410 Gone, which disables the webhook. It has ${waiting}.`;
+    findings.push({
+      level: "problem",
+      reason: "Gone",
+      summary,
+      remedy: ["Mend the receiver, then apply the webhook again."],
+    });
+  } else if (phase === "paused") {
+    const summary = `It is paused, with ${waiting}.`;
+    findings.push({ level: "warning", reason: "Paused", summary, remedy: ["Set paused to false to send them."] });
+  } else if (phase === "retrying" && lastError && lastError.reason !== "Overflow") {
+    const diagnosis = await diagnoseDelivery(lastError, status.origin, isLocal);
+    findings.push({ level: "problem", ...diagnosis, summary: `${diagnosis.summary} The webhook has ${waiting}.` });
+  }
+  if (missingWatches.length > 0) {
+    const summary = `It follows a watch that does not exist: ${missingWatches.join(", ")}.`;
+    findings.push({
+      level: "problem",
+      reason: "MissingWatch",
+      summary,
+      remedy: ["Create the watch, or correct the name."],
+    });
+  }
+  if (deadLetters > 0) {
+    findings.push({
+      level: "problem",
+      reason: "DeadLetters",
+      summary: `It has set aside ${count(deadLetters, "event")} that failed every attempt.`,
+      detail: lastError?.message,
+      remedy: [`Mend the receiver, then POST ${path}/dead-letters/retry. To drop them, DELETE ${path}/dead-letters.`],
+    });
+  }
+  if (lost > 0) {
+    findings.push({
+      level: "warning",
+      reason: "Overflow",
+      summary: `It lost ${count(lost, "event")} when its backlog outgrew the cluster's historyBytes.`,
+      remedy: [`Raise historyBytes. To bring the receiver up to date, POST ${path}/resync.`],
+    });
+  }
+  if (filterErrors > 0) {
+    findings.push({
+      level: "warning",
+      reason: "FilterError",
+      summary: `A CEL expression failed on ${count(filterErrors, "event")}. A filter that fails leaves the event out.`,
+      detail: status.lastFilterError,
+      remedy: ["Guard fields that may be absent, as in has(object.status.phase) && ..., and oldObject != null."],
+    });
+  }
+  return findings.length > 0
+    ? findings
+    : [{ level: "ok", summary: `${status.delivered} delivered, ${pending} waiting.` }];
+}

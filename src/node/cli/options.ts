@@ -1,0 +1,52 @@
+/** The options and argument parsers that several commands share. */
+import { InvalidArgumentError, Option } from "commander";
+
+export interface OutputOptions {
+  output: "table" | "json";
+}
+
+export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+export const DNS_LABEL_RULE = "Use up to 63 lower-case letters, digits and inner hyphens.";
+
+export function outputOption(): Option {
+  return new Option("-o, --output <format>", "table for people, json for scripts")
+    .choices(["table", "json"])
+    .default("table");
+}
+
+export function clusterOption(): Option {
+  return new Option("-c, --cluster <name>", "the cluster, if Watchpost has several").env("WATCHPOST_CLUSTER");
+}
+
+export function timeoutOption(): Option {
+  return new Option("--timeout <seconds>", "how long to wait for watches to sync")
+    .argParser((value) => wholeNumber(0, 86_400)(value.replace(/s$/, "")))
+    .default(300);
+}
+
+export function wholeNumber(least: number, most: number): (value: string) => number {
+  return (value) => {
+    if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
+    throw new InvalidArgumentError(`Give a number from ${least} to ${most}.`);
+  };
+}
+
+export function parseName(value: string): string {
+  if (DNS_LABEL.test(value)) return value;
+  throw new InvalidArgumentError(DNS_LABEL_RULE);
+}
+
+/** For an option that takes `a,b` and may be repeated. An empty one, as from an unset shell variable, is refused. */
+export function listOf(parse: (item: string) => string = String): (value: string, earlier?: string[]) => string[] {
+  return (value, earlier = []) => {
+    const items = value.split(/[\s,]+/).filter(Boolean);
+    if (items.length === 0) throw new InvalidArgumentError("It cannot be empty.");
+    return [...new Set([...earlier, ...items.map(parse)])];
+  };
+}
+
+/** An unset shell variable must not select a default, such as the user's current cluster. */
+export function notEmpty(value: string): string {
+  if (value.trim() === "") throw new InvalidArgumentError("It cannot be empty.");
+  return value;
+}
