@@ -1,3 +1,4 @@
+import type { OpenReader } from "../src/kube/client.ts";
 import type { Clock } from "../src/kube/clock.ts";
 import type { Fetch } from "../src/kube/connection.ts";
 import type { SqlDriver } from "./log/database.ts";
@@ -21,5 +22,6 @@ export interface Platform {
   breathe(): Promise<void>;
   log: Logger;
   allowPrivateUrls: boolean;
-  readBufferBytes?: number;
+  /** How to read a response, where the default reader is slow. */
+  openReader?: OpenReader;
 }

@@ -1,19 +1,26 @@
-import { ApiSource } from "../kube/api-source.ts";
-import { KubeClient } from "../kube/client.ts";
-import { Resolver } from "../kube/discovery.ts";
+import { createApiSource } from "../kube/api-source.ts";
+import { createClient, type KubeClient } from "../kube/client.ts";
+import { createResolver, type Resolver } from "../kube/discovery.ts";
 import type { KubeObject } from "../kube/types.ts";
-import { Informer } from "./informer.ts";
+import { informerOver } from "./informer.ts";
 import type { InformerOptions } from "./options.ts";
+import type { Informer } from "./types.ts";
 
 /** An informer with the client and resolver that it reads through, for those who also write. */
-export function connectInformer<T extends KubeObject>(
-  options: InformerOptions<T>,
-): { informer: Informer<T>; client: KubeClient; resolver: Resolver } {
-  const { connection, resource, labelSelector, fieldSelector, metadataOnly, clock, random = Math.random } = options;
-  const client = new KubeClient(connection, { clock });
-  const resolver = new Resolver(client, resource);
-  const reading = { client, resolver, labelSelector, fieldSelector, metadataOnly, random };
-  return { informer: new Informer(options, (namespace) => new ApiSource({ ...reading, namespace })), client, resolver };
+export interface Connected<T extends KubeObject> {
+  informer: Informer<T>;
+  client: KubeClient;
+  resolver: Resolver;
+}
+
+export function connectInformer<T extends KubeObject>(options: InformerOptions<T>): Connected<T> {
+  const { connection, resource, clock, random = Math.random } = options;
+  const client = createClient(connection, clock);
+  const resolver = createResolver(client, resource);
+  const informer = informerOver(options, (namespace) =>
+    createApiSource({ ...options, client, resolver, random, namespace }),
+  );
+  return { informer, client, resolver };
 }
 
 /**

@@ -1,23 +1,22 @@
 /** A first-in, first-out queue. An array's `shift` and a set's first element both grow slow with length. */
-export class Fifo<T> {
-  #front: T[] = [];
-  #back: T[] = [];
+export interface Fifo<T> {
+  push(item: T): void;
+  shift(): T | undefined;
+  /** If it is longer than `length`, drops all that is not wanted. */
+  keepUnder(length: number, wanted: (item: T) => boolean): void;
+}
 
-  push(item: T): void {
-    this.#back.push(item);
-  }
-
-  shift(): T | undefined {
-    if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), this.#front];
-    return this.#front.pop();
-  }
-
-  get length(): number {
-    return this.#front.length + this.#back.length;
-  }
-
-  keep(wanted: (item: T) => boolean): void {
-    this.#front = this.#front.filter(wanted);
-    this.#back = this.#back.filter(wanted);
-  }
+export function createFifo<T>(): Fifo<T> {
+  let front: T[] = [];
+  let back: T[] = [];
+  return {
+    push: (item) => back.push(item),
+    shift() {
+      if (front.length === 0) [front, back] = [back.reverse(), front];
+      return front.pop();
+    },
+    keepUnder(length, wanted) {
+      if (front.length + back.length > length) [front, back] = [front.filter(wanted), back.filter(wanted)];
+    },
+  };
 }

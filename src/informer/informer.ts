@@ -1,251 +1,157 @@
-/**
- * The informer's contract:
- *
- * - For each object, events run `added`, any number of `updated`, `deleted`. A name with a new UID is a new object.
- * - A reconnect or relist gives no event unless the cluster changed, and no version follows a newer one unless its
- *   cause is `rewind`.
- * - When a handler runs, the cache already shows its event or a later one. There is no event and no answer until the
- *   first list is complete.
- * - It never gives up. What is wrong shows in `status` and goes to the `error` listeners.
- */
-import { type Clock, onAbort, sleep, systemClock } from "../kube/clock.ts";
-import { canBeLeft, compileSelectors, type Selectors } from "../kube/selectors.ts";
+import { onAbort, sleep, systemClock } from "../kube/clock.ts";
+import { canBeLeft } from "../kube/selection.ts";
 import type { Source } from "../kube/source.ts";
-import { type KubeObject, keyOf, splitKey } from "../kube/types.ts";
+import { joinKey, type KubeObject, keyOf, splitKey } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
-import { Backlog, type Handler } from "./backlog.ts";
+import { type Backlog, createBacklog, type Handler } from "./backlog.ts";
 import { Barrier } from "./barrier.ts";
-import { Cache } from "./cache.ts";
-import type { AddedEvent, DeletedEvent, InformerEvent, UpdatedEvent } from "./events.ts";
-import { combineHealth, type Health, type StreamStatus } from "./health.ts";
-import { Iteration } from "./iteration.ts";
-import { ErrorListeners, HandlerError, Listeners } from "./listeners.ts";
-import { MemoryStore } from "./memory-store.ts";
-import { checkOptions, type InformerOptions, type InformerState, scopeOf } from "./options.ts";
-import { Reflector } from "./reflector.ts";
+import { type Cache, createCache } from "./cache.ts";
+import type { InformerEvent } from "./events.ts";
+import { newHealth, statusOf } from "./health.ts";
+import { createIteration, type Iteration } from "./iteration.ts";
+import { createListeners, HandlerError } from "./listeners.ts";
+import { createMemoryStore } from "./memory-store.ts";
+import { checkOptions, type InformerOptions, scopeOf } from "./options.ts";
+import { reflect } from "./reflector.ts";
+import type { Informer, InformerEvents } from "./types.ts";
 
-export interface InformerEvents<T> {
-  added: AddedEvent<T>;
-  updated: UpdatedEvent<T>;
-  deleted: DeletedEvent<T>;
-  /** A `KubeError` or a `HandlerError`. The informer retries by itself. */
-  error: Error;
-  /** A watch connection is about to be opened. */
-  connect: undefined;
-}
-
-export interface InformerStatus extends StreamStatus {
-  synced: boolean;
-  /** Events that the handlers have not finished with. */
-  pending: number;
-  /** How often the cluster was found restored to an earlier state. */
-  rewinds: number;
-}
-
-type Options<T> = Omit<InformerOptions<T>, "connection">;
-
-/** A cache of one resource that follows the cluster. `createInformer` makes one. */
-export class Informer<T extends KubeObject = KubeObject> implements AsyncIterable<InformerEvent<T>> {
-  readonly #options: Options<T>;
-  readonly #timing: { clock: Clock; random: () => number; limit: number };
-  readonly #cache: Cache<T>;
-  readonly #synced = new Barrier();
-  readonly #streams = new Map<string, { store: MemoryStore<T>; source: Source }>();
-  readonly #backlog: Backlog<T>;
-  readonly #iterations = new Set<Iteration<T>>();
-  readonly #listeners: { [Type in keyof InformerEvents<T>]: Listeners<InformerEvents<T>[Type]> } = {
-    added: new Listeners(),
-    updated: new Listeners(),
-    deleted: new Listeners(),
-    error: new ErrorListeners(),
-    connect: new Listeners(),
-  };
-  #run: { controller: AbortController; started: Promise<void>; ended: Promise<unknown> } | undefined;
-  #health: Health[] = [];
-
-  constructor({ state, ...options }: Options<T>, sourceOf: (namespace: string) => Source) {
-    checkOptions({ ...options, state });
-    const { clock = systemClock, random = Math.random, backlogLimit: limit = 10_000, concurrency = 100 } = options;
-    this.#options = options;
-    this.#timing = { clock, random, limit };
-    this.#cache = new Cache(options.indexes);
-    this.#backlog = new Backlog({
-      ...{ clock, random, limit, concurrency },
-      handlersOf: ({ type }) => this.#listeners[type].all as readonly Handler<InformerEvent<T>>[],
-      onError: (error, { type, key }) =>
-        this.#listeners.error.tell(new HandlerError(`the ${type} handler`, key, error)),
+/** An informer over any source: a reflector for each namespace, one cache, and a backlog for each consumer. */
+export function informerOver<T extends KubeObject>(
+  options: Omit<InformerOptions<T>, "connection">,
+  sourceOf: (namespace: string) => Source,
+): Informer<T> {
+  checkOptions(options);
+  const { clock = systemClock, random = Math.random, backlogLimit: limit = 10_000, concurrency = 100 } = options;
+  const { signal: outer, relistSeconds = 21_600, resyncSeconds, transform } = options;
+  const scope = scopeOf(options);
+  const cache = createCache(options.indexes);
+  const synced = new Barrier();
+  const listeners = createListeners<InformerEvents<T>>("added", "updated", "deleted", "error", "connect");
+  const iterations = new Set<Iteration<T>>();
+  const backlog = createBacklog<T>({
+    ...{ clock, random, limit, concurrency },
+    handlersOf: ({ type }) => listeners.of(type) as Handler<T>[],
+    onError: (error, { type, key }) => listeners.tell("error", new HandlerError(`the ${type} handler`, key, error)),
+  });
+  const streams = scope.namespaces.map((namespace) => {
+    const checkpoint = new Map(options.state?.checkpoints).get(namespace) ?? { mustList: true };
+    const store = createMemoryStore({
+      cache,
+      namespace,
+      checkpoint,
+      synced,
+      transform,
+      gone: !canBeLeft(options),
+      onCommit,
     });
-    const checkpoints = new Map(state?.checkpoints);
-    for (const namespace of scopeOf(options).namespaces) {
-      const store = new MemoryStore<T>({
-        ...{ cache: this.#cache, namespace, synced: this.#synced, transform: options.transform },
-        checkpoint: checkpoints.get(namespace) ?? { mustList: true },
-        deletionMeansGone: !canBeLeft(options),
-        onCommit: (events) => this.#committed(events),
-      });
-      this.#streams.set(namespace, { store, source: sourceOf(namespace) });
-    }
-    if (state) this.#restore(state);
+    return { namespace, store, source: sourceOf(namespace), health: newHealth() };
+  });
+  let run: { controller: AbortController; started: Promise<void>; ended: Promise<unknown> } | undefined;
+
+  // Loops come first: a handler may begin a new one, which starts from a cache that already holds the change.
+  const backlogs = (): Backlog<T>[] => [...[...iterations].map((loop) => loop.backlog), backlog];
+
+  const existing = (): InformerEvent<T>[] =>
+    cache.list().map((object) => ({ type: "added", key: keyOf(object), object, cause: "existing" }));
+
+  function onCommit(events: InformerEvent<T>[]): void {
+    if (!synced.isOpen && streams.some(({ store }) => store.checkpoint.mustList)) return;
+    const news = synced.isOpen ? events : existing();
+    synced.open();
+    for (const each of backlogs()) each.push(news);
   }
 
-  /**
-   * Adds a handler, and returns a function that removes it. One that throws or rejects is called again with backoff;
-   * later events of that object wait, and other objects do not. Add handlers before `start()` to see the first list.
-   *
-   * @example
-   * informer.on("updated", ({ object, oldObject }) => console.log(oldObject.status, object.status));
-   */
-  on<Type extends keyof InformerEvents<T>>(
-    type: Type,
-    handler: (event: InformerEvents<T>[Type]) => unknown,
-  ): () => void {
-    if (!Object.hasOwn(this.#listeners, type)) {
-      throw new RangeError(`there is no "${type}" event. There are ${Object.keys(this.#listeners).join(", ")}.`);
-    }
-    return this.#listeners[type].add(handler);
+  function complete(): Cache<T> {
+    if (!synced.isOpen) throw new Error("the cache is not complete yet. Await start() first.");
+    return cache;
   }
 
-  /** Resolves once the cache is complete, and rejects only if stopped before then. Calling it again starts nothing. */
-  start(): Promise<void> {
-    if (this.#run) return this.#run.started;
-    const { signal: outer, relistSeconds = 21_600, resyncSeconds } = this.#options;
-    if (outer?.aborted) return Promise.reject(outer.reason);
-    const controller = new AbortController();
-    const { signal } = controller;
-    const reflectors = [...this.#streams.values()].map(
-      (stream) =>
-        new Reflector({
-          ...{ ...stream, ...this.#timing, relistMs: relistSeconds * 1000 },
-          onError: (error) => this.#listeners.error.tell(error),
-          onConnect: () => this.#listeners.connect.tell(undefined),
-        }),
-    );
-    this.#health = reflectors.map(({ health }) => health);
-    const started = this.#synced.wait(signal).then(() => (this.#synced.isOpen ? undefined : signal.throwIfAborted()));
-    // A caller that did not wait for the start has no use for its rejection.
-    started.catch(() => {});
-    const ended = Promise.all([
-      ...reflectors.map((reflector) => reflector.run(signal)),
-      resyncSeconds && this.#resyncEvery(resyncSeconds * 1000, signal),
-    ]);
-    this.#run = { controller, started, ended };
-    const unlisten = onAbort(outer, () => void this.stop());
-    onAbort(signal, unlisten);
-    this.#backlog.open();
-    return started;
-  }
-
-  /** Closes the connections and ends each `for await`. The cache stays, and `start()` resumes from it. */
-  async stop(): Promise<void> {
-    const run = this.#run;
-    this.#run = undefined;
-    this.#backlog.close();
-    for (const iteration of this.#iterations) void iteration.return();
-    run?.controller.abort(this.#options.signal?.reason ?? new DOMException("the informer was stopped", "AbortError"));
-    await run?.ended;
-  }
-
-  get status(): InformerStatus {
-    const rewinds = this.#rewinds;
-    return { ...combineHealth(this.#health), synced: this.#synced.isOpen, pending: this.#backlog.size, rewinds };
-  }
-
-  /** Takes a name and its namespace, or a key. Objects are shared with the cache: copy one before you change it. */
-  get(name: string, namespace?: string): T | undefined {
-    const key = namespace ? { namespace, name } : splitKey(name);
-    return this.#complete.get(key.namespace, key.name);
-  }
-
-  /**
-   * The cached objects of a namespace, or of all, or those that match selectors.
-   *
-   * @example
-   * informer.list({ namespace: "shop", fieldSelector: "status.phase!=Running" });
-   */
-  list(query: string | (Selectors & { namespace?: string | undefined }) = ""): T[] {
-    if (typeof query === "string") return this.#complete.list(query);
-    return this.#complete.list(query.namespace).filter(compileSelectors(query));
-  }
-
-  /** The objects for which an indexer of the `indexes` option gave this value. */
-  byIndex(index: string, value: string): T[] {
-    return this.#complete.byIndex(index, value);
-  }
-
-  /** Whether the cache has caught up with a version of an object, such as the answer to a write. */
-  hasSeen({ metadata: { namespace = "", name = "", resourceVersion } = {} }: KubeObject): boolean {
-    const { checkpoint } = (this.#streams.get(namespace) ?? this.#streams.get(""))?.store ?? {};
-    const cached = this.#cache.get(namespace, name)?.metadata?.resourceVersion;
-    return compareVersions(cached, resourceVersion) >= 0 || compareVersions(checkpoint?.latest, resourceVersion) >= 0;
-  }
-
-  /** The whole state as plain JSON. Passed as the `state` option, it resumes with no list and no false event. */
-  snapshot(): InformerState<T> {
-    return {
-      version: 1,
-      scope: scopeOf(this.#options),
-      checkpoints: [...this.#streams].map(([namespace, { store }]) => [namespace, store.checkpoint]),
-      objects: this.list(),
-      pending: this.#backlog.events(),
-    };
-  }
-
-  /** Starts the informer, and yields an `added` for each cached object and then every change. */
-  [Symbol.asyncIterator](): AsyncIterableIterator<InformerEvent<T>> {
-    const iteration: Iteration<T> = new Iteration(this.#timing, () => this.#iterations.delete(iteration));
-    this.#iterations.add(iteration);
-    if (this.#synced.isOpen) iteration.backlog.push(this.#existing());
-    this.start().catch(() => iteration.return());
-    return iteration;
-  }
-
-  get #complete(): Cache<T> {
-    if (!this.#synced.isOpen) throw new Error("the cache is not complete yet. Await start() first.");
-    return this.#cache;
-  }
-
-  get #rewinds(): number {
-    return this.#health.reduce((sum, { rewinds }) => sum + rewinds, 0);
-  }
-
-  #existing(): InformerEvent<T>[] {
-    return this.#cache.list().map((object) => ({ type: "added", key: keyOf(object), object, cause: "existing" }));
-  }
-
-  #committed(events: InformerEvent<T>[]): void {
-    if (this.#synced.isOpen) {
-      if (events.length > 0) this.#publish(events);
-    } else if ([...this.#streams.values()].every(({ store }) => !store.checkpoint.mustList)) {
-      this.#synced.open();
-      this.#publish(this.#existing());
-    }
-  }
-
-  #publish(events: InformerEvent<T>[]): void {
-    // Loops first: a handler may begin a new one, which starts from a cache that already holds these.
-    for (const { backlog } of this.#iterations) backlog.push(events);
-    this.#backlog.push(events);
-  }
-
-  async #resyncEvery(ms: number, signal: AbortSignal): Promise<void> {
-    await this.#synced.wait(signal);
-    for (await sleep(this.#timing.clock, ms, signal); !signal.aborted; await sleep(this.#timing.clock, ms, signal)) {
-      const events = this.#existing().map(
+  async function resync(ms: number, signal: AbortSignal): Promise<void> {
+    for (await synced.wait(signal); ; ) {
+      await sleep(clock, ms, signal);
+      if (signal.aborted) return;
+      const events = existing().map(
         ({ key, object }): InformerEvent<T> => ({ type: "updated", key, object, oldObject: object, cause: "resync" }),
       );
       // An object with an event still waiting is about to be seen anyway.
-      for (const backlog of [...[...this.#iterations].map((loop) => loop.backlog), this.#backlog]) {
-        backlog.push(events.filter(({ key }) => !backlog.has(key)));
-      }
+      for (const each of backlogs()) each.push(events.filter(({ key }) => !each.has(key)));
     }
   }
 
-  #restore({ objects, pending }: InformerState<T>): void {
-    for (const object of objects) {
-      this.#cache.prepare(object);
-      this.#cache.set(object.metadata?.namespace ?? "", object.metadata?.name ?? "", object);
-    }
-    this.#synced.open();
-    this.#backlog.push(pending);
+  function start(): Promise<void> {
+    if (run) return run.started;
+    const controller = new AbortController();
+    const { signal } = controller;
+    const started = synced.wait(signal).then(() => (synced.isOpen ? undefined : signal.throwIfAborted()));
+    // A caller that did not wait for the start has no use for its rejection.
+    started.catch(() => {});
+    const common = { clock, random, signal, relistMs: relistSeconds * 1000 };
+    const onError = (error: Error): void => listeners.tell("error", error);
+    const onConnect = (): void => listeners.tell("connect", undefined);
+    if (outer?.aborted) controller.abort(outer.reason);
+    const reflectors = streams.map((stream) => reflect({ ...stream, ...common, onError, onConnect }));
+    run = {
+      controller,
+      started,
+      ended: Promise.all([...reflectors, resyncSeconds && resync(resyncSeconds * 1000, signal)]),
+    };
+    onAbort(signal, onAbort(outer, stop));
+    backlog.setOpen(!signal.aborted);
+    return started;
   }
+
+  async function stop(): Promise<void> {
+    const last = run;
+    run = undefined;
+    backlog.setOpen(false);
+    for (const iteration of iterations) void iteration.return();
+    last?.controller.abort(outer?.reason);
+    await last?.ended;
+  }
+
+  if (options.state) {
+    for (const object of options.state.objects) {
+      const { namespace, name } = splitKey(keyOf(object));
+      cache.prepare(object);
+      cache.set(namespace, name, object);
+    }
+    synced.open();
+    backlog.push(options.state.pending);
+  }
+
+  return {
+    on: listeners.add,
+    start,
+    stop,
+    get status() {
+      const health = streams.map((stream) => stream.health);
+      const rewinds = health.reduce((sum, each) => sum + each.rewinds, 0);
+      return { ...statusOf(health, clock.now()), synced: synced.isOpen, pending: backlog.size(), rewinds };
+    },
+    get(name, namespace) {
+      const key = splitKey(joinKey(namespace, name));
+      return complete().get(key.namespace, key.name);
+    },
+    list: (namespace) => complete().list(namespace),
+    byIndex: (index, value) => complete().byIndex(index, value),
+    hasSeen({ metadata: { namespace = "", name = "", resourceVersion } = {} }) {
+      const latest = streams.find((stream) => [namespace, ""].includes(stream.namespace))?.store.checkpoint.latest;
+      const cached = cache.get(namespace, name)?.metadata?.resourceVersion;
+      return [cached, latest].some((version) => compareVersions(version, resourceVersion) >= 0);
+    },
+    snapshot: () => ({
+      version: 1,
+      scope,
+      checkpoints: streams.map(({ namespace, store }) => [namespace, store.checkpoint]),
+      objects: complete().list(),
+      pending: backlog.events(),
+    }),
+    [Symbol.asyncIterator]() {
+      const iteration: Iteration<T> = createIteration({ clock, random, limit }, () => iterations.delete(iteration));
+      iterations.add(iteration);
+      if (synced.isOpen) iteration.backlog.push(existing());
+      void start();
+      return iteration;
+    },
+  };
 }

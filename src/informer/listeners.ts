@@ -1,48 +1,51 @@
-/** The listeners of one kind. Each change makes a new list, so one that is being called is never disturbed. */
-export class Listeners<E> {
-  all: readonly ((event: E) => unknown)[] = [];
+import { messageOf } from "../kube/errors.ts";
 
+type Listener<E> = (event: E) => unknown;
+
+export interface Listeners<Events> {
   /** Returns a function that removes it. */
-  add(listener: (event: E) => unknown): () => void {
-    // Wrapped, so that a function added twice is also removed one at a time.
-    const entry = (event: E): unknown => listener(event);
-    this.all = [...this.all, entry];
-    return () => {
-      this.all = this.all.filter((other) => other !== entry);
-    };
-  }
-
+  add<Type extends keyof Events>(type: Type, listener: Listener<Events[Type]>): () => void;
+  /** Each change makes a new list, so one that is being called is never disturbed. */
+  of<Type extends keyof Events>(type: Type): Listener<Events[Type]>[];
   /** Calls each one. Its failure is logged, and stops neither the caller nor the others. */
-  tell(event: E): void {
-    const log = (error: unknown): void => console.error("watchpost: a listener failed:", error);
-    for (const listener of this.all) {
-      try {
-        Promise.resolve(listener(event)).catch(log);
-      } catch (error) {
-        log(error);
-      }
-    }
-  }
+  tell<Type extends keyof Events>(type: Type, event: Events[Type]): void;
 }
 
-/** Errors go to the console when no one listens, so that a failing watch is never silent. */
-export class ErrorListeners extends Listeners<Error> {
-  override tell(error: Error): void {
-    if (this.all.length === 0) console.warn(`watchpost: ${error.message}`);
-    super.tell(error);
-  }
+export function createListeners<Events>(...types: (keyof Events & string)[]): Listeners<Events> {
+  const lists = new Map<keyof Events, Listener<never>[]>(types.map((type) => [type, []]));
+  const of: Listeners<Events>["of"] = (type) => {
+    const list = lists.get(type);
+    if (!list) throw new RangeError(`the events are ${types.join(", ")}`);
+    return list as Listener<unknown>[];
+  };
+  return {
+    of,
+    add(type, listener) {
+      // Wrapped, so that a function added twice is also removed one at a time.
+      const entry: typeof listener = (event) => listener(event);
+      lists.set(type, [...of(type), entry]);
+      return () =>
+        void lists.set(
+          type,
+          of(type).filter((other) => other !== entry),
+        );
+    },
+    tell(type, event) {
+      // A failing watch must never be silent.
+      if (event instanceof Error && of(type).length === 0) console.warn(`watchpost: ${event.message}`);
+      for (const listener of of(type)) (async () => listener(event))().catch(console.error);
+    },
+  };
 }
 
 /** A handler or reconciler threw. It will be called again. */
 export class HandlerError extends Error {
   override readonly name = "HandlerError";
   /** `namespace/name`, or the name alone. */
-  readonly key: string;
+  declare readonly key: string;
 
   constructor(what: string, key: string, cause: unknown) {
-    super(`${what} failed for ${key}, and will be retried: ${cause instanceof Error ? cause.message : cause}`, {
-      cause,
-    });
+    super(`${what} failed for ${key}, and will be retried: ${messageOf(cause)}`, { cause });
     this.key = key;
   }
 }

@@ -3,7 +3,7 @@ import { joinKey, type KubeObject, keyOf, splitKey } from "../kube/types.ts";
 import type { Barrier } from "./barrier.ts";
 import type { Cache } from "./cache.ts";
 import type { InformerEvent } from "./events.ts";
-import type { Change, Checkpoint, Store, Version } from "./store.ts";
+import type { Checkpoint, Store, Version } from "./store.ts";
 
 export interface MemoryEntry<T> extends Version {
   namespace: string;
@@ -11,114 +11,95 @@ export interface MemoryEntry<T> extends Version {
   object: T;
 }
 
-export interface MemoryStoreOptions<T extends KubeObject> {
+export interface MemoryStoreOptions<T> {
   cache: Cache<T>;
   /** Empty for all. */
   namespace: string;
   checkpoint: Checkpoint;
   synced: Barrier;
-  deletionMeansGone: boolean;
+  /** Whether an object that leaves the cache is known not to exist. */
+  gone: boolean;
   transform: ((object: T) => T) | undefined;
-  /** Called after each commit. There are no events until `synced` is open. */
   onCommit(events: InformerEvent<T>[]): void;
 }
 
 /** The reflector's store for one stream of the library's informer. */
-export class MemoryStore<T extends KubeObject> implements Store<MemoryEntry<T>> {
-  readonly #options: MemoryStoreOptions<T>;
-  readonly outdated = false;
-  checkpoint: Checkpoint;
-  #events: InformerEvent<T>[] = [];
-  #listed: Set<string> | undefined;
+export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOptions<T>): Store<MemoryEntry<T>> {
+  const { cache, checkpoint, synced, gone, transform, onCommit } = options;
+  const cached = ({ namespace, name }: { namespace: string; name: string }): T | undefined =>
+    cache.get(namespace, name);
+  let events: InformerEvent<T>[] = [];
+  let listed: Set<string> | undefined;
+  const endList = (): void => {
+    listed = undefined;
+  };
 
-  constructor(options: MemoryStoreOptions<T>) {
-    this.#options = options;
-    this.checkpoint = options.checkpoint;
-  }
-
-  prepare(received: KubeObject): MemoryEntry<T> {
-    const { cache, transform } = this.#options;
-    const { namespace = "", name = "", uid = "", resourceVersion = "" } = received.metadata ?? {};
-    let object = received as T;
-    if (transform) {
-      const result = transform(object);
-      if (typeof result !== "object" || result === null) throw new TypeError("transform must return an object");
-      // The cache goes by these fields, so a transform cannot take them away.
-      const identity = Object.entries({ name, namespace, uid, resourceVersion }).filter(([, value]) => value);
-      object = { ...result, metadata: { ...result.metadata, ...Object.fromEntries(identity) } };
-    }
-    cache.prepare(object);
-    return { key: joinKey(namespace, name), namespace, name, uid, resourceVersion, object };
-  }
-
-  stored({ namespace, name }: MemoryEntry<T>): Omit<Version, "key"> | undefined {
-    const metadata = this.#options.cache.get(namespace, name)?.metadata;
-    return metadata && { uid: metadata.uid ?? "", resourceVersion: metadata.resourceVersion ?? "" };
-  }
-
-  sameContent({ namespace, name, object }: MemoryEntry<T>): boolean {
-    const old = this.#options.cache.get(namespace, name);
-    const metadata = { ...old?.metadata, resourceVersion: object.metadata?.resourceVersion };
-    // Metadata first, where most changes leave a mark.
-    return equal(metadata, object.metadata) && equal({ ...old, metadata: object.metadata }, object);
-  }
-
-  commit(work: () => Checkpoint): void {
-    this.checkpoint = work();
-    const events = this.#events;
-    this.#events = [];
-    this.#options.onCommit(events);
-  }
-
-  apply(change: Change<MemoryEntry<T>>): boolean {
-    const { cache, deletionMeansGone } = this.#options;
-    if (change.type === "deleted") {
-      const { key, entry, cause, replaced = false } = change;
-      const { namespace, name } = splitKey(key);
-      const object = entry?.object ?? cache.get(namespace, name);
-      cache.delete(namespace, name);
-      const gone = replaced || deletionMeansGone;
-      if (object) this.#emit({ type: "deleted", key, object, finalStateUnknown: !entry, gone, cause });
+  const store: Store<MemoryEntry<T>> & { checkpoint: Checkpoint } = {
+    checkpoint,
+    prepare(received) {
+      const { namespace = "", name = "", uid = "", resourceVersion = "" } = received.metadata ?? {};
+      let object = received as T;
+      if (transform) {
+        object = transform(object);
+        if (!object) throw new TypeError("transform must return an object");
+        // The cache goes by these fields, so a transform cannot take them away.
+        const identity = Object.entries({ name, namespace, uid, resourceVersion }).filter(([, value]) => value);
+        object = { ...object, metadata: { ...object.metadata, ...Object.fromEntries(identity) } };
+      }
+      cache.prepare(object);
+      return { key: joinKey(namespace, name), namespace, name, uid, resourceVersion, object };
+    },
+    stored(entry) {
+      const metadata = cached(entry)?.metadata;
+      return metadata && { uid: metadata.uid ?? "", resourceVersion: metadata.resourceVersion ?? "" };
+    },
+    sameContent(entry) {
+      const old = cached(entry);
+      const { metadata } = entry.object;
+      // Metadata first, where most changes leave a mark.
+      const sameMetadata = equal({ ...old?.metadata, resourceVersion: metadata?.resourceVersion }, metadata);
+      return sameMetadata && equal({ ...old, metadata }, entry.object);
+    },
+    commit(work) {
+      events = [];
+      store.checkpoint = work();
+      onCommit(events);
+    },
+    apply(change) {
+      if (change.type === "deleted") {
+        const { type, key, entry, cause, replaced } = change;
+        const where = splitKey(key);
+        const object = entry?.object ?? (cached(where) as T);
+        cache.set(where.namespace, where.name);
+        events.push({ type, key, object, finalStateUnknown: !entry, gone: replaced ?? gone, cause });
+        return true;
+      }
+      const { key, namespace, name, object } = change.entry;
+      listed?.add(key);
+      if (change.type === "confirmed") return false;
+      const oldObject = cached(change.entry);
+      cache.set(namespace, name, object);
+      if (change.type === "touched") return true;
+      const { cause } = change;
+      events.push(
+        oldObject ? { type: "updated", key, object, oldObject, cause } : { type: "added", key, object, cause },
+      );
       return true;
-    }
-    const { key, namespace, name, object } = change.entry;
-    this.#listed?.add(key);
-    if (change.type === "confirmed") return false;
-    const oldObject = cache.get(namespace, name);
-    cache.set(namespace, name, object);
-    if (change.type === "touched") return true;
-    const { cause } = change;
-    this.#emit(oldObject ? { type: "updated", key, object, oldObject, cause } : { type: "added", key, object, cause });
-    return true;
-  }
-
-  beginList(): void {
-    this.#listed = new Set();
-  }
-
-  unlisted(): Iterable<string[]> {
-    const { cache, namespace } = this.#options;
-    const missing = cache
-      .list(namespace)
-      .map(keyOf)
-      .filter((key) => !this.#listed?.has(key));
-    return missing.length > 0 ? [missing] : [];
-  }
-
-  endList(): void {
-    this.#listed = undefined;
-  }
-
-  synced(signal: AbortSignal): Promise<void> {
-    this.#listed = undefined;
-    return this.#options.synced.wait(signal);
-  }
-
-  breathe(): undefined {
-    return undefined;
-  }
-
-  #emit(event: InformerEvent<T>): void {
-    if (this.#options.synced.isOpen) this.#events.push(event);
-  }
+    },
+    beginList() {
+      listed = new Set();
+    },
+    unlisted: () => [
+      cache
+        .list(options.namespace)
+        .map(keyOf)
+        .filter((key) => !listed?.has(key)),
+    ],
+    endList,
+    synced(signal) {
+      endList();
+      return synced.wait(signal);
+    },
+  };
+  return store;
 }

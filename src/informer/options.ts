@@ -1,7 +1,7 @@
 import type { Clock } from "../kube/clock.ts";
 import type { Connection } from "../kube/connection.ts";
-import { equal, isRecord } from "../kube/json.ts";
-import type { Selectors } from "../kube/selectors.ts";
+import { equal } from "../kube/json.ts";
+import type { Selectors } from "../kube/selection.ts";
 import type { Indexer } from "./cache.ts";
 import type { InformerEvent } from "./events.ts";
 import type { Checkpoint } from "./store.ts";
@@ -65,33 +65,20 @@ export function scopeOf(options: Scoped): {
   return { resource: resource.toLowerCase(), namespaces: unique, labelSelector, fieldSelector, metadataOnly };
 }
 
-export function requirePositive(options: object, names: string[]): void {
-  for (const name of names) {
-    const value: unknown = (options as Record<string, unknown>)[name];
-    if (value === undefined || (typeof value === "number" && value > 0)) continue;
-    throw new RangeError(`${name} must be a number above 0, not ${String(value)}`);
-  }
-}
-
 /** Throws for a mistake that no retry could mend. */
 export function checkOptions<T>(options: Omit<InformerOptions<T>, "connection">): void {
-  const { resource, namespaces, state } = options;
-  if (typeof resource !== "string" || !resource.trim()) throw new TypeError('resource must be a name such as "pods"');
-  // Ignored, this slip would watch the whole cluster.
-  if ("namespace" in options) throw new TypeError("the option is namespaces, and takes a list");
-  if (namespaces !== undefined && !(Array.isArray(namespaces) && namespaces.length > 0 && namespaces.every(Boolean))) {
-    throw new TypeError("namespaces must be a list of names. Leave it out to watch all");
+  const { resource, namespaces = ["all"], state } = options;
+  const need = (ok: unknown, message: string): void => {
+    if (!ok) throw new TypeError(message);
+  };
+  need(resource?.trim?.(), 'resource must be a name such as "pods"');
+  // Ignored, `namespace` would watch the whole cluster.
+  const isList = Array.isArray(namespaces) && namespaces.length > 0 && namespaces.every(Boolean);
+  need(isList && !("namespace" in options), "namespaces must be a list of names, or left out for all");
+  for (const name of ["resyncSeconds", "relistSeconds", "concurrency", "backlogLimit"] as const) {
+    need((options[name] ?? 1) > 0, `${name} must be a number above 0`);
   }
-  requirePositive(options, ["resyncSeconds", "relistSeconds", "concurrency", "backlogLimit"]);
-  if (state === undefined) return;
-  if (
-    !isRecord(state) ||
-    state.version !== 1 ||
-    ![state.objects, state.checkpoints, state.pending].every(Array.isArray)
-  ) {
-    throw new TypeError("state must be what snapshot() returned. If it was saved as JSON, parse it first");
-  }
-  if (!equal(state.scope, scopeOf(options))) {
-    throw new TypeError(`state is from an informer on ${JSON.stringify(state.scope)}. Use those options, or no state`);
-  }
+  if (!state) return;
+  need(state.version === 1, "state must be what snapshot() returned");
+  need(equal(state.scope, scopeOf(options)), `state is from another informer: ${JSON.stringify(state.scope)}`);
 }

@@ -38,7 +38,7 @@ export type Change<E extends Version> =
 export interface Store<E extends Version> {
   readonly checkpoint: Checkpoint;
   /** The settings have changed, so a list must come before the next watch. */
-  readonly outdated: boolean;
+  readonly outdated?: boolean;
 
   /** Turns an object into the form that is stored. */
   prepare(object: KubeObject): E;
@@ -62,5 +62,5 @@ export interface Store<E extends Version> {
   /** Resolves once every stream of the watch has completed its first list, or `signal` aborts. */
   synced(signal: AbortSignal): Promise<void>;
   /** Called after a large commit. Reading waits for a returned promise, so that other work gets a turn. */
-  breathe(): Promise<void> | undefined;
+  breathe?(): Promise<void>;
 }

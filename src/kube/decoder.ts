@@ -1,97 +1,54 @@
-import { KubeError, statusError } from "./errors.ts";
-import { MAX_OBJECT_BYTES } from "./framing.ts";
-import { isRecord } from "./json.ts";
-import type { Sink } from "./source.ts";
+import { cannot, statusError } from "./errors.ts";
+import { MAX_OBJECT_BYTES, type OnValue } from "./framing.ts";
+import { isRecord, parseOrUndefined } from "./json.ts";
+import type { Sink, WatchEventType } from "./source.ts";
 import type { KubeObject } from "./types.ts";
 
-export interface DecoderOptions {
-  /** Completes "cannot ..." in an error. */
-  action: string;
-  parse(text: string): unknown;
-  /** Given to every object, since list items lack them and metadata-only answers have others. */
-  identity: { apiVersion: string; kind: string } | undefined;
-  sink: Sink;
-  onBookmark?(bookmark: KubeObject): void;
+/** Turns the text of list items and watch lines into calls on a sink. */
+export interface Decoder {
+  item: OnValue;
+  /** Throws the failure that an `ERROR` event reports. */
+  line: OnValue;
+  /** A last line that lacks its line break counts if it is whole. If not, the next watch brings it again. */
+  lastLine(text: string): void;
 }
 
-/** Turns the text of list items and watch lines into calls on a sink. */
-export class Decoder {
-  readonly #options: DecoderOptions;
-
-  constructor(options: DecoderOptions) {
-    this.#options = options;
-  }
-
-  item(text: string | undefined): void {
-    const item = this.#parse(text);
-    if (item !== undefined) this.#object("ADDED", item, text?.length ?? 0);
-  }
-
-  /** Throws the failure that an `ERROR` event reports. */
-  line(text: string | undefined): void {
-    const event = this.#parse(text);
-    if (event === undefined) return;
-    const { action, sink, onBookmark } = this.#options;
-    const { type, object } = isRecord(event) ? event : ({} as Record<string, unknown>);
-    if (type === "ADDED" || type === "MODIFIED" || type === "DELETED") {
-      this.#object(type, object, text?.length ?? 0);
-    } else if (type === "BOOKMARK") {
-      const version = (object as KubeObject | undefined)?.metadata?.resourceVersion;
-      if (typeof version === "string" && version) sink.bookmark(version);
-      onBookmark?.(object ?? {});
-    } else if (type === "ERROR") {
-      const status = isRecord(object) ? object : {};
-      throw statusError(action, typeof status.code === "number" ? status.code : 500, { kind: "Status", ...status });
-    } else {
-      this.#invalid("is not a watch event");
-    }
-  }
-
-  /** A last line that lacks its line break counts if it is whole. If not, the next watch brings it again. */
-  lastLine(text: string): void {
-    try {
-      JSON.parse(text);
-    } catch {
-      return;
-    }
-    this.line(text);
-  }
-
-  #parse(text: string | undefined): unknown {
-    if (text === undefined) return this.#invalid(`is over ${MAX_OBJECT_BYTES / 2 ** 20} MiB`);
-    try {
-      return this.#options.parse(text);
-    } catch {
-      // The parser's message quotes the text, which may be a Secret.
-      return this.#invalid("is not valid JSON");
-    }
-  }
-
-  #object(type: "ADDED" | "MODIFIED" | "DELETED", value: unknown, bytes: number): void {
-    if (!isObject(value)) {
-      this.#invalid("has no valid metadata");
-      return;
-    }
-    const { identity, sink } = this.#options;
-    if (identity && (value.kind !== identity.kind || value.apiVersion !== identity.apiVersion)) {
-      value.apiVersion = identity.apiVersion;
-      value.kind = identity.kind;
-    }
-    sink.object(type, value, bytes);
-  }
-
-  #invalid(problem: string): undefined {
-    const message = `cannot ${this.#options.action} in full: one entry ${problem}. The others go on, and a relist follows.`;
-    this.#options.sink.invalid(new KubeError("InvalidObject", message));
-  }
+/** `identity` is given to every object, since list items lack it and metadata-only answers have another. */
+export function createDecoder(
+  action: string,
+  sink: Sink,
+  parse: (text: string) => unknown,
+  identity: { apiVersion: string; kind: string } | undefined,
+): Decoder {
+  // The entry is never quoted: it may be a Secret.
+  const invalid = (text: string | undefined): void => {
+    const problem = text === undefined ? `over ${MAX_OBJECT_BYTES / 2 ** 20} MiB` : "not a valid object";
+    sink.invalid(cannot("InvalidObject", action, `one entry is ${problem}. The others go on, and a relist follows.`));
+  };
+  const emit = (type: WatchEventType, value: unknown, text: string | undefined): void => {
+    if (text && isObject(value)) sink.object(type, Object.assign(value, identity), text.length);
+    else invalid(text);
+  };
+  const line: OnValue = (text) => {
+    const { type, object } = (parseOrUndefined(text, parse) ?? {}) as {
+      type?: string;
+      object?: KubeObject & { code?: number };
+    };
+    const version = object?.metadata?.resourceVersion;
+    if (type === "ADDED" || type === "MODIFIED" || type === "DELETED") emit(type, object, text);
+    else if (type === "ERROR") throw statusError(action, Number(object?.code ?? 500), { kind: "Status", ...object });
+    else if (type !== "BOOKMARK") invalid(text);
+    else if (object && version && typeof version === "string") sink.bookmark(version, object);
+  };
+  return {
+    item: (text) => emit("ADDED", parseOrUndefined(text, parse), text),
+    line,
+    lastLine: (text) => parseOrUndefined(text) && line(text),
+  };
 }
 
 function isObject(value: unknown): value is KubeObject {
   if (!isRecord(value) || !isRecord(value.metadata)) return false;
-  const { name, namespace, uid, resourceVersion } = value.metadata;
-  return typeof name === "string" && name !== "" && isText(namespace) && isText(uid) && isText(resourceVersion);
-}
-
-function isText(value: unknown): boolean {
-  return value === undefined || typeof value === "string";
+  const { name, namespace = "", uid = "", resourceVersion = "" } = value.metadata;
+  return name !== "" && [name, namespace, uid, resourceVersion].every((field) => typeof field === "string");
 }

@@ -1,5 +1,5 @@
-import { type KubeClient, notKubernetes } from "./client.ts";
-import { hasReason, KubeError } from "./errors.ts";
+import type { KubeClient } from "./client.ts";
+import { cannot, hasReason, type KubeError, notKubernetes } from "./errors.ts";
 import { apiVersionOf, type Resource } from "./types.ts";
 
 interface ResourceList {
@@ -46,7 +46,7 @@ const AGGREGATED = ["v2", "v2beta1"]
  * await discover(client, "deploy"); // also "Deployment", "deployments.apps", "deployments.v1.apps"
  */
 export async function discover(client: KubeClient, name: string, signal?: AbortSignal): Promise<Resource> {
-  const action = `discover ${JSON.stringify(name)}`;
+  const action = `find the resource "${name}"`;
   const [wanted = "", ...rest] = name.trim().toLowerCase().split(".");
   const qualifier = rest.join(".");
   const isNamed = (r: Resource): boolean => [r.plural, r.singular, r.kind.toLowerCase()].includes(wanted);
@@ -85,10 +85,8 @@ export async function discover(client: KubeClient, name: string, signal?: AbortS
   }
   if (short) return short;
   if (unavailable && qualifier && unavailable.reason !== "NotFound") throw unavailable;
-  throw new KubeError(
-    "ResourceNotFound",
-    `the cluster has no resource ${JSON.stringify(name)} that can be listed. Check the name with "kubectl api-resources", or install its CRD.`,
-  );
+  const why = 'the cluster cannot list it. Check "kubectl api-resources", or install its CRD.';
+  throw cannot("ResourceNotFound", action, why);
 }
 
 /** In the server's order of preference. */
@@ -143,37 +141,30 @@ export function collectionPath(resource: Resource, namespace = ""): string {
 }
 
 /** Remembers what a name resolved to, for all the streams of a watch. */
-export class Resolver {
-  readonly #client: KubeClient;
-  #name: string;
-  #resource: Promise<Resource> | undefined;
-
-  /** With `known`, there is no discovery until the server stops serving it. */
-  constructor(client: KubeClient, name: string, known?: Resource) {
-    this.#client = client;
-    this.#name = name;
-    if (known) this.#resource = Promise.resolve(this.#pin(known));
-  }
-
-  resolve(signal?: AbortSignal): Promise<Resource> {
-    this.#resource ??= discover(this.#client, this.#name, signal).then(
-      (resource) => this.#pin(resource),
-      (error: unknown) => {
-        this.forget();
-        throw error;
-      },
-    );
-    return this.#resource;
-  }
-
+export interface Resolver {
+  resolve(signal?: AbortSignal): Promise<Resource>;
   /** The next `resolve` asks again: a CRD may be gone, or served in another version. */
-  forget(): void {
-    this.#resource = undefined;
-  }
+  forget(): void;
+}
 
+/** With `known`, there is no discovery until the server stops serving it. */
+export function createResolver(client: KubeClient, given: string, known?: Resource): Resolver {
+  let name = given;
   /** A bare name must not drift to another group's resource while its own is uninstalled. */
-  #pin(resource: Resource): Resource {
-    if (!this.#name.includes(".")) this.#name = `${resource.plural}.${resource.group || "v1."}`;
-    return resource;
-  }
+  const pin = (found: Resource): Resource => {
+    if (!name.includes(".")) name = `${found.plural}.${found.group || "v1."}`;
+    return found;
+  };
+  let resource = known && Promise.resolve(pin(known));
+  const forget = (): void => {
+    resource = undefined;
+  };
+  return {
+    forget,
+    resolve(signal) {
+      resource ??= discover(client, name, signal).then(pin);
+      resource.catch(forget);
+      return resource;
+    },
+  };
 }

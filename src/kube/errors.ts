@@ -1,5 +1,3 @@
-import { isRecord } from "./json.ts";
-
 export type Reason =
   | "Unreachable"
   | "TlsError"
@@ -31,16 +29,14 @@ interface Details {
 /** A failure in talking to Kubernetes. The message says what failed and what to do. */
 export class KubeError extends Error {
   override readonly name = "KubeError";
-  readonly reason: Reason;
+  declare readonly reason: Reason;
   /** The HTTP status, or the code of the watch's `ERROR` event. */
-  readonly code: number | undefined;
-  readonly retryAfterMs: number | undefined;
+  declare readonly code: number | undefined;
+  declare readonly retryAfterMs: number | undefined;
 
-  constructor(reason: Reason, message: string, { code, retryAfterMs, cause }: Details = {}) {
-    super(message, cause === undefined ? undefined : { cause });
-    this.reason = reason;
-    this.code = code;
-    this.retryAfterMs = retryAfterMs;
+  constructor(reason: Reason, message: string, details?: Details) {
+    super(message);
+    Object.assign(this, { reason }, details);
   }
 }
 
@@ -61,46 +57,51 @@ export function toKubeError(error: unknown): KubeError {
   return error instanceof KubeError ? error : new KubeError("InternalError", messageOf(error), { cause: error });
 }
 
-const BY_CODE: Record<number, [reason: Reason, problem: string, remedy: string]> = {
-  400: ["Invalid", "the server refused the request", "Correct what it names."],
-  401: ["Unauthorized", "unauthorized", "The token is wrong or has expired: replace it."],
-  403: ["Forbidden", "forbidden", "Grant this token the right, with a Role or ClusterRole."],
-  404: ["NotFound", "not found", "Check the name and the server's URL, or install the CRD."],
-  405: ["MethodNotAllowed", "the resource does not support that", "Check the resource's verbs."],
-  409: ["Conflict", "conflict", "Read the object again and repeat the change."],
-  410: ["Expired", "the server no longer has that version", "A fresh list follows."],
-  422: ["Invalid", "the server refused the request", "Correct what it names."],
-  429: ["TooManyRequests", "too many requests", "The next try waits as long as the server asks."],
-  525: ["TlsError", "the TLS handshake failed", "Check the server's port and certificate."],
-  526: ["TlsError", "the certificate is not trusted", "Reach a cluster with a private CA through a tunnel."],
-};
+/** `cannot list pods in "shop": forbidden. Grant list and watch to this token.` */
+export function cannot(reason: Reason, action: string, why: string, details?: Details): KubeError {
+  return new KubeError(reason, `cannot ${action}: ${why}`, details);
+}
 
-const MESSAGE_LIMIT = 500;
+export function notKubernetes(action: string, details?: Details): KubeError {
+  const answer = details ? `HTTP ${details.code}` : "the answer";
+  const why = `${answer} is not from Kubernetes. Check the server's URL, and any proxy or login page before it.`;
+  return cannot("BadResponse", action, why, details);
+}
+
+const INVALID: [Reason, string, string] = ["Invalid", "refused", "Correct what it names."];
+const BY_CODE: Record<number, [reason: Reason, problem: string, remedy: string]> = {
+  400: INVALID,
+  401: ["Unauthorized", "unauthorized", "The token is wrong or has expired: replace it."],
+  403: ["Forbidden", "forbidden", "Grant that to this token."],
+  404: ["NotFound", "not found", "Check the name and the server's URL, or install the CRD."],
+  405: ["MethodNotAllowed", "not supported", "Check the resource's verbs."],
+  409: ["Conflict", "conflict", "Read it again."],
+  410: ["Expired", "that version has expired", "A fresh list follows."],
+  422: INVALID,
+  429: ["TooManyRequests", "too many requests", "The next try waits as asked."],
+  526: ["TlsError", "the certificate is not trusted", "Reach a private CA through a tunnel."],
+};
 
 /** The error for an HTTP failure or an `ERROR` event. `body` is a Kubernetes `Status`, unless a proxy answered. */
 export function statusError(action: string, code: number, body: unknown, retryAfterMs?: number): KubeError {
-  const status = isRecord(body) && (body.kind === "Status" || typeof body.message === "string") ? body : undefined;
-  const seconds = isRecord(status?.details) ? status.details.retryAfterSeconds : undefined;
-  const details = { code, retryAfterMs: retryAfterMs ?? (typeof seconds === "number" ? seconds * 1000 : undefined) };
+  const {
+    kind,
+    message,
+    details: hints,
+  } = (body ?? {}) as { kind?: string; message?: unknown; details?: { retryAfterSeconds?: number } };
+  const details = { code, retryAfterMs: retryAfterMs ?? (Number(hints?.retryAfterSeconds) * 1000 || undefined) };
+  const said = typeof message === "string" ? ` (${message.slice(0, 500)})` : "";
   const known = BY_CODE[code];
-  if (!status && (!known || code === 400)) {
-    const remedy = "Check the server's URL, and any proxy or login page in front of it.";
-    return new KubeError("BadResponse", `cannot ${action}: HTTP ${code}, not from Kubernetes. ${remedy}`, details);
-  }
+  if (kind !== "Status" && !said && (!known || known === INVALID)) return notKubernetes(action, details);
   const [reason, problem, remedy] = known ?? ["ServerError", `HTTP ${code}`, "Check the API server's health."];
-  const said = typeof status?.message === "string" ? ` (${status.message.slice(0, MESSAGE_LIMIT)})` : "";
   const grant = code === 403 && /^(list|watch) /.test(action) ? "Grant list and watch to this token." : remedy;
-  return new KubeError(reason, `cannot ${action}: ${problem}${said}. ${grant}`, details);
+  return cannot(reason, action, `${problem}${said}. ${grant}`, details);
 }
 
 /** The error for a request that got no answer, or whose answer broke off. */
 export function networkError(action: string, problem: string): KubeError {
-  return /certificate|\b(TLS|SSL)\b/i.test(problem)
-    ? new KubeError("TlsError", `cannot ${action}: ${problem}. Trust the cluster's CA, and use a name it has signed.`)
-    : new KubeError(
-        "Unreachable",
-        `cannot ${action}: ${problem}. Check that the server is up, that its URL is right and that its certificate is trusted.`,
-      );
+  const reason = /certificate|\b(TLS|SSL)\b/i.test(problem) ? "TlsError" : "Unreachable";
+  return cannot(reason, action, `${problem}. Check that the server is up, its URL right and its certificate trusted.`);
 }
 
 /** A `Retry-After` header, in either of its forms, as milliseconds from now. */

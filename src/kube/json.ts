@@ -84,3 +84,12 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
   }
   return Object.fromEntries(merged);
 }
+
+/** For text that may be anything. A parser's error would quote it. */
+export function parseOrUndefined(text = "", parse: (text: string) => unknown = JSON.parse): unknown {
+  try {
+    return parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,4 +1,5 @@
 import { isRawNumber, valueAt } from "./json.ts";
+import { fieldTerms, type Selectors } from "./selection.ts";
 import type { KubeObject } from "./types.ts";
 
 /** A selector that does not follow the Kubernetes grammar. */
@@ -6,12 +7,8 @@ export class SelectorError extends Error {
   override readonly name = "SelectorError";
 }
 
+export type { Selectors };
 export type Matcher = (object: KubeObject) => boolean;
-
-export interface Selectors {
-  labelSelector?: string | undefined;
-  fieldSelector?: string | undefined;
-}
 
 export interface LabelTerm {
   key: string;
@@ -103,7 +100,7 @@ export function parseFieldSelector(selector: string): FieldTerm[] {
   const fail = (problem: string): never => {
     throw new SelectorError(`invalid field selector ${JSON.stringify(selector)}: ${problem}`);
   };
-  return (selector.match(/(?:\\.?|[^\\,])+/gs) ?? []).map((term) => {
+  return fieldTerms(selector).map((term) => {
     const [, field = "", operator, value = ""] =
       /^(.*?)(!=|==|=)(.*)$/s.exec(term) ?? fail(`${JSON.stringify(term)} needs =, == or !=`);
     if (field.trim() === "") fail(`${JSON.stringify(term)} names no field`);
@@ -161,12 +158,4 @@ export function compileSelectors({ labelSelector = "", fieldSelector = "" }: Sel
   const labels = parseLabelSelector(labelSelector);
   const fields = parseFieldSelector(fieldSelector);
   return (object) => labels.every((t) => matchesLabel(object, t)) && fields.every((t) => matchesField(object, t));
-}
-
-/** True when an object can leave the selection and still exist, so that its `DELETED` proves nothing. */
-export function canBeLeft({ labelSelector = "", fieldSelector = "" }: Selectors): boolean {
-  return (
-    parseLabelSelector(labelSelector).length > 0 ||
-    parseFieldSelector(fieldSelector).some(({ field }) => field !== "metadata.name" && field !== "metadata.namespace")
-  );
 }

@@ -9,29 +9,32 @@ export interface Sink {
   opened(): void;
   /** A listed object is `ADDED`. `bytes` is the size of its JSON. */
   object(type: WatchEventType, object: KubeObject, bytes: number): void;
-  bookmark(resourceVersion: string): void;
+  bookmark(resourceVersion: string, object: KubeObject): void;
   /** A line or item was not a valid object, so a change may have been missed. */
   invalid(error: KubeError): void;
   /** Called after each chunk. Reading waits for a returned promise. */
   pause(): Promise<void> | undefined;
 }
 
-export type ListOutcome =
-  /** `exhaustive: false` means that an object's absence from the list does not prove it gone. */
-  | { complete: true; resourceVersion: string | undefined; exhaustive: boolean }
-  /** The server cannot list in the way that was tried. The next call tries another. */
-  | { complete: false };
+export interface ListOutcome {
+  resourceVersion: string | undefined;
+  /** An object's absence from the list does not prove it gone. */
+  partial?: boolean;
+}
 
 /** One collection, in one namespace or all, as the reflector needs it. */
 export interface Source {
-  /** Completes "cannot watch ..." in an error. */
-  readonly description: string;
-  /** Called before each reconnect, and before any other method. */
-  connect(signal: AbortSignal): Promise<{ watchable: boolean }>;
+  /** Called before each reconnect, and before any other method. Returns whether the collection can be watched. */
+  connect(signal: AbortSignal): Promise<boolean>;
+  /** Completes "cannot ..." in an error: `watch pods in "shop"`. */
+  describe(verb: string): string;
   /** The server's present version, by a consistent read. */
   currentVersion(signal: AbortSignal): Promise<string | undefined>;
-  /** Lists consistently, or exactly as things were `at` a version. */
-  list(at: string | undefined, sink: Sink, signal: AbortSignal): Promise<ListOutcome>;
+  /**
+   * Lists consistently, or exactly as things were `at` a version. No outcome means that the server cannot list in the
+   * way that was tried, and that the next call will try another.
+   */
+  list(at: string | undefined, sink: Sink, signal: AbortSignal): Promise<ListOutcome | undefined>;
   /** Resolves when the server ends the watch. */
   watch(from: string | undefined, sink: Sink, signal: AbortSignal): Promise<void>;
   /** Whether the collection holds this key now. */

@@ -7,6 +7,7 @@ export interface ObjectMeta {
   generation?: number;
   creationTimestamp?: string | Date;
   deletionTimestamp?: string | Date;
+  deletionGracePeriodSeconds?: number;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   finalizers?: string[];
@@ -57,4 +58,12 @@ export function splitKey(key: string): { namespace: string; name: string } {
 
 export function keyOf(object: KubeObject): string {
   return joinKey(object.metadata?.namespace, object.metadata?.name ?? "");
+}
+
+export function uidOf(object: KubeObject | undefined): string | undefined {
+  return object?.metadata?.uid;
+}
+
+export function versionOf(object: KubeObject | undefined): string | undefined {
+  return object?.metadata?.resourceVersion;
 }

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { canBeLeft } from "../../src/kube/selection.ts";
 import {
-  canBeLeft,
   compileSelectors,
   formatFieldSelector,
   parseFieldSelector,

@@ -1,5 +1,5 @@
-import type { Problem as StreamProblem } from "../../src/informer/health.ts";
-import { KubeClient } from "../../src/kube/client.ts";
+import { problemOf, type Problem as StreamProblem } from "../../src/informer/health.ts";
+import { createClient, type KubeClient } from "../../src/kube/client.ts";
 import { hasReason, KubeError, toKubeError } from "../../src/kube/errors.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 import type { Database } from "../log/database.ts";
@@ -76,7 +76,7 @@ export class Access {
 
   client(): KubeClient {
     const { server, headers, binding } = this.settings;
-    const { clock, readBufferBytes } = this.#platform;
+    const { clock, openReader } = this.#platform;
     const fetch = binding ? this.#platform.binding(binding) : this.#platform.fetch;
     const unbound = (): never => {
       throw new KubeError(
@@ -90,7 +90,7 @@ export class Access {
       token: () => this.#token,
       fetch: this.#subrequests.patient(fetch ?? unbound),
     };
-    return new KubeClient(connection, { clock, readBufferBytes });
+    return createClient(connection, clock, openReader);
   }
 
   replace(settings: ClusterSettings): void {
@@ -136,9 +136,8 @@ export class Access {
       log("info", "token renewed");
     } catch (error) {
       if (signal.aborted) return;
-      const { reason, message } = toKubeError(error);
-      this.renewalError = { reason, message, at: new Date(clock.now()).toISOString() };
-      log("warn", message, { reason });
+      this.renewalError = problemOf(toKubeError(error), clock.now());
+      log("warn", this.renewalError.message, { reason: this.renewalError.reason });
     }
   }
 

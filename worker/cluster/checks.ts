@@ -53,7 +53,7 @@ async function probeStream({ access, platform: { clock }, signal }: Cluster, wat
   };
   await access
     .client()
-    .stream(request, { opened, chunk })
+    .stream(request, chunk, opened)
     .catch((error: unknown) => {
       if (error !== ENOUGH) throw error;
     });

@@ -1,3 +1,4 @@
+import type { BodyReader } from "../../src/kube/client.ts";
 import { systemClock } from "../../src/kube/clock.ts";
 import type { Fetch } from "../../src/kube/connection.ts";
 import type { Env } from "../env.ts";
@@ -12,6 +13,23 @@ async function hmacSha256(bytes: Uint8Array, data: Uint8Array): Promise<Uint8Arr
     (await crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]));
   hmacKeys.set(bytes, key);
   return new Uint8Array(await crypto.subtle.sign("HMAC", key, data));
+}
+
+const READ_BUFFER_BYTES = 32 * 1024;
+
+/** Reads into one buffer, again and again. The default reader hands over 4 KB at a time. */
+function openReader(body: ReadableStream<Uint8Array>): BodyReader {
+  const reader = body.getReader({ mode: "byob" });
+  let buffer = new ArrayBuffer(READ_BUFFER_BYTES);
+  return {
+    cancel: () => reader.cancel(),
+    async read() {
+      const result = await reader.read(new Uint8Array(buffer));
+      if (result.done) return { done: true };
+      buffer = result.value.buffer as ArrayBuffer;
+      return result;
+    },
+  };
 }
 
 function bindingFetch(env: Env, name: string): Fetch | undefined {
@@ -40,6 +58,6 @@ export function cloudflarePlatform({ storage }: DurableObjectState, env: Env): P
     breathe: () => scheduler.wait(0),
     log,
     allowPrivateUrls: String(env.WATCHPOST_ALLOW_PRIVATE_URLS).trim().toLowerCase() === "true",
-    readBufferBytes: 32 * 1024,
+    openReader,
   };
 }

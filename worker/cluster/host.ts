@@ -27,26 +27,22 @@ export class Host {
     return this.cluster;
   }
 
-  put(name: string, body: unknown): Promise<void> {
-    return this.#inTurn(async () => {
-      const settings = checkCluster(body, this.cluster?.access.settings, this.platform);
-      if (this.cluster) return this.cluster.configure(settings);
-      // The name first: a cluster that the directory lacked would have no watchdog.
-      await this.#registry.add(name);
-      this.cluster = Cluster.create(this.platform, name, settings);
-    });
+  async put(name: string, body: unknown): Promise<void> {
+    const settings = checkCluster(body, this.cluster?.access.settings, this.platform);
+    if (this.cluster) return this.cluster.configure(settings);
+    // The name first: a cluster that the directory lacked would have no watchdog.
+    await this.#registry.add(name);
+    this.cluster = Cluster.create(this.platform, name, settings);
   }
 
-  delete(name: string): Promise<void> {
-    return this.#inTurn(async () => {
-      this.get(name).stop();
-      this.cluster = undefined;
-      await this.#registry.erase(name);
-    });
+  async delete(name: string): Promise<void> {
+    this.get(name).stop();
+    this.cluster = undefined;
+    await this.#registry.erase(name);
   }
 
-  /** Other requests run while one waits for the directory. */
-  #inTurn(work: () => Promise<void>): Promise<void> {
+  /** Changes of settings go one at a time, since other requests run while one of them waits. */
+  inTurn<T>(work: () => Promise<T>): Promise<T> {
     const turn = this.#changing.then(work);
     this.#changing = turn.catch(() => {});
     return turn;

@@ -1,5 +1,6 @@
 import { parseExact } from "../../src/kube/json.ts";
-import { canBeLeft, compileSelectors } from "../../src/kube/selectors.ts";
+import { canBeLeft } from "../../src/kube/selection.ts";
+import { compileSelectors } from "../../src/kube/selectors.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 
 /** What one stream lists. An empty namespace means all. */

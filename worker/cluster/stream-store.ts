@@ -1,6 +1,6 @@
 import type { Change, Checkpoint, Store, Version } from "../../src/informer/store.ts";
 import { equal } from "../../src/kube/json.ts";
-import { canBeLeft } from "../../src/kube/selectors.ts";
+import { canBeLeft } from "../../src/kube/selection.ts";
 import { type KubeObject, splitKey } from "../../src/kube/types.ts";
 import type { Database } from "../log/database.ts";
 import type { KeyRow } from "../log/keys.ts";
@@ -84,14 +84,9 @@ export class StreamStore implements Store<Entry> {
     return this.#record.checkpoint;
   }
 
-  /** Whether the cache holds a full list of the present scope. */
-  get covers(): boolean {
-    const { covered } = this.#record;
-    return covered.length === 1 && covered.every((scope) => sameScope(scope, this.#scope));
-  }
-
   get outdated(): boolean {
-    return this.#record.reshape || !this.covers;
+    const { reshape, covered } = this.#record;
+    return reshape || covered.length !== 1 || !covered.every((scope) => sameScope(scope, this.#scope));
   }
 
   includes(namespace: string): boolean {

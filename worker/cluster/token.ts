@@ -1,5 +1,5 @@
 import type { KubeClient } from "../../src/kube/client.ts";
-import { notKubernetes } from "../../src/kube/client.ts";
+import { notKubernetes } from "../../src/kube/errors.ts";
 
 export interface Claims {
   namespace: string;
@@ -36,7 +36,7 @@ export async function requestToken(client: KubeClient, claims: Claims, signal: A
     action,
     method: "POST",
     path: `/api/v1/namespaces/${encodeURIComponent(namespace)}/serviceaccounts/${encodeURIComponent(name)}/token`,
-    body: { type: "application/json", json: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec } },
+    body: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", spec },
     signal,
   });
   if (!status?.token) throw notKubernetes(action);

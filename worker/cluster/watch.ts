@@ -1,8 +1,8 @@
 import { Barrier } from "../../src/informer/barrier.ts";
-import { combineHealth, type Health } from "../../src/informer/health.ts";
-import { Reflector } from "../../src/informer/reflector.ts";
-import { ApiSource } from "../../src/kube/api-source.ts";
-import { Resolver } from "../../src/kube/discovery.ts";
+import { type Health, newHealth, statusOf } from "../../src/informer/health.ts";
+import { reflect } from "../../src/informer/reflector.ts";
+import { createApiSource } from "../../src/kube/api-source.ts";
+import { createResolver } from "../../src/kube/discovery.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
@@ -89,16 +89,17 @@ export class Watch {
 
   get status(): WatchStatus {
     const versions = this.#streams.map(({ store }) => store.checkpoint.latest ?? "");
-    const { phase, lastContactAt, lastError } = combineHealth(this.health);
+    const { phase, lastContactAt, lastError } = statusOf(this.health, this.#context.platform.clock.now());
     const { synced, resource } = this.#record;
     // Every stream has reached at least this version.
     const resourceVersion = versions.reduce((a, b) => (compareVersions(b, a) < 0 ? b : a), versions[0] ?? "");
-    return { phase, synced, objects: synced ? this.objects : 0, resourceVersion, lastContactAt, lastError, resource };
+    const counts = synced ? { objects: this.objects } : { objects: 0, listed: this.objects };
+    return { phase, synced, ...counts, resourceVersion, lastContactAt, lastError, resource };
   }
 
-  /** Whether the cache holds a full list of a namespace under the present selectors. Empty means all namespaces. */
+  /** Whether the cache holds a full list of a namespace under the present settings. Empty means all namespaces. */
   covers(namespace: string): boolean {
-    return this.#record.synced && this.#streams.some(({ store }) => store.covers && store.includes(namespace));
+    return this.#record.synced && this.#streams.some(({ store }) => !store.outdated && store.includes(namespace));
   }
 
   /** Whether a namespace was added to the watch and has never been listed. */
@@ -156,7 +157,7 @@ export class Watch {
     const { db, log, platform, access } = this.#context;
     const { id, name, settings, resource } = this.#record;
     const client = access.client();
-    const discovery = new Resolver(client, settings.resource, resource);
+    const discovery = createResolver(client, settings.resource, resource);
     const resolver = {
       forget: () => discovery.forget(),
       resolve: async () => this.#adopt(await discovery.resolve(signal), signal),
@@ -171,25 +172,27 @@ export class Watch {
     const saved = this.#loadStreams();
     const { metadataOnly, relistSeconds } = settings;
     const { clock, random } = platform;
-    const reflectors = scopesOf(settings).map((scope) => {
+    const streams = scopesOf(settings).map((scope) => {
       const record = saved.get(scope.namespace);
       if (!record) throw new Error(`watch ${name} has no record for the namespace "${scope.namespace}"`);
-      const store = new StreamStore(context, scope, record);
-      const reflector = new Reflector({
-        source: new ApiSource({ ...scope, client, resolver, metadataOnly, random, parse: parseExact }),
-        ...{ store, clock, random, relistMs: relistSeconds * 1000, groupMs: GROUP_MS },
+      return {
+        source: createApiSource({ ...scope, client, resolver, metadataOnly, random, parse: parseExact }),
+        store: new StreamStore(context, scope, record),
+        health: { ...newHealth(), contactAt: record.contactAt },
+      };
+    });
+    this.#streams = streams;
+    this.#chores = undefined;
+    for (const stream of streams) {
+      void reflect({
+        ...{ ...stream, clock, random, signal, relistMs: relistSeconds * 1000, groupMs: GROUP_MS },
         guard: async () => {
           await this.settle();
           await access.verify();
         },
         onError: ({ reason, message }) => platform.log("warn", message, { watch: name, reason }),
       });
-      reflector.health.contactAt = record.contactAt;
-      return { store, health: reflector.health, reflector };
-    });
-    this.#streams = reflectors;
-    this.#chores = undefined;
-    for (const { reflector } of reflectors) void reflector.run(signal);
+    }
     // These need no cluster, so they do not wait for one. A failure shows when the streams call it again.
     this.settle().catch(() => {});
   }

@@ -2,10 +2,13 @@ import type { Database } from "./database.ts";
 import { Keys } from "./keys.ts";
 import type { Header, Log } from "./log.ts";
 
-/** The rows that parked events and dead letters are rendered from. */
-const PINNED = ["parked", "dead_letters"]
-  .flatMap((table) => ["seq", "row", "old"].map((column) => `SELECT ${column} FROM ${table}`))
-  .join(" UNION ALL ");
+/** SQL for whether a parked event or a dead letter is rendered from a row. workerd allows few terms in a UNION. */
+function isPinned(seq: string): string {
+  const terms = ["parked", "dead_letters"].flatMap((table) =>
+    ["seq", "row", "old"].map((column) => `${seq} IN (SELECT ${column} FROM ${table})`),
+  );
+  return `(${terms.join(" OR ")})`;
+}
 
 /**
  * Removes history as a compacted topic does: when a row's event expires, the version before it goes, and the row stays
@@ -36,7 +39,7 @@ export class Trimmer {
     }
     const held = this.#db.all<{ seq: number }>(
       `INSERT OR REPLACE INTO held SELECT seq, size FROM log
-       WHERE seq IN (SELECT value FROM json_each(?) WHERE value IN (${PINNED})) RETURNING seq`,
+       WHERE seq IN (SELECT value FROM json_each(?) WHERE ${isPinned("value")}) RETURNING seq`,
       JSON.stringify(doomed),
     );
     const spared = new Set(held.map(({ seq }) => seq));
@@ -51,7 +54,7 @@ export class Trimmer {
   release(): void {
     if (this.#db.first("SELECT 1 FROM held LIMIT 1") === undefined) return;
     this.#db.transact(() => {
-      const freed = this.#db.all<{ seq: number }>(`DELETE FROM held WHERE seq NOT IN (${PINNED}) RETURNING seq`);
+      const freed = this.#db.all<{ seq: number }>(`DELETE FROM held WHERE NOT ${isPinned("held.seq")} RETURNING seq`);
       this.#heldBytes = undefined;
       this.#log.remove(freed.map(({ seq }) => seq));
     });

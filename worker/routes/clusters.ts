@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { checkCluster } from "../cluster/access.ts";
 import { runChecks } from "../cluster/checks.ts";
-import { readable, viewCluster } from "../cluster/views.ts";
+import { viewCluster } from "../cluster/views.ts";
 import { clusterSettings } from "../settings/cluster.ts";
 import { check } from "../settings/status.ts";
 import type { ClusterApp } from "./cluster-app.ts";
@@ -20,7 +20,7 @@ export function addClusterRoutes(app: ClusterApp): void {
     exists: (host) => host.cluster !== undefined,
     stored: (host, { cluster }) => host.get(cluster).access.settings,
     read: (host, { cluster }) => viewCluster(host.get(cluster)),
-    check: (host, _, body) => readable(checkCluster(body, host.cluster?.access.settings, host.platform)),
+    check: (host, _, body) => checkCluster(body, host.cluster?.access.settings, host.platform),
     put: async (host, { cluster }, body) => void (await host.put(cluster, body)),
     delete: (host, { cluster }) => host.delete(cluster),
   });

@@ -2,6 +2,7 @@ import { sleep } from "../../src/kube/clock.ts";
 import { Deadline } from "../../src/kube/deadline.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import type { EventQuery } from "../cluster/history.ts";
+import { formatSequence } from "../log/log.ts";
 import { Problem } from "../problem.ts";
 
 /** A client that has gone shows only at the next write, and proxies cut a response that is silent. */
@@ -39,6 +40,11 @@ export function followEvents(cluster: Cluster, after: number, selection: Selecti
   return new Response(readable, { headers: { "content-type": "text/event-stream", "cache-control": "no-store" } });
 }
 
+/** The id lets a client that has had no event resume from here. */
+function heartbeat(position: number): string {
+  return `: waiting\nid: ${formatSequence(position)}\n\n`;
+}
+
 async function pump(
   cluster: Cluster,
   after: number,
@@ -54,7 +60,7 @@ async function pump(
       position = next;
       if (events.length > 0 || platform.clock.now() - wroteAt >= HEARTBEAT_MS) {
         await write(
-          events.map(({ sequence, json }) => `id: ${sequence}\ndata: ${json}\n\n`).join("") || ": waiting\n\n",
+          events.map(({ sequence, json }) => `id: ${sequence}\ndata: ${json}\n\n`).join("") || heartbeat(position),
         );
         wroteAt = platform.clock.now();
       }

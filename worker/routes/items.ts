@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import { applyMergePatch, isRecord } from "../../src/kube/json.ts";
+import { applyMergePatch, equal, isRecord, valueAt } from "../../src/kube/json.ts";
 import type { Host } from "../cluster/host.ts";
+import { readable } from "../cluster/views.ts";
 import { readJson } from "./body.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { type Input, route } from "./route.ts";
@@ -17,7 +18,7 @@ export interface Kind {
   /** With the write-only fields that a patch may merge into. Throws 404. */
   stored(host: Host, params: Params): object;
   read(host: Host, params: Params): object;
-  /** Returns the settings as they would read back. It needs no cluster, so a whole file can be checked first. */
+  /** Returns the settings that would be stored. It needs no cluster, so a whole file can be checked first. */
   check(host: Host, params: Params, body: unknown): object;
   /** Returns any fields to show this once. */
   put(host: Host, params: Params, body: unknown): Promise<object | undefined>;
@@ -25,7 +26,12 @@ export interface Kind {
 }
 
 const WRITE_ONLY = ["token", "headers"];
-const writeQuery = z.object({ dryRun: z.stringbool().default(false).describe("Check the body, and change nothing.") });
+const writeQuery = z.object({
+  dryRun: z
+    .stringbool()
+    .default(false)
+    .describe("Change nothing: check the body, and name the fields that would differ in changes."),
+});
 
 /** Turns a merge patch into the body of a `PUT`, in which a credential is kept when left out and removed by null. */
 function patched(stored: object, patch: unknown): unknown {
@@ -43,6 +49,12 @@ function patched(stored: object, patch: unknown): unknown {
   return moves && "headers" in patch ? { ...body, headers: applyMergePatch({}, patch.headers) } : body;
 }
 
+function changedFields(stored: object, settings: object): string[] {
+  return Object.keys({ ...stored, ...settings }).filter(
+    (field) => !equal(valueAt(stored, [field]), valueAt(settings, [field])),
+  );
+}
+
 function originOf(url: unknown): string | undefined {
   return URL.parse(String(url))?.origin;
 }
@@ -51,8 +63,13 @@ function originOf(url: unknown): string | undefined {
 export function addItemRoutes(app: ClusterApp, kind: Kind): void {
   const { noun, path, settings, view } = kind;
   const write = async (host: Host, { params, query }: Input<{ dryRun: boolean }>, body: unknown): Promise<Response> => {
-    const status = kind.exists(host, params) ? 200 : 201;
-    if (query.dryRun) return Response.json({ name: params[noun], ...kind.check(host, params, body) }, { status });
+    const exists = kind.exists(host, params);
+    const status = exists ? 200 : 201;
+    if (query.dryRun) {
+      const checked = kind.check(host, params, body);
+      const changes = exists ? changedFields(kind.stored(host, params), checked) : [];
+      return Response.json({ name: params[noun], ...readable(checked), changes }, { status });
+    }
     const once = await kind.put(host, params, body);
     return Response.json({ ...kind.read(host, params), ...once }, { status });
   };
@@ -70,7 +87,10 @@ export function addItemRoutes(app: ClusterApp, kind: Kind): void {
       body: settings,
       answers: { 200: view, 201: view },
     },
-    async (c, input) => write(c.env.host, input, await readJson(c.req.raw)),
+    async (c, input) => {
+      const body = await readJson(c.req.raw);
+      return c.env.host.inTurn(() => write(c.env.host, input, body));
+    },
   );
   const patch = z.record(z.string(), z.unknown()).describe("A JSON merge patch of the settings.");
   route(
@@ -85,11 +105,12 @@ export function addItemRoutes(app: ClusterApp, kind: Kind): void {
     },
     async (c, input) => {
       const changes = await readJson(c.req.raw);
-      return write(c.env.host, input, patched(kind.stored(c.env.host, input.params), changes));
+      const { host } = c.env;
+      return host.inTurn(() => write(host, input, patched(kind.stored(host, input.params), changes)));
     },
   );
   route(app, { method: "delete", path, summary: `Delete a ${noun}`, answers: { 204: null } }, async (c, { params }) => {
-    await kind.delete(c.env.host, params);
+    await c.env.host.inTurn(async () => kind.delete(c.env.host, params));
     return c.body(null, 204);
   });
 }

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Host } from "../cluster/host.ts";
 import { queryDeadLetters } from "../cluster/queries.ts";
-import { readable, viewWebhook } from "../cluster/views.ts";
+import { viewWebhook } from "../cluster/views.ts";
 import { explain } from "../delivery/explain.ts";
 import { resync } from "../delivery/upkeep.ts";
 import type { Webhook } from "../delivery/webhook.ts";
@@ -35,7 +35,7 @@ export function addWebhookRoutes(app: ClusterApp): void {
     stored: (host, params) => webhookOf(host, params).record.settings,
     read: (host, params) => viewWebhook(webhookOf(host, params)),
     check: (host, { webhook }, body) =>
-      readable(host.cluster?.webhooks.check(webhook, body) ?? checkWebhook(body, undefined, host.platform)),
+      host.cluster?.webhooks.check(webhook, body) ?? checkWebhook(body, undefined, host.platform),
     put: async (host, { cluster, webhook }, body) => ({ secret: host.get(cluster).webhooks.put(webhook, body) }),
     delete: (host, { cluster, webhook }) => host.get(cluster).webhooks.delete(webhook),
   });

@@ -20,6 +20,7 @@ export const watchStatus = z.object({
   phase: z.enum(["syncing", "live", "retrying"]),
   synced: z.boolean().describe("The first list is complete."),
   objects: z.int(),
+  listed: z.int().optional().describe("Until then, the objects that it has read so far."),
   resourceVersion: z.string(),
   lastContactAt: time.nullable(),
   lastError,
