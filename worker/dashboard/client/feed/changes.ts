@@ -1,11 +1,12 @@
-import { parsePointer, valueAt } from "../../../../src/kube/json.ts";
+import { isRecord, parsePointer, valueAt } from "../../../../src/kube/json.ts";
 import type { Operation } from "../../../delivery/patch.ts";
 
 export const MOST_CHANGES = 30;
 export const MOST_CHARACTERS = 1000;
 const CONTEXT = 40;
-/** These change in every update. */
-const NOISE = /^\/metadata\/(resourceVersion$|managedFields(\/|$))/;
+/** These only count or record the other changes. */
+const NOISE = /^\/metadata\/(resourceVersion|generation|managedFields)(\/|$)/;
+const DEEPEST_UNFOLDING = 8;
 
 /** One changed field. A side that is unset had, or has, no such field. */
 export interface Change {
@@ -22,15 +23,34 @@ export interface Change {
  * // { changes: [{ path: "spec.replicas", before: "2", after: "3" }], omitted: 0 }
  */
 export function describeChanges(oldObject: unknown, patch: Operation[]): { changes: Change[]; omitted: number } {
-  const operations = patch.filter(({ path }) => !NOISE.test(path));
-  const changes = operations.slice(0, MOST_CHANGES).map((operation) => {
-    const keys = parsePointer(operation.path);
-    const before = operation.op === "add" ? undefined : valueAt(oldObject, keys);
-    const after = operation.op === "remove" ? undefined : operation.value;
+  const fields = patch
+    .filter(({ path }) => !NOISE.test(path))
+    .flatMap((operation) => {
+      const keys = parsePointer(operation.path);
+      const before = operation.op === "add" ? undefined : valueAt(oldObject, keys);
+      return unfold({ keys, before, after: operation.op === "remove" ? undefined : operation.value });
+    });
+  const changes = fields.slice(0, MOST_CHANGES).map(({ keys, before, after }) => {
     const [was, is] = sides(before, after).map((text) => text && clip(text));
     return { path: clip(pathOf(oldObject, keys)), before: was, after: is };
   });
-  return { changes, omitted: operations.length - changes.length };
+  return { changes, omitted: fields.length - changes.length };
+}
+
+interface Field {
+  keys: string[];
+  before?: unknown;
+  after?: unknown;
+}
+
+/** A map that came or went whole becomes its fields, so that a first annotation reads like any other. */
+function unfold(field: Field, depth = 0): Field[] {
+  const side = field.before === undefined ? "after" : field.after === undefined ? "before" : undefined;
+  const value = side && field[side];
+  if (!side || !isRecord(value) || Object.keys(value).length === 0 || depth === DEEPEST_UNFOLDING) return [field];
+  return Object.entries(value).flatMap(([key, inner]) =>
+    unfold({ keys: [...field.keys, key], [side]: inner }, depth + 1),
+  );
 }
 
 function pathOf(root: unknown, keys: string[]): string {

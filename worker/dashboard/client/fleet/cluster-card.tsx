@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Activity, Cluster } from "../api/types.ts";
-import { plural, sum } from "../format.ts";
+import { plural, sentence, sum } from "../format.ts";
 import { useClusterState } from "../hooks/use-cluster-state.ts";
 import { linkTo } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
@@ -24,7 +24,7 @@ export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
     if (card.current) observer.observe(card.current);
     return () => observer.disconnect();
   }, []);
-  const { data } = useClusterState(visible && status.phase !== "unknown" ? name : undefined);
+  const { data, error } = useClusterState(visible && status.phase !== "unknown" ? name : undefined);
   const failing = data?.webhooks.filter(isFailing).length;
 
   return (
@@ -50,7 +50,8 @@ export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
           },
         ]}
       />
-      <RateChart perMinute={allWatches(data?.activity ?? [])} />
+      <RateChart perMinute={data ? allWatches(data.activity) : []} />
+      {error && <p class="invalid">{sentence(error)}</p>}
       <ErrorNotice error={status.lastError} />
       {failing ? (
         <Notice tone="warn">

@@ -26,7 +26,9 @@ const FILTERS = [
 const filtersFrom = (read: Values["text"]): Params => Object.fromEntries(FILTERS.map(({ name }) => [name, read(name)]));
 
 export function ObjectsView({ state, params }: { state: ClusterState; params: Params }): VNode {
-  const watch = state.watches.find(({ name }) => name === params.watch) ?? state.watches[0];
+  const { watches } = state;
+  const watch =
+    watches.find(({ name }) => name === params.watch) ?? watches.find(({ status }) => status.synced) ?? watches[0];
   if (!watch) return <NeedsWatch cluster={state.cluster} />;
   // The key reads the objects again once the first list is complete.
   return (

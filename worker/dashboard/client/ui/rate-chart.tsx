@@ -4,10 +4,10 @@ import { count, plural, sum } from "../format.ts";
 const STEP = 5;
 const HEIGHT = 40;
 
-/** A bar for each minute, oldest first. */
+/** A bar for each minute, oldest first. With no minutes it only holds its place. */
 export function RateChart({ perMinute }: { perMinute: number[] }): VNode {
   const peak = Math.max(0, ...perMinute);
-  const summary = `${plural(sum(perMinute), "event")} in the last hour`;
+  const summary = perMinute.length > 0 ? `${plural(sum(perMinute), "event")} in the last hour` : "Event rate not known";
   return (
     <figure class="chart">
       <svg

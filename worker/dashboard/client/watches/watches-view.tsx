@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { count, plural, sum } from "../format.ts";
+import { plural, sum } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { Button } from "../ui/button.tsx";
 import { Empty } from "../ui/states.tsx";
@@ -15,7 +15,7 @@ export function WatchesView({ state }: { state: ClusterState }): VNode {
     <>
       <div class="row">
         <p class="grow muted">
-          {plural(watches.length, "watch", "watches")} · {count(objects)} cached
+          {plural(watches.length, "watch", "watches")} · {plural(objects, "object")}
         </p>
         <Button kind="primary" onClick={() => setAdding(true)}>
           Add watch
