@@ -11,7 +11,6 @@ export interface DemoReceiver extends FetchServer {
 interface Event {
   type: string;
   subject?: string;
-  sequence?: string;
   data: { object?: { data?: unknown } };
 }
 
@@ -30,11 +29,11 @@ export async function startReceiver(): Promise<DemoReceiver> {
       return new Response(null, { status: 401 });
     }
     // A body in the Slack format has no type.
-    for (const { type, subject = "", sequence, data } of events.filter((event) => event.type)) {
+    for (const { type, subject = "", data } of events.filter((event) => event.type)) {
       const verb = type.split(".").at(-1) ?? "";
       const content = JSON.stringify(data.object?.data)?.slice(0, 60) ?? "";
       seen.push(`${verb} ${subject}`);
-      console.log(`   verified #${Number(sequence ?? 0)} ${verb.padEnd(7)} ${subject.padEnd(18)} ${content}`.trimEnd());
+      console.log(`   verified: ${verb.padEnd(7)} ${subject.padEnd(18)} ${content}`.trimEnd());
     }
     return new Response(null, { status: 204 });
   });

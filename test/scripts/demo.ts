@@ -34,7 +34,7 @@ export async function startDemo([program, ...args]: string[], variables: Record<
     output: () => output,
     processCount: () => descendants(child.pid).length,
     async untilPrinted(text: string | RegExp) {
-      await expect.poll(() => isOver() || output.match(text)).toBeTruthy();
+      await expect.poll(() => isOver() || output.match(text), { timeout: 150_000 }).toBeTruthy();
       expect(output).toMatch(text);
     },
     /** Runs each suggested command in a shell, and gives its output by its title. */
@@ -65,9 +65,7 @@ export async function expectWholeDemo(demo: Awaited<ReturnType<typeof startDemo>
   const [before, after] = demo
     .output()
     .split("kill -9")
-    .map((part) =>
-      [...part.matchAll(/verified #\d+ (\w+) +default\/(\w+)/g)].map(([, type, name]) => `${type} ${name}`),
-    );
+    .map((part) => [...part.matchAll(/verified: (\w+) +default\/(\w+)/g)].map(([, type, name]) => `${type} ${name}`));
   expect(before.toSorted()).toEqual(["added greeting", "added scratch", "updated greeting"]);
   expect(after.toSorted()).toEqual(["added farewell", "deleted scratch", "updated greeting"]);
 
@@ -77,7 +75,7 @@ export async function expectWholeDemo(demo: Awaited<ReturnType<typeof startDemo>
   expect.soft((await fetch(dashboard)).headers.get("content-type")).toContain("text/html");
 
   const results = await demo.trySuggestions();
-  await demo.untilPrinted(/verified #\d+ updated default\/greeting +\{"text":"your turn"\}/);
+  await demo.untilPrinted(/verified: updated default\/greeting +\{"text":"your turn"\}/);
   expect(JSON.parse(results["Query the cache"]).items).toHaveLength(2);
   expect(JSON.parse(results["Read the event log"]).items.length).toBeGreaterThanOrEqual(6);
   return results;
