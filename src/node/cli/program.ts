@@ -46,7 +46,8 @@ export async function runCli(args: string[], context: CliContext): Promise<void>
   try {
     await program.parseAsync(args, { from: "user" });
   } catch (error) {
-    const [first, ...rest] = error instanceof Failure ? error.lines : [error instanceof Error ? error.message : String(error)];
+    const [first, ...rest] =
+      error instanceof Failure ? error.lines : [error instanceof Error ? error.message : String(error)];
     note([`error: ${first}`, ...rest]);
     process.exitCode = 1;
   }

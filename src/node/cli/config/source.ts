@@ -34,7 +34,13 @@ export class Source {
     this.#name = name;
     // A copy from a web page can be laid out with no-break spaces.
     const spaced = text.replace(/(?<=^|[-:,])[ \u00a0]+/gm, (gap) => " ".repeat(gap.length));
-    const options = { lineCounter: this.#lines, merge: true, prettyErrors: false, logLevel: "error" } as const;
+    const options = {
+      lineCounter: this.#lines,
+      merge: true,
+      stringKeys: true,
+      prettyErrors: false,
+      logLevel: "error",
+    } as const;
     const documents = [...parseAllDocuments(spaced, options)];
     for (const { code, pos } of documents.flatMap(({ errors, warnings }) => [...errors, ...warnings])) {
       const isBareVariable = /[[{,].*[^"']\$\{/.test(spaced.split("\n")[this.#lineAt(pos[0]) - 1] ?? "");

@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import { KubeClient } from "../../../kube/client.ts";
+import { createClient, type KubeClient } from "../../../kube/client.ts";
 import { discover } from "../../../kube/discovery.ts";
 import { hasReason } from "../../../kube/errors.ts";
 import { connect } from "../../kubeconfig/connection.ts";
@@ -33,7 +33,7 @@ export async function connectCluster(chosenName: string | undefined, options: Co
   const { namespaces, output } = options;
   const config = loadKubeconfig({ file: options.kubeconfig, context: options.context });
   const connection = connect(config);
-  const client = new KubeClient(connection);
+  const client = createClient(connection);
   const name = chosenName ?? toDnsLabel(config.getCurrentContext());
   const account = { namespace: options.accountNamespace, name: `watchpost-${name}` };
   const resources = await discoverAll(client, options.resources);

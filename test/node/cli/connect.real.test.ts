@@ -1,0 +1,97 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { type Cluster, describeReal, startCluster } from "../../support/real-cluster.ts";
+import { startTestWorker, type TestWorker, temporaryFolder } from "../../support/worker.ts";
+import { commandFor } from "./run.ts";
+
+describeReal("connect", () => {
+  let cluster: Cluster;
+  let worker: TestWorker;
+  beforeAll(async () => {
+    [cluster, worker] = await Promise.all([startCluster(), startTestWorker()]);
+    for (const name of ["shop", "no"]) await cluster.request("POST", "/api/v1/namespaces", { metadata: { name } });
+  });
+  afterAll(() => Promise.all([worker?.close(), cluster?.close()]));
+
+  const connect = (args: string) =>
+    commandFor(worker)(["connect", ...args.split(" "), "--kubeconfig", cluster.kubeconfig]);
+  const read = async (path: string) => (await worker.api("GET", `/v1/clusters/${path}`)).body;
+
+  /** What the account may do in a namespace, beyond what any account may. */
+  async function rights(name: string, namespace: string) {
+    const of = async (account: string) => {
+      const as = `--as=system:serviceaccount:watchpost:${account}`;
+      const listing = await cluster.kubectl("auth", "can-i", "--list", "-n", namespace, as);
+      return listing.split("\n").map((line) => line.replace(/ +/g, " ").trim());
+    };
+    const [own, common] = await Promise.all([of(`watchpost-${name}`), of("nobody")]);
+    return own.filter((line) => !common.includes(line)).sort();
+  }
+  const IDENTIFY = "namespaces [] [kube-system] [get]";
+
+  it("grants only reading the named resources, and starts their watches", async () => {
+    const { code, stdout, stderr } = await connect("prod -r po,Deployment,pods");
+    expect(code, stderr).toBe(0);
+    expect(stdout).toMatch(/prod\/deployments +deployments.apps +live.*\nprod\/pods +pods +live/);
+    expect(await rights("prod", "watchpost")).toEqual([
+      "deployments.apps [] [] [get list watch]",
+      IDENTIFY,
+      "pods [] [] [get list watch]",
+      "serviceaccounts/token [] [watchpost-prod] [create]",
+    ]);
+    expect(await read("prod")).toMatchObject({ renewToken: true, status: { phase: "live", lastError: null } });
+    await expect.poll(() => worker.logs.join()).toContain("token renewed");
+  });
+
+  it("narrows an earlier run to Roles, and keeps the settings that it has no say in", async () => {
+    await connect("narrow -r pods,secrets");
+    await worker.api("PATCH", "/v1/clusters/narrow", { historySeconds: 60 });
+    await worker.api("PATCH", "/v1/clusters/narrow/watches/pods", { labelSelector: "app=web" });
+    const { code, stdout, stderr } = await connect("narrow -r pods -n shop");
+    expect(code, stderr).toBe(0);
+    expect(stdout).toContain("ClusterRoleBinding watchpost:watchpost-narrow:read deleted");
+    expect(stderr).toContain('may not read all of watch "secrets"');
+    await expect.poll(() => rights("narrow", "default")).toEqual([IDENTIFY]);
+    expect(await rights("narrow", "shop")).toEqual([IDENTIFY, "pods [] [] [get list watch]"]);
+    expect(await read("narrow")).toMatchObject({ historySeconds: 60 });
+    expect(await read("narrow/watches/pods")).toMatchObject({ namespaces: ["shop"], labelSelector: "app=web" });
+  });
+
+  it("watches a cluster-scoped resource beside namespaced ones, and two that share a name", async () => {
+    const { stdout } = await connect("mixed -r nodes,events,events.events.k8s.io -n shop -o json");
+    expect(JSON.parse(stdout).watches.map((w) => [w.name, w.namespaces, w.status.phase])).toEqual([
+      ["events", ["shop"], "live"],
+      ["events-events-k8s-io", ["shop"], "live"],
+      ["nodes", undefined, "live"],
+    ]);
+  });
+
+  it("prints manifests that kubectl applies, and changes nothing itself", async () => {
+    const file = join(await temporaryFolder(), "rbac.yaml");
+    await writeFile(file, (await connect("dry -r cm -n no --dry-run")).stdout);
+    expect(await rights("dry", "no")).toEqual([]);
+    expect((await read("dry")).status).toBe(404);
+    await cluster.kubectl("apply", "--validate=strict", "-f", file);
+    await expect.poll(() => rights("dry", "no")).toEqual(["configmaps [] [] [get list watch]", IDENTIFY]);
+  });
+
+  it.each([
+    ["-r pods,widgets", 'no resource "widgets"'],
+    ["-r pods -n shpo", 'no namespace "shpo"'],
+    ["-r pods --binding ABSENT", "no such binding"],
+    ["-r pods -H Host:x", "Host is set by Watchpost"],
+  ])("creates nothing when %s is wrong", async (args, message) => {
+    expect(await connect(`wrong ${args}`)).toMatchObject({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining(message),
+    });
+    expect(await cluster.kubectl("get", "serviceaccounts", "-A")).not.toContain("wrong");
+  });
+
+  it("refuses the name of another cluster", async () => {
+    await worker.api("PUT", "/v1/clusters/taken", { server: cluster.server, uid: "another" });
+    expect((await connect("taken -r pods")).stderr).toContain('"taken" is the name of another cluster');
+  });
+});
