@@ -4,7 +4,7 @@ import type { Sink } from "../kube/source.ts";
 import { keyOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
 import type { Health } from "./health.ts";
-import { advance, decide, type Observation } from "./rules.ts";
+import { advance, decide, type Observation, voided } from "./rules.ts";
 import type { Checkpoint, Store, Version } from "./store.ts";
 
 export interface RecorderOptions<E extends Version> {
@@ -55,8 +55,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
     for (const change of decide(step, { stored: store.stored(entry), checkpoint, sameContent })) {
       if (store.apply(change)) wrote = changed = true;
     }
-    // What a list wrote is ahead of the old checkpoint, and a watch from there would take it back.
-    if (type === "LISTED") return wrote ? { ...checkpoint, mustList: true } : checkpoint;
+    if (type === "LISTED") return wrote ? voided(checkpoint, entry.resourceVersion) : checkpoint;
     if (!wrote) health.replays++;
     // An opaque version cannot be told from an old one, so only an event that changed something vouches for it.
     const vouched = wrote || compareVersions(entry.resourceVersion, checkpoint.latest) > 0;
@@ -87,7 +86,8 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
   return {
     flush,
     invalid,
-    opened: () => watch?.opened(),
+    // For a list, a new response is a new page.
+    opened: watch?.opened ?? flush,
     bookmark: (version) => steps.push({ type: "BOOKMARK", version }),
     object(type, object, size) {
       try {

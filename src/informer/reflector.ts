@@ -13,7 +13,7 @@ import type { Source } from "../kube/source.ts";
 import { backoffMs } from "./backoff.ts";
 import { type Health, problemOf } from "./health.ts";
 import { createRecorder } from "./recorder.ts";
-import { isRestored } from "./rules.ts";
+import { isRestored, voided } from "./rules.ts";
 import type { Checkpoint, Store, Version } from "./store.ts";
 
 export interface ReflectorOptions<E extends Version> {
@@ -113,7 +113,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
       for (const key of keys) if (!((partial || repairAt) && (await source.has(key, signal)))) gone.push(key);
       ours().commit(() => {
         for (const key of gone) store.apply({ type: "deleted", key, cause: rewound ? "rewind" : "relist" });
-        return { ...store.checkpoint, mustList: true };
+        return gone.length > 0 ? voided(store.checkpoint, resourceVersion) : store.checkpoint;
       });
       await store.breathe?.();
       ours();

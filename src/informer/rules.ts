@@ -1,6 +1,6 @@
 /** The change rules: pure functions from what is stored and what was observed to what has changed. */
 import type { WatchEventType } from "../kube/source.ts";
-import { compareVersions } from "../kube/versions.ts";
+import { compareVersions, newer } from "../kube/versions.ts";
 import type { Cause, Change, Checkpoint, Version } from "./store.ts";
 
 export interface Observation<E extends Version> {
@@ -60,6 +60,11 @@ export function advance(checkpoint: Checkpoint, type: WatchEventType | "BOOKMARK
   if (type !== "DELETED") return { ...checkpoint, resourceVersion: version, latest: version };
   // More deletions may follow with this version, but none with an earlier one.
   return age === 0 ? checkpoint : { ...checkpoint, resourceVersion: latest, latest: version };
+}
+
+/** The checkpoint once a list has written something of `version`. A watch from the old one would take that back. */
+export function voided(checkpoint: Checkpoint, version: string | undefined): Checkpoint {
+  return { ...checkpoint, mustList: true, latest: newer(checkpoint.latest, version) };
 }
 
 /** A server that is behind what it has already sent has been restored from a backup. */

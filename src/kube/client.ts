@@ -21,8 +21,10 @@ export interface KubeRequest {
   query?: Record<string, string | number | boolean | undefined>;
   accept?: string;
   method?: string;
-  /** Sent as JSON; with `PATCH`, as a merge patch. */
+  /** Sent as JSON. */
   body?: object;
+  /** By default JSON, or with `PATCH` a merge patch. */
+  contentType?: string;
   /** How long the server may stay silent. */
   silenceMs?: number;
   signal?: AbortSignal | undefined;
@@ -76,7 +78,8 @@ export function createClient(
       secrets.push(secret);
       headers.authorization = `Bearer ${secret}`;
     }
-    if (body) headers["content-type"] = `application/${method === "PATCH" ? "merge-patch+" : ""}json`;
+    if (body)
+      headers["content-type"] = request.contentType ?? `application/${method === "PATCH" ? "merge-patch+" : ""}json`;
     const search = `${new URLSearchParams(Object.entries(query).filter(([, value]) => value) as [string, string][])}`;
     const url = `${server.trim().replace(/\/+$/, "")}${path}${search && `?${search}`}`;
     // A redirect would carry the credentials to wherever it points.

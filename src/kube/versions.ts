@@ -11,3 +11,8 @@ export function compareVersions(a: string | undefined, b: string | undefined): n
   // As text, because versions can exceed 2^53.
   return a.length - b.length || (a < b ? -1 : 1);
 }
+
+/** `b` if it is known to be newer than `a`, or there is no `a`. */
+export function newer(a: string | undefined, b: string | undefined): string | undefined {
+  return !a || compareVersions(b, a) > 0 ? b : a;
+}

@@ -1,4 +1,4 @@
-import { withVersion } from "../log/body.ts";
+import { sameBody, withVersion } from "../log/body.ts";
 import type { Database } from "../log/database.ts";
 import { type KeyRow, Keys, type Name } from "../log/keys.ts";
 import { FINAL_STATE_UNKNOWN, GONE, type Log, type RowType } from "../log/log.ts";
@@ -43,7 +43,7 @@ export class Cache {
 
   sameContent(entry: Entry, stored: KeyRow): boolean {
     if (entry.hash !== stored.hash) return false;
-    return this.objects.body(stored) === withVersion(entry.body, entry.resourceVersion, stored.version);
+    return sameBody(this.objects.body(stored), withVersion(entry.body, entry.resourceVersion, stored.version));
   }
 
   /** Adds a version after the key's last one. */

@@ -5,7 +5,7 @@ import { createApiSource } from "../../src/kube/api-source.ts";
 import { createResolver } from "../../src/kube/discovery.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
 import type { Resource } from "../../src/kube/types.ts";
-import { compareVersions } from "../../src/kube/versions.ts";
+import { compareVersions, newer } from "../../src/kube/versions.ts";
 import type { Database } from "../log/database.ts";
 import type { Log } from "../log/log.ts";
 import { Records } from "../log/records.ts";
@@ -127,7 +127,7 @@ export class Watch {
         const stream = old.get(namespace) ?? {
           checkpoint: {
             mustList: true,
-            latest: newest(overlapping),
+            latest: overlapping.map((s) => s.checkpoint.latest).reduce(newer, undefined),
             rewound: overlapping.some((s) => s.checkpoint.rewound),
           },
           contactAt: overlapping[0]?.contactAt,
@@ -268,9 +268,4 @@ export class Watch {
       this.#record = before;
     });
   }
-}
-
-function newest(streams: StreamRecord[]): string | undefined {
-  const versions = streams.map(({ checkpoint }) => checkpoint.latest);
-  return versions.reduce((a, b) => (!a || compareVersions(b, a) > 0 ? b : a), undefined);
 }

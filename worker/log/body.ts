@@ -2,6 +2,7 @@
  * A body is an object's JSON with `metadata` before all else that could hold a resourceVersion. So the version can be
  * found, skipped and replaced in the text, with no parsing.
  */
+import { equal, parseExact } from "../../src/kube/json.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 
 export function toBody(object: KubeObject): string {
@@ -17,17 +18,29 @@ export function withVersion(body: string, from: string, to: string): string {
   return from === to ? body : body.replace(versionField(from), () => versionField(to));
 }
 
-/** A quick hash of all but the version. It can only tell bodies apart: equal hashes call for a real comparison. */
-export function contentHash(body: string, version: string): number {
-  const field = versionField(version);
-  const at = body.indexOf(field);
-  return at < 0
-    ? hashRange(0, body, 0, body.length)
-    : hashRange(hashRange(0, body, 0, at), body, at + field.length, body.length);
+/** Whether two bodies with the same version hold the same object. Not every server keeps its keys in one order. */
+export function sameBody(a: string, b: string): boolean {
+  return a === b || equal(parseExact(a), parseExact(b));
 }
 
-function hashRange(seed: number, text: string, start: number, end: number): number {
-  let hash = seed;
-  for (let i = start; i < end; i++) hash = (Math.imul(hash, 31) + text.charCodeAt(i)) | 0;
-  return hash;
+// Stored hashes depend on these weights, so they never change.
+const WEIGHTS = Int32Array.from({ length: 256 }, (_, byte) => Math.imul(((byte + 1) ** 3) ^ 0x5bd1e995, 0x9e3779b1));
+const encoder = new TextEncoder();
+const scratch = new Uint8Array(65_536);
+
+/**
+ * A quick hash of all but the version, which the order of keys does not affect. It can only tell bodies apart: equal
+ * hashes call for `sameBody`.
+ */
+export function contentHash(body: string, version: string): number {
+  return (weigh(body) - weigh(version)) | 0;
+}
+
+function weigh(text: string): number {
+  const fits = text.length * 3 <= scratch.length;
+  const bytes = fits ? scratch : encoder.encode(text);
+  const length = fits ? encoder.encodeInto(text, scratch).written : bytes.length;
+  let sum = 0;
+  for (let i = 0; i < length; i++) sum = (sum + (WEIGHTS[bytes[i] as number] as number)) | 0;
+  return sum;
 }

@@ -25,7 +25,16 @@ export const watchStatus = z.object({
   lastContactAt: time.nullable(),
   lastError,
   resource: z
-    .object({ group: z.string(), version: z.string(), plural: z.string(), kind: z.string(), namespaced: z.boolean() })
+    .object({
+      group: z.string(),
+      version: z.string(),
+      plural: z.string(),
+      singular: z.string(),
+      kind: z.string(),
+      shortNames: z.array(z.string()),
+      namespaced: z.boolean(),
+      watchable: z.boolean(),
+    })
     .optional()
     .describe("What discovery found."),
 });

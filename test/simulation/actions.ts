@@ -1,0 +1,161 @@
+/** All that can happen in a world. */
+import { resync } from "../../worker/delivery/upkeep.ts";
+import { type Plan, randomScope } from "./plan.ts";
+import type { World } from "./world.ts";
+
+const anyKey = ({ dice, plan }: World) => dice.pick(plan.keys);
+const isFullList = ({ verb, query }: { verb: string; query: Record<string, string> }) =>
+  (verb === "list" && query.limit !== "1") || "sendInitialEvents" in query;
+
+export const actions: Record<keyof Plan["weights"], (world: World) => unknown> = {
+  write: (world) => world.truth.write(anyKey(world)),
+  move: (world) => world.truth.write(anyKey(world), world.dice.pick(["a", "b"])),
+  touch: (world) => world.truth.touch(anyKey(world)),
+  remove: (world) => world.truth.delete(anyKey(world)),
+  removeTogether(world) {
+    world.truth.delete(anyKey(world), anyKey(world), anyKey(world));
+  },
+  recreate(world) {
+    const key = anyKey(world);
+    world.truth.delete(key);
+    world.truth.write(key);
+  },
+  /** More than a webhook's window holds. */
+  burst(world) {
+    for (let i = 0; i < 700; i++) world.truth.write(i % 4 ? `a/burst${i}` : anyKey(world));
+  },
+  wait: ({ clock, dice }) => clock.advance(dice.pick([0, 3, 15, 300, 1200, 1200, 6000, 30_000])),
+
+  drop: ({ server, dice }) => (dice.chance(0.5) ? server.dropWatches() : server.endWatches()),
+  silence: ({ server }) => server.silenceWatches(),
+  lag: ({ server, clock, dice }) =>
+    clock.after(dice.int(1, 8000), server.pauseWatches({ namespace: dice.pick(["a", ""]) })),
+  async outage(world) {
+    const { server, clock, dice, machine } = world;
+    server.down();
+    world.truth.write(anyKey(world));
+    const { lapses } = machine;
+    await clock.advance(dice.int(500, 20_000));
+    const status = machine.isUp && machine.lapses === lapses ? machine.cluster.watches.get("w").status : undefined;
+    const asked = machine.subrequestLimit === Number.POSITIVE_INFINITY;
+    if (asked && status && (status.phase !== "retrying" || !status.lastError))
+      world.fail("never silent", `${status.phase} while down`);
+    server.up();
+  },
+  watchFault({ server, dice }) {
+    const afterBytes = dice.int(0, 900);
+    const faults = [
+      { type: "break", afterBytes },
+      { type: "close", afterBytes },
+      { type: "hang", afterBytes },
+      { type: "status", status: 429, retryAfter: 2 },
+      { type: "status", status: dice.pick([401, 403, 500]) },
+      { type: "html" },
+      { type: "refuse" },
+    ] as const;
+    server.fail("watch", dice.pick(faults), { times: dice.int(1, 2) });
+    server.dropWatches();
+  },
+  replay({ server, dice }) {
+    server.fail(({ verb, query }) => verb === "watch" && !("sendInitialEvents" in query), {
+      type: "replay",
+      last: dice.int(1, 20),
+    });
+    server.dropWatches();
+  },
+  listFault({ server, dice }) {
+    const afterBytes = dice.int(0, 900);
+    const faults = [
+      { type: "break", afterBytes },
+      { type: "close", afterBytes },
+      { type: "status", status: dice.pick([410, 500]) },
+      { type: "delay", ms: 2000 },
+      { type: "garbage", text: dice.pick(["null", "{}"]), at: dice.int(0, 2), replace: true },
+    ] as const;
+    const page = dice.int(1, 3);
+    server.fail((request) => isFullList(request) && (request.page ?? page) === page, dice.pick(faults));
+  },
+  garbage({ server, dice }) {
+    server.fail("watch", { type: "garbage", text: "{oops", at: dice.int(0, 2), replace: true });
+    server.dropWatches();
+  },
+  expire(world) {
+    world.server.silenceWatches();
+    for (let i = world.dice.int(1, 4); i > 0; i--)
+      actions[world.dice.pick(["write", "remove", "recreate"] as const)](world);
+    world.server.compact();
+    world.server.dropWatches();
+  },
+  /** A restore can be noticed only while the server is still behind, so no writes follow for a while. */
+  async backUp(world) {
+    if (!world.restore) {
+      world.restore = world.truth.backUp();
+      return;
+    }
+    world.server.clearFaults();
+    world.machine.full = false;
+    world.restore();
+    world.restore = undefined;
+    // The same version numbers come again, with other content.
+    if (world.dice.chance(0.5)) await rewriteBehindCheckpoint(world);
+    await world.clock.advance(140_000);
+  },
+  rescope(world) {
+    world.truth.rescopes++;
+    world.truth.scope = randomScope(world.dice);
+    return world.putWatch();
+  },
+
+  crash({ machine, dice }) {
+    if (!machine.isUp) return;
+    machine.downtimeMs = dice.pick([0, 100, 5000]);
+    machine.commitsUntilCrash = dice.int(0, 8);
+    if (machine.commitsUntilCrash === 0) machine.crash();
+  },
+  diskFull({ machine, clock, dice }) {
+    machine.full = true;
+    clock.after(dice.int(1, 10_000), () => {
+      machine.full = false;
+    });
+  },
+
+  misbehave({ receivers, dice }) {
+    dice.pick(receivers).failureRate = dice.pick([0, 0.3, 0.7, 1]);
+  },
+  poison: (world) => world.dice.pick(world.receivers).poison.add(anyKey(world)),
+  changeWebhook(world) {
+    const { dice, receivers } = world;
+    const receiver = dice.pick(receivers);
+    const modes = receiver === receivers[0] ? [] : [{ mode: dice.pick(["every", "latest"]) }];
+    Object.assign(receiver.settings, dice.pick([{ paused: dice.chance(0.5) }, { batch: dice.pick([1, 4]) }, ...modes]));
+    return world.putWebhook(receiver);
+  },
+  changeWatch(world) {
+    world.relistSeconds = world.dice.pick([15, 21_600]);
+    return world.putWatch();
+  },
+  resync(world) {
+    const { name } = world.dice.pick(world.receivers);
+    return world.request(() => world.machine.cluster.webhooks.get(name).upkeep(resync));
+  },
+  retryDead(world) {
+    const receiver = world.dice.pick(world.receivers);
+    receiver.acknowledgedThrough = "";
+    return world.request(() => world.machine.cluster.webhooks.clearDeadLetters(receiver.name, "retry"));
+  },
+  readStatus({ machine, receivers, dice }) {
+    if (!machine.isUp) return;
+    const receiver = dice.pick(receivers);
+    const { acknowledgedThrough } = machine.cluster.webhooks.get(receiver.name).status;
+    if (machine.isUp) receiver.acknowledgedThrough = acknowledgedThrough;
+  },
+};
+
+/** Writes for as long as the server stays behind what every reader has seen. */
+async function rewriteBehindCheckpoint(world: World) {
+  const { machine, server, plan } = world;
+  if (!machine.isUp || plan.library) return;
+  const { phase, resourceVersion, synced } = machine.cluster.watches.get("w").status;
+  if (phase !== "live" || !synced || !resourceVersion) return;
+  while (BigInt(server.resourceVersion) + 1n < BigInt(resourceVersion)) world.truth.write(anyKey(world));
+}

@@ -1,0 +1,164 @@
+import { createHmac } from "node:crypto";
+import { DatabaseSync, type StatementSync } from "node:sqlite";
+import { sleep } from "../../src/kube/clock.ts";
+import type { Fetch } from "../../src/kube/connection.ts";
+import type { FakeClock } from "../../src/testing/index.ts";
+import { Host } from "../../worker/cluster/host.ts";
+import type { Platform } from "../../worker/platform.ts";
+
+const never = () => new Promise<never>(() => {});
+
+/**
+ * A stand-in for a Durable Object, on a fake clock: the real `Host` runs on it. It can die after any commit, and its
+ * database can fill up.
+ */
+export class Machine {
+  readonly #db = new DatabaseSync(":memory:");
+  readonly #statements = new Map<string, StatementSync>();
+  readonly #clock: FakeClock;
+  readonly #random: () => number;
+  readonly #fetch: Fetch;
+  #life = new AbortController();
+  #cancelAlarm = () => {};
+  #depth = 0;
+  #subrequests = 0;
+  host!: Host;
+  /** Rises with each restart, and each failed write: whenever memory may have been ahead of storage. */
+  lapses = 0;
+  commitsUntilCrash = Number.POSITIVE_INFINITY;
+  subrequestLimit = Number.POSITIVE_INFINITY;
+  downtimeMs = 0;
+  full = false;
+  alarmAt: number | undefined;
+  readonly errors: string[] = [];
+
+  constructor(clock: FakeClock, random: () => number, fetch: Fetch) {
+    this.#clock = clock;
+    this.#random = random;
+    this.#fetch = fetch;
+    this.#boot();
+  }
+
+  get isUp() {
+    return !this.#life.signal.aborted;
+  }
+
+  get cluster() {
+    return this.host.get("sim");
+  }
+
+  get rowsWritten() {
+    return this.count("SELECT total_changes()");
+  }
+
+  count(query: string) {
+    return Number(Object.values(this.#db.prepare(query).get() ?? {})[0]);
+  }
+
+  /** The dead code cannot be stopped in mid-call. It runs on with no timers and no network, and its writes are undone. */
+  crash() {
+    if (!this.isUp) return;
+    this.commitsUntilCrash = Number.POSITIVE_INFINITY;
+    this.#db.exec("SAVEPOINT death");
+    this.#life.abort();
+    this.#clock.after(this.downtimeMs, () => {
+      this.#db.exec("ROLLBACK TO death; RELEASE death");
+      this.#boot();
+      // The watchdog's part.
+      if (this.alarmAt === undefined) this.host.cluster?.rearm();
+    });
+  }
+
+  close() {
+    this.#life.abort();
+    this.#db.close();
+  }
+
+  #boot() {
+    this.lapses++;
+    this.#subrequests = 0;
+    this.#life = new AbortController();
+    this.host = new Host(this.#platform(this.#life.signal), { add: async () => {}, erase: async () => {} });
+  }
+
+  #platform(life: AbortSignal): Platform {
+    const clock = {
+      now: () => this.#clock.now(),
+      after: (ms: number, callback: () => void) => this.#clock.after(ms, () => life.aborted || callback()),
+    };
+    const connections = new Set<AbortController>();
+    life.addEventListener("abort", () => {
+      for (const connection of connections) connection.abort();
+    });
+    return {
+      sql: {
+        exec: (query, params) => this.#exec(query, params),
+        transaction: (work) => this.#transaction(work),
+        sizeBytes: () => this.count("PRAGMA page_count") * 4096,
+      },
+      clock,
+      random: this.#random,
+      randomBytes: (length) => Uint8Array.from({ length }, () => this.#random() * 256),
+      hmacSha256: async (key, data) => createHmac("sha256", key).update(data).digest(),
+      fetch: async (url, init) => {
+        if (life.aborted) return never();
+        if (++this.#subrequests > this.subrequestLimit) throw new Error("Too many subrequests.");
+        const connection = new AbortController();
+        connections.add(connection);
+        init.signal?.addEventListener("abort", () => connection.abort(init.signal?.reason));
+        const response = await this.#fetch(url, { ...init, signal: connection.signal });
+        return life.aborted ? never() : response;
+      },
+      binding: () => undefined,
+      setAlarm: (time) => life.aborted || this.#setAlarm(time),
+      breathe: () => sleep(clock, 0),
+      log: (level, message) => {
+        const expected = life.aborted || /database is full|events lost/.test(message);
+        if (level === "error" && !expected) this.errors.push(message);
+      },
+      allowPrivateUrls: true,
+    };
+  }
+
+  #setAlarm(time: number) {
+    this.#cancelAlarm();
+    this.alarmAt = time;
+    this.#cancelAlarm = this.#clock.after(time - this.#clock.now(), () => {
+      if (!this.isUp) return this.#setAlarm(time + 1000);
+      this.alarmAt = undefined;
+      this.#subrequests = 0;
+      void this.host.cluster?.heartbeat();
+    });
+  }
+
+  #exec(query: string, params: (string | number | null)[]) {
+    if (this.full && /^(INSERT|UPDATE)/.test(query)) {
+      this.lapses++;
+      throw new Error("database or disk is full: SQLITE_FULL");
+    }
+    const statement = this.#statements.get(query) ?? this.#db.prepare(query);
+    this.#statements.set(query, statement);
+    const rows = statement.all(...params);
+    if (!query.startsWith("SELECT")) this.#committed();
+    return rows;
+  }
+
+  #transaction(work: () => void) {
+    this.#db.exec("SAVEPOINT work");
+    this.#depth++;
+    try {
+      work();
+    } catch (error) {
+      this.#db.exec("ROLLBACK TO work");
+      throw error;
+    } finally {
+      this.#depth--;
+      this.#db.exec("RELEASE work");
+    }
+    this.#committed();
+  }
+
+  #committed() {
+    if (this.#depth === 0 && --this.commitsUntilCrash <= 0) this.crash();
+  }
+}

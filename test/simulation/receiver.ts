@@ -1,0 +1,160 @@
+import { createHmac } from "node:crypto";
+import type { Dice } from "./dice.ts";
+import { type Fail, Judge, type Seen } from "./judge.ts";
+import type { Machine } from "./machine.ts";
+import { BIG, type Truth } from "./truth.ts";
+
+const KEY = Buffer.alloc(24, 7);
+export const SECRET = `whsec_${KEY.toString("base64")}`;
+
+export interface ReceiverContext {
+  clock: { after(ms: number, callback: () => void): () => void };
+  dice: Dice;
+  truth: Truth;
+  machine(): Machine;
+  fail: Fail;
+  trace(line: string): void;
+  /** Shared by all receivers. */
+  inFlight: Set<object>;
+}
+
+type Answer = number | "reset" | "hang" | "lose-answer";
+
+/** A webhook's receiver. It misbehaves as told, keeps a mirror, and checks each request. */
+export class Receiver {
+  readonly #context: ReceiverContext;
+  readonly #texts = new Map<string, string>();
+  readonly #lastId = new Map<string, string>();
+  readonly #busy = new Set<string>();
+  /** For each acknowledged id, the machine's lapses at the time. */
+  readonly #acknowledged = new Map<string, number>();
+  readonly #mirror = new Map<string, { line: string; sequence: string }>();
+  readonly name: string;
+  readonly judge: Judge;
+  settings: Record<string, unknown>;
+  /** No setting has left out any event. */
+  unfiltered: boolean;
+  failureRate = 0;
+  poison = new Set<string>();
+  acknowledgedThrough = "";
+
+  constructor(context: ReceiverContext, name: string, settings: Record<string, unknown>) {
+    this.#context = context;
+    this.name = name;
+    this.settings = { url: `https://receiver.invalid/${name}`, secret: SECRET, watches: ["w"], ...settings };
+    this.unfiltered = !["types", "trigger", "filter", "once"].some((setting) => setting in settings);
+    this.judge = new Judge(context.truth, (guarantee, what) => context.fail(guarantee, `${name}: ${what}`));
+  }
+
+  get mirror() {
+    return [...this.#mirror.values()].map(({ line }) => line).sort();
+  }
+
+  /** So far it has been sent every event, though perhaps merged. */
+  get whole() {
+    const { lost } = this.#context.machine().cluster.webhooks.get(this.name).outbox.books.progress.counts;
+    const neverDead = (this.settings.retrySeconds as number[]).length > 100;
+    return this.unfiltered && this.settings.existing === true && neverDead && lost === 0;
+  }
+
+  receive({ headers, body, signal }: RequestInit): Promise<Response> {
+    const { clock, dice, inFlight, fail, trace, machine } = this.#context;
+    const text = Buffer.from(body as Uint8Array).toString();
+    const signed = headers as Record<string, string>;
+    const signature = createHmac("sha256", KEY).update(
+      `${signed["webhook-id"]}.${signed["webhook-timestamp"]}.${text}`,
+    );
+    if (signed["webhook-signature"] !== `v1,${signature.digest("base64")}`) fail("faithful", "a bad signature");
+    const events = [JSON.parse(text)].flat();
+    const objects = events.filter(({ subject }) => subject);
+    if (text.split(`"big":${BIG}`).length <= objects.length) fail("faithful", "a 64-bit integer was rounded");
+    if (text.includes('"noise"')) fail("faithful", "a dropped field was sent");
+
+    const answer = this.#answer(events.map(({ subject }) => subject));
+    trace(`${this.name} <- ${events.map(describe).join(", ")} => ${answer}`);
+    for (const event of events) this.#check(event);
+    if (inFlight.add(events).size > 4) fail("bounded", "more than four requests in flight");
+    if (answer === 200 || answer === "lose-answer") for (const event of events) this.#apply(event);
+
+    return new Promise((resolve, reject) => {
+      const end = () => {
+        if (inFlight.delete(events)) for (const { subject } of events) this.#busy.delete(subject);
+      };
+      const respond = () => {
+        end();
+        if (typeof answer !== "number") return reject(new TypeError("connection reset"));
+        if (answer === 200) for (const { id } of events) this.#acknowledged.set(id, machine().lapses);
+        const headers = new Map(answer === 429 ? [["retry-after", "3"]] : []);
+        resolve({ ok: answer === 200, status: answer, headers, body: null } as unknown as Response);
+      };
+      const cancel = answer === "hang" ? () => {} : clock.after(dice.pick([0, 1, 5, 40, 300]), respond);
+      signal?.addEventListener("abort", () => {
+        cancel();
+        end();
+        reject(signal.reason);
+      });
+    });
+  }
+
+  #answer(subjects: string[]): Answer {
+    const { dice } = this.#context;
+    if (subjects.some((subject) => this.poison.has(subject))) return 422;
+    if (!dice.chance(this.failureRate)) return 200;
+    return dice.chance(0.03) ? 410 : dice.pick([500, 503, 400, 429, 302, "reset", "hang", "lose-answer"]);
+  }
+
+  #check(event: ReturnType<typeof JSON.parse>) {
+    const { machine, truth } = this.#context;
+    const { id, subject: key, sequence, data } = event;
+    const fail = (guarantee: string, why: string) =>
+      this.#context.fail(guarantee, `${this.name}: ${describe(event)} ${why}`);
+    if (this.#busy.has(key)) fail("no stale event", "while another request for its key is in flight");
+    this.#busy.add(key);
+    const text = JSON.stringify(event);
+    const earlier = this.#texts.get(id);
+    const lastId = this.#lastId.get(key);
+    this.#texts.set(id, text);
+    this.#lastId.set(key, id);
+    if (sequence <= this.acknowledgedThrough) fail("at least once", "is at or before acknowledgedThrough");
+    if (earlier !== undefined) {
+      const overflowed = machine().cluster.webhooks.get(this.name).outbox.books.progress.counts.lost > 0;
+      if (earlier !== text && !(overflowed && this.settings.mode === "latest")) fail("at least once", "has changed");
+      if (key && lastId !== id) fail("no stale event", "is repeated after a later event");
+      if (this.#acknowledged.get(id) === machine().lapses) fail("at least once", "is repeated though acknowledged");
+      return;
+    }
+    if (!key) return;
+    const type = event.type.split(".").at(-1);
+    const { metadata, data: content } = data.object;
+    const seen: Seen = {
+      type,
+      key,
+      uid: metadata.uid,
+      n: content.n,
+      oldN: data.oldObject?.data.n,
+      ...data,
+      ofSync: !!data.syncId,
+    };
+    this.judge.check(seen, this.whole);
+    if (this.settings.filter && content.n % 2) fail("no false event", "does not pass the filter");
+    if (truth.restores + truth.rescopes > 0) return;
+    const watch = machine().cluster.watches.get("w");
+    if (!watch.record.synced) fail("cache first", "before the first list is complete");
+    const cached = JSON.parse(watch.cache.objects.get(metadata) ?? "null");
+    this.judge.checkCache(seen, cached ? { uid: cached.metadata.uid, n: cached.data.n } : undefined);
+  }
+
+  #apply({ type, subject, sequence, data }: ReturnType<typeof JSON.parse>) {
+    if (type.endsWith("synced")) {
+      for (const [key, row] of this.#mirror) if (row.sequence < sequence) this.#mirror.delete(key);
+    } else if (type.endsWith("deleted")) {
+      this.#mirror.delete(subject);
+    } else {
+      this.#mirror.set(subject, { line: `${subject} ${data.object.metadata.uid} ${data.object.data.n}`, sequence });
+    }
+  }
+}
+
+function describe({ type, subject = "", sequence, data }: ReturnType<typeof JSON.parse>) {
+  return `#${sequence.slice(-4)} ${type.split(".").at(-1)} ${subject} n=${data.object?.data.n} ${data.cause ?? ""}`;
+}

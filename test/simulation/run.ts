@@ -1,0 +1,106 @@
+import { actions } from "./actions.ts";
+import { runLibrary } from "./library.ts";
+import { World } from "./world.ts";
+
+const HOUR_MS = 3_600_000;
+
+/** Plays one seed: trouble, then calm, then the final checks. The same seed always gives the same trace. */
+export async function runSeed(seed: number) {
+  const world = new World(seed);
+  const { plan, dice, truth, machine, clock, violations } = world;
+  world.trace(
+    JSON.stringify({ ...plan, keys: plan.keys.length, weights: undefined }, (key, value) =>
+      key === "retrySeconds" ? value.length : value,
+    ),
+  );
+  for (const key of plan.keys) if (dice.chance(0.6)) truth.write(key, dice.pick(["a", "b"]));
+  if (!plan.lossless) for (const name of ["listFault", "crash"] as const) if (dice.chance(0.3)) actions[name](world);
+  const library = plan.library ? runLibrary(world) : undefined;
+  const { commitsUntilCrash } = machine;
+  while (!machine.isUp) await clock.advance(machine.downtimeMs);
+  machine.commitsUntilCrash = Number.POSITIVE_INFINITY;
+  await world.register();
+  machine.commitsUntilCrash = commitsUntilCrash;
+  if (plan.lossless) await world.until(() => machine.cluster.watches.get("w").record.synced, HOUR_MS);
+  const baseline = { versions: truth.versions.size, fullLists: world.fullLists };
+
+  for (let step = 0; step < plan.steps && violations.length === 0; step++) {
+    const name = dice.weighted(plan.weights);
+    world.trace(`> ${name}`);
+    await actions[name](world);
+    if (dice.chance(0.7)) await clock.advance(dice.pick([0, 0, 2, 20]));
+  }
+
+  if (violations.length === 0) await calm(world, library);
+  if (violations.length === 0 && plan.lossless) checkEveryVersion(world, baseline);
+  if (violations.length === 0 && plan.history.historySeconds < 60) await checkTrimmed(world);
+  for (const message of machine.errors) world.fail("never silent", `an unexpected error: ${message}`);
+  await library?.stop();
+  machine.host.cluster?.stop();
+  await clock.settle();
+  machine.close();
+  return { violations, trace: world.lines };
+}
+
+/** Once the trouble ends, the cache and every mirror must come to equal the cluster. */
+async function calm(world: World, library: ReturnType<typeof runLibrary> | undefined) {
+  const { server, machine, truth, receivers, fail } = world;
+  world.trace("> calm");
+  server.clearFaults();
+  machine.full = false;
+  machine.commitsUntilCrash = Number.POSITIVE_INFINITY;
+  for (const receiver of receivers)
+    Object.assign(receiver, { failureRate: 0, poison: new Set(), acknowledgedThrough: "" });
+  await world.clock.advance(2100);
+  for (const receiver of receivers) {
+    receiver.settings.paused = false;
+    await world.putWebhook(receiver);
+    await world.request(() => machine.cluster.webhooks.clearDeadLetters(receiver.name, "retry"));
+  }
+
+  const expected = `${truth.expected()}`;
+  const watch = () => machine.cluster.watches.get("w");
+  const cached = () =>
+    watch()
+      .cache.keys.after({ namespace: "", name: "" }, 10_000)
+      .filter(({ live }) => live)
+      .map((key) => JSON.parse(watch().cache.objects.body(key)))
+      .map(({ metadata: m, data }) => `${m.namespace}/${m.name} ${m.uid} ${data.n}`)
+      .sort();
+  const isLive = () =>
+    watch().status.phase === "live" && `${cached()}` === expected && library?.hasConverged() !== false;
+  // A watch may lag or be silent while its cache happens to be right, so it has to show that it follows.
+  const isCurrent = () => machine.cluster.watches.get("w").health.every(({ contactAt = 0 }) => contactAt > endedAt);
+  const endedAt = world.clock.now();
+  server.dropWatches(() => world.dice.chance(0.8));
+  const pending = () => machine.cluster.webhooks.all().map(({ status }) => status.pending);
+  if (!(await world.until(() => isCurrent() && isLive() && pending().every((count) => count === 0), HOUR_MS))) {
+    const state = `pending ${pending()}, library ${library?.hasConverged()}, ${JSON.stringify(watch().status)}`;
+    return fail("nothing lost", `the cache has [${cached()}], the cluster [${expected}]; ${state}`);
+  }
+  if (watch().status.objects !== truth.expected().length) fail("faithful", "the status counts the objects wrong");
+  for (const { name, unfiltered, settings, mirror } of receivers) {
+    if (unfiltered && settings.existing && `${mirror}` !== expected)
+      fail("at least once", `${name} has [${mirror}], not [${expected}]`);
+  }
+  if (machine.alarmAt === undefined) fail("never silent", "there is no alarm");
+}
+
+function checkEveryVersion(world: World, baseline: { versions: number; fullLists: number }) {
+  const { truth, receivers, fail } = world;
+  const missed = [...truth.versions.values()].filter(
+    (v) => v.n > baseline.versions && truth.inScope(v) && !receivers[0].judge.seen.has(v.n),
+  );
+  if (missed.length > 0) fail("nothing lost", `never sent: ${missed.map(({ key, n }) => `${key} n=${n}`)}`);
+  if (world.fullLists > baseline.fullLists) fail("nothing lost", "it listed again, though it could have resumed");
+}
+
+/** When all history has expired, each object has one row and nothing else is left. */
+async function checkTrimmed(world: World) {
+  const { machine, truth } = world;
+  const tables = ["log", "keys", "parked", "held", "parts", "dead_letters"];
+  const rows = () => tables.map((table) => machine.count(`SELECT count(*) FROM ${table}`)).join();
+  const objects = truth.expected().length;
+  if (await world.until(() => rows() === `${objects},${objects},0,0,0,0`, 200_000)) return;
+  world.fail("bounded", `${tables} have ${rows()} rows, for ${objects} objects`);
+}

@@ -1,0 +1,114 @@
+import { FakeClock, SimulatedApiServer } from "../../src/testing/index.ts";
+import { type Dice, dice } from "./dice.ts";
+import { Machine } from "./machine.ts";
+import { type Plan, plan } from "./plan.ts";
+import { Receiver } from "./receiver.ts";
+import { Truth } from "./truth.ts";
+
+/** A cluster, a Durable Object and receivers, all driven by one seed. */
+export class World {
+  readonly clock = new FakeClock();
+  readonly #start = this.clock.now();
+  readonly dice: Dice;
+  readonly plan: Plan;
+  readonly server: SimulatedApiServer;
+  readonly truth: Truth;
+  readonly machine: Machine;
+  readonly receivers: Receiver[];
+  readonly violations: string[] = [];
+  readonly lines: string[] = [];
+  /** Lists by the Worker that were neither a probe nor exact. */
+  fullLists = 0;
+  relistSeconds: number;
+  restore: (() => void) | undefined;
+
+  constructor(seed: number, overrides: Partial<Plan> = {}) {
+    this.dice = dice(seed);
+    this.plan = { ...plan(this.dice), ...overrides };
+    const { clock, fail, trace } = this;
+    this.server = new SimulatedApiServer({ clock, random: this.dice.random, ...this.plan.server });
+    this.truth = new Truth(this.server, this.plan.scope);
+    this.machine = new Machine(clock, this.dice.random, (url, init) => this.#route(url, init));
+    this.machine.subrequestLimit = this.plan.subrequestLimit;
+    this.relistSeconds = this.plan.relistSeconds;
+    const context = {
+      clock,
+      dice: this.dice,
+      truth: this.truth,
+      machine: () => this.machine,
+      fail,
+      trace,
+      inFlight: new Set<object>(),
+    };
+    this.receivers = this.plan.webhooks.map((settings, i) => new Receiver(context, `h${i}`, settings));
+  }
+
+  readonly trace = (line: string) =>
+    void this.lines.push(`${((this.clock.now() - this.#start) / 1000).toFixed(3)} ${line}`);
+
+  readonly fail = (guarantee: string, what: string) => {
+    this.violations.push(`${guarantee}: ${what}`);
+    this.trace(`VIOLATION ${guarantee}: ${what}`);
+  };
+
+  async register() {
+    await this.machine.host.put("sim", { server: this.server.connection.server, ...this.plan.history });
+    for (const { name, settings } of this.receivers) this.machine.cluster.webhooks.put(name, settings);
+    await this.putWatch();
+  }
+
+  /** Runs a request to the API. It is repeated until the machine has lived through it, as a user would repeat it. */
+  async request(work: () => unknown) {
+    const { machine, clock } = this;
+    for (;;) {
+      while (!machine.isUp) await clock.advance(machine.downtimeMs);
+      const { lapses } = machine;
+      let done = false;
+      void (async () => work())().then(
+        () => {
+          done = true;
+        },
+        (error) => {
+          if (!machine.isUp || machine.lapses !== lapses) return;
+          done = true;
+          if (error.status !== 409) this.fail("never silent", `a request failed: ${error.stack}`);
+        },
+      );
+      await clock.advance(0);
+      if (machine.isUp && machine.lapses === lapses && done) return machine.cluster.arm();
+      machine.full = false;
+    }
+  }
+
+  putWatch() {
+    const settings = {
+      resource: "configmaps",
+      drop: ["/metadata/annotations/noise"],
+      relistSeconds: this.relistSeconds,
+    };
+    return this.request(() => this.machine.cluster.watches.put("w", { ...settings, ...this.truth.scope }));
+  }
+
+  putWebhook({ name, settings }: Receiver) {
+    return this.request(() => this.machine.cluster.webhooks.put(name, settings));
+  }
+
+  /** Moves time on until `condition` holds. Returns whether it did within `limitMs`. */
+  async until(condition: () => boolean, limitMs: number) {
+    for (let waited = 0, step = 500; waited < limitMs; waited += step, step = Math.min(step * 2, 30_000)) {
+      await this.clock.advance(step);
+      if (this.machine.isUp && condition()) return true;
+    }
+    return false;
+  }
+
+  #route(url: string, init: RequestInit) {
+    const receiver = init.method === "POST" && this.receivers.find(({ name }) => url.endsWith(`/${name}`));
+    if (receiver) return receiver.receive(init);
+    this.trace(
+      `GET ${url.slice(this.server.connection.server.length).replace(/allowWatch\S+?timeoutSeconds=\d+|continue=\S+/, "…")}`,
+    );
+    if (/limit=500|sendInitialEvents/.test(url) && !/Exact|continue=/.test(url)) this.fullLists++;
+    return this.server.fetch(url.replace("limit=500", `limit=${this.plan.pageSize}`), init);
+  }
+}
