@@ -18,7 +18,7 @@ function pathOf({ apiVersion, kind, metadata: { namespace, name } }: Manifest): 
 }
 
 function post<T>(client: KubeClient, action: string, path: string, spec: object): Promise<T> {
-  return client.json({ action, path, method: "POST", body: { type: "application/json", json: { spec } } });
+  return client.json({ action, path, method: "POST", body: { spec } });
 }
 
 /** The namespace's UID. */
@@ -45,7 +45,8 @@ export async function install(
       method: "PATCH",
       path: pathOf(manifest),
       query: { fieldManager: "watchpost", force: true },
-      body: { type: "application/apply-patch+yaml", json: manifest },
+      contentType: "application/apply-patch+yaml",
+      body: manifest,
     });
     report(manifest, "applied");
   }

@@ -29,11 +29,14 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
   }
 
   const checks = await api.list<Check>(clusterPath(view.name, "checks"));
+  const { watches, webhooks } = await overview(api, view);
   for (const { name, ok, reason, message } of checks) {
+    // The probe borrows a watch, and that watch's own finding has the better remedy.
+    if (name === "streaming" && reason !== "Buffered" && watches.some((w) => w.status.lastError?.reason === reason))
+      continue;
     add(name, ok ? { level: "ok", summary: message } : await problem({ reason: reason ?? "", message }));
   }
   const outage = checks.find(({ name, ok }) => name === "connection" && !ok);
-  const { watches, webhooks } = await overview(api, view);
   add("token", ...examineToken(view, outage));
   if (view.status.storage?.full) add("storage", await problem({ reason: "StorageFull", message: "" }));
 
@@ -59,7 +62,7 @@ function examineToken({ renewToken, status: { lastError, tokenExpiresAt } }: Clu
     const summary = `The token cannot be renewed, and expires at ${tokenExpiresAt}.`;
     return [{ level: "problem", reason: "RenewalFailed", summary, detail: lastError.message, remedy }];
   }
-  if (renewToken) return [{ level: "ok", summary: `It will be renewed before it expires at ${tokenExpiresAt}.` }];
+  if (renewToken) return [{ level: "ok", summary: `It expires at ${tokenExpiresAt}, and renewToken is on.` }];
   const summary = `The token expires at ${tokenExpiresAt}, and renewToken is off.`;
   return [{ level: "warning", reason: "TokenExpires", summary, remedy }];
 }
