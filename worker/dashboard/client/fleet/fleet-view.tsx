@@ -35,9 +35,9 @@ function NoCluster(): VNode {
   return (
     <Empty title="No cluster yet">
       <p>Register one from a terminal where kubectl reaches it. It shows here within seconds.</p>
-      <pre>{`export WATCHPOST_URL=${url}\nexport WATCHPOST_TOKEN=your-token\nnpx watchpost connect prod --resources pods,deployments`}</pre>
+      <pre>{`export WATCHPOST_URL=${url}\nexport WATCHPOST_TOKEN=your-token\nwatchpost connect prod --resources pods,deployments`}</pre>
       <p>When you host Watchpost yourself, start it with a kubeconfig instead.</p>
-      <pre>npx watchpost serve --kubeconfig ~/.kube/config</pre>
+      <pre>watchpost serve --kubeconfig ~/.kube/config</pre>
     </Empty>
   );
 }
