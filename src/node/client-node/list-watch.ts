@@ -1,0 +1,77 @@
+import type { ErrorCallback, Informer, KubernetesObject, ObjectCache } from "@kubernetes/client-node";
+import { informerOver } from "../../informer/informer.ts";
+import type { Lifetime } from "../../informer/options.ts";
+import type { Informer as Inner } from "../../informer/types.ts";
+import { systemClock } from "../../kube/clock.ts";
+import type { Connection } from "../../kube/connection.ts";
+import { KubeError } from "../../kube/errors.ts";
+import { type ListFunction, ListFunctionError } from "./list-function.ts";
+import { parsePath } from "./path.ts";
+import { createUserSource, type UserSourceOptions } from "./source.ts";
+
+export interface ListWatchOptions extends Omit<Lifetime, "signal"> {
+  connection: Connection;
+  path: string;
+  list: ListFunction;
+  labelSelector?: string | undefined;
+}
+
+export interface ListWatch<T extends KubernetesObject> extends Informer<T>, ObjectCache<T> {
+  /** Empty before the first list. */
+  latestResourceVersion(): string;
+}
+
+const TYPES = { add: "added", update: "updated", delete: "deleted", error: "error", connect: "connect" } as const;
+type Verb = keyof typeof TYPES;
+
+/** An informer behind client-node's interface. */
+export function listWatch<T extends KubernetesObject>(options: ListWatchOptions): ListWatch<T> {
+  const { connection, path, list, labelSelector, clock = systemClock, random = Math.random } = options;
+  if (typeof list !== "function") throw new TypeError("listPromiseFn must be a function that resolves to a list");
+  const target = parsePath(path, labelSelector);
+  const known: UserSourceOptions["known"] = () => {
+    if (!informer.status.synced) return { objects: [] };
+    const { objects, checkpoints } = informer.snapshot();
+    return { objects, checkpoint: checkpoints[0]?.[1] };
+  };
+  const informer: Inner<T> = informerOver<T>({ resource: target.resource.plural, clock, random }, () =>
+    createUserSource({ connection, target, list, clock, random, known }),
+  );
+  const added: { verb: Verb; callback: ErrorCallback; remove(): void }[] = [];
+
+  function subscribe(verb: Verb, callback: ErrorCallback): () => void {
+    if (verb === "connect") return informer.on(verb, () => callback(undefined));
+    if (verb === "error") return informer.on(verb, (error) => callback(asClientNodeError(error)));
+    return informer.on(TYPES[verb], ({ object }) => callback(object));
+  }
+
+  return {
+    on(name: string, callback: ErrorCallback) {
+      for (const verb of verbsOf(name)) added.push({ verb, callback, remove: subscribe(verb, callback) });
+    },
+    off(name: string, callback: ErrorCallback) {
+      for (const verb of verbsOf(name)) {
+        const index = added.findIndex((entry) => entry.verb === verb && entry.callback === callback);
+        if (index >= 0) added.splice(index, 1)[0]?.remove();
+      }
+    },
+    // Only a stop makes it reject, and callers of client-node's are not ready for a rejection.
+    start: () => informer.start().catch(() => {}),
+    stop: informer.stop,
+    get: (name, namespace) => (informer.status.synced ? informer.get(name, namespace) : undefined),
+    list: (namespace) => (informer.status.synced ? informer.list(namespace) : []),
+    latestResourceVersion: () => known().checkpoint?.latest ?? "",
+  };
+}
+
+function verbsOf(name: string): Verb[] {
+  if (name === "change") return ["add", "update", "delete"];
+  if (Object.hasOwn(TYPES, name)) return [name as Verb];
+  throw new Error(`Unknown verb: ${name}. The verbs are change, ${Object.keys(TYPES).join(", ")}.`);
+}
+
+/** Error handlers written for client-node expect the list function's own error, or a `statusCode`. */
+function asClientNodeError(error: Error): unknown {
+  if (error instanceof ListFunctionError) return error.cause;
+  return error instanceof KubeError && error.code ? Object.assign(error, { statusCode: error.code }) : error;
+}
