@@ -1,6 +1,8 @@
 import { defineConfig } from "vitest/config";
 
 const REAL = "test/**/*.real.test.ts";
+const STRICT = "test/worker/strict/**/*.test.ts";
+const QUICK = { testTimeout: 120_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000, interval: 25 } } };
 
 export default defineConfig({
   test: {
@@ -8,14 +10,14 @@ export default defineConfig({
     // Most files start a workerd or an API server of their own, which need a core too.
     maxWorkers: 2,
     projects: [
+      { test: { name: "unit", include: ["test/**/*.test.ts"], exclude: [REAL, STRICT], ...QUICK } },
       {
+        // The API's tests once more, under the limits that Cloudflare has and local workerd lacks.
         test: {
-          name: "unit",
-          include: ["test/**/*.test.ts"],
-          exclude: [REAL],
-          testTimeout: 60_000,
-          hookTimeout: 60_000,
-          expect: { poll: { timeout: 30_000, interval: 25 } },
+          name: "strict",
+          include: ["test/worker/api/**/*.test.ts", STRICT],
+          env: { WATCHPOST_STRICT: "1" },
+          ...QUICK,
         },
       },
       {

@@ -77,7 +77,9 @@ export async function addCluster(worker: TestWorker) {
     async close() {
       await cluster.request("DELETE");
       await Promise.all(servers.map((each) => each.close()));
-      expect(logs().filter((line) => line.includes("InternalError"))).toEqual([]);
+      expect(
+        logs().filter((line) => /InternalError|"level":"error"/.test(line) && !line.includes("events lost")),
+      ).toEqual([]);
     },
   };
 }

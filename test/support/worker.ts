@@ -14,9 +14,9 @@ const SETTINGS = { WATCHPOST_TOKEN: TEST_TOKEN, WATCHPOST_ALLOW_PRIVATE_URLS: "t
 
 let bundle: Promise<string> | undefined;
 
-/** The checkout's Worker, bundled once for each test file. */
+/** The checkout's Worker, bundled once for each test file. `WATCHPOST_STRICT=1` puts it under Cloudflare's limits. */
 export function checkoutWorker() {
-  bundle ??= bundleWorker();
+  bundle ??= bundleWorker(process.env.WATCHPOST_STRICT === "1" ? "test/support/strict/entry.ts" : undefined);
   return bundle;
 }
 
