@@ -8,6 +8,8 @@ const read = (text: string, environment = {}) => parseConfig("f", text, environm
 it.each([
   ["blank lines and comments", `\n# ours\n${WATCH.replaceAll("\n", "  \n\n")}`],
   ["document markers", `---\n${WATCH}---\n`],
+  ["a Markdown fence", `\`\`\`yaml\n${WATCH}\`\`\`\n`],
+  ["JSON with a comment", '// ours\n{"clusters": {"prod": {"watches": {"pods": {"resource": "pods"},}}}}'],
   ["no-break spaces", WATCH.replaceAll(" ", "\u00a0")],
   ["JSON with tabs", JSON.stringify({ clusters: { prod: { watches: { pods: { resource: "pods" } } } } }, null, "\t")],
   ["an anchor", `x-pods: &pods\n  resource: pods\n${WATCH.replace("resource: pods", "<<: *pods")}`],
@@ -47,6 +49,7 @@ it.each([
   [`${WATCH}        namespaces:\n          - a\n          - \${NS}\n`, /f:8: .*the variable NS is not set/],
   [`${WATCH}        labelSelector: \${EMPTY}\n`, /f:6: .*the variable EMPTY is empty/],
   [`${WATCH}        labelSelector: \${A:-b}\n`, /f:6: .*with no default/],
+  [`${WATCH}        labelSelector: caf\ufffd\n`, /f:6: .*Save the file as UTF-8/],
   [`${WATCH}---\n${WATCH}`, /f:6: a second document/],
   ["clusters: &a\n  prod: *a\n", /f:2: this alias is inside its own anchor/],
   [`clusters: ${"[".repeat(200)}${"]".repeat(200)}`, /f:1: this is nested more than 64 deep/],

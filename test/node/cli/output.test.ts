@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { endpointFrom } from "../../../src/node/cli/api/endpoint.ts";
 import { stateOf } from "../../../src/node/cli/output/objects.ts";

@@ -25,9 +25,10 @@ async function cluster(name: string, pods = [], gate?: Promise<void>) {
   onTestFinished(() => worker.api("DELETE", path).then(server.close));
   await worker.api("PUT", path, { server: server.url, token: "t" });
   await worker.api("PUT", `${path}/watches/pods`, { resource: "pods" });
-  const status = async (item = "watches/pods") => (await worker.api("GET", `${path}/${item}`)).body.status;
+  const statusOf = async (item: string) => (await worker.api("GET", `${path}/${item}`)).body.status;
+  const status = () => statusOf("watches/pods");
   if (!gate) await expect.poll(status).toMatchObject({ phase: "live" });
-  return { kube, path, status };
+  return { kube, path, status, statusOf };
 }
 
 async function tail(...args: string[]) {
@@ -125,7 +126,7 @@ it("ends quietly when its reader leaves", async () => {
 });
 
 it("has doctor name each way in which a webhook fails", async () => {
-  const { kube, path, status } = await cluster("a");
+  const { kube, path, statusOf } = await cluster("a");
   const receiver = await startReceiver({ answer: ({ path }) => Number(path.split("?")[1]) });
   onTestFinished(receiver.close);
   const webhooks = {
@@ -143,7 +144,7 @@ it("has doctor name each way in which a webhook fails", async () => {
   }
   kube.create(pod("one"));
   for (const [name, [, , expected]] of Object.entries(webhooks)) {
-    await expect.poll(() => status(`webhooks/${name}`)).toMatchObject(expected);
+    await expect.poll(() => statusOf(`webhooks/${name}`)).toMatchObject(expected);
   }
   const { code, stdout } = await watchpost(["doctor", "-o", "json"]);
   const findings = JSON.parse(stdout).items.filter(({ subject }) => subject.startsWith("webhook"));
@@ -161,12 +162,12 @@ it("has doctor name each way in which a webhook fails", async () => {
 });
 
 it("has doctor report events lost to the history budget", async () => {
-  const { kube, path, status } = await cluster("a");
+  const { kube, path, statusOf } = await cluster("a");
   await worker.api("PATCH", path, { historyBytes: 1024 });
   await worker.api("PUT", `${path}/webhooks/late`, { url: `${worker.url}/none`, watches: ["pods"], paused: true });
   kube.create(pod("big"));
   for (const letter of "abcd") kube.patch("pods", "big", { spec: { text: letter.repeat(2000) } });
-  await expect.poll(async () => (await status("webhooks/late")).lost).toBeGreaterThan(0);
+  await expect.poll(async () => (await statusOf("webhooks/late")).lost).toBeGreaterThan(0);
   expect((await watchpost(["doctor"])).stdout).toMatch(/webhook late: It lost \d+ events?.*\n.*Raise historyBytes/);
 });
 

@@ -21,6 +21,14 @@ const SYNTAX: Record<string, string> = {
 };
 const OTHER_SYNTAX = "this is not valid YAML or JSON. Check the indentation, and quote values that hold punctuation.";
 
+/** Undoes what a copy from a web page or an editor adds, and keeps each line's number. */
+function tidy(text: string): string {
+  const spaced = text.replace(/(?<=^|[-:,])[ \u00a0]+/gm, (gap) => " ".repeat(gap.length)).replace(/^```\w* *$/gm, "");
+  const uncommented = spaced.replace(/^[ \t]*\/\/.*$/gm, "");
+  // Only in JSON: a line of a YAML string may begin with two slashes.
+  return uncommented.trimStart().startsWith("{") ? uncommented : spaced;
+}
+
 /** A YAML or JSON file, and the mistakes found in it so far, each with its line. */
 export class Source {
   readonly #name: string;
@@ -32,8 +40,7 @@ export class Source {
   /** Throws if the text cannot be parsed. */
   constructor(name: string, text: string) {
     this.#name = name;
-    // A copy from a web page can be laid out with no-break spaces.
-    const spaced = text.replace(/(?<=^|[-:,])[ \u00a0]+/gm, (gap) => " ".repeat(gap.length));
+    const spaced = tidy(text);
     const options = {
       lineCounter: this.#lines,
       merge: true,
@@ -43,7 +50,8 @@ export class Source {
     } as const;
     const documents = [...parseAllDocuments(spaced, options)];
     for (const { code, pos } of documents.flatMap(({ errors, warnings }) => [...errors, ...warnings])) {
-      const isBareVariable = /[[{,].*[^"']\$\{/.test(spaced.split("\n")[this.#lineAt(pos[0]) - 1] ?? "");
+      const isBareVariable =
+        code !== "DUPLICATE_KEY" && /[[{,][^"']*\$\{/.test(spaced.split("\n")[this.#lineAt(pos[0]) - 1] ?? "");
       const message = isBareVariable ? "a variable inside { } or [ ] needs quotes." : (SYNTAX[code] ?? OTHER_SYNTAX);
       this.#add(pos[0], message);
       // Most of what follows a syntax error is its echo.
@@ -92,6 +100,9 @@ export class Source {
         if (ancestors.length > 2 * MAX_DEPTH) {
           this.#add(offset, `this is nested more than ${MAX_DEPTH} deep. No setting needs that.`);
           return visit.BREAK;
+        }
+        if (isScalar(node) && node.source?.includes("\ufffd")) {
+          this.#add(offset, "a character here is not valid UTF-8. Save the file as UTF-8.");
         }
         if (!isAlias(node)) return undefined;
         const target = node.resolve(document);
