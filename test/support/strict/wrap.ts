@@ -36,14 +36,14 @@ export function strictObject(Real: ObjectClass): ObjectClass {
   const limitsOf = new WeakMap<object, Limits>();
 
   class Strict extends Real {
+    // biome-ignore lint/correctness/noUnreachableSuper: `scope.run` calls it at once.
     constructor(ctx: DurableObjectState, env: object) {
       const tally = tallies.get(`${ctx.id}`) ?? new Tally();
       tallies.set(`${ctx.id}`, tally);
       const limits = new Limits(tally, () => ctx.abort("evicted"));
       limitStorage(ctx.storage, limits);
       // The real constructor starts work, which has to count too.
-      scope.run(limits, () => super(ctx, limitBindings(env)));
-      limitsOf.set(this, limits);
+      scope.run(limits, () => limitsOf.set(super(ctx, limitBindings(env)), limits));
     }
   }
 

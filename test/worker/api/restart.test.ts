@@ -164,3 +164,18 @@ test("discards a first list that a restart cut short", async ({ worker, cluster,
   k8s.create(pod("later"));
   await cluster.records("added later");
 });
+
+test("completes changes to a watch that were made while its cluster was down", async ({ worker, cluster, k8s }) => {
+  k8s.create(pod("in", { metadata: { labels: { app: "web" } }, spec: { n: 1 } }));
+  k8s.create(pod("out"));
+  const watch = await cluster.watch();
+  k8s.down();
+  await watch.patch({ labelSelector: "app=web", drop: ["/spec"] });
+  await worker.restart();
+  k8s.up();
+
+  await watch.reaches({ phase: "live", objects: 1 });
+  k8s.create(pod("later", { metadata: { labels: { app: "web" } } }));
+  expect(await cluster.records("deleted out", "added later")).toMatchObject([{ data: { cause: "scope" } }, {}]);
+  expect(await watch.get("/objects/default/in")).not.toHaveProperty("spec");
+});

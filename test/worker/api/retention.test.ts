@@ -113,3 +113,26 @@ test("does not count current objects against the budget", async ({ cluster, k8s 
   await hook.receives(...existing, "synced");
   expect(await hook.status()).toMatchObject({ lost: 0 });
 });
+
+test("does not revive an object from a dead letter when its deletion was lost", async ({ cluster, k8s }) => {
+  await cluster.patch({ historyBytes: 50_000 });
+  const watch = await cluster.watch();
+  const hook = await cluster.webhook({ existing: true, retrySeconds: [] });
+  await hook.receives("synced");
+  const accept = hook.rejects("web");
+  k8s.create(pod("web"));
+  await hook.reaches({ deadLetters: 1 });
+  await hook.patch({ paused: true });
+  k8s.delete(pod("web"));
+  await watch.caches(
+    names(100)
+      .map((n) => k8s.apply(bulky("busy", n)))
+      .at(-1),
+  );
+  await hook.reaches({ lastError: { reason: "Overflow" } });
+  accept();
+  await hook.patch({ paused: false });
+  await hook.reaches({ phase: "idle", pending: 0 });
+
+  expect(await hook.post("/dead-letters/retry")).toMatchObject({ queued: 0 });
+});

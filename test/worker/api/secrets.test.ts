@@ -65,3 +65,11 @@ test("turning redaction off brings the values back with no event", async ({ clus
   k8s.create(secret("later"));
   await cluster.records("added later");
 });
+
+test("scrubs at once while the cluster is down", async ({ cluster, k8s }) => {
+  const watch = await cluster.watch({ resource: "secrets", redactSecrets: false });
+  await watch.caches(k8s.create(applied("login", "exposed")));
+  k8s.down();
+  await watch.patch({ redactSecrets: true });
+  expect(JSON.stringify([await watch.objects(), await cluster.events()])).not.toContain(btoa("exposed"));
+});

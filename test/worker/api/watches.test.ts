@@ -209,3 +209,16 @@ test("starts afresh when a deleted watch's name is used again", async ({ cluster
   await hook.receives("added settings");
   expect(await watch.names()).toEqual(["settings"]);
 });
+
+test("still reports real changes that were made while its settings changed", async ({ cluster, k8s }) => {
+  for (const name of ["steady", "changed", "removed"]) k8s.create(pod(name, { spec: { n: 0 }, status: { n: 0 } }));
+  const watch = await cluster.watch();
+  const hook = await cluster.webhook();
+  k8s.silenceWatches();
+  k8s.patch("pods", "changed", { spec: { n: 1 } });
+  k8s.delete(pod("removed"));
+  k8s.create(pod("new"));
+
+  await watch.patch({ drop: ["/status"] });
+  await hook.receives("updated changed", "deleted removed", "added new");
+});

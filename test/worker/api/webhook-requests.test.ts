@@ -7,8 +7,8 @@ import { test } from "../../support/scenario.ts";
 
 test("sends a signed CloudEvent, once the cache shows the change", async ({ cluster, k8s }) => {
   const [watch, hook] = [await cluster.watch(), await cluster.webhook()];
-  let cached;
-  hook.receiver.answer = async () => void (cached = await watch.get("/objects/default/web"));
+  const cached = [];
+  hook.receiver.answer = async () => void cached.push(await watch.get("/objects/default/web"));
   const object = k8s.create(pod("web"));
 
   const [event] = await hook.receives("added web");
@@ -23,7 +23,7 @@ test("sends a signed CloudEvent, once the cache shows the change", async ({ clus
     datacontenttype: "application/json",
     data: { cause: "watch", object },
   });
-  expect(cached).toEqual(object);
+  expect(cached).toEqual([object]);
   expect(hook.receiver.requests[0].headers).toMatchObject({
     "content-type": expect.stringMatching(/^application\/cloudevents\+json/),
     "webhook-id": event.id,

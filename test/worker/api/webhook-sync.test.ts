@@ -109,3 +109,23 @@ test("sends a resync after the events that were already waiting", async ({ clust
   const [, ...events] = await hook.receives("synced", "added web", "updated web", "added web", "updated web");
   expect(events.map(({ data }) => data.object.spec.n)).toEqual([0, 1, 1, 2]);
 });
+
+test("does not send a dead letter that a resync has overtaken", async ({ cluster, k8s }) => {
+  await cluster.watch();
+  const hook = await cluster.webhook({ retrySeconds: [] });
+  hook.receiver.answerNext(400);
+  k8s.create(pod("web"));
+  await hook.reaches({ deadLetters: 1 });
+  await hook.post("/resync");
+  await hook.receives("added web", "synced");
+  expect(await hook.post("/dead-letters/retry")).toEqual({ queued: 0, overtaken: 1 });
+});
+
+test("does not let once keep an object out of a resync, which would have it swept", async ({ cluster, k8s }) => {
+  await cluster.watch();
+  const hook = await cluster.webhook({ once: { seconds: 3600 } });
+  k8s.create(pod("web"));
+  await hook.receives("added web");
+  await hook.post("/resync");
+  await hook.receives("added web", "added web", "synced");
+});

@@ -18,7 +18,7 @@ const probes = {
   },
   atOnce: (_, __, url, count) => Promise.all(Array.from({ length: count }, () => outcome(fetch(url)))),
   async clock(_, __, url) {
-    const read = () => [Date.now(), new Date().getTime(), performance.now()];
+    const read = () => [Date.now(), Date.parse(new Date().toISOString()), performance.now()];
     const before = read();
     let sum = 0;
     for (let n = 0; n < 5e7; n++) sum += Math.sqrt(n);
