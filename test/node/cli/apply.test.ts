@@ -104,5 +104,5 @@ it("prunes only the sections that a file has, and never a watch that a webhook f
 it("saves a watch that cannot start, and warns of it", async () => {
   const { code, stderr } = await apply(file("warn").replace("resource: cm", "resource: widgets"));
   expect(code).toBe(0);
-  expect(stderr).toContain('warning: watch warn/maps is not live: the cluster has no resource "widgets"');
+  expect(stderr).toMatch(/warning: watch warn\/maps is not live: .*"widgets".*CRD/);
 });

@@ -77,7 +77,7 @@ describeReal("connect", () => {
   });
 
   it.each([
-    ["-r pods,widgets", 'no resource "widgets"'],
+    ["-r pods,widgets", 'resource "widgets"'],
     ["-r pods -n shpo", 'no namespace "shpo"'],
     ["-r pods --binding ABSENT", "no such binding"],
     ["-r pods -H Host:x", "Host is set by Watchpost"],

@@ -29,16 +29,16 @@ describeReal("doctor and a real cluster", () => {
     });
   });
 
-  it("names a certificate that is not trusted, which workerd does not", async () => {
+  it("names a certificate that is not trusted, for the cluster and for a receiver", async () => {
     const env = { NODE_EXTRA_CA_CERTS: undefined };
     const served = await spawnServe({ env });
     onTestFinished(served.close);
     await expect.poll(await register({}, { resource: "pods" }, served)).toMatchObject({ phase: "retrying" });
-    const { code, stdout } = await commandFor(served)(["doctor"], { env });
+    await served.api("PUT", "/v1/clusters/prod/webhooks/hook", { url: cluster.server, watches: ["things"] });
+    const { code, stdout } = await commandFor(served)(["doctor", "--send-test"]);
     expect(stdout).toMatch(/FAIL +connection: Watchpost does not trust the TLS certificate.*set NODE_EXTRA_CA_CERTS/s);
-    expect([code, stdout.match(/FAIL/g).length]).toEqual([1, 1]);
-    // From a shell that trusts the authority, the cause can only be suggested.
-    expect((await commandFor(served)(["doctor"])).stdout).toContain("most often its TLS certificate is not trusted");
+    expect([code, stdout.match(/FAIL/g).length]).toEqual([1, 2]);
+    expect(stdout).toContain("Watchpost does not trust the TLS certificate of the receiver.");
   });
 
   it("does not blame TLS for a server that is down", async () => {

@@ -19,12 +19,12 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
   const found: Examined[] = [];
   const add = (subject: string, ...findings: Finding[]): void =>
     void found.push(...findings.map((finding) => ({ cluster: view.name, subject, ...finding })));
-  const problem = async (error: LastError): Promise<Finding> => ({
+  const problem = (error: LastError): Finding => ({
     level: "problem",
-    ...(await diagnose(error, view, { isLocal })),
+    ...diagnose(error, view, { isLocal }),
   });
   if (view.status.phase === "unknown" && view.status.lastError) {
-    add("connection", await problem(view.status.lastError));
+    add("connection", problem(view.status.lastError));
     return found;
   }
 
@@ -34,11 +34,11 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
     // The probe borrows a watch, and that watch's own finding has the better remedy.
     if (name === "streaming" && reason !== "Buffered" && watches.some((w) => w.status.lastError?.reason === reason))
       continue;
-    add(name, ok ? { level: "ok", summary: message } : await problem({ reason: reason ?? "", message }));
+    add(name, ok ? { level: "ok", summary: message } : problem({ reason: reason ?? "", message }));
   }
   const outage = checks.find(({ name, ok }) => name === "connection" && !ok);
   add("token", ...examineToken(view, outage));
-  if (view.status.storage?.full) add("storage", await problem({ reason: "StorageFull", message: "" }));
+  if (view.status.storage?.full) add("storage", problem({ reason: "StorageFull", message: "" }));
 
   if (watches.length === 0) {
     add("watches", {
@@ -47,9 +47,9 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
       remedy: ['Add a watch with "watchpost apply".'],
     });
   }
-  for (const watch of watches) add(`watch ${watch.name}`, await examineWatch(view, watch, outage, isLocal));
+  for (const watch of watches) add(`watch ${watch.name}`, examineWatch(view, watch, outage, isLocal));
   for (const webhook of webhooks) {
-    add(`webhook ${webhook.name}`, ...(await examineWebhook(view.name, webhook, isLocal)));
+    add(`webhook ${webhook.name}`, ...examineWebhook(view.name, webhook));
     if (sendTest) add(`webhook ${webhook.name}`, await test(api, view.name, webhook));
   }
   return found;
@@ -67,19 +67,14 @@ function examineToken({ renewToken, status: { lastError, tokenExpiresAt } }: Clu
   return [{ level: "warning", reason: "TokenExpires", summary, remedy }];
 }
 
-async function examineWatch(
-  cluster: ClusterView,
-  watch: WatchView,
-  outage: Check | undefined,
-  isLocal: boolean,
-): Promise<Finding> {
+function examineWatch(cluster: ClusterView, watch: WatchView, outage: Check | undefined, isLocal: boolean): Finding {
   const { phase, lastError, objects, synced } = watch.status;
   if (outage && phase !== "live" && (lastError?.reason ?? outage.reason) === outage.reason) {
     const cache = synced ? ` Queries are answered from ${count(objects, "cached object")}.` : "";
     return { level: "warning", reason: "NoConnection", summary: `It waits for the connection.${cache}` };
   }
   if (lastError) {
-    const diagnosis = await diagnose(lastError, cluster, { isLocal, watch });
+    const diagnosis = diagnose(lastError, cluster, { isLocal, watch });
     return { level: phase === "retrying" ? "problem" : "warning", ...diagnosis };
   }
   if (phase === "live") return { level: "ok", summary: `Live, with ${count(objects, "object")}.` };
@@ -94,6 +89,6 @@ async function examineWatch(
 async function test(api: Api, cluster: string, { name, status }: WebhookView): Promise<Finding> {
   const { error } = await api.json<{ error: LastError | null }>("POST", clusterPath(cluster, "webhooks", name, "test"));
   if (!error) return { level: "ok", summary: "A test event was acknowledged." };
-  const diagnosis = await diagnoseDelivery(error, status.origin, isLoopback(api.url));
+  const diagnosis = diagnoseDelivery(error, status.origin);
   return { level: "problem", ...diagnosis, summary: `A test event failed. ${diagnosis.summary}` };
 }

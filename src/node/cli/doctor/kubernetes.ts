@@ -23,11 +23,11 @@ const WORDS: Record<string, [summary: string, ...remedy: string[]]> = {
   NoAnswer: ["The cluster's Durable Object did not answer.", "Try again, and read the Worker's log if it lasts."],
 };
 
-export async function diagnose(
+export function diagnose(
   error: LastError,
   cluster: ClusterView,
   context: { isLocal: boolean; watch?: WatchView },
-): Promise<Diagnosis> {
+): Diagnosis {
   const { reason, message: detail } = error;
   const { watch, isLocal } = context;
   const usesKubeconfig = cluster.binding === KUBECONFIG_BINDING;
@@ -49,7 +49,6 @@ export async function diagnose(
     return diagnoseNetwork(error, {
       role: "the API server",
       url: cluster.server ?? "",
-      isReachedFromHere: isLocal && !cluster.binding,
       trust: isLocal
         ? [TRUST_LOCALLY, 'Or let "watchpost serve --kubeconfig FILE" register the cluster, with the CA of that file.']
         : ["On Cloudflare, a private CA needs a tunnel: Workers VPC or Access, as in docs/deploy.md.", TRUST_LOCALLY],

@@ -11,24 +11,19 @@ const SUMMARIES: Record<string, string> = {
   Gone: "The receiver answered 410 Gone.",
 };
 
-export async function diagnoseDelivery(error: LastError, origin: string, isLocal: boolean): Promise<Diagnosis> {
+export function diagnoseDelivery(error: LastError, origin: string): Diagnosis {
   const { reason, message: detail } = error;
   if (reason !== "Unreachable") return { reason, summary: SUMMARIES[reason] ?? "Delivery is failing.", detail };
   return diagnoseNetwork(error, {
     role: "the receiver",
     url: origin,
-    isReachedFromHere: isLocal,
     trust: ["Give the receiver a certificate from a public CA.", TRUST_LOCALLY],
     reach: ["Check the URL, and that the receiver is up. Events are kept and retried."],
   });
 }
 
 /** Everything that a webhook's status gives away. Counters that never go back are only warnings. */
-export async function examineWebhook(
-  cluster: string,
-  { name, status }: WebhookView,
-  isLocal: boolean,
-): Promise<Finding[]> {
+export function examineWebhook(cluster: string, { name, status }: WebhookView): Finding[] {
   const { phase, pending, lastError, missingWatches, deadLetters, lost, filterErrors } = status;
   const path = clusterPath(cluster, "webhooks", name);
   const waiting = `${count(pending, "event")} waiting`;
@@ -45,7 +40,7 @@ export async function examineWebhook(
     const summary = `It is paused, with ${waiting}.`;
     findings.push({ level: "warning", reason: "Paused", summary, remedy: ["Set paused to false to send them."] });
   } else if (phase === "retrying" && lastError && lastError.reason !== "Overflow") {
-    const diagnosis = await diagnoseDelivery(lastError, status.origin, isLocal);
+    const diagnosis = diagnoseDelivery(lastError, status.origin);
     findings.push({ level: "problem", ...diagnosis, summary: `${diagnosis.summary} The webhook has ${waiting}.` });
   }
   if (missingWatches.length > 0) {
