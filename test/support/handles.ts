@@ -5,7 +5,7 @@ import type { TestWorker } from "./worker.ts";
 
 /** Repeats `check` until it does not throw. Unlike `expect.poll`, it serves tests that run at the same time. */
 export const eventually = <T>(check: () => T | Promise<T>, timeout = 40_000) =>
-  vi.waitFor(check, { timeout: Number(process.env.WATCHPOST_WAIT_MS ?? timeout), interval: 30 });
+  vi.waitFor(check, { timeout, interval: 30 });
 
 /** A cluster, watch or webhook of the HTTP API. `request` gives any answer; the rest demand success and give the body. */
 export function item(worker: TestWorker, path: string) {
