@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { print } from "../cli/output/terminal.ts";
 import { readTextFile } from "../text-file.ts";
-import { TOKEN_FILE } from "./defaults.ts";
+import { DEFAULTS, TOKEN_FILE } from "./defaults.ts";
 import type { LocalCluster } from "./local-cluster.ts";
 import { settingsFrom } from "./miniflare-options.ts";
 import { startWorker } from "./start-worker.ts";
@@ -49,6 +49,9 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     throw error;
   }
   if (cluster) print(`Cluster "${cluster.name}" is ${cluster.server}`);
+  if (port !== DEFAULTS.port || host !== DEFAULTS.host) {
+    print(["The other commands need its address:", `  export WATCHPOST_URL=${worker.url}`]);
+  }
   print(`Watchpost is listening on ${worker.url}`);
 }
 
