@@ -36,6 +36,16 @@ export class DeadLetters {
     this.#db.run(`UPDATE dead_letters SET overtaken = 1 ${where}`, this.#webhook, lane);
   }
 
+  /** For when later events are given up unread, and so will never be queued. */
+  overtakeSuperseded(): void {
+    if (this.count === 0) return;
+    this.#db.run(
+      `UPDATE dead_letters SET overtaken = 1 WHERE webhook = ? AND NOT overtaken AND EXISTS (
+         SELECT 1 FROM log l JOIN keys k USING (watch, namespace, name) WHERE l.seq = dead_letters.row AND k.seq > l.seq)`,
+      this.#webhook,
+    );
+  }
+
   hasAt(seq: number): boolean {
     return this.count > 0 && this.#db.first(`${SELECT} AND seq = ? LIMIT 1`, this.#webhook, seq) !== undefined;
   }

@@ -70,7 +70,8 @@ export class Intake implements Consumer {
       progress.counts.filterErrors++;
       this.#books.lastFilterError = messageOf(error);
     });
-    if (leftOutBy) {
+    // `once` keeps no object out of a sync, or the receiver would sweep it.
+    if (leftOutBy && !(leftOutBy === "once" && item.kind === "existing")) {
       if (item.kind === "event") notes.add(item.seq, leftOutBy);
       return;
     }

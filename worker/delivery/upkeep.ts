@@ -85,6 +85,7 @@ export function overflow(upkeep: Upkeep, horizon: number, { deadLettersToo }: { 
   const { books, intake } = upkeep.outbox;
   const { progress, feed, queue, dead, settings, log } = books;
   const unread = progress.cursor < horizon ? feed.count(progress.cursor, horizon) : { events: 0, marked: 0 };
+  if (unread.events > 0) dead.overtakeSuperseded();
   const queued = queue.dropThrough(horizon);
   const buried = deadLettersToo ? dead.dropThrough(horizon) : 0;
   const waiting = queued.ofSync || buried > 0 ? Object.values(progress.syncs) : [];
