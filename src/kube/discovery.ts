@@ -151,20 +151,27 @@ export interface Resolver {
 export function createResolver(client: KubeClient, given: string, known?: Resource): Resolver {
   let name = given;
   /** A bare name must not drift to another group's resource while its own is uninstalled. */
-  const pin = (found: Resource): Resource => {
-    if (!name.includes(".")) name = `${found.plural}.${found.group || "v1."}`;
-    return found;
+  const pin = (resource: Resource): Resource => {
+    if (!name.includes(".")) name = `${resource.plural}.${resource.group || "v1."}`;
+    return resource;
   };
-  let resource = known && Promise.resolve(pin(known));
-  const forget = (): void => {
-    resource = undefined;
-  };
+  let found = known && pin(known);
+  let asking: { answer: Promise<Resource>; signal: AbortSignal | undefined } | undefined;
   return {
-    forget,
-    resolve(signal) {
-      resource ??= discover(client, name, signal).then(pin);
-      resource.catch(forget);
-      return resource;
+    forget() {
+      found = undefined;
+    },
+    async resolve(signal) {
+      if (found) return found;
+      // Callers share one discovery, unless the one who began it has given up.
+      if (!asking || asking.signal?.aborted) asking = { answer: discover(client, name, signal), signal };
+      const mine = asking;
+      try {
+        found = pin(await mine.answer);
+        return found;
+      } finally {
+        if (asking === mine) asking = undefined;
+      }
     },
   };
 }
