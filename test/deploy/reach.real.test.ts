@@ -51,11 +51,11 @@ describeReal("reaching a cluster", () => {
     const receiver = await startReceiver();
     const path = `/v1/clusters/${name}`;
     onTestFinished(() => worker.api("DELETE", path).then(receiver.close));
-    await worker.api("PUT", `${path}/watches/configmaps`, { resource: "configmaps", labelSelector: `test=${name}` });
+    await worker.api("PUT", `${path}/watches/labelled`, { resource: "configmaps", labelSelector: `test=${name}` });
     await worker.api("PUT", `${path}/webhooks/hook`, {
       url: receiver.url,
       secret: receiver.secret,
-      watches: ["configmaps"],
+      watches: ["labelled"],
     });
     await expect.poll(() => status(name)).toMatchObject({ phase: "live" });
     return receiver;
@@ -157,7 +157,7 @@ describeReal("reaching a cluster", () => {
   it("holds when a mistyped URL leads to another cluster, until uid accepts it", async () => {
     const path = "/v1/clusters/typo";
     const pointAt = ({ server, adminToken }: Cluster) => worker.api("PUT", path, { server, token: adminToken });
-    const cached = async () => (await worker.api("GET", `${path}/watches/configmaps/objects`)).body.items;
+    const cached = async () => (await worker.api("GET", `${path}/watches/labelled/objects`)).body.items;
     await createMap(cluster, "ours", "typo");
     await createMap(other, "theirs", "typo");
     await pointAt(cluster);
