@@ -14,7 +14,8 @@ export interface Connected<T extends KubeObject> {
 }
 
 export function connectInformer<T extends KubeObject>(options: InformerOptions<T>): Connected<T> {
-  const { connection, resource, clock, random = Math.random } = options;
+  // A missing connection gets the same error as a missing server.
+  const { connection = { server: "" }, resource, clock, random = Math.random } = options;
   const client = createClient(connection, clock);
   const resolver = createResolver(client, resource);
   const informer = informerOver(options, (namespace) =>

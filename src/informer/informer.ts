@@ -13,7 +13,7 @@ import { createListeners, HandlerError } from "./listeners.ts";
 import { createMemoryStore } from "./memory-store.ts";
 import { checkOptions, type InformerOptions, scopeOf } from "./options.ts";
 import { reflect } from "./reflector.ts";
-import type { Informer, InformerEvents } from "./types.ts";
+import type { Informer, InformerEvents, InformerStatus } from "./types.ts";
 
 /** An informer over any source: a reflector for each namespace, one cache, and a backlog for each consumer. */
 export function informerOver<T extends KubeObject>(
@@ -89,6 +89,7 @@ export function informerOver<T extends KubeObject>(
     const onError = (error: Error): void => listeners.tell("error", error);
     const onConnect = (): void => listeners.tell("connect", undefined);
     if (outer?.aborted) controller.abort(outer.reason);
+    for (const { health } of streams) health.live = false;
     const reflectors = streams.map((stream) => reflect({ ...stream, ...common, onError, onConnect }));
     run = {
       controller,
@@ -123,10 +124,11 @@ export function informerOver<T extends KubeObject>(
     on: listeners.add,
     start,
     stop,
-    get status() {
+    get status(): InformerStatus {
       const health = streams.map((stream) => stream.health);
       const rewinds = health.reduce((sum, each) => sum + each.rewinds, 0);
-      return { ...statusOf(health, clock.now()), synced: synced.isOpen, pending: backlog.size(), rewinds };
+      const { phase, ...rest } = statusOf(health, clock.now());
+      return { phase: run ? phase : "stopped", ...rest, synced: synced.isOpen, pending: backlog.size(), rewinds };
     },
     get(name, namespace) {
       const key = splitKey(joinKey(namespace, name));

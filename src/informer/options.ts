@@ -78,7 +78,11 @@ export function checkOptions<T>(options: Omit<InformerOptions<T>, "connection">)
   for (const name of ["resyncSeconds", "relistSeconds", "concurrency", "backlogLimit"] as const) {
     need((options[name] ?? 1) > 0, `${name} must be a number above 0`);
   }
+  for (const name of ["labelSelector", "fieldSelector"] as const) {
+    need(typeof (options[name] ?? "") === "string", `${name} must be a string such as "a=b"`);
+  }
   if (!state) return;
-  need(state.version === 1, "state must be what snapshot() returned");
+  const isWhole = [state.checkpoints, state.objects, state.pending].every(Array.isArray);
+  need(state.version === 1 && isWhole, "state must be what snapshot() returned");
   need(equal(state.scope, scopeOf(options)), `state is from another informer: ${JSON.stringify(state.scope)}`);
 }

@@ -23,7 +23,8 @@ export interface InformerEvents<T> {
   connect: undefined;
 }
 
-export interface InformerStatus extends StreamStatus {
+export interface InformerStatus extends Omit<StreamStatus, "phase"> {
+  phase: StreamStatus["phase"] | "stopped";
   synced: boolean;
   /** Events that the handlers have not finished with. */
   pending: number;
