@@ -29,6 +29,9 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
   const { concurrency = 4, clock = systemClock, random = Math.random } = options;
   if (typeof reconcile !== "function") throw new TypeError("reconcile must be a function");
   if (trigger !== "generation" && trigger !== "any") throw new TypeError('trigger must be "generation" or "any"');
+  if (finalizer && !(finalizer.name && typeof finalizer.cleanup === "function")) {
+    throw new TypeError("finalizer must have a name and a cleanup function");
+  }
   const listeners = createListeners<{ error: Error }>("error");
   const report = (error: Error): void => listeners.tell("error", error);
   const onError = (error: unknown, key: string): void => report(new HandlerError("the reconciler", key, error));
@@ -73,7 +76,8 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
   const children: Children = new Map(
     owns.map((owned) => {
       const selection = typeof owned === "string" ? { resource: owned } : owned;
-      return [selection.resource.toLowerCase(), manage<KubeObject>({ ...selection, indexes }, enqueueOwners)];
+      const writer = manage<KubeObject>({ ...selection, indexes }, enqueueOwners);
+      return [selection.resource.toLowerCase(), writer];
     }),
   );
   const informers = [primary, ...children.values()].map((writer) => writer.informer);

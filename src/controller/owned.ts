@@ -30,6 +30,10 @@ export function ownedBy<Child extends KubeObject>(
         [...new Set([...informer.byIndex(OWNER_INDEX, uid).map(keyOf), ...overlay.keys()])].flatMap(find),
       ),
     async apply(name, mutate, namespace = home) {
+      // The garbage collector deletes an object whose owner it cannot find in that object's namespace.
+      if (home && !(namespace === home && (await writer.resolver.resolve(signal)).namespaced)) {
+        throw new TypeError(`${keyOf(owner)} can own objects only in its own namespace`);
+      }
       const adopting = (child: Child): Child => adopt(mutated(child, mutate), child, owner);
       return structuredClone(await apply(writer, { namespace, name }, adopting, signal));
     },

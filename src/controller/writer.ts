@@ -38,10 +38,17 @@ export const MOST_CONFLICTS = 100;
 
 export function mutated<T extends KubeObject>(object: T, mutate: Mutation<T>): T {
   const copy = structuredClone(object);
-  const result = mutate(copy);
+  const result = mutate(copy) as KubeObject | undefined;
   if (result instanceof Promise) throw new TypeError("a write's function must not be async");
-  // An arrow function that only assigns returns the assigned value, which is not the object.
-  return JSON.parse(JSON.stringify((result as KubeObject | undefined)?.metadata ? result : copy));
+  // An arrow function that only assigns returns the assigned value, which may have metadata too, as a template does.
+  let isPart = false;
+  const changed = JSON.stringify(copy, (_key, value: unknown) => {
+    isPart ||= value === result;
+    return value;
+  });
+  const name = object.metadata?.name;
+  const isWanted = !isPart && result?.metadata && (result.metadata.name ?? name) === name;
+  return JSON.parse(isWanted ? JSON.stringify(result) : changed);
 }
 
 export function createWriter<T extends KubeObject>(
@@ -101,15 +108,17 @@ export function createWriter<T extends KubeObject>(
   return { ...connected, overlay, update, read, send, record };
 }
 
-function patchFor(
-  current: KubeObject,
-  wanted: KubeObject & { status?: unknown },
-  subresource?: "status",
-): object | undefined {
-  const { name, namespace, uid, resourceVersion } = current.metadata ?? {};
+type WithStatus = KubeObject & { status?: unknown };
+
+/** The server keeps these whatever a write says, so leaving one out is no difference. */
+const SERVER_FIELD = /^(name|namespace|uid|resourceVersion|generation|managedFields|creationTimestamp|deletion.*)$/;
+
+function patchFor(current: WithStatus, wanted: WithStatus, subresource?: "status"): object | undefined {
+  const { apiVersion, kind, status, metadata: { uid, resourceVersion } = {} } = current;
   // The server ignores the UID on some paths. The version ties the write to this very object on all of them.
   const precondition = { uid, resourceVersion };
-  const metadata = { ...wanted.metadata, name, namespace, ...precondition };
-  const patch = mergePatch(current, subresource ? { ...current, status: wanted.status } : { ...wanted, metadata });
+  const kept = Object.entries(current.metadata ?? {}).filter(([field]) => SERVER_FIELD.test(field));
+  const whole = { status, ...wanted, apiVersion, kind, metadata: { ...wanted.metadata, ...Object.fromEntries(kept) } };
+  const patch = mergePatch(current, subresource ? { ...current, status: wanted.status } : whole);
   return patch && { ...patch, metadata: { ...(patch.metadata as object), ...precondition } };
 }
