@@ -12,7 +12,7 @@ interface Model {
 export function toPlainJson(value: unknown, original?: unknown): unknown {
   if (value instanceof Date) {
     if (typeof original === "string" && Date.parse(original) === value.getTime()) return original;
-    return value.toJSON()?.replace(/\.0+Z$/, "Z");
+    return value.toJSON()?.replace(".000Z", "Z");
   }
   if (Array.isArray(value)) return value.map((item, index) => toPlainJson(item, valueAt(original, [`${index}`])));
   if (!isRecord(value)) return value;
