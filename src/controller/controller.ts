@@ -4,7 +4,8 @@ import { createListeners, HandlerError } from "../informer/listeners.ts";
 import type { InformerOptions } from "../informer/options.ts";
 import { onAbort, systemClock } from "../kube/clock.ts";
 import { isNewGeneration } from "../kube/generation.ts";
-import { joinKey, type KubeObject, uidOf } from "../kube/types.ts";
+import { joinKey, type KubeObject, keyOf, uidOf, versionOf } from "../kube/types.ts";
+import { compareVersions } from "../kube/versions.ts";
 import { type Children, type Context, contextFor } from "./context.ts";
 import { OWNER_INDEX } from "./owned.ts";
 import type { Controller, ControllerOptions, Reconciler } from "./types.ts";
@@ -37,46 +38,56 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
   const onError = (error: unknown, key: string): void => report(new HandlerError("the reconciler", key, error));
   const queue = createWorkQueue({ clock, random, concurrency, work, onError });
   const hasFinalizer = ({ metadata }: T): boolean => !!finalizer && !!metadata?.finalizers?.includes(finalizer.name);
+  const lostFinalizer = (old: T, object: T): boolean => hasFinalizer(old) && !hasFinalizer(object);
   let run = new AbortController();
   let started: Promise<void> | undefined;
 
   function manage<O extends KubeObject>(
     selection: Omit<InformerOptions<O>, "connection">,
     onEvent: (event: InformerEvent<O>) => void,
+    onSkipped: (answer: O) => void,
   ): Writer<O> {
     const connected = connectInformer<O>({ namespaces, ...selection, connection, signal: outer, clock, random });
     for (const type of ["added", "updated", "deleted"] as const) connected.informer.on(type, onEvent);
     connected.informer.on("error", report);
-    return createWriter(connected, clock, random);
+    return createWriter(connected, clock, random, onSkipped);
   }
 
-  const primary = manage<T>(options, (event) => {
-    if (event.type === "updated" && trigger === "generation") {
-      const { object, oldObject, cause } = event;
-      const lostFinalizer = hasFinalizer(oldObject) && !hasFinalizer(object);
-      if (!(cause === "resync" || cause === "rewind" || lostFinalizer || isNewGeneration(oldObject, object))) return;
-    }
-    queue.add(event.key);
+  const primary = manage<T>(options, enqueueChanged, (answer) => {
+    const current = informer.get(keyOf(answer));
+    const undone = compareVersions(versionOf(current), versionOf(answer)) < 0;
+    if (current && (trigger === "any" || undone || lostFinalizer(answer, current))) queue.add(keyOf(answer));
   });
   const { informer, overlay } = primary;
 
-  function enqueueOwners(event: InformerEvent<KubeObject>): void {
+  function enqueueChanged(event: InformerEvent<T>): void {
+    if (event.type === "updated" && trigger === "generation") {
+      const { object, oldObject, cause } = event;
+      const matters = lostFinalizer(oldObject, object) || isNewGeneration(oldObject, object);
+      if (!(matters || cause === "resync" || cause === "rewind")) return;
+    }
+    queue.add(event.key);
+  }
+
+  function enqueueOwners({ metadata }: KubeObject): void {
     // Every owner is reconciled at the start anyway.
     if (!informer.status.synced) return;
-    for (const { metadata } of event.type === "updated" ? [event.oldObject, event.object] : [event.object]) {
-      for (const { name, uid } of metadata?.ownerReferences ?? []) {
-        // An owner is in its child's namespace, or in none.
-        for (const key of [joinKey(metadata?.namespace, name), name])
-          if (uidOf(overlay.get(key)) === uid) queue.add(key);
-      }
+    for (const { name, uid } of metadata?.ownerReferences ?? []) {
+      // An owner is in its child's namespace, or in none.
+      for (const key of [joinKey(metadata?.namespace, name), name]) if (uidOf(overlay.get(key)) === uid) queue.add(key);
     }
+  }
+
+  function onChildEvent(event: InformerEvent<KubeObject>): void {
+    if (event.type === "updated") enqueueOwners(event.oldObject);
+    enqueueOwners(event.object);
   }
 
   const indexes = { [OWNER_INDEX]: (child: KubeObject) => child.metadata?.ownerReferences?.map(({ uid }) => uid) };
   const children: Children = new Map(
     owns.map((owned) => {
       const selection = typeof owned === "string" ? { resource: owned } : owned;
-      const writer = manage<KubeObject>({ ...selection, indexes }, enqueueOwners);
+      const writer = manage<KubeObject>({ ...selection, indexes }, onChildEvent, enqueueOwners);
       return [selection.resource.toLowerCase(), writer];
     }),
   );

@@ -18,11 +18,16 @@ interface Answer<T> {
   rewinds: number;
 }
 
-export function createOverlay<T extends KubeObject>(informer: Informer<T>): Overlay<T> {
+/**
+ * `onSkipped` gets an answer that the cache went past without holding it. There may have been no event for that: a
+ * relist shows nothing of an object that was created and deleted since the last watch.
+ */
+export function createOverlay<T extends KubeObject>(informer: Informer<T>, onSkipped: (answer: T) => void): Overlay<T> {
   const answers = new Map<string, Answer<T>>();
-  let sweepAt = 0;
+  for (const type of ["added", "updated", "deleted"] as const) informer.on(type, ({ key }) => void pending(key));
+  informer.on("connect", () => [...answers.keys()].map((key) => pending(key)));
 
-  function pending(key: string): Answer<T> | undefined {
+  function pending(key: string, isNew = false): Answer<T> | undefined {
     const answer = answers.get(key);
     if (!answer) return undefined;
     const { object, deleted, earlier, rewinds } = answer;
@@ -33,6 +38,7 @@ export function createOverlay<T extends KubeObject>(informer: Informer<T>): Over
     const behind = !seen || (deleted && uidOf(cached) === uidOf(object));
     if (behind && informer.status.rewinds === rewinds) return answer;
     answers.delete(key);
+    if (!isNew && !deleted && versionOf(cached) !== versionOf(object)) onSkipped(object);
     return undefined;
   }
 
@@ -49,9 +55,7 @@ export function createOverlay<T extends KubeObject>(informer: Informer<T>): Over
       if (!deleted && compareVersions(versionOf(object), versionOf(before?.object)) < 0) return;
       const earlier = new Set(before?.earlier).add(versionOf(before?.object ?? informer.get(key)));
       answers.set(key, { object, deleted, earlier, rewinds: informer.status.rewinds });
-      if (answers.size < sweepAt) return;
-      for (const other of answers.keys()) pending(other);
-      sweepAt = 2 * answers.size + 64;
+      pending(key, true);
     },
   };
 }

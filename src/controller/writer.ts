@@ -55,9 +55,10 @@ export function createWriter<T extends KubeObject>(
   connected: Connected<T>,
   clock: Clock,
   random: () => number,
+  onSkipped: (answer: T) => void,
 ): Writer<T> {
   const { informer, client, resolver } = connected;
-  const overlay = createOverlay(informer);
+  const overlay = createOverlay(informer, onSkipped);
 
   async function send(verb: string, key: string, request: Partial<KubeRequest>, subresource?: string): Promise<T> {
     const { namespace, name } = splitKey(key);

@@ -163,6 +163,17 @@ describe("a finalizer", () => {
     expect(server.get("widgets", "a")?.metadata.finalizers ?? []).toEqual(finalizers);
   });
 
+  it("is put back when it is removed before any watch has shown it", async () => {
+    const { server, clock, start, outage } = setUp({ finalizer: { name: FINALIZER, cleanup() {} } });
+    server.create(widget("a"));
+    server.fail("write", { type: "delay", ms: 2000 });
+    await start();
+    server.pauseWatches();
+    await clock.advance(2000);
+    await outage(() => server.patch("widgets", "a", { metadata: { finalizers: null } }));
+    expect(server.get("widgets", "a").metadata.finalizers).toEqual([FINALIZER]);
+  });
+
   it("is put back when someone removes it", async () => {
     const { server, clock, start } = setUp({ finalizer: { name: FINALIZER, cleanup() {} } });
     server.create(widget("a"));

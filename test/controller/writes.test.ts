@@ -211,6 +211,31 @@ describe("owned objects", () => {
     expect(() => context.owned("secrets")).toThrow("not in the controller's owns option");
   });
 
+  it.each([
+    ["deleted", (server) => server.delete("configmaps", "settings")],
+    ["changed back", (server) => server.patch("configmaps", "settings", { data: null })],
+  ])("reconcile their owner when a write is %s before any watch has shown it", async (how, undo) => {
+    const { server, clock, context, reconcile, resume, outage } = await lagging({ owns });
+    if (how === "changed back") await context.owned("configmaps").apply("settings", () => {});
+    await clock.settle(resume());
+    reconcile.mockClear();
+    server.pauseWatches();
+    await context.owned("configmaps").apply("settings", fill);
+    await outage(() => undo(server));
+    expect(reconcile).toHaveBeenCalledTimes(1);
+  });
+
+  it("come to rest though they are outside the selector that they are watched with", async () => {
+    const { server, clock, reconcile, start } = setUp({
+      owns: [{ resource: "configmaps", labelSelector: "app=web" }],
+      reconcile: (_, context) => context.owned("configmaps").apply("settings", fill),
+    });
+    server.create(widget("a"));
+    await start();
+    await clock.advance(10 * MINUTE);
+    expect(reconcile).toHaveBeenCalledTimes(2);
+  });
+
   it("are all cached before the first reconcile", async () => {
     const { server, clock, controller, reconcile } = setUp({ owns });
     server.create(widget("a"));
