@@ -70,7 +70,10 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
     bytes = 0;
     if (group.length === 0 || signal.aborted || broken) return;
     broken = true;
-    store.commit(() => group.reduce(record, store.checkpoint));
+    store.commit(() => {
+      store.preload?.(group.filter((step) => "entry" in step).map(({ entry }) => entry));
+      return group.reduce(record, store.checkpoint);
+    });
     broken = false;
     committedAt = clock.now();
     if (changed) watch?.changed();

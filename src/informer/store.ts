@@ -42,6 +42,8 @@ export interface Store<E extends Version> {
 
   /** Turns an object into the form that is stored. */
   prepare(object: KubeObject): E;
+  /** Within a commit: these entries are about to be looked up. */
+  preload?(entries: E[]): void;
   /** The stored version of `entry`'s key. */
   stored(entry: E): Omit<Version, "key"> | undefined;
   /** Whether the stored version of this key differs from `entry` in its resourceVersion at most. */

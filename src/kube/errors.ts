@@ -98,10 +98,17 @@ export function statusError(action: string, code: number, body: unknown, retryAf
   return cannot(reason, action, `${problem}${said}. ${grant}`, details);
 }
 
+export function networkReason(problem: string): Reason {
+  return /certificate|\b(TLS|SSL)\b/i.test(problem) ? "TlsError" : "Unreachable";
+}
+
 /** The error for a request that got no answer, or whose answer broke off. */
 export function networkError(action: string, problem: string): KubeError {
-  const reason = /certificate|\b(TLS|SSL)\b/i.test(problem) ? "TlsError" : "Unreachable";
-  return cannot(reason, action, `${problem}. Check that the server is up, its URL right and its certificate trusted.`);
+  return cannot(
+    networkReason(problem),
+    action,
+    `${problem}. Check that the server is up, its URL right and its certificate trusted.`,
+  );
 }
 
 /** A `Retry-After` header, in either of its forms, as milliseconds from now. */

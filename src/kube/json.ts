@@ -10,12 +10,14 @@ const json = JSON as unknown as {
   isRawJSON?(value: unknown): boolean;
 };
 
-// A double holds any 15 digits. This may match inside a string too, which only costs time.
+// A double holds any 15 digits. These may match inside a string too, which only costs time.
 const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+// Written out, it lets the engine skip ahead, and so rules most texts out several times as fast.
+const LONG_DIGITS = /\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d/;
 
 /** Like `JSON.parse`, but an integer beyond 2^53 becomes a raw value that `JSON.stringify` writes back unchanged. */
 export function parseExact(text: string): unknown {
-  if (!LONG_NUMBER.test(text)) return JSON.parse(text);
+  if (!LONG_DIGITS.test(text) || !LONG_NUMBER.test(text)) return JSON.parse(text);
   return json.parse(text, (_key, value, { source }) =>
     typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? json.rawJSON(source) : value,
   );

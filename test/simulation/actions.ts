@@ -10,6 +10,14 @@ const isFullList = ({ verb, query }: { verb: string; query: Record<string, strin
 export const actions: Record<keyof Plan["weights"], (world: World) => unknown> = {
   write: (world) => world.truth.write(anyKey(world)),
   move: (world) => world.truth.write(anyKey(world), world.dice.pick(["a", "b"])),
+  /** Out of a selector and back, under one UID. */
+  async flap(world) {
+    const key = anyKey(world);
+    for (const tier of ["a", "b", "a", "b"].slice(world.dice.int(0, 1)).slice(0, 3)) world.truth.write(key, tier);
+    await world.clock.advance(20);
+    if (world.plan.weights.replay > 0) actions.replay(world);
+    await world.clock.advance(1200);
+  },
   touch: (world) => world.truth.touch(anyKey(world)),
   remove: (world) => world.truth.delete(anyKey(world)),
   removeTogether(world) {
@@ -63,6 +71,30 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     });
     server.dropWatches();
   },
+  /** A line that a confused server or proxy sends again, long after the Worker had it. */
+  stale({ server, truth, receivers, dice, plan }) {
+    if (plan.library || truth.restores + truth.rescopes > 0) return;
+    const version = truth.versions.get(dice.pick([...receivers[0].judge.seen]));
+    if (!version || truth.moves.has(version.uid)) return;
+    const { object, key, uid } = version;
+    const send = (type: string, metadata = object.metadata) =>
+      server.inject(
+        JSON.stringify({ type, object: { ...object, metadata } }),
+        ({ namespace, query }) => !("sendInitialEvents" in query) && (!namespace || key.startsWith(`${namespace}/`)),
+      );
+    if (truth.current.get(key)?.uid === uid) send("MODIFIED");
+    else if (receivers[0].judge.deletions.has(uid)) send("DELETED", { ...object.metadata, resourceVersion: "opaque" });
+    if (plan.server.emptyListVersion || dice.chance(0.5)) return;
+    send("BOOKMARK");
+    server.endWatches();
+  },
+  /** The cluster changes between the request for a watch and its start. */
+  async slowConnect(world) {
+    world.server.fail("watch", { type: "delay", ms: 1500 });
+    world.server.endWatches();
+    await world.clock.advance(1000);
+    for (const name of ["write", "remove", "write"] as const) actions[name](world);
+  },
   listFault({ server, dice }) {
     const afterBytes = dice.int(0, 900);
     const faults = [
@@ -86,19 +118,17 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     world.server.compact();
     world.server.dropWatches();
   },
-  /** A restore can be noticed only while the server is still behind, so no writes follow for a while. */
-  async backUp(world) {
-    if (!world.restore) {
-      world.restore = world.truth.backUp();
-      return;
-    }
-    world.server.clearFaults();
-    world.machine.full = false;
-    world.restore();
-    world.restore = undefined;
-    // The same version numbers come again, with other content.
-    if (world.dice.chance(0.5)) await rewriteBehindCheckpoint(world);
-    await world.clock.advance(140_000);
+  backUp(world) {
+    if (world.restore) return restore(world, []);
+    world.restore = world.truth.backUp();
+  },
+  /** After the restore, an object gets the same version number again, with other content. */
+  async diverge(world) {
+    const keys = [anyKey(world), anyKey(world), anyKey(world)];
+    world.restore = world.truth.backUp();
+    for (const key of keys) world.truth.write(key);
+    await world.clock.advance(1200);
+    await restore(world, keys);
   },
   rescope(world) {
     world.truth.rescopes++;
@@ -151,11 +181,15 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
   },
 };
 
-/** Writes for as long as the server stays behind what every reader has seen. */
-async function rewriteBehindCheckpoint(world: World) {
-  const { machine, server, plan } = world;
-  if (!machine.isUp || plan.library) return;
-  const { phase, resourceVersion, synced } = machine.cluster.watches.get("w").status;
-  if (phase !== "live" || !synced || !resourceVersion) return;
-  while (BigInt(server.resourceVersion) + 1n < BigInt(resourceVersion)) world.truth.write(anyKey(world));
+/** A restore can be noticed only while the server is behind what was seen, so `rewrites` stop short of that. */
+async function restore(world: World, rewrites: string[]) {
+  const { machine, server, plan, truth, clock } = world;
+  server.clearFaults();
+  machine.full = false;
+  world.restore?.();
+  world.restore = undefined;
+  const status = machine.isUp && !plan.library ? machine.cluster.watches.get("w").status : undefined;
+  const seen = BigInt((status?.phase === "live" && status.synced && status.resourceVersion) || 0);
+  for (const key of rewrites) if (BigInt(server.resourceVersion) + 1n < seen) truth.write(key);
+  await clock.advance(140_000);
 }

@@ -20,7 +20,7 @@ export class Judge {
   readonly #truth: Truth;
   readonly #fail: Fail;
   readonly #last = new Map<string, Seen>();
-  readonly #deletions = new Map<string, number>();
+  readonly deletions = new Map<string, number>();
   readonly seen = new Set<number>();
 
   constructor(truth: Truth, fail: Fail) {
@@ -47,8 +47,8 @@ export class Judge {
     if (last && n < last.n && !mayGoBack) fail("no stale event", `follows n=${last.n}`);
 
     if (type === "deleted") {
-      const deletions = (this.#deletions.get(uid) ?? 0) + 1;
-      this.#deletions.set(uid, deletions);
+      const deletions = (this.deletions.get(uid) ?? 0) + 1;
+      this.deletions.set(uid, deletions);
       const deaths = truth.deaths.get(uid) ?? 0;
       const exits = deaths + (truth.moves.get(uid) ?? 0) + truth.rescopes + truth.restores;
       if (deletions > exits) fail("no false event", "though it had not left");

@@ -8,13 +8,17 @@ import type { Platform } from "../../worker/platform.ts";
 
 const never = () => new Promise<never>(() => {});
 
+/** Emptied databases. Making the tables and preparing the statements anew would take a fifth of each seed's time. */
+const spareDisks: { db: DatabaseSync; statements: Map<string, StatementSync> }[] = [];
+
 /**
  * A stand-in for a Durable Object, on a fake clock: the real `Host` runs on it. It can die after any commit, and its
  * database can fill up.
  */
 export class Machine {
-  readonly #db = new DatabaseSync(":memory:");
-  readonly #statements = new Map<string, StatementSync>();
+  readonly #disk = spareDisks.pop() ?? { db: new DatabaseSync(":memory:"), statements: new Map() };
+  readonly #db = this.#disk.db;
+  readonly #statements = this.#disk.statements;
   readonly #clock: FakeClock;
   readonly #random: () => number;
   readonly #fetch: Fetch;
@@ -70,8 +74,12 @@ export class Machine {
   }
 
   close() {
+    if (!this.isUp) this.#db.exec("RELEASE death");
     this.#life.abort();
-    this.#db.close();
+    for (const { name } of this.#db.prepare("SELECT name FROM sqlite_master WHERE type = 'table'").all()) {
+      this.#db.exec(`DELETE FROM ${name} WHERE ${name === "records" ? "kind != 'schema'" : "true"}`);
+    }
+    spareDisks.push(this.#disk);
   }
 
   #boot() {

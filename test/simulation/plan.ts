@@ -35,7 +35,7 @@ export function plan(dice: Dice) {
   const { pick, chance, int } = dice;
   // Where the server keeps its history and nothing forces a list, every version must arrive.
   const lossless = chance(0.35);
-  const emptyListVersion = !lossless && chance(0.1);
+  const emptyListVersion = !lossless && chance(0.2);
   const sometimes = (weight: number) => (chance(0.6) ? weight : 0);
   const lossy = (weight: number) => (lossless ? 0 : sometimes(weight));
   return {
@@ -65,6 +65,7 @@ export function plan(dice: Dice) {
       removeTogether: 1,
       recreate: 2,
       move: 2,
+      flap: 1,
       touch: 2,
       burst: chance(0.005) ? 1 : 0,
       drop: sometimes(2),
@@ -73,6 +74,9 @@ export function plan(dice: Dice) {
       outage: sometimes(1),
       watchFault: sometimes(3),
       replay: emptyListVersion ? 0 : sometimes(2),
+      stale: sometimes(3),
+      slowConnect: sometimes(2),
+      diverge: emptyListVersion ? 0 : lossy(1),
       listFault: lossy(3),
       garbage: lossy(1),
       expire: lossy(3),

@@ -35,6 +35,9 @@ export class Receiver {
   /** No setting has left out any event. */
   unfiltered: boolean;
   failureRate = 0;
+  outage = false;
+  /** How many the last request had. */
+  signatures = 0;
   poison = new Set<string>();
   acknowledgedThrough = "";
 
@@ -53,7 +56,7 @@ export class Receiver {
   /** So far it has been sent every event, though perhaps merged. */
   get whole() {
     const { lost } = this.#context.machine().cluster.webhooks.get(this.name).outbox.books.progress.counts;
-    const neverDead = (this.settings.retrySeconds as number[]).length > 100;
+    const neverDead = ((this.settings.retrySeconds as number[]) ?? []).length > 100;
     return this.unfiltered && this.settings.existing === true && neverDead && lost === 0;
   }
 
@@ -64,7 +67,9 @@ export class Receiver {
     const signature = createHmac("sha256", KEY).update(
       `${signed["webhook-id"]}.${signed["webhook-timestamp"]}.${text}`,
     );
-    if (signed["webhook-signature"] !== `v1,${signature.digest("base64")}`) fail("faithful", "a bad signature");
+    const signatures = signed["webhook-signature"].split(" ");
+    this.signatures = signatures.length;
+    if (!signatures.includes(`v1,${signature.digest("base64")}`)) fail("faithful", "a bad signature");
     const events = [JSON.parse(text)].flat();
     const objects = events.filter(({ subject }) => subject);
     if (text.split(`"big":${BIG}`).length <= objects.length) fail("faithful", "a 64-bit integer was rounded");
@@ -99,6 +104,7 @@ export class Receiver {
   #answer(subjects: string[]): Answer {
     const { dice } = this.#context;
     if (subjects.some((subject) => this.poison.has(subject))) return 422;
+    if (this.outage) return 503;
     if (!dice.chance(this.failureRate)) return 200;
     return dice.chance(0.03) ? 410 : dice.pick([500, 503, 400, 429, 302, "reset", "hang", "lose-answer"]);
   }
@@ -137,8 +143,8 @@ export class Receiver {
     };
     this.judge.check(seen, this.whole);
     if (this.settings.filter && content.n % 2) fail("no false event", "does not pass the filter");
-    if (truth.restores + truth.rescopes > 0) return;
-    const watch = machine().cluster.watches.get("w");
+    const watch = machine().cluster.watches.find("w");
+    if (!watch || truth.restores + truth.rescopes > 0) return;
     if (!watch.record.synced) fail("cache first", "before the first list is complete");
     const cached = JSON.parse(watch.cache.objects.get(metadata) ?? "null");
     this.judge.checkCache(seen, cached ? { uid: cached.metadata.uid, n: cached.data.n } : undefined);

@@ -11,6 +11,8 @@ export interface TrueVersion {
   key: string;
   uid: string;
   tier: string;
+  /** As the server stored it. */
+  object: { metadata: object };
 }
 
 export const BIG = "9007199254740993";
@@ -51,9 +53,10 @@ export class Truth {
   write(key: string, tier = this.current.get(key)?.tier ?? "a") {
     const n = this.versions.size + 1;
     const old = this.current.get(key);
-    const uid = this.#apply(key, tier, n);
+    const object = this.#apply(key, tier, n);
+    const { uid } = object.metadata;
     if (old && old.tier !== tier) bump(this.moves, uid);
-    const version = { n, key, uid, tier };
+    const version = { n, key, uid, tier, object };
     this.versions.set(n, version);
     this.current.set(key, version);
   }
@@ -89,7 +92,7 @@ export class Truth {
   #apply(key: string, tier: string, n: number) {
     const metadata = { ...nameOf(key), labels: { tier }, annotations: { noise: `${++this.#noise}` } };
     const data = { n, text: "naïve 🚀", big: JSON.rawJSON(BIG) };
-    return this.#server.apply({ kind: "ConfigMap", metadata, data }).metadata.uid;
+    return this.#server.apply({ kind: "ConfigMap", metadata, data });
   }
 }
 

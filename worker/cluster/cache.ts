@@ -1,8 +1,9 @@
 import { sameBody, withVersion } from "../log/body.ts";
 import type { Database } from "../log/database.ts";
 import { type KeyRow, Keys, type Name } from "../log/keys.ts";
-import { FINAL_STATE_UNKNOWN, GONE, type Log, type RowType } from "../log/log.ts";
+import type { Log } from "../log/log.ts";
 import { Objects } from "../log/objects.ts";
+import { FINAL_STATE_UNKNOWN, GONE, type RowType } from "../log/row.ts";
 import type { Entry } from "./shape.ts";
 
 /** What one commit did to a watch. */

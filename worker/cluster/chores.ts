@@ -2,7 +2,8 @@
 import { parseExact } from "../../src/kube/json.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 import { BEFORE_ALL, type KeyRow, type Name } from "../log/keys.ts";
-import type { Header, Log } from "../log/log.ts";
+import type { Log } from "../log/log.ts";
+import type { Header } from "../log/row.ts";
 import type { Cache } from "./cache.ts";
 import { redact } from "./redact.ts";
 
@@ -39,12 +40,12 @@ async function eachKey({ cache, signal, breathe }: Chore, work: (key: Name & Key
 export function scrub(chore: Chore, watch: number): Promise<void> {
   const { log } = chore;
   return eachRow(chore, watch, (rows) => {
-    for (const { seq } of rows) {
-      const body = log.read(seq)?.body;
+    for (const row of rows) {
+      const body = log.read(row.seq)?.body;
       if (!body?.startsWith('{"apiVersion":"v1","kind":"Secret"')) continue;
       const object = parseExact(body) as KubeObject;
       redact(object, log.secret);
-      log.rewrite(seq, JSON.stringify(object));
+      log.rewrite(row, JSON.stringify(object));
     }
   });
 }

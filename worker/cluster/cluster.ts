@@ -3,7 +3,8 @@ import { equal } from "../../src/kube/json.ts";
 import { Envelopes } from "../delivery/envelope.ts";
 import { Webhooks } from "../delivery/webhooks.ts";
 import { Database } from "../log/database.ts";
-import { formatSequence, Log } from "../log/log.ts";
+import { Log } from "../log/log.ts";
+import { formatSequence } from "../log/row.ts";
 import { hasSchema, migrate } from "../log/schema.ts";
 import type { Platform } from "../platform.ts";
 import type { ClusterSettings } from "../settings/cluster.ts";
@@ -99,6 +100,7 @@ export class Cluster {
       tokenExpiresAt: tokenExpiresAt ? new Date(tokenExpiresAt).toISOString() : null,
       storage: { bytes: this.db.sizeBytes, historyBytes: this.#retention.historyBytes, full: this.db.full },
       lastError: worst?.lastError ?? renewalError ?? null,
+      renewalError,
     };
   }
 

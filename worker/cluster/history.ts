@@ -1,6 +1,7 @@
 import { type Envelopes, toCloudEvent } from "../delivery/envelope.ts";
-import { formatSequence, isEvent, type Log } from "../log/log.ts";
+import type { Log } from "../log/log.ts";
 import { PAGE_BYTES } from "../log/objects.ts";
+import { formatSequence, isEvent } from "../log/row.ts";
 import { Problem } from "../problem.ts";
 import type { WebhookSettings } from "../settings/webhook.ts";
 import type { Watches } from "./watches.ts";

@@ -3,7 +3,7 @@ import type { Selectors } from "../../src/kube/selectors.ts";
 import { joinKey } from "../../src/kube/types.ts";
 import { decodeToken, encodeToken } from "../continue-token.ts";
 import type { Name } from "../log/keys.ts";
-import { formatSequence } from "../log/log.ts";
+import { formatSequence } from "../log/row.ts";
 import { Problem } from "../problem.ts";
 import type { DeadLetterSummary, WatchStatus } from "../settings/status.ts";
 import type { Cluster } from "./cluster.ts";

@@ -2,7 +2,8 @@ import { Notes } from "../delivery/notes.ts";
 import { overflow } from "../delivery/upkeep.ts";
 import type { Webhooks } from "../delivery/webhooks.ts";
 import type { Database } from "../log/database.ts";
-import type { Header, Log } from "../log/log.ts";
+import type { Log } from "../log/log.ts";
+import type { Header } from "../log/row.ts";
 import { Trimmer } from "../log/trim.ts";
 import type { Platform } from "../platform.ts";
 import type { Access } from "./access.ts";
@@ -104,11 +105,12 @@ export class Retention {
 
   async #trimToBytes(target: number): Promise<void> {
     const { db, log, webhooks, platform, signal } = this.#context;
+    const end = log.head;
     for (; !signal.aborted && this.historyBytes > target; await platform.breathe()) {
       const { heldBytes } = this.#trimmer;
       let left = log.bytesAfter();
       const rows = this.#oldestWhile((row) => {
-        const needed = left + heldBytes > target;
+        const needed = left + heldBytes > target && row.seq <= end;
         left = log.bytesAfter(row.total);
         return needed;
       });

@@ -7,7 +7,7 @@ import type { WatchSettings } from "../settings/watch.ts";
 import { redact } from "./redact.ts";
 
 /** One version of an object, ready for the log. */
-export interface Entry extends Version, Name {
+export interface Entry extends Version, Omit<Name, "key"> {
   body: string;
   hash: number;
 }

@@ -65,8 +65,6 @@ export class StreamStore implements Store<Entry> {
   readonly #deletionMeansGone: boolean;
   #record: StreamRecord;
   #list: { listing: Listing; scopes: ScopeChange; ended: boolean } | undefined;
-  /** The key that the rules last asked about, so that applying their answer needs no second look-up. */
-  #lookedUp: { key: string; row: KeyRow | undefined } | undefined;
   #lastWatched: string | undefined;
 
   constructor(context: StreamContext, scope: Scope, record: StreamRecord) {
@@ -101,19 +99,23 @@ export class StreamStore implements Store<Entry> {
     return this.#context.shape(object);
   }
 
-  stored({ key }: Entry): Omit<Version, "key"> | undefined {
-    const row = this.#row(key);
+  preload(entries: Entry[]): void {
+    this.#context.cache.keys.preload(entries);
+  }
+
+  stored(entry: Entry): Omit<Version, "key"> | undefined {
+    const row = this.#context.cache.keys.get(entry);
     return row?.live ? { uid: row.uid, resourceVersion: row.version } : undefined;
   }
 
   sameContent(entry: Entry): boolean {
-    const row = this.#row(entry.key);
+    const row = this.#context.cache.keys.get(entry);
     return row !== undefined && this.#context.cache.sameContent(entry, row);
   }
 
   commit(work: () => Checkpoint): void {
     const { cache, log, platform, onListed } = this.#context;
-    this.#lastWatched = this.#lookedUp = undefined;
+    this.#lastWatched = undefined;
     const head = log.head;
     cache.transact(() => {
       const checkpoint = work();
@@ -139,8 +141,8 @@ export class StreamStore implements Store<Entry> {
 
   apply(change: Change<Entry>): boolean {
     const { cache } = this.#context;
-    const stored = this.#row(change.type === "deleted" ? change.key : change.entry.key);
-    this.#lastWatched = this.#lookedUp = undefined;
+    const stored = cache.keys.get(change.type === "deleted" ? splitKey(change.key) : change.entry);
+    this.#lastWatched = undefined;
     if (change.type === "deleted") {
       if (stored?.live) this.#delete(change, stored);
       return true;
@@ -235,10 +237,5 @@ export class StreamStore implements Store<Entry> {
     this.#context.db.onRollback(() => {
       this.#record = before;
     });
-  }
-
-  #row(key: string): KeyRow | undefined {
-    if (this.#lookedUp?.key !== key) this.#lookedUp = { key, row: this.#context.cache.keys.get(splitKey(key)) };
-    return this.#lookedUp.row;
   }
 }

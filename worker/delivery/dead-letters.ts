@@ -1,4 +1,5 @@
 import type { Database, SqlValue } from "../log/database.ts";
+import { field } from "../log/row.ts";
 import { type Failure, ITEM_COLUMNS, type Item } from "./item.ts";
 
 export interface DeadLetter extends Item {
@@ -41,7 +42,9 @@ export class DeadLetters {
     if (this.count === 0) return;
     this.#db.run(
       `UPDATE dead_letters SET overtaken = 1 WHERE webhook = ? AND NOT overtaken AND EXISTS (
-         SELECT 1 FROM log l JOIN keys k USING (watch, namespace, name) WHERE l.seq = dead_letters.row AND k.seq > l.seq)`,
+         SELECT 1 FROM log JOIN keys k
+         ON k.watch = ${field("watch")} AND k.namespace = ${field("namespace")} AND k.name = ${field("name")}
+         WHERE log.seq = dead_letters.row AND k.seq > log.seq)`,
       this.#webhook,
     );
   }

@@ -1,6 +1,7 @@
 import { parseExact } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
-import { FINAL_STATE_UNKNOWN, formatSequence, GONE, type Header, isEvent, type Log, type Row } from "../log/log.ts";
+import type { Log } from "../log/log.ts";
+import { FINAL_STATE_UNKNOWN, formatSequence, GONE, type Header, isEvent, type Row } from "../log/row.ts";
 import type { WebhookSettings } from "../settings/webhook.ts";
 import { type Item, watchOf } from "./item.ts";
 import { diff } from "./patch.ts";

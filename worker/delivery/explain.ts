@@ -1,6 +1,6 @@
 import { splitKey } from "../../src/kube/types.ts";
 import type { Watch } from "../cluster/watch.ts";
-import { type Header, isEvent } from "../log/log.ts";
+import { type Header, isEvent } from "../log/row.ts";
 import type { Explanation } from "../settings/status.ts";
 import type { Books } from "./books.ts";
 import type { Envelopes } from "./envelope.ts";

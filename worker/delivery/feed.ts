@@ -1,6 +1,7 @@
 import type { Watches } from "../cluster/watches.ts";
 import { BEFORE_ALL, type KeyRow } from "../log/keys.ts";
-import { type EventType, type Header, isEvent, type Log } from "../log/log.ts";
+import type { Log } from "../log/log.ts";
+import { type EventType, type Header, isEvent } from "../log/row.ts";
 import type { WebhookSettings } from "../settings/webhook.ts";
 import { type Item, laneOf } from "./item.ts";
 import { type Progress, positionOf } from "./progress.ts";

@@ -1,7 +1,8 @@
 import { isNewGeneration } from "../../src/kube/generation.ts";
 import { equal, parseExact, parsePointer, valueAt } from "../../src/kube/json.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
-import type { EventType, Header, Log } from "../log/log.ts";
+import type { Log } from "../log/log.ts";
+import type { EventType, Header } from "../log/row.ts";
 import type { WebhookSettings } from "../settings/webhook.ts";
 import { compileExpression, type Expression, type Variables } from "./cel/expression.ts";
 import type { NoteReason } from "./notes.ts";

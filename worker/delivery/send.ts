@@ -1,5 +1,5 @@
 import { Deadline } from "../../src/kube/deadline.ts";
-import { conceal, messageOf, parseRetryAfter } from "../../src/kube/errors.ts";
+import { conceal, messageOf, networkReason, parseRetryAfter } from "../../src/kube/errors.ts";
 import type { Subrequests } from "../cluster/subrequests.ts";
 import type { Platform } from "../platform.ts";
 import type { WebhookSettings } from "../settings/webhook.ts";
@@ -57,7 +57,7 @@ export async function send(
     const { href, origin, pathname, search } = new URL(url);
     const problem = conceal(messageOf(error), [url, href, pathname, search, ...Object.values(settings.headers ?? {})]);
     const message = `cannot reach ${origin}: ${problem}. Check that its name resolves, that it is up and that its certificate is trusted.`;
-    return { result: "failed", reason: "Unreachable", message };
+    return { result: "failed", reason: networkReason(problem), message };
   }
 }
 

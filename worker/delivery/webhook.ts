@@ -1,7 +1,7 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { toKubeError } from "../../src/kube/errors.ts";
 import type { Subrequests } from "../cluster/subrequests.ts";
-import { formatSequence } from "../log/log.ts";
+import { formatSequence } from "../log/row.ts";
 import type { Platform } from "../platform.ts";
 import type { TestResult, WebhookStatus } from "../settings/status.ts";
 import type { WebhookSettings } from "../settings/webhook.ts";

@@ -15,6 +15,7 @@ export interface SqlDriver {
 export class Database {
   readonly #driver: SqlDriver;
   #hooks: { committed: (() => void)[]; rolledBack: (() => void)[] } | undefined;
+  #deferred: (() => void)[] = [];
   /** A write has failed for lack of space, and no room has been made since. */
   full = false;
   /** Counts the calls of `run`, so that a caller can tell whether some work wrote anything. */
@@ -29,6 +30,7 @@ export class Database {
   }
 
   all<Row>(query: string, ...params: SqlValue[]): Row[] {
+    this.#runDeferred();
     try {
       return this.#driver.exec(query, params) as Row[];
     } catch (error) {
@@ -59,14 +61,25 @@ export class Database {
     this.#hooks = { committed: [], rolledBack: [] };
     const { committed, rolledBack } = this.#hooks;
     try {
-      this.#driver.transaction(work);
+      this.#driver.transaction(() => {
+        work();
+        this.#runDeferred();
+      });
     } catch (error) {
+      this.#deferred = [];
       for (const undo of rolledBack.reverse()) undo();
       throw this.#explain(error);
     } finally {
       this.#hooks = undefined;
     }
     for (const callback of committed) callback();
+  }
+
+  /** Puts a write off until the next statement, or the end of the transaction. */
+  defer(write: () => void): void {
+    this.writes++;
+    if (this.#hooks) this.#deferred.push(write);
+    else write();
   }
 
   onCommit(callback: () => void): void {
@@ -76,6 +89,10 @@ export class Database {
 
   onRollback(undo: () => void): void {
     this.#hooks?.rolledBack.push(undo);
+  }
+
+  #runDeferred(): void {
+    if (this.#deferred.length > 0) for (const write of this.#deferred.splice(0)) write();
   }
 
   #explain(error: unknown): unknown {

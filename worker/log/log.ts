@@ -1,49 +1,10 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import type { Platform } from "../platform.ts";
-import type { Database } from "./database.ts";
+import type { Database, SqlValue } from "./database.ts";
+import { Inserter } from "./inserter.ts";
 import { Records } from "./records.ts";
-
-export type EventType = "added" | "updated" | "deleted";
-
-/**
- * Besides events, the log holds:
- * - `listed`: a version from a first list, or one rewritten for new settings. No one is told of it.
- * - `gained`: an object that a wider watch took in. Only webhooks with `existing` are told.
- * - `sync`: a marker at which webhooks send all current objects. Its `name` is the webhook, or empty for each
- *   one with `existing`, and its `uid` is the syncId.
- */
-export type RowType = EventType | "listed" | "gained" | "sync";
-
-export const FINAL_STATE_UNKNOWN = 1;
-export const GONE = 2;
-
-export interface NewRow {
-  watch: number;
-  type: RowType;
-  namespace: string;
-  name: string;
-  uid: string;
-  version: string;
-  /** The previous row of the same key, or 0. */
-  prev: number;
-  cause: string;
-  flags: number;
-  body: string;
-}
-
-/** A row without its body. */
-export interface Header extends Omit<NewRow, "body"> {
-  seq: number;
-  time: number;
-  /** The length of the body. */
-  size: number;
-  /** The size of all history up to and including this row. */
-  total: number;
-}
-
-export interface Row extends Header {
-  body: string;
-}
+import { decodeHeader, encodeHeader, field, type Header, type NewRow, type Row } from "./row.ts";
+import { Tail } from "./tail.ts";
 
 interface Position {
   seq: number;
@@ -61,18 +22,9 @@ interface LogRecord {
   head: Position;
 }
 
-const HEADER = "seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, total";
 /** At three bytes a character, this stays under the platform's 2 MB row. */
 const PART_LENGTH = 600_000;
 const ROW_OVERHEAD = 150;
-
-export function isEvent(row: Pick<Header, "type">): row is { type: EventType } {
-  return row.type === "added" || row.type === "updated" || row.type === "deleted";
-}
-
-export function formatSequence(seq: number): string {
-  return String(seq).padStart(16, "0");
-}
 
 /** Every version of every watched object, each written once, under a number that is never reused. */
 export class Log {
@@ -80,6 +32,8 @@ export class Log {
   readonly #platform: Platform;
   readonly #records: Records<LogRecord>;
   readonly #listeners = new Set<() => void>();
+  readonly #inserter: Inserter;
+  readonly #tail = new Tail();
   #record: LogRecord;
   #head: number;
   #total: number;
@@ -88,9 +42,10 @@ export class Log {
   constructor(db: Database, platform: Platform) {
     this.#db = db;
     this.#platform = platform;
+    this.#inserter = new Inserter(db, "log", 3);
     this.#records = new Records(db, "log");
     this.#record = this.#records.get() ?? this.#create();
-    const last = db.first<Position>("SELECT seq, total FROM log ORDER BY seq DESC LIMIT 1");
+    const [last] = this.#headers("ORDER BY seq DESC LIMIT 1");
     const head = last && last.seq > this.#record.head.seq ? last : this.#record.head;
     this.#head = head.seq;
     this.#total = head.total;
@@ -132,22 +87,34 @@ export class Log {
     return () => this.#listeners.delete(listener);
   }
 
-  append(row: NewRow): number {
-    const first = !this.#appending;
-    const [head, total] = [this.#head, this.#total];
-    const { watch, type, namespace, name, uid, version, prev, cause, flags, body } = row;
+  append({ watch, type, namespace, name, uid, version, prev, cause, flags, body }: NewRow): number {
+    const [head, before] = [this.#head, this.#total];
     const seq = head + 1;
-    // A first list is the cache itself: trimming it would free nothing.
-    const newTotal = total + (type === "listed" && prev === 0 ? 0 : body.length + ROW_OVERHEAD);
+    // A first list is the cache itself, and trimming appends markers, so neither may call for more trimming.
+    const isHistory = type !== "sync" && (type !== "listed" || prev !== 0);
+    const total = before + (isHistory ? body.length + ROW_OVERHEAD : 0);
     const time = this.#platform.clock.now();
-    this.#db.run(
-      "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      ...[seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, body.length, newTotal],
-      this.#spill(seq, body),
-    );
+    const row = {
+      seq,
+      watch,
+      type,
+      namespace,
+      name,
+      uid,
+      version,
+      prev,
+      time,
+      cause,
+      flags,
+      size: body.length,
+      total,
+      body,
+    };
+    this.#inserter.add(seq, encodeHeader(row), this.#spill(seq, body));
+    this.#tail.push(row);
     this.#head = seq;
-    this.#total = newTotal;
-    if (first) this.#followTransaction(head, total);
+    this.#total = total;
+    if (!this.#appending) this.#followTransaction(head, before);
     return seq;
   }
 
@@ -158,47 +125,56 @@ export class Log {
   }
 
   header(seq: number): Header | undefined {
-    return this.#db.first<Header>(`SELECT ${HEADER} FROM log WHERE seq = ?`, seq);
+    return this.#tail.get(seq) ?? this.#headers("WHERE seq = ?", seq)[0];
   }
 
   after(seq: number, limit: number): Header[] {
-    return this.#db.all<Header>(`SELECT ${HEADER} FROM log WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit);
+    return this.#tail.after(seq, limit) ?? this.#headers("WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit);
   }
 
   read(seq: number): Row | undefined {
-    const row = this.#db.first<Row>(`SELECT ${HEADER}, body FROM log WHERE seq = ?`, seq);
-    if (row && row.size > PART_LENGTH) {
+    const recent = this.#tail.get(seq);
+    if (recent) return recent;
+    const stored = this.#db.first<{ header: string; body: string }>("SELECT header, body FROM log WHERE seq = ?", seq);
+    if (!stored) return undefined;
+    const row = Object.assign(decodeHeader({ seq, header: stored.header }), { body: stored.body });
+    if (row.size > PART_LENGTH) {
       const parts = this.#db.all<{ text: string }>("SELECT text FROM parts WHERE seq = ? ORDER BY n", seq);
       row.body = parts.map((part) => part.text).join("");
     }
     return row;
   }
 
-  /** The version of the last change that a watch stream recorded between two positions. */
+  /** The last change that a watch stream recorded between two positions. */
   lastWatched(watch: number, namespace: string, after: number, through: number): Header | undefined {
-    return this.#db.first<Header>(
-      `SELECT ${HEADER} FROM log WHERE seq > ? AND seq <= ? AND watch = ? AND ? IN ('', namespace) AND cause = 'watch'
-       ORDER BY seq DESC LIMIT 1`,
+    return this.#headers(
+      `WHERE seq > ? AND seq <= ? AND ${field("watch")} = ? AND ? IN ('', ${field("namespace")})
+       AND ${field("cause")} = 'watch' ORDER BY seq DESC LIMIT 1`,
       ...[after, through, watch, namespace],
-    );
+    )[0];
   }
 
   /** How many rows of each watch and type lie between two positions. */
   tally(after: number, through: number): (Pick<Header, "watch" | "type" | "name"> & { n: number })[] {
     return this.#db.all(
-      `SELECT watch, type, CASE type WHEN 'sync' THEN name ELSE '' END AS name, count(*) AS n FROM log
-       WHERE seq > ? AND seq <= ? AND type != 'listed' GROUP BY 1, 2, 3`,
+      `SELECT ${field("watch")} AS watch, ${field("type")} AS type,
+         CASE ${field("type")} WHEN 'sync' THEN ${field("name")} ELSE '' END AS name, count(*) AS n
+       FROM log WHERE seq > ? AND seq <= ? GROUP BY 1, 2, 3`,
       after,
       through,
     );
   }
 
-  rewrite(seq: number, body: string): void {
+  rewrite(row: Header, body: string): void {
+    const { seq } = row;
+    this.#tail.clear();
     this.#db.run("DELETE FROM parts WHERE seq = ?", seq);
-    this.#db.run("UPDATE log SET size = ?, body = ? WHERE seq = ?", body.length, this.#spill(seq, body), seq);
+    const header = encodeHeader({ ...row, size: body.length });
+    this.#db.run("UPDATE log SET header = ?, body = ? WHERE seq = ?", header, this.#spill(seq, body), seq);
   }
 
   remove(seqs: number[]): void {
+    if (seqs.some((seq) => this.#tail.get(seq))) this.#tail.clear();
     const list = JSON.stringify(seqs);
     this.#db.run("DELETE FROM log WHERE seq IN (SELECT value FROM json_each(?))", list);
     this.#db.run("DELETE FROM parts WHERE seq IN (SELECT value FROM json_each(?))", list);
@@ -217,6 +193,12 @@ export class Log {
     });
   }
 
+  #headers(clauses: string, ...params: SqlValue[]): Header[] {
+    return this.#db
+      .all<{ seq: number; header: string }>(`SELECT seq, header FROM log ${clauses}`, ...params)
+      .map(decodeHeader);
+  }
+
   #create(): LogRecord {
     const { clock, randomBytes } = this.#platform;
     // Numbering starts at the time in microseconds. A cluster that is registered again then continues above its
@@ -232,6 +214,7 @@ export class Log {
     this.#appending = true;
     this.#db.onRollback(() => {
       this.#appending = false;
+      this.#tail.clear();
       this.#head = head;
       this.#total = total;
     });

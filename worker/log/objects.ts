@@ -5,6 +5,7 @@ import { withVersion } from "./body.ts";
 import type { Database } from "./database.ts";
 import { BEFORE_ALL, Keys, type Name } from "./keys.ts";
 import type { Log } from "./log.ts";
+import { field } from "./row.ts";
 
 export interface ObjectQuery extends Selectors {
   namespace?: string | undefined;
@@ -87,9 +88,9 @@ export class Objects {
 
   #chunk(after: Name): Candidate[] {
     return this.#db.all<Candidate>(
-      `SELECT k.namespace, k.name, k.seq, k.version, k.live, l.version AS rowVersion,
-         CASE WHEN k.live AND l.size <= 16384 THEN l.body END AS body
-       FROM keys k LEFT JOIN log l ON l.seq = k.seq
+      `SELECT k.namespace, k.name, k.seq, k.version, k.live, ${field("version")} AS rowVersion,
+         CASE WHEN k.live AND ${field("size")} <= 16384 THEN log.body END AS body
+       FROM keys k LEFT JOIN log ON log.seq = k.seq
        WHERE k.watch = ? AND (k.namespace, k.name) > (?, ?) ORDER BY k.namespace, k.name LIMIT ?`,
       ...[this.#watch, after.namespace, after.name, CHUNK_KEYS],
     );

@@ -5,14 +5,12 @@ import type { Database } from "./database.ts";
  *
  * Every index entry is a billed row, so the busy tables (`log`, `keys`) have none beyond their primary key.
  */
-const MIGRATIONS: string[][] = [
+export const MIGRATIONS: string[][] = [
   [
     // Small JSON records: settings, checkpoints and cursors.
     `CREATE TABLE IF NOT EXISTS records (kind TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, name))
        STRICT, WITHOUT ROWID`,
-    `CREATE TABLE log (seq INTEGER PRIMARY KEY, watch INTEGER NOT NULL, type TEXT NOT NULL, namespace TEXT NOT NULL,
-       name TEXT NOT NULL, uid TEXT NOT NULL, version TEXT NOT NULL, prev INTEGER NOT NULL, time INTEGER NOT NULL,
-       cause TEXT NOT NULL, flags INTEGER NOT NULL, size INTEGER NOT NULL, total INTEGER NOT NULL, body TEXT NOT NULL) STRICT`,
+    `CREATE TABLE log (seq INTEGER PRIMARY KEY, header TEXT NOT NULL, body TEXT NOT NULL) STRICT`,
     `CREATE TABLE parts (seq INTEGER, n INTEGER, text TEXT NOT NULL, PRIMARY KEY (seq, n)) STRICT, WITHOUT ROWID`,
     `CREATE TABLE keys (watch INTEGER, namespace TEXT, name TEXT, uid TEXT NOT NULL, version TEXT NOT NULL,
        hash INTEGER NOT NULL, seq INTEGER NOT NULL, live INTEGER NOT NULL, PRIMARY KEY (watch, namespace, name))

@@ -1,6 +1,8 @@
 import type { Database } from "./database.ts";
 import { Keys } from "./keys.ts";
-import type { Header, Log } from "./log.ts";
+import type { Log } from "./log.ts";
+import type { Header } from "./row.ts";
+import { field } from "./row.ts";
 
 /** SQL for whether a parked event or a dead letter is rendered from a row. workerd allows few terms in a UNION. */
 function isPinned(seq: string): string {
@@ -35,10 +37,16 @@ export class Trimmer {
     for (const row of rows) {
       if (row.prev) doomed.push(row.prev);
       if (row.type === "deleted" || row.type === "sync") doomed.push(row.seq);
-      if (row.type === "deleted") new Keys(this.#db, row.watch).remove(row, row.seq);
+    }
+    for (const [watch, deletions] of Map.groupBy(
+      rows.filter(({ type }) => type === "deleted"),
+      (row) => row.watch,
+    )) {
+      const keys = new Keys(this.#db, watch);
+      for (const row of deletions) keys.remove(row, row.seq);
     }
     const held = this.#db.all<{ seq: number }>(
-      `INSERT OR REPLACE INTO held SELECT seq, size FROM log
+      `INSERT OR REPLACE INTO held SELECT seq, ${field("size")} FROM log
        WHERE seq IN (SELECT value FROM json_each(?) WHERE ${isPinned("value")}) RETURNING seq`,
       JSON.stringify(doomed),
     );

@@ -2,7 +2,7 @@ import { sleep } from "../../src/kube/clock.ts";
 import { Deadline } from "../../src/kube/deadline.ts";
 import type { Cluster } from "../cluster/cluster.ts";
 import type { EventQuery } from "../cluster/history.ts";
-import { formatSequence } from "../log/log.ts";
+import { formatSequence } from "../log/row.ts";
 import { Problem } from "../problem.ts";
 
 /** A client that has gone shows only at the next write, and proxies cut a response that is silent. */

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { formatSequence } from "../log/log.ts";
+import { formatSequence } from "../log/row.ts";
 import { dnsLabel } from "../settings/fields.ts";
 import { sequence } from "../settings/status.ts";
 import type { ClusterApp } from "./cluster-app.ts";

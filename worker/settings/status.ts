@@ -12,6 +12,7 @@ export const clusterStatus = z.object({
   webhooks: z.int(),
   sequence,
   tokenExpiresAt: time.nullable(),
+  renewalError: lastError.optional().describe("Why the token could not be renewed."),
   storage: z.object({ bytes: z.int(), historyBytes: z.int(), full: z.boolean() }),
   lastError,
 });

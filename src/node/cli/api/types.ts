@@ -17,6 +17,7 @@ export interface ClusterView {
     lastError: LastError | null;
     sequence?: string;
     tokenExpiresAt?: string | null;
+    renewalError?: { message: string } | null;
     storage?: { full: boolean };
   };
 }

@@ -55,12 +55,12 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
   return found;
 }
 
-function examineToken({ renewToken, status: { lastError, tokenExpiresAt } }: ClusterView, outage?: Check): Finding[] {
+function examineToken({ renewToken, status: { renewalError, tokenExpiresAt } }: ClusterView, outage?: Check): Finding[] {
   if (!tokenExpiresAt || outage) return [];
   const remedy = ['"watchpost connect" sets up an account that may renew its own token.'];
-  if (lastError?.message.startsWith("cannot renew")) {
+  if (renewalError) {
     const summary = `The token cannot be renewed, and expires at ${tokenExpiresAt}.`;
-    return [{ level: "problem", reason: "RenewalFailed", summary, detail: lastError.message, remedy }];
+    return [{ level: "problem", reason: "RenewalFailed", summary, detail: renewalError.message, remedy }];
   }
   if (renewToken) return [{ level: "ok", summary: `It expires at ${tokenExpiresAt}, and renewToken is on.` }];
   const summary = `The token expires at ${tokenExpiresAt}, and renewToken is off.`;

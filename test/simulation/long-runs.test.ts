@@ -1,0 +1,121 @@
+/** The Worker's behaviour over hours and days, and under faults that workerd cannot be made to show. */
+import { expect, it, onTestFinished } from "vitest";
+import { SECRET } from "./receiver.ts";
+import { World } from "./world.ts";
+
+const [MINUTE, HOUR] = [60_000, 3_600_000];
+
+async function start(webhook: object = {}, keys = 3) {
+  const world = new World(1, {
+    ...{ scope: {}, pageSize: 500, relistSeconds: 30 * 86_400, subrequestLimit: Number.POSITIVE_INFINITY, server: {} },
+    history: { historySeconds: 86_400, historyBytes: 2 ** 29 },
+    webhooks: [{ existing: true, ...webhook }],
+  });
+  onTestFinished(() => {
+    world.machine.cluster.stop();
+    expect([...world.violations, ...world.machine.errors]).toEqual([]);
+  });
+  for (let i = 0; i < keys; i++) world.truth.write(`a/k${i}`);
+  await world.register();
+  await world.clock.advance(MINUTE);
+  const { machine, receivers } = world;
+  return {
+    ...{ world, ...world, receiver: receivers[0] },
+    watch: () => machine.cluster.watches.get("w").status,
+    webhook: () => machine.cluster.webhooks.get("h0").status,
+  };
+}
+
+it("notices a silent connection within two minutes, and loses nothing", async () => {
+  const { server, truth, clock, receiver, world } = await start();
+  server.silenceWatches();
+  truth.write("a/k0");
+  truth.delete("a/k1");
+  await clock.advance(2 * MINUTE);
+  expect(receiver.mirror).toEqual(truth.expected());
+  expect(world.fullLists).toBe(1);
+});
+
+it("stays resumable through a quiet hour in which history keeps expiring", async () => {
+  const { server, clock, world, watch, machine } = await start();
+  for (let i = 0; i < 12; i++) {
+    server.create({ kind: "Pod", metadata: { name: `other-${i}` } });
+    await clock.advance(5 * MINUTE);
+    server.compact();
+  }
+  machine.crash();
+  await clock.advance(5000);
+  expect(watch()).toMatchObject({ phase: "live", resourceVersion: server.resourceVersion });
+  expect(world.fullLists).toBe(1);
+});
+
+it.for([1, 4, 100])("spends little on a receiver that is down for three days while %i objects change", async (keys) => {
+  const { truth, clock, receiver, machine, webhook, server } = await start({}, keys);
+  // Idle reconnects would write rows of their own.
+  server.configure({ bookmarks: false });
+  const before = { rows: machine.rowsWritten, attempts: webhook().attempts };
+  receiver.outage = true;
+  const changes = 3000;
+  for (let i = 0; i < changes; i++) {
+    truth.write(`a/k${i % keys}`);
+    await clock.advance((70 * HOUR) / changes);
+  }
+  expect(webhook()).toMatchObject({ phase: "retrying", pending: changes, deadLetters: 0, lost: 0 });
+  expect(webhook().attempts - before.attempts).toBeLessThan(700);
+  // Recording a change takes two rows, whatever the receiver does.
+  expect(machine.rowsWritten - before.rows - 2 * changes).toBeLessThan(2500);
+
+  receiver.outage = false;
+  await clock.advance(4 * HOUR);
+  expect(webhook()).toMatchObject({ phase: "idle", pending: 0, deadLetters: 0, lastError: null });
+  expect(receiver.judge.seen.size).toBe(keys + changes);
+});
+
+it("says that the database is full, makes room, and loses no change", async () => {
+  const { truth, clock, receiver, machine, watch } = await start();
+  for (let i = 0; i < 50; i++) truth.write("a/k0");
+  await clock.advance(MINUTE);
+  const { historyBytes } = machine.cluster.status.storage;
+  machine.full = true;
+  truth.write("a/k1");
+  await clock.advance(100);
+  expect(watch()).toMatchObject({ phase: "retrying", lastError: { reason: "StorageFull" } });
+  expect(machine.cluster.status.storage.full).toBe(true);
+
+  machine.full = false;
+  await clock.advance(MINUTE);
+  expect(machine.cluster.status).toMatchObject({ phase: "live", storage: { full: false } });
+  expect(machine.cluster.status.storage.historyBytes).toBeLessThan(historyBytes * 0.6);
+  expect(receiver.mirror).toEqual(truth.expected());
+});
+
+it("signs with a replaced secret for a day, and then no more", async () => {
+  const { clock, receiver, machine, truth } = await start();
+  machine.cluster.webhooks.put("h0", { ...receiver.settings, secret: `whsec_${"A".repeat(32)}` });
+  machine.cluster.webhooks.put("h0", { ...receiver.settings, secret: SECRET });
+  const signatures = async () => {
+    truth.write("a/k0");
+    await clock.advance(1000);
+    return receiver.signatures;
+  };
+  await clock.advance(23.9 * HOUR);
+  expect(await signatures()).toBe(2);
+  await clock.advance(0.2 * HOUR);
+  expect(await signatures()).toBe(1);
+});
+
+it("sets no alarm once there is no watch and nothing to deliver, and keeps no row of the watch", async () => {
+  const { truth, clock, receiver, machine } = await start();
+  receiver.outage = true;
+  truth.write("a/k0");
+  await clock.advance(500);
+  machine.cluster.deleteWatch("w");
+  await clock.advance(MINUTE);
+  expect(machine.alarmAt).toBeDefined();
+
+  receiver.outage = false;
+  await clock.advance(10 * MINUTE);
+  expect(receiver.mirror).toEqual(truth.expected());
+  expect(machine.alarmAt).toBeUndefined();
+  expect(machine.count("SELECT (SELECT count(*) FROM log) + (SELECT count(*) FROM keys)")).toBe(0);
+});

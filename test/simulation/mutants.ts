@@ -1,0 +1,86 @@
+/** Deliberate faults, one for each rule. A simulation that passes with one of them in place would prove little. */
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { build } from "esbuild";
+import type { runSeed } from "./run.ts";
+
+const RULES = "src/informer/rules.ts";
+const REFLECTOR = "src/informer/reflector.ts";
+
+export const MUTANTS: [rule: string, file: string, right: string | RegExp, wrong: string][] = [
+  [
+    "an event at or before the checkpoint is a replay",
+    RULES,
+    "compareVersions(entry.resourceVersion, checkpoint.resourceVersion) <= 0 ||",
+    "",
+  ],
+  ["with no checkpoint, versions are compared for each key", RULES, "|| age <= 0) return []", ") return []"],
+  ["the checkpoint never moves back", RULES, "if (age < 0) return checkpoint;", ""],
+  ["a deletion needs the stored UID", RULES, "stored?.uid !== entry.uid ||", "!stored ||"],
+  ["a deletion older than the stored version is a replay", RULES, "|| age < 0) return [];", ") return [];"],
+  ["a deletion's version is not yet the checkpoint", RULES, 'if (type !== "DELETED") return', "return"],
+  ["a new UID is a deletion and an addition", RULES, "if (stored.uid !== entry.uid)", "if (false)"],
+  ["a new version with the same content is no event", RULES, "if (!known.sameContent(entry))", "if (true)"],
+  ["a list's version is compared by equality", RULES, "age === 0 && stored?.uid", "stored?.uid"],
+  ["after a restore, content is compared too", RULES, " && !checkpoint.rewound;", ";"],
+  ["what goes back says rewind", RULES, 'checkpoint.rewound || age < 0 ? "rewind" : "relist"', '"relist"'],
+  [
+    "a server behind the checkpoint was restored",
+    RULES,
+    "compareVersions(serverVersion, checkpoint.latest) < 0",
+    "false",
+  ],
+  [
+    "a watch with no version takes no checkpoint from its objects",
+    RULES,
+    '(!resourceVersion && type !== "BOOKMARK")',
+    "false",
+  ],
+  ["part of a relist voids the checkpoint", RULES, "mustList: true, latest", "latest"],
+  ["versions are numbers", "src/kube/versions.ts", "a.length - b.length || ", ""],
+  ["a complete list shows the deletions", REFLECTOR, "for (const key of gone) store", "for (const key of []) store"],
+  ["a damaged list proves no deletion", REFLECTOR, "(partial || repairAt)", "partial"],
+  ["a periodic relist is exact", REFLECTOR, /await guard\?\.\(\);\s+return \(\) => list\(latest\)/, "return list"],
+  ["an unreadable line leads to a relist", REFLECTOR, "listAt(damaged(error))", "damaged(error)"],
+  [
+    "a first list gives no events",
+    "worker/cluster/stream-store.ts",
+    "if (!this.#context.isSynced()) this.#putSilently",
+    "if (false) this.#putSilently",
+  ],
+  [
+    "an acknowledgement is saved before its key's next event leaves",
+    "worker/delivery/outbox.ts",
+    "books.unrecorded.has(lane)",
+    "false",
+  ],
+  ["an update that was attempted is not merged", "worker/delivery/intake.ts", "last.attempted || ", ""],
+  ["an overtaken dead letter is not sent again", "worker/delivery/upkeep.ts", "letter.overtaken ?", "false ?"],
+  ["trimming spares what a webhook still needs", "worker/cluster/retention.ts", "row.seq <= needed && ", ""],
+];
+
+/** Bundles the simulation with one fault in the product, and returns its `runSeed`. */
+export async function withMutant(
+  [rule, file, right, wrong]: (typeof MUTANTS)[number],
+  folder: string,
+): Promise<typeof runSeed> {
+  const { outputFiles } = await build({
+    entryPoints: [join(import.meta.dirname, "run.ts")],
+    ...{ bundle: true, format: "esm", platform: "node", write: false },
+    plugins: [
+      {
+        name: "mutant",
+        setup: (bundler) =>
+          bundler.onLoad({ filter: new RegExp(`${file}$`) }, async ({ path }) => {
+            const source = await readFile(path, "utf8");
+            const contents = source.replace(right, wrong);
+            if (contents === source) throw new Error(`${file} no longer holds the code for "${rule}"`);
+            return { contents, loader: "ts" };
+          }),
+      },
+    ],
+  });
+  const path = join(folder, `${rule.replace(/\W/g, "-")}.mjs`);
+  await writeFile(path, outputFiles[0].text);
+  return (await import(path)).runSeed;
+}

@@ -1,0 +1,20 @@
+import { expect, it } from "vitest";
+import { runSeed } from "./run.ts";
+
+it.for([1, 101, 201])(
+  "keeps every guarantee through the hundred seeds from %i",
+  { timeout: 300_000 },
+  async (first) => {
+    for (let seed = first; seed < first + 100; seed++) {
+      expect((await runSeed(seed)).violations, `npm run simulate -- --seed ${seed}`).toEqual([]);
+    }
+  },
+);
+
+it("replays a seed exactly", async () => {
+  for (const seed of [2, 3, 5, 8, 13]) {
+    const { trace } = await runSeed(seed);
+    expect(trace.length).toBeGreaterThan(20);
+    expect((await runSeed(seed)).trace).toEqual(trace);
+  }
+});
