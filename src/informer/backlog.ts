@@ -47,6 +47,9 @@ export function createBacklog<T>({
   const fresh = createFifo<Lane<T>>();
   const retries = createFifo<Lane<T>>();
   const timers = new Map<Lane<T>, () => void>();
+  /** While `push` runs: the events that it has yet to deal with. */
+  let incoming: readonly InformerEvent<T>[] = [];
+  let next = 0;
   let size = 0;
   let running = 0;
   let failing = 0;
@@ -72,6 +75,20 @@ export function createBacklog<T>({
     fresh.keepUnder(2 * lanes.size, (waiting) => waiting.events.length > 0);
   }
 
+  function push(events: readonly InformerEvent<T>[]): void {
+    incoming = events;
+    draining = true;
+    // While nothing waits, an event goes straight to its handlers, and gets a lane only if they do not finish.
+    for (next = 0; next < events.length; next++) {
+      const event = events[next] as InformerEvent<T>;
+      if (size > 0 || !isOpen) add(event);
+      else attempt(event);
+    }
+    incoming = [];
+    draining = false;
+    drain();
+  }
+
   function drain(): void {
     if (draining) return;
     draining = true;
@@ -79,18 +96,18 @@ export function createBacklog<T>({
       // An event that has been tried can no longer be merged away, so only so many may be failing.
       const lane = retries.shift() ?? (failing < limit && fresh.shift());
       if (!lane) break;
-      if (lane.events[0]) attempt(lane, lane.events[0]);
+      if (lane.events[0]) attempt(lane.events[0], lane);
     }
     draining = false;
   }
 
-  function attempt(lane: Lane<T>, event: InformerEvent<T>): void {
+  function attempt(event: InformerEvent<T>, queued?: Lane<T>): void {
     const current = handlersOf(event);
     // A handler that has been removed is not retried.
-    lane.owed = lane.owed?.filter((handler) => current.includes(handler)) ?? current;
+    const owed = queued?.owed?.filter((handler) => current.includes(handler)) ?? current;
     const failed: Handler<T>[] = [];
     const unsettled: PromiseLike<unknown>[] = [];
-    for (const handler of lane.owed) {
+    for (const handler of owed) {
       const fail = (error: unknown): void => {
         failed.push(handler);
         onError?.(error, event);
@@ -101,6 +118,13 @@ export function createBacklog<T>({
       } catch (error) {
         fail(error);
       }
+    }
+    if (!queued && failed.length + unsettled.length === 0) return;
+    const lane = queued ?? { key: event.key, events: [event], owed, failures: 0 };
+    lane.owed = owed;
+    if (!queued) {
+      lanes.set(lane.key, lane);
+      size++;
     }
     if (unsettled.length === 0) {
       conclude(lane, failed);
@@ -118,12 +142,9 @@ export function createBacklog<T>({
     if (failed.length > 0) {
       lane.owed = failed;
       if (lane.failures++ === 0) failing++;
-      if (isOpen)
-        timers.set(
-          lane,
-          clock.after(handlerBackoffMs(lane.failures, random), () => retry(lane)),
-        );
-      else retry(lane);
+      const again = (): void => retry(lane);
+      if (isOpen) timers.set(lane, clock.after(handlerBackoffMs(lane.failures, random), again));
+      else again();
       return;
     }
     if (lane.failures > 0) failing--;
@@ -143,13 +164,10 @@ export function createBacklog<T>({
   }
 
   return {
-    size: () => size,
+    size: () => size + incoming.slice(next).length,
     has: (key) => lanes.has(key),
-    events: () => [...lanes.values()].flatMap(({ events }) => events),
-    push(events) {
-      for (const event of events) add(event);
-      drain();
-    },
+    events: () => [...lanes.values()].flatMap(({ events }) => events).concat(incoming.slice(next)),
+    push,
     setOpen(open) {
       isOpen = open;
       for (const lane of timers.keys()) retry(lane);

@@ -18,8 +18,8 @@ function put<K, T>(groups: Map<string, Map<K, T>>, group: string, key: K, value:
   const members = groups.get(group) ?? new Map<K, T>();
   if (value) members.set(key, value);
   else members.delete(key);
-  if (members.size > 0) groups.set(group, members);
-  else groups.delete(group);
+  if (members.size === 0) groups.delete(group);
+  else if (members.size === 1) groups.set(group, members);
 }
 
 export function createCache<T extends object>(indexes: Record<string, Indexer<T>> = {}): Cache<T> {
@@ -49,7 +49,8 @@ export function createCache<T extends object>(indexes: Record<string, Indexer<T>
     set(namespace, name, object) {
       const old = indexers.length > 0 && get(namespace, name);
       if (old) for (const group of entries.get(old) ?? []) put(indexed, group, old, undefined);
-      if (object) for (const group of entries.get(object) ?? []) put(indexed, group, object, object);
+      if (object && indexers.length > 0)
+        for (const group of entries.get(object) ?? []) put(indexed, group, object, object);
       put(namespaces, namespace, name, object);
     },
   };

@@ -9,6 +9,8 @@ export interface MemoryEntry<T> extends Version {
   namespace: string;
   name: string;
   object: T;
+  /** What the cache held when the rules asked. */
+  old: T | undefined;
 }
 
 export interface MemoryStoreOptions<T> {
@@ -26,9 +28,7 @@ export interface MemoryStoreOptions<T> {
 /** The reflector's store for one stream of the library's informer. */
 export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOptions<T>): Store<MemoryEntry<T>> {
   const { cache, checkpoint, synced, gone, transform, onCommit } = options;
-  const cached = ({ namespace, name }: { namespace: string; name: string }): T | undefined =>
-    cache.get(namespace, name);
-  let events: InformerEvent<T>[] = [];
+  const events: InformerEvent<T>[] = [];
   let listed: Set<string> | undefined;
   const endList = (): void => {
     listed = undefined;
@@ -47,37 +47,36 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
         object = { ...object, metadata: { ...object.metadata, ...Object.fromEntries(identity) } };
       }
       cache.prepare(object);
-      return { key: joinKey(namespace, name), namespace, name, uid, resourceVersion, object };
+      return { key: joinKey(namespace, name), namespace, name, uid, resourceVersion, object, old: undefined };
     },
     stored(entry) {
-      const metadata = cached(entry)?.metadata;
+      entry.old = cache.get(entry.namespace, entry.name);
+      const metadata = entry.old?.metadata;
       return metadata && { uid: metadata.uid ?? "", resourceVersion: metadata.resourceVersion ?? "" };
     },
-    sameContent(entry) {
-      const old = cached(entry);
-      const { metadata } = entry.object;
+    sameContent({ old, object }) {
+      const { metadata } = object;
       // Metadata first, where most changes leave a mark.
       const sameMetadata = equal({ ...old?.metadata, resourceVersion: metadata?.resourceVersion }, metadata);
-      return sameMetadata && equal({ ...old, metadata }, entry.object);
+      return sameMetadata && equal({ ...old, metadata }, object);
     },
     commit(work) {
-      events = [];
       store.checkpoint = work();
-      onCommit(events);
+      onCommit(events.splice(0));
     },
     apply(change) {
       if (change.type === "deleted") {
         const { type, key, entry, cause, replaced } = change;
-        const where = splitKey(key);
-        const object = entry?.object ?? (cached(where) as T);
-        cache.set(where.namespace, where.name);
+        const { namespace, name } = splitKey(key);
+        const object = entry?.object ?? (cache.get(namespace, name) as T);
+        cache.set(namespace, name);
         events.push({ type, key, object, finalStateUnknown: !entry, gone: replaced ?? gone, cause });
         return true;
       }
-      const { key, namespace, name, object } = change.entry;
+      const { key, namespace, name, object, old } = change.entry;
       listed?.add(key);
       if (change.type === "confirmed") return false;
-      const oldObject = cached(change.entry);
+      const oldObject = change.type === "updated" && old;
       cache.set(namespace, name, object);
       if (change.type === "touched") return true;
       const { cause } = change;

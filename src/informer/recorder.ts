@@ -11,7 +11,7 @@ export interface RecorderOptions<E extends Version> {
   store: Store<E>;
   clock: Clock;
   health: Health;
-  /** The least time between two commits of a watch. With 0, each chunk commits. */
+  /** The longest that a change of a watch waits for others to commit with. With 0, each chunk commits. */
   groupMs?: number;
   /** Once it aborts, nothing more is committed. */
   signal: AbortSignal;
@@ -33,6 +33,7 @@ export interface Recorder extends Sink {
 type Step<E extends Version> = Observation<E> | { type: "BOOKMARK"; version: string } | { type: "INVALID" };
 
 const GROUP_BYTES = 262_144;
+const LEAST_GAP_MS = 4;
 
 /** Collects what one response brings, puts it through the change rules and commits it in groups. */
 export function createRecorder<E extends Version>(options: RecorderOptions<E>): Recorder {
@@ -40,7 +41,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
   const sameContent = (entry: E): boolean => store.sameContent(entry);
   let steps: Step<E>[] = [];
   let bytes = 0;
-  let committedAt = 0;
+  let nextCommitAt = 0;
   let cancelTimer: (() => void) | undefined;
   let changed = false;
   let damaged = false;
@@ -75,7 +76,8 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
       return group.reduce(record, store.checkpoint);
     });
     broken = false;
-    committedAt = clock.now();
+    // The busier the stream, the longer the gap, since a commit costs much the same for one change as for many.
+    nextCommitAt = clock.now() + Math.min(groupMs, LEAST_GAP_MS + group.length);
     if (changed) watch?.changed();
   }
 
@@ -109,7 +111,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
       }
       if (!watch || cancelTimer) return;
       // The first event after a quiet spell commits at once. Only those that follow it closely wait for each other.
-      const wait = Math.min(groupMs, committedAt + groupMs - now);
+      const wait = Math.min(groupMs, nextCommitAt - now);
       if (wait <= 0) return void flush();
       cancelTimer = clock.after(wait, () => {
         try {

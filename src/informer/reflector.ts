@@ -26,7 +26,7 @@ export interface ReflectorOptions<E extends Version> {
   signal: AbortSignal;
   /** How often to check the store against a full list. */
   relistMs: number;
-  /** The least time between two commits of a watch. */
+  /** The longest that a change waits for others to commit with. */
   groupMs?: number;
   /** Runs before each list, and before a watch resumes after a start or a failure. Throw to hold the stream. */
   guard?(): Promise<void>;

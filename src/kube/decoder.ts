@@ -1,6 +1,6 @@
 import { cannot, statusError } from "./errors.ts";
 import { MAX_OBJECT_BYTES, type OnValue } from "./framing.ts";
-import { isRecord, parseOrUndefined } from "./json.ts";
+import { parseOrUndefined } from "./json.ts";
 import type { Sink, WatchEventType } from "./source.ts";
 import type { KubeObject } from "./types.ts";
 
@@ -26,8 +26,12 @@ export function createDecoder(
     sink.invalid(cannot("InvalidObject", action, `one entry is ${problem}. The others go on, and a relist follows.`));
   };
   const emit = (type: WatchEventType, value: unknown, text: string | undefined): void => {
-    if (text && isObject(value)) sink.object(type, Object.assign(value, identity), text.length);
-    else invalid(text);
+    if (!text || !isObject(value)) {
+      invalid(text);
+      return;
+    }
+    if (value.kind !== identity?.kind || value.apiVersion !== identity?.apiVersion) Object.assign(value, identity);
+    sink.object(type, value, text.length);
   };
   const line: OnValue = (text) => {
     const { type, object } = (parseOrUndefined(text, parse) ?? {}) as {
@@ -48,7 +52,10 @@ export function createDecoder(
 }
 
 function isObject(value: unknown): value is KubeObject {
-  if (!isRecord(value) || !isRecord(value.metadata)) return false;
-  const { name, namespace = "", uid = "", resourceVersion = "" } = value.metadata;
-  return name !== "" && [name, namespace, uid, resourceVersion].every((field) => typeof field === "string");
+  const { name, namespace = "", uid = "", resourceVersion = "" } = (value as KubeObject | undefined)?.metadata ?? {};
+  return isText(name) && name !== "" && isText(namespace) && isText(uid) && isText(resourceVersion);
+}
+
+function isText(value: unknown): boolean {
+  return typeof value === "string";
 }

@@ -48,20 +48,29 @@ export type OnValue = (text: string | undefined) => void;
 export class LineSplitter {
   readonly #line: Fragments;
   readonly #onLine: OnValue;
+  readonly #limit: number;
 
   constructor(onLine: OnValue, limit = MAX_OBJECT_BYTES) {
     this.#line = new Fragments(limit);
     this.#onLine = onLine;
+    this.#limit = limit;
   }
 
   push(bytes: Uint8Array): void {
+    const last = bytes.lastIndexOf(NEWLINE);
     let start = 0;
-    for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
-      const line = this.#line.take(bytes.subarray(start, end));
+    // Searching decoded text is far quicker than searching bytes, so only a line that began earlier is cut as bytes.
+    while (start <= last && (this.#line.size > 0 || last - start > this.#limit)) {
+      const end = bytes.indexOf(NEWLINE, start);
+      this.#emit(this.#line.take(bytes.subarray(start, end)));
       start = end + 1;
-      if (line === undefined || /\S/.test(line)) this.#onLine(line);
     }
-    if (start < bytes.length) this.#line.add(bytes.subarray(start));
+    if (start < last) for (const line of decoder.decode(bytes.subarray(start, last)).split("\n")) this.#emit(line);
+    if (last + 1 < bytes.length) this.#line.add(bytes.subarray(last + 1));
+  }
+
+  #emit(line: string | undefined): void {
+    if (line === undefined || /\S/.test(line)) this.#onLine(line);
   }
 
   /** What followed the last line break: a last line without one, or the start of a line that broke off. */

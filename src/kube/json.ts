@@ -29,30 +29,35 @@ export function isRawNumber(value: unknown): value is RawJson {
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !isRawNumber(value);
+  return isObject(value) && !Array.isArray(value) && !isRawNumber(value);
 }
 
 /** Deep equality, whatever the order of keys. A key that holds `undefined` counts as absent. */
 export function equal(a: unknown, b: unknown): boolean {
   // A stack of its own, because Kubernetes accepts deeper nesting than the call stack does.
-  const pending: unknown[] = [a, b];
-  while (pending.length > 0) {
-    const right = pending.pop();
-    const left = pending.pop();
-    if (left === right) continue;
-    if (typeof left !== "object" || typeof right !== "object" || left === null || right === null) return false;
+  const pending: unknown[] = [];
+  // Plain values are compared at once, so that the usual difference ends it early.
+  const mayEqual = (left: unknown, right: unknown): boolean =>
+    left === right || (isObject(left) && isObject(right) && pending.push(left, right) > 0);
+  if (!mayEqual(a, b)) return false;
+  for (let at = 0; at < pending.length; at += 2) {
+    const left = pending[at] as Record<string, unknown>;
+    const right = pending[at + 1] as Record<string, unknown>;
     if (Array.isArray(left) || Array.isArray(right)) {
       if (!Array.isArray(left) || !Array.isArray(right) || left.length !== right.length) return false;
-      for (let i = 0; i < left.length; i++) pending.push(left[i], right[i]);
+      if (!left.every((element, i) => mayEqual(element, right[i]))) return false;
     } else if (left instanceof Date || right instanceof Date) {
       if (!(left instanceof Date && right instanceof Date) || left.getTime() !== right.getTime()) return false;
     } else {
-      for (const key of Object.keys(left)) pending.push(own(left, key), own(right, key));
-      for (const key of Object.keys(right))
-        if (!Object.hasOwn(left, key) && own(right, key) !== undefined) return false;
+      for (const key in left) if (!mayEqual(left[key], own(right, key))) return false;
+      for (const key in right) if (!Object.hasOwn(left, key) && right[key] !== undefined) return false;
     }
   }
   return true;
+}
+
+function isObject(value: unknown): value is object {
+  return typeof value === "object" && value !== null;
 }
 
 function own(parent: object, key: string): unknown {

@@ -1,4 +1,11 @@
-const DECIMAL = /^[1-9][0-9]*$/;
+/** By hand, since a pattern would be a good part of the cost of each event. */
+function isDecimal(version: string): boolean {
+  for (let i = 0; i < version.length; i++) {
+    const digit = version.charCodeAt(i) - 48;
+    if (digit < (i === 0 ? 1 : 0) || digit > 9) return false;
+  }
+  return true;
+}
 
 /**
  * Orders two resourceVersions of one resource: negative when `a` is older, zero when they are equal.
@@ -7,7 +14,7 @@ const DECIMAL = /^[1-9][0-9]*$/;
 export function compareVersions(a: string | undefined, b: string | undefined): number {
   if (!a || !b) return Number.NaN;
   if (a === b) return 0;
-  if (!DECIMAL.test(a) || !DECIMAL.test(b)) return Number.NaN;
+  if (!isDecimal(a) || !isDecimal(b)) return Number.NaN;
   // As text, because versions can exceed 2^53.
   return a.length - b.length || (a < b ? -1 : 1);
 }

@@ -41,8 +41,8 @@ export interface WatchContext {
   records: Records<WatchRecord>;
 }
 
-/** The least time between two commits of one stream. */
-const GROUP_MS = 10;
+/** The longest that a change waits for others to commit with. */
+const GROUP_MS = 50;
 
 function scopesOf({ namespaces = [""], labelSelector = "", fieldSelector = "" }: WatchSettings): Scope[] {
   return [...new Set(namespaces)].map((namespace) => ({ namespace, labelSelector, fieldSelector }));

@@ -17,7 +17,8 @@ export class Inserter {
     const row = `(${Array(columns).fill("?")})`;
     this.#db = db;
     this.#statements = [Math.floor(MOST_PARAMETERS / columns), 4, 1].map((rows) => ({
-      query: `INSERT INTO ${table} VALUES ${Array(rows).fill(row)} ${onConflict}`,
+      // The transaction rolls back as a whole. OR FAIL spares SQLite a journal for each statement.
+      query: `INSERT OR FAIL INTO ${table} VALUES ${Array(rows).fill(row)} ${onConflict}`,
       parameters: rows * columns,
     }));
   }

@@ -46,6 +46,8 @@ export async function createSubject(options: {
     latestAt = performance.now();
     forward?.(object);
   });
+  // Node loads its own fetch at first use. That is a module too, as the peer's copy of undici is.
+  new Headers();
   const before = retainedBytes();
   await informer.start();
   return {
