@@ -77,10 +77,12 @@ export class Receiver {
 
   #check(body: Buffer, { headers }: IncomingMessage) {
     try {
-      const [{ specversion, data }] = [new Webhook(SECRET).verify(body, headers as Record<string, string>)].flat() as {
+      const [{ specversion, type, data }] = [new Webhook(SECRET).verify(body, headers as Record<string, string>)].flat() as {
         specversion: string;
+        type: string;
         data: { object?: { spec?: object; status?: object } };
       }[];
+      if (type === "dev.watchpost.watch.synced") return;
       if (specversion !== "1.0" || !data.object?.spec || !data.object.status) throw new Error("not a whole pod");
     } catch (error) {
       this.faults.push(String(error));
