@@ -13,8 +13,8 @@ export interface FetchServer {
 }
 
 /**
- * Serves a fetch handler on 127.0.0.1. A handler or body that throws breaks the connection instead of
- * answering 500, so that a network failure behind the bridge is a network failure in front of it.
+ * Serves a fetch handler on 127.0.0.1, for the tests and the demo. A handler or body that throws breaks the connection
+ * instead of answering 500, so that a network failure behind the bridge is a network failure in front of it.
  *
  * @example
  * const { url, close } = await serveFetch(new SimulatedApiServer().handle);
