@@ -22,7 +22,7 @@ it("runs what wrangler.toml declares", () => {
   expect(config).toMatchObject({
     name: DEPLOYMENT.name,
     compatibility_date: DEPLOYMENT.compatibilityDate,
-    compatibility_flags: [],
+    compatibility_flags: DEPLOYMENT.compatibilityFlags,
     triggers: { crons: [CRON] },
     durable_objects: {
       bindings: Object.entries(DEPLOYMENT.durableObjects).map(([name, class_name]) => ({ name, class_name })),

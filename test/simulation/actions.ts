@@ -74,7 +74,9 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
   /** A line that a confused server or proxy sends again, long after the Worker had it. */
   stale({ server, truth, receivers, dice, plan }) {
     if (plan.library || truth.restores + truth.rescopes > 0) return;
-    const version = truth.versions.get(dice.pick([...receivers[0].judge.seen]));
+    const version = truth.versions.get(
+      dice.pick([...receivers[0].judge.seen].filter((n) => truth.current.get(truth.versions.get(n).key)?.n !== n)),
+    );
     if (!version || truth.moves.has(version.uid)) return;
     const { object, key, uid } = version;
     const send = (type: string, metadata = object.metadata) =>
@@ -90,10 +92,11 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
   },
   /** The cluster changes between the request for a watch and its start. */
   async slowConnect(world) {
-    world.server.fail("watch", { type: "delay", ms: 1500 });
+    await world.clock.advance(1100);
+    world.server.fail("watch", { type: "delay", ms: 1500 }, { times: world.plan.library ? 2 : 1 });
     world.server.endWatches();
     await world.clock.advance(1000);
-    for (const name of ["write", "remove", "write"] as const) actions[name](world);
+    for (const name of ["remove", "write", "write"] as const) actions[name](world);
   },
   listFault({ server, dice }) {
     const afterBytes = dice.int(0, 900);
@@ -106,6 +109,23 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     ] as const;
     const page = dice.int(1, 3);
     server.fail((request) => isFullList(request) && (request.page ?? page) === page, dice.pick(faults));
+  },
+  /** An exact relist is refused, and the machine dies partway through the ordinary one that follows. */
+  async interruptRelist(world) {
+    const { server, machine, dice, truth, clock } = world;
+    world.relistSeconds = 15;
+    await world.putWatch();
+    await clock.advance(100);
+    server.silenceWatches();
+    const key = anyKey(world);
+    truth.write(key);
+    truth.delete(key);
+    const isExact = ({ query }) => {
+      if (query.resourceVersionMatch === "Exact") machine.commitsUntilCrash = dice.int(1, 4);
+      return query.resourceVersionMatch === "Exact";
+    };
+    server.fail(isExact, { type: "status", status: 410 });
+    await clock.advance(17_000);
   },
   garbage({ server, dice }) {
     server.fail("watch", { type: "garbage", text: "{oops", at: dice.int(0, 2), replace: true });

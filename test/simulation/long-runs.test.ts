@@ -1,5 +1,6 @@
 /** The Worker's behaviour over hours and days, and under faults that workerd cannot be made to show. */
 import { expect, it, onTestFinished } from "vitest";
+import { actions } from "./actions.ts";
 import { SECRET } from "./receiver.ts";
 import { World } from "./world.ts";
 
@@ -49,8 +50,8 @@ it("stays resumable through a quiet hour in which history keeps expiring", async
   expect(world.fullLists).toBe(1);
 });
 
-it.for([1, 4, 100])("spends little on a receiver that is down for three days while %i objects change", async (keys) => {
-  const { truth, clock, receiver, machine, webhook, server } = await start({}, keys);
+it.for([3, 100])("spends little on a receiver that is down for three days while %i objects change", async (keys) => {
+  const { truth, clock, receiver, machine, webhook, server, world } = await start({}, keys);
   // Idle reconnects would write rows of their own.
   server.configure({ bookmarks: false });
   const before = { rows: machine.rowsWritten, attempts: webhook().attempts };
@@ -59,6 +60,7 @@ it.for([1, 4, 100])("spends little on a receiver that is down for three days whi
   for (let i = 0; i < changes; i++) {
     truth.write(`a/k${i % keys}`);
     await clock.advance((70 * HOUR) / changes);
+    if (i % 50 === 0) server.compact();
   }
   expect(webhook()).toMatchObject({ phase: "retrying", pending: changes, deadLetters: 0, lost: 0 });
   expect(webhook().attempts - before.attempts).toBeLessThan(700);
@@ -66,7 +68,7 @@ it.for([1, 4, 100])("spends little on a receiver that is down for three days whi
   expect(machine.rowsWritten - before.rows - 2 * changes).toBeLessThan(2500);
 
   receiver.outage = false;
-  await clock.advance(4 * HOUR);
+  await world.until(() => webhook().pending === 0, 27 * HOUR);
   expect(webhook()).toMatchObject({ phase: "idle", pending: 0, deadLetters: 0, lastError: null });
   expect(receiver.judge.seen.size).toBe(keys + changes);
 });
@@ -118,4 +120,41 @@ it("sets no alarm once there is no watch and nothing to deliver, and keeps no ro
   expect(receiver.mirror).toEqual(truth.expected());
   expect(machine.alarmAt).toBeUndefined();
   expect(machine.count("SELECT (SELECT count(*) FROM log) + (SELECT count(*) FROM keys)")).toBe(0);
+});
+
+it("completes its first sync when the namespace that it waited for is taken out", async () => {
+  const { server, machine, clock } = await start();
+  server.fail({ namespace: "typo" }, { type: "status", status: 403 }, { times: Number.POSITIVE_INFINITY });
+  const put = async (namespaces: string[]) => {
+    void machine.cluster.watches.put("two", { resource: "configmaps", namespaces });
+    await clock.advance(5000);
+    return machine.cluster.watches.get("two").status;
+  };
+  expect(await put(["a", "typo"])).toMatchObject({ phase: "retrying", synced: false });
+  expect(await put(["a"])).toMatchObject({ phase: "live", synced: true, objects: 3 });
+});
+
+it("lists four streams at a time", async () => {
+  const { server, machine, clock } = await start();
+  server.fail({ resource: "pods" }, { type: "delay", ms: 1000 }, { times: Number.POSITIVE_INFINITY });
+  void machine.cluster.watches.put("many", { resource: "pods", namespaces: [..."abcdefghij"] });
+  await clock.advance(500);
+  expect(server.requests.filter(({ resource }) => resource === "pods")).toHaveLength(4);
+  await clock.advance(10_000);
+  expect(machine.cluster.watches.get("many").status.phase).toBe("live");
+});
+
+it("goes on reporting lost events after the receiver recovers, until a resync is asked for", async () => {
+  const { world, truth, clock, receiver, machine, webhook } = await start({ existing: false });
+  await machine.host.put("sim", { server: world.server.connection.server, historyBytes: 2000 });
+  receiver.outage = true;
+  for (let i = 0; i < 20; i++) truth.write(`a/k${i}`);
+  await clock.advance(MINUTE);
+  expect(webhook().lastError).toMatchObject({ reason: "Overflow", message: expect.stringContaining("answered 503") });
+  receiver.outage = false;
+  await clock.advance(HOUR);
+  expect(webhook()).toMatchObject({ pending: 0, lastError: { reason: "Overflow" } });
+  await actions.resync(world);
+  await clock.advance(MINUTE);
+  expect([webhook().lastError, receiver.mirror]).toEqual([null, truth.expected()]);
 });

@@ -2,21 +2,41 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
+import type { Plan } from "./plan.ts";
 import type { runSeed } from "./run.ts";
 
 const RULES = "src/informer/rules.ts";
 const REFLECTOR = "src/informer/reflector.ts";
 
-export const MUTANTS: [rule: string, file: string, right: string | RegExp, wrong: string][] = [
+/** `needs` passes over the seeds that cannot meet the fault. */
+export const MUTANTS: [
+  rule: string,
+  file: string,
+  right: string | RegExp,
+  wrong: string,
+  needs?: (plan: Plan) => unknown,
+][] = [
   [
     "an event at or before the checkpoint is a replay",
     RULES,
     "compareVersions(entry.resourceVersion, checkpoint.resourceVersion) <= 0 ||",
     "",
   ],
-  ["with no checkpoint, versions are compared for each key", RULES, "|| age <= 0) return []", ") return []"],
+  [
+    "with no checkpoint, versions are compared for each key",
+    RULES,
+    "|| age <= 0) return []",
+    ") return []",
+    (plan) => plan.server.emptyListVersion && plan.weights.stale,
+  ],
   ["the checkpoint never moves back", RULES, "if (age < 0) return checkpoint;", ""],
-  ["a deletion needs the stored UID", RULES, "stored?.uid !== entry.uid ||", "!stored ||"],
+  [
+    "a deletion needs the stored UID",
+    RULES,
+    "stored?.uid !== entry.uid ||",
+    "!stored ||",
+    (plan) => plan.weights.stale,
+  ],
   ["a deletion older than the stored version is a replay", RULES, "|| age < 0) return [];", ") return [];"],
   ["a deletion's version is not yet the checkpoint", RULES, 'if (type !== "DELETED") return', "return"],
   ["a new UID is a deletion and an addition", RULES, "if (stored.uid !== entry.uid)", "if (false)"],
@@ -35,13 +55,26 @@ export const MUTANTS: [rule: string, file: string, right: string | RegExp, wrong
     RULES,
     '(!resourceVersion && type !== "BOOKMARK")',
     "false",
+    (plan) => plan.server.emptyListVersion && plan.weights.slowConnect,
   ],
-  ["part of a relist voids the checkpoint", RULES, "mustList: true, latest", "latest"],
+  [
+    "part of a relist voids the checkpoint",
+    RULES,
+    "mustList: true, latest",
+    "latest",
+    (plan) => plan.weights.interruptRelist,
+  ],
   ["versions are numbers", "src/kube/versions.ts", "a.length - b.length || ", ""],
   ["a complete list shows the deletions", REFLECTOR, "for (const key of gone) store", "for (const key of []) store"],
   ["a damaged list proves no deletion", REFLECTOR, "(partial || repairAt)", "partial"],
   ["a periodic relist is exact", REFLECTOR, /await guard\?\.\(\);\s+return \(\) => list\(latest\)/, "return list"],
-  ["an unreadable line leads to a relist", REFLECTOR, "listAt(damaged(error))", "damaged(error)"],
+  [
+    "an unreadable line leads to a relist",
+    "src/kube/decoder.ts",
+    '(type !== "BOOKMARK") invalid(text)',
+    '(type !== "BOOKMARK") return',
+    (plan) => plan.weights.garbage,
+  ],
   [
     "a first list gives no events",
     "worker/cluster/stream-store.ts",

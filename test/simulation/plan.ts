@@ -78,6 +78,7 @@ export function plan(dice: Dice) {
       slowConnect: sometimes(2),
       diverge: emptyListVersion ? 0 : lossy(1),
       listFault: lossy(3),
+      interruptRelist: lossy(1),
       garbage: lossy(1),
       expire: lossy(3),
       backUp: emptyListVersion ? 0 : lossy(2),

@@ -94,10 +94,12 @@ export class Access {
   }
 
   replace(settings: ClusterSettings): void {
-    const { token, uid } = this.settings;
+    const { token, uid, server } = this.settings;
+    // Whoever knows the first token, long expired, must not be able to have the present one sent to them.
+    const sameHolder = settings.token === token && new URL(settings.server).origin === new URL(server).origin;
     this.#amend({
       settings,
-      renewedToken: settings.token === token ? this.#record.renewedToken : undefined,
+      renewedToken: sameHolder ? this.#record.renewedToken : undefined,
       verifiedRoute: settings.uid === uid ? this.#record.verifiedRoute : undefined,
     });
     this.#db.onCommit(() => {

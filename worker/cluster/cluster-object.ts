@@ -50,6 +50,10 @@ export class ClusterObject extends DurableObject<Env> {
     return this.#host.cluster && samplesOf(this.#host.cluster);
   }
 
+  hasWatch(name: string): boolean {
+    return this.#host.cluster?.watches.find(name) !== undefined;
+  }
+
   /** `undefined` where the cluster has no such watch. */
   async objects(watch: string, request: ObjectsRequest): Promise<ObjectsAnswer | { refusal: string } | undefined> {
     const { cluster } = this.#host;

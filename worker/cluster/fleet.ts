@@ -81,12 +81,22 @@ export async function queryFleet(env: Env, watch: string, request: ObjectsReques
     ...page,
     metadata: { continue: encodeToken([cluster, token]) },
   });
+  // Clusters are read in order, but greeted ahead of time, so that the waits for those that are stuck overlap.
+  const greetings: Promise<Answer<boolean>>[] = [];
   let bytes = 0;
   for (const [index, cluster] of names.entries()) {
     const limit = request.limit - page.items.length;
     if (limit === 0 || bytes >= PAGE_BYTES || index === CLUSTERS_PER_PAGE) return endAt(cluster, "");
     const part = { ...request, limit, continue: cluster === first ? within : undefined };
-    const answer = await ask(env, cluster, QUERY_MS, async (object) => object.objects(watch, part));
+    for (const name of names.slice(greetings.length, index + AT_ONCE)) {
+      greetings.push(ask(env, name, STATUS_MS, async (object) => object.hasWatch(watch)));
+    }
+    const greeting = await greetings[index];
+    if (greeting && "value" in greeting && !greeting.value) continue;
+    const answer =
+      greeting && "failure" in greeting
+        ? greeting
+        : await ask(env, cluster, QUERY_MS, async (object) => object.objects(watch, part));
     const value = "value" in answer ? answer.value : { refusal: answer.failure };
     if (!value) continue;
     if ("refusal" in value) {

@@ -11,6 +11,8 @@ export interface EventQuery {
   watches: string[];
   include: WebhookSettings["include"];
   limit: number;
+  /** The page ends once it is this large. */
+  bytes?: number;
 }
 
 export interface EventPage {
@@ -50,14 +52,14 @@ export class History {
     return seq;
   }
 
-  async page(after: number, { watches, include, limit }: EventQuery): Promise<EventPage> {
+  async page(after: number, { watches, include, limit, bytes: most = PAGE_BYTES }: EventQuery): Promise<EventPage> {
     const log = this.#log;
     const page: EventPage = { events: [], next: after };
     for (let bytes = 0; ; await this.#breathe()) {
       this.#requireRetained(page.next);
       const rows = log.after(page.next, ROWS_PER_TURN);
       for (const header of rows) {
-        if (page.events.length >= limit || bytes >= PAGE_BYTES) return page;
+        if (page.events.length >= limit || bytes >= most) return page;
         page.next = header.seq;
         const watch = this.#watches.byId(header.watch)?.record.name;
         if (!isEvent(header) || !watch || (watches.length > 0 && !watches.includes(watch))) continue;

@@ -1,7 +1,7 @@
 import type { Cluster } from "./cluster.ts";
 
 /** Each metric's type and help text. The names get the prefix `watchpost_`. */
-export const METRICS = {
+const METRICS = {
   cluster_up: ["gauge", "Whether the cluster's Durable Object answered."],
   storage_bytes: ["gauge", "The size of the cluster's database."],
   storage_full: ["gauge", "Whether writes are failing for lack of space."],

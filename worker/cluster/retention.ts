@@ -29,6 +29,7 @@ const LONGEST_SLACK_MS = 600_000;
 export class Retention {
   readonly #context: RetentionContext;
   readonly #trimmer: Trimmer;
+  #releasedFor = "";
   #running: Promise<void> | undefined;
 
   constructor(context: RetentionContext) {
@@ -57,7 +58,10 @@ export class Retention {
     await platform.breathe();
     if (signal.aborted) return;
     const { horizon } = log;
-    this.#trimmer.release();
+    // Releasing reads every parked event and dead letter, so it waits until their number or the held rows have changed.
+    const pins = webhooks.all().map(({ outbox: { books } }) => books.parked.count + books.dead.count);
+    if (this.#releasedFor !== `${pins} ${this.#trimmer.heldBytes}`) this.#trimmer.release();
+    this.#releasedFor = `${pins} ${this.#trimmer.heldBytes}`;
     if (db.full) await this.#makeRoom();
     await this.#trimByAge();
     if (this.isOverBudget) await this.#trimToBytes(access.settings.historyBytes * (1 - SLACK));
@@ -90,9 +94,10 @@ export class Retention {
   }
 
   async #trimDelivered(condition: (row: Header) => boolean): Promise<void> {
-    const { db, webhooks, platform, signal } = this.#context;
+    const { db, log, webhooks, platform, signal } = this.#context;
     for (; !signal.aborted; await platform.breathe()) {
       const needed = Math.min(...webhooks.all().map(({ outbox }) => outbox.books.acknowledgedThrough));
+      if (needed <= log.horizon) return;
       const rows = this.#oldestWhile((row) => row.seq <= needed && condition(row));
       if (rows.length === 0) return;
       db.transact(() => {

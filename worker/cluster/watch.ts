@@ -4,6 +4,7 @@ import { reflect } from "../../src/informer/reflector.ts";
 import { createApiSource } from "../../src/kube/api-source.ts";
 import { createResolver } from "../../src/kube/discovery.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
+import type { Source } from "../../src/kube/source.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions, newer } from "../../src/kube/versions.ts";
 import type { Database } from "../log/database.ts";
@@ -39,6 +40,8 @@ export interface WatchContext {
   platform: Platform;
   access: Access;
   records: Records<WatchRecord>;
+  /** Lets only a few of the cluster's streams list at once, since each holds a group of objects in memory. */
+  inTurn<T>(list: () => Promise<T>): Promise<T>;
 }
 
 /** The longest that a change waits for others to commit with. */
@@ -154,7 +157,7 @@ export class Watch {
     this.stop();
     this.#running = new AbortController();
     const { signal } = this.#running;
-    const { db, log, platform, access } = this.#context;
+    const { db, log, platform, access, inTurn } = this.#context;
     const { id, name, settings, resource } = this.#record;
     const client = access.client();
     const discovery = createResolver(client, settings.resource, resource);
@@ -175,8 +178,10 @@ export class Watch {
     const streams = scopesOf(settings).map((scope) => {
       const record = saved.get(scope.namespace);
       if (!record) throw new Error(`watch ${name} has no record for the namespace "${scope.namespace}"`);
+      const source = createApiSource({ ...scope, client, resolver, metadataOnly, random, parse: parseExact });
+      const list: Source["list"] = (...request) => inTurn(() => source.list(...request));
       return {
-        source: createApiSource({ ...scope, client, resolver, metadataOnly, random, parse: parseExact }),
+        source: { ...source, list },
         store: new StreamStore(context, scope, record),
         health: { ...newHealth(), contactAt: record.contactAt },
       };
@@ -204,7 +209,7 @@ export class Watch {
   /** Finishes the work that a change of settings has left. */
   settle(): Promise<void> {
     const { signal } = this.#running;
-    const { log, platform } = this.#context;
+    const { db, log, platform } = this.#context;
     const run = async (): Promise<void> => {
       const { id, settings, synced } = this.#record;
       const chore = { log, cache: this.cache, signal, breathe: platform.breathe };
@@ -212,6 +217,8 @@ export class Watch {
       if (this.#record.evict) await evict(chore, settings.namespaces, synced);
       signal.throwIfAborted();
       if (this.#record.scrub || this.#record.evict) this.#amend({ scrub: false, evict: false });
+      // The one stream that the others were waiting for may have been taken out of the watch.
+      if (!synced) db.transact(() => this.#completeSync());
     };
     this.#chores ??= run().catch((error: unknown) => {
       if (signal.aborted) return;

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { equal } from "../../src/kube/json.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import { Listing } from "../log/listing.ts";
@@ -7,6 +8,8 @@ import { parseSettings } from "../settings/fields.ts";
 import { MAX_STREAMS, type WatchSettings, watchSettings } from "../settings/watch.ts";
 import { purge } from "./chores.ts";
 import { Watch, type WatchContext, type WatchRecord } from "./watch.ts";
+
+const LISTS_AT_ONCE = 4;
 
 function names({ plural, singular, kind, shortNames, version, group }: Resource): string[] {
   return [plural, singular, kind.toLowerCase(), ...shortNames].flatMap((name) => [
@@ -23,8 +26,12 @@ export class Watches {
   /** Deleted watches too, for as long as their rows are in the log. */
   readonly #byId = new Map<number, Watch>();
 
-  constructor(context: Omit<WatchContext, "records">) {
-    this.#context = { ...context, records: new Records<WatchRecord>(context.db, "watch") };
+  constructor(context: Omit<WatchContext, "records" | "inTurn">) {
+    this.#context = {
+      ...context,
+      records: new Records<WatchRecord>(context.db, "watch"),
+      inTurn: pLimit(LISTS_AT_ONCE),
+    };
     for (const record of this.#context.records.all().values()) this.#add(new Watch(this.#context, record));
   }
 
@@ -79,8 +86,7 @@ export class Watches {
   async put(name: string, body: unknown): Promise<void> {
     const settings = this.check(name, body);
     const existing = this.#live.get(name);
-    const id = Math.max(0, ...this.#byId.keys()) + 1;
-    const watch = existing ?? new Watch(this.#context, { id, name, settings, synced: false });
+    const watch = existing ?? new Watch(this.#context, { id: this.#nextId(), name, settings, synced: false });
     if (!existing || !equal(settings, existing.record.settings)) watch.reconfigure(settings);
     this.#add(watch);
     // Whoever turns redaction on can rely on it once the answer has come.
@@ -103,6 +109,14 @@ export class Watches {
       records.delete(String(id));
     });
     this.#byId.delete(id);
+  }
+
+  /** Never reused, so that a `continue` token cannot pass from a deleted watch to a new one. */
+  #nextId(): number {
+    const last = new Records<number>(this.#context.db, "last-watch-id");
+    const id = (last.get() ?? 0) + 1;
+    last.put(id);
+    return id;
   }
 
   #add(watch: Watch): void {

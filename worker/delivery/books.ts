@@ -18,9 +18,9 @@ export interface BooksContext {
   watches: Watches;
 }
 
-/** Room for four full batches on their way, and as many being gathered. */
+/** Room for four full batches on their way, and as many being gathered, within what one saved row can hold. */
 function windowFor({ batch }: WebhookSettings): number {
-  return Math.max(500, batch * 8);
+  return Math.min(Math.max(500, batch * 8), 3000);
 }
 
 /**

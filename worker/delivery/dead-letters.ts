@@ -1,6 +1,6 @@
 import type { Database, SqlValue } from "../log/database.ts";
 import { field } from "../log/row.ts";
-import { type Failure, ITEM_COLUMNS, type Item } from "./item.ts";
+import { type Failure, ITEM_COLUMNS, type Item, LANES_OF_WATCH } from "./item.ts";
 
 export interface DeadLetter extends Item {
   /** 1 once a later event of the lane has been queued. To send this one then would put old after new. */
@@ -70,6 +70,10 @@ export class DeadLetters {
 
   dropThrough(seq: number): number {
     return this.#drop("seq <= ?", seq);
+  }
+
+  dropWatch(watch: string): void {
+    this.#drop(LANES_OF_WATCH, watch, watch);
   }
 
   /** Removes those whose rows went with a deleted watch. */

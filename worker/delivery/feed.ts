@@ -1,5 +1,5 @@
 import type { Watches } from "../cluster/watches.ts";
-import { BEFORE_ALL, type KeyRow } from "../log/keys.ts";
+import { BEFORE_ALL, type KeyRow, type Name } from "../log/keys.ts";
 import type { Log } from "../log/log.ts";
 import { type EventType, type Header, isEvent } from "../log/row.ts";
 import type { WebhookSettings } from "../settings/webhook.ts";
@@ -29,11 +29,18 @@ export interface Consumer {
 
 type Kind = Pick<Header, "watch" | "type" | "name">;
 
+interface Count {
+  events: number;
+  /** The watch of each `sync` marker. */
+  marked: number[];
+}
+
 /** Moves a webhook's cursor through the log, and through all current objects at each `sync` marker. */
 export class Feed {
   readonly #context: FeedContext;
-  /** The events after the cursor and up to `through`, kept up to date so that a status need not count a backlog anew. */
-  #unread: { through: number; events: number } | undefined;
+  /** What lies after the cursor and up to `through`, kept up to date so that a status need not count a backlog anew. */
+  #unread: (Count & { through: number }) | undefined;
+  #leftInPass: { after: Name; objects: number } | undefined;
 
   constructor(context: FeedContext) {
     this.#context = context;
@@ -47,28 +54,35 @@ export class Feed {
   /** How many events are still to be read, before any filter but `types`. */
   get unread(): number {
     const { progress, log, watches } = this.#context;
-    const counted =
-      this.#unread && this.#unread.through > progress.cursor ? this.#unread : { through: progress.cursor, events: 0 };
-    const more = counted.through < log.head ? this.count(counted.through, log.head) : undefined;
-    const events = counted.events + (more?.events ?? 0);
-    // A marker's worth changes with the cache, so a count that includes one is not kept.
-    if (!more?.marked) this.#unread = { through: log.head, events };
-    const { pass } = progress;
-    return (
-      events + (more?.marked ?? 0) + (pass ? (watches.byId(pass.watch)?.cache.keys.countLive(pass.after) ?? 0) + 1 : 0)
-    );
+    const { cursor, pass } = progress;
+    const known =
+      this.#unread && this.#unread.through > cursor ? this.#unread : { through: cursor, events: 0, marked: [] };
+    const more = this.count(known.through, log.head);
+    const { events, marked } = { events: known.events + more.events, marked: [...known.marked, ...more.marked] };
+    this.#unread = { through: log.head, events, marked };
+    if (pass && this.#leftInPass?.after !== pass.after) {
+      this.#leftInPass = {
+        after: pass.after,
+        objects: watches.byId(pass.watch)?.cache.keys.countLive(pass.after) ?? 0,
+      };
+    }
+    const passes = marked
+      .map((watch) => watches.byId(watch)?.objects ?? 0)
+      .concat(pass ? (this.#leftInPass?.objects ?? 0) : []);
+    // Each pass ends with a `synced` event.
+    return passes.reduce((sum, objects) => sum + objects + 1, events);
   }
 
-  /** The webhook's events between two positions, and what the markers there would add. */
-  count(after: number, through: number): { events: number; marked: number } {
-    const { log, watches, progress } = this.#context;
+  /** What the webhook has between two positions. */
+  count(after: number, through: number): Count {
+    const { log, progress } = this.#context;
     const joins = Object.values(progress.joined).filter((seq) => seq > after && seq < through);
     const bounds = [...new Set([after, ...joins, through])].sort((a, b) => a - b);
-    const total = { events: 0, marked: 0 };
+    const total: Count = { events: 0, marked: [] };
     for (const [index, end] of bounds.slice(1).entries()) {
       for (const kind of log.tally(bounds[index] ?? after, end)) {
         if (this.follows(kind, end) === undefined) continue;
-        if (kind.type === "sync") total.marked += kind.n * ((watches.byId(kind.watch)?.objects ?? 0) + 1);
+        if (kind.type === "sync") total.marked.push(...Array(kind.n).fill(kind.watch));
         else if (this.#counts(kind)) total.events += kind.n;
       }
     }
@@ -101,7 +115,9 @@ export class Feed {
       const watch = this.follows(row, seq);
       if (watch !== undefined && row.type === "sync") {
         progress.cursor = seq;
-        progress.pass = { watch: row.watch, after: BEFORE_ALL };
+        progress.pass = { watch: row.watch, after: { ...BEFORE_ALL } };
+        if (this.#unread && seq <= this.#unread.through)
+          this.#unread.marked.splice(this.#unread.marked.indexOf(row.watch), 1);
         break;
       }
       if (watch !== undefined) {

@@ -15,7 +15,7 @@ export interface Candidate {
 }
 
 /** Parses the objects of an event when they are first asked for. */
-export function variablesOf(log: Log, type: string, row: number, old: number): () => Variables {
+function variablesOf(log: Log, type: string, row: number, old: number): () => Variables {
   const parse = (seq: number): unknown => parseExact(log.read(seq)?.body ?? "null");
   let variables: Variables | undefined;
   return () => {

@@ -15,6 +15,8 @@ export class Intake implements Consumer {
   #freshAt = 0;
   /** In `latest` mode nothing is sent until the log is read up to here, since a later row may supersede it. */
   #catchUpTo = 0;
+  /** The last turn got nowhere. Through a long outage, so will most that follow. */
+  #stalled = false;
 
   constructor(books: Books) {
     this.#books = books;
@@ -46,9 +48,10 @@ export class Intake implements Consumer {
     const searchedThrough = this.#searchedThrough;
     let moved = false;
     this.#books.commit(() => {
-      moved = feed.read(Math.min(room, ROWS_PER_TURN[filter.isCostly ? "costly" : "plain"]), this);
+      moved = feed.read(this.#stalled ? 1 : Math.min(room, ROWS_PER_TURN[filter.isCostly ? "costly" : "plain"]), this);
       if (!progress.pass) this.completeSyncs();
     });
+    this.#stalled = !moved;
     if (!moved || !merging || progress.cursor >= this.#catchUpTo) this.#catchUpTo = 0;
     return !feed.isAtEnd && (moved || this.#searchedThrough !== searchedThrough);
   }

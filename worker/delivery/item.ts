@@ -28,6 +28,9 @@ export function laneOf(watch: string, { namespace, name }: Name): string {
   return `${watch} ${joinKey(namespace, name)}`;
 }
 
+/** SQL for the lanes of the watch that is given twice as a parameter. "!" is the character after the space. */
+export const LANES_OF_WATCH = "lane >= ? || ' ' AND lane < ? || '!'";
+
 export function watchOf({ lane }: Pick<Item, "lane">): string {
   return lane.slice(0, lane.indexOf(" "));
 }

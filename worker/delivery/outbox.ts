@@ -146,9 +146,7 @@ export class Outbox {
         books.unrecorded.add(item.lane);
         queue.finish(item);
       }
-      // Lost events stay on show: no later success makes up for them.
-      if (parked.count === 0 && books.dead.count === 0 && progress.lastError?.reason !== "Overflow")
-        progress.lastError = null;
+      if (parked.count === 0 && books.dead.count === 0) progress.lastError = null;
       this.#afterLeaving(items);
     };
     // The usual acknowledgement touches memory alone, and is saved later with others.

@@ -1,5 +1,5 @@
 import type { Database } from "../log/database.ts";
-import { ITEM_COLUMNS, type Item } from "./item.ts";
+import { ITEM_COLUMNS, type Item, LANES_OF_WATCH } from "./item.ts";
 import type { Attempt } from "./pace.ts";
 
 const SELECT = `SELECT ${ITEM_COLUMNS}, attempted FROM parked WHERE webhook = ?`;
@@ -11,6 +11,8 @@ const SELECT = `SELECT ${ITEM_COLUMNS}, attempted FROM parked WHERE webhook = ?`
 export class Parked {
   readonly #db: Database;
   readonly #webhook: string;
+  /** Kept, since finding it reads every row. */
+  #oldest: number | undefined;
   count = 0;
 
   constructor(db: Database, webhook: string) {
@@ -52,7 +54,8 @@ export class Parked {
 
   oldest(): number | undefined {
     if (this.count === 0) return undefined;
-    return this.#db.number("SELECT min(since) AS n FROM parked WHERE webhook = ?", this.#webhook);
+    this.#oldest ??= this.#db.number("SELECT min(since) AS n FROM parked WHERE webhook = ?", this.#webhook);
+    return this.#oldest;
   }
 
   add({ lane, seq, kind, row, old, since, attempted, attempts }: Item, isFirst: boolean): void {
@@ -61,6 +64,7 @@ export class Parked {
       ...[this.#webhook, lane, seq, kind, row, old, since, attempted, attempts, isFirst ? 0 : null],
     );
     this.count++;
+    this.#oldest &&= Math.min(this.#oldest, since);
   }
 
   replace({ lane, seq }: Item, merged: Item): void {
@@ -93,7 +97,8 @@ export class Parked {
   }
 
   /** Removes a lane's first item, and lets the next one go. */
-  remove({ lane, seq }: Item): void {
+  remove({ lane, seq, since }: Item): void {
+    if (since === this.#oldest) this.#oldest = undefined;
     this.#db.run("DELETE FROM parked WHERE webhook = ? AND lane = ? AND seq = ?", this.#webhook, lane, seq);
     this.count--;
     this.#db.run(
@@ -120,7 +125,13 @@ export class Parked {
     return { events: dropped.events, ofSync: dropped.ofSync === 1 };
   }
 
+  dropWatch(watch: string): void {
+    this.#db.run(`DELETE FROM parked WHERE webhook = ? AND ${LANES_OF_WATCH}`, this.#webhook, watch, watch);
+    this.#recount();
+  }
+
   #recount(): void {
+    this.#oldest = undefined;
     this.count = this.#db.number("SELECT count(*) AS n FROM parked WHERE webhook = ?", this.#webhook) ?? 0;
   }
 }

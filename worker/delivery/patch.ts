@@ -5,7 +5,7 @@ import { equal, isRecord } from "../../src/kube/json.ts";
 export type Operation = { op: "add" | "replace"; path: string; value: unknown } | { op: "remove"; path: string };
 
 /** Most characters in all the paths of a patch. Many changes under one long key would otherwise fill the memory. */
-export const MAX_PATH_CHARACTERS = 4_000_000;
+const MAX_PATH_CHARACTERS = 4_000_000;
 
 /**
  * The RFC 6902 patch from one object to another. Its values are parts of `object`, not copies.

@@ -23,6 +23,8 @@ export interface Progress {
   pace: Pace;
   disabled: boolean;
   lastError: Failure | null;
+  /** The last loss of events. No later success makes up for it, so it stays until a resync is asked for. */
+  overflow?: Failure | undefined;
   counts: { delivered: number; attempts: number; failures: number; lost: number; filterErrors: number };
 }
 
@@ -44,4 +46,10 @@ export function startAt(cursor: number): Progress {
 /** A watch may be named "constructor", which every object inherits. */
 export function positionOf(positions: Record<string, number>, watch: string): number | undefined {
   return Object.hasOwn(positions, watch) ? positions[watch] : undefined;
+}
+
+/** A loss comes first, and does not hide a failure that is still going on. */
+export function lastErrorOf({ overflow, lastError }: Progress): Failure | null {
+  if (!overflow || !lastError) return overflow ?? lastError;
+  return { ...overflow, message: `${overflow.message} The last failure: ${lastError.message}` };
 }

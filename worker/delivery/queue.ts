@@ -1,4 +1,4 @@
-import type { Item } from "./item.ts";
+import { type Item, watchOf } from "./item.ts";
 import type { Attempt } from "./pace.ts";
 import type { Parked } from "./parked.ts";
 import type { SavedItem } from "./progress.ts";
@@ -140,6 +140,12 @@ export class Queue {
     for (const [lane, items] of this.#window) this.#leave(lane, items.filter((item) => item.seq <= seq).length);
     const parked = this.#parked.dropThrough(seq);
     return { events: size - this.size + parked.events, ofSync: parked.ofSync || this.syncItems < syncItems };
+  }
+
+  dropWatch(watch: string): void {
+    for (const lane of this.#window.keys())
+      if (watchOf({ lane }) === watch) this.#leave(lane, Number.POSITIVE_INFINITY);
+    this.#parked.dropWatch(watch);
   }
 
   #enter(item: Item): void {

@@ -34,17 +34,25 @@ export function applySettings(upkeep: Upkeep, before: WebhookSettings | undefine
   books.adopt(settings);
   outbox.dissolveHalves();
   outbox.intake.searchAgain();
+  // The same change may move the URL, and the new receiver must get nothing of a watch that was taken out.
+  for (const watch of before?.watches.filter((name) => !settings.watches.includes(name)) ?? []) {
+    books.queue.dropWatch(watch);
+    books.dead.dropWatch(watch);
+    delete progress.syncs[watch];
+  }
   const added = settings.watches.filter((watch) => positionOf(progress.joined, watch) === undefined);
   progress.joined = Object.fromEntries(settings.watches.map((w) => [w, positionOf(progress.joined, w) ?? log.head]));
   if (settings.existing) markWatches(upkeep, before?.existing ? added : settings.watches);
   if (settings.mode === "latest" && before?.mode === "every") parked.markFirstsAttempted();
   // Whoever changes the settings may have mended the fault, and should not wait hours to find out.
   progress.disabled = false;
+  if (before?.url !== settings.url) progress.lastError = null;
   progress.pace = recovered({ holdUntil: settings.url === before?.url ? progress.pace.holdUntil : 0 });
   parked.hurry(now);
 }
 
 export function resync(upkeep: Upkeep): { syncId: string; watches: string[] } {
+  upkeep.outbox.books.progress.overflow = undefined;
   const result = markWatches(upkeep, upkeep.outbox.books.settings.watches);
   if (result.watches.length > 0) return result;
   throw new Problem(
@@ -84,7 +92,7 @@ export function clearDeadLetters(
 export function overflow(upkeep: Upkeep, horizon: number, { deadLettersToo }: { deadLettersToo: boolean }): number {
   const { books, intake } = upkeep.outbox;
   const { progress, feed, queue, dead, settings, log } = books;
-  const unread = progress.cursor < horizon ? feed.count(progress.cursor, horizon) : { events: 0, marked: 0 };
+  const unread = progress.cursor < horizon ? feed.count(progress.cursor, horizon) : { events: 0, marked: [] };
   if (unread.events > 0) dead.overtakeSuperseded();
   const queued = queue.dropThrough(horizon);
   const buried = deadLettersToo ? dead.dropThrough(horizon) : 0;
@@ -98,7 +106,7 @@ export function overflow(upkeep: Upkeep, horizon: number, { deadLettersToo }: { 
   intake.completeSyncs();
 
   const lost = unread.events + queued.events + buried;
-  const syncCut = broken.length > 0 || queued.ofSync || unread.marked > 0;
+  const syncCut = broken.length > 0 || queued.ofSync || unread.marked.length > 0;
   // One resync that is still ahead makes up for any number of losses before it.
   if ((syncCut || (lost > 0 && settings.existing)) && progress.repairedAt <= horizon) {
     progress.repairedAt = log.head + 1;
@@ -108,6 +116,6 @@ export function overflow(upkeep: Upkeep, horizon: number, { deadLettersToo }: { 
   progress.counts.lost += lost;
   const remedy = settings.existing ? "A resync follows." : "Ask for a resync to catch up.";
   const message = `${progress.counts.lost} events were lost, because history went over historyBytes. ${remedy}`;
-  progress.lastError = { reason: "Overflow", message, at: new Date(upkeep.now).toISOString() };
+  progress.overflow = { reason: "Overflow", message, at: new Date(upkeep.now).toISOString() };
   return lost;
 }

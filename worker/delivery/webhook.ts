@@ -10,6 +10,7 @@ import type { Envelopes } from "./envelope.ts";
 import type { Failure } from "./item.ts";
 import { Outbox } from "./outbox.ts";
 import { Format, type Payload } from "./payload.ts";
+import { lastErrorOf } from "./progress.ts";
 import { type Outcome, send } from "./send.ts";
 import { secretKey } from "./signing.ts";
 import type { Upkeep } from "./upkeep.ts";
@@ -96,7 +97,7 @@ export class Webhook {
       oldestPendingAt: oldest ? new Date(oldest.time).toISOString() : null,
       ...progress.counts,
       deadLetters: dead.count,
-      lastError: fault ? { reason: fault.reason, message: fault.message, at: fault.at } : progress.lastError,
+      lastError: fault ? { reason: fault.reason, message: fault.message, at: fault.at } : lastErrorOf(progress),
       lastFilterError,
       acknowledgedThrough: formatSequence(acknowledgedThrough),
       missingWatches: followed.filter((watch) => !watches.find(watch)),
@@ -132,8 +133,12 @@ export class Webhook {
     const shipment = this.isActive ? this.#guard((outbox) => outbox.next(this.#format)) : undefined;
     if (!shipment) return false;
     const { outbox } = this;
+    const { url } = this.#record.settings;
     this.inFlight++;
-    void this.#send(shipment.payload).then((outcome) => {
+    void this.#send(shipment.payload).then((answer) => {
+      // A failure at the old URL, a 410 above all, says nothing about the new one.
+      const moved = answer.result === "failed" && url !== this.#record.settings.url;
+      const outcome: Outcome = moved ? { result: "refused" } : answer;
       this.inFlight--;
       this.hangs = outcome.result === "failed" && outcome.reason === "Timeout";
       if (outbox === this.#outbox) {

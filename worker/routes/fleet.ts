@@ -3,8 +3,13 @@ import { collectSamples, listClusters, queryFleet } from "../cluster/fleet.ts";
 import { formatSamples } from "../cluster/metrics.ts";
 import type { Env } from "../env.ts";
 import { dnsLabel } from "../settings/fields.ts";
+import { clusterStatus } from "../settings/status.ts";
 import { itemsText, jsonText, listOf, route } from "./route.ts";
 import { clusterView, kubeObject, objectsQuery, pageMetadata } from "./schemas.ts";
+
+const silentCluster = z
+  .object({ name: z.string(), status: clusterStatus.pick({ lastError: true }).extend({ phase: z.literal("unknown") }) })
+  .describe("A cluster whose Durable Object did not answer.");
 
 const fleetPage = listOf(z.object({ cluster: z.string(), object: kubeObject })).extend({
   metadata: pageMetadata,
@@ -17,7 +22,12 @@ const fleetPage = listOf(z.object({ cluster: z.string(), object: kubeObject })).
 export function addFleetRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
   route(
     app,
-    { method: "get", path: "/v1/clusters", summary: "List the clusters", answers: { 200: listOf(clusterView) } },
+    {
+      method: "get",
+      path: "/v1/clusters",
+      summary: "List the clusters",
+      answers: { 200: listOf(z.union([clusterView, silentCluster])) },
+    },
     async (c) => c.json({ items: await listClusters(c.env) }),
   );
   route(

@@ -85,7 +85,7 @@ export function itemsText(items: string[], rest: object): string {
   return `{"items":[${items.join()}],${JSON.stringify(rest).slice(1)}`;
 }
 
-export function toProblem(error: unknown): Problem {
+function toProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;
   if (hasReason(error, "StorageFull")) return new Problem(507, error.message);
   log("error", `a request failed: ${messageOf(error)}`);

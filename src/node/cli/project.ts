@@ -35,6 +35,7 @@ function wranglerToml({ name, vpcService }: ProjectOptions): string {
   return `name = "${name}"
 main = "${ENTRY}"
 compatibility_date = "${DEPLOYMENT.compatibilityDate}"
+compatibility_flags = ${JSON.stringify(DEPLOYMENT.compatibilityFlags)}
 
 [durable_objects]
 bindings = [

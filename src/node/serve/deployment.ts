@@ -3,6 +3,7 @@ export const DEPLOYMENT = {
   // The data folder's layout depends on this name and the class names.
   name: "watchpost",
   compatibilityDate: "2026-10-01",
+  compatibilityFlags: ["global_fetch_strictly_public"],
   durableObjects: { CLUSTERS: "ClusterObject", DIRECTORY: "DirectoryObject" },
   cronMinutes: 5,
 } as const;

@@ -37,6 +37,7 @@ export function miniflareOptions(definition: WorkerDefinition): MiniflareOptions
     config: {
       name,
       compatibilityDate,
+      compatibilityFlags: [...DEPLOYMENT.compatibilityFlags],
       manifest: { mainModule: "worker.js", modules: { "worker.js": { type: "esm", contents: script } } },
       env,
       exports,

@@ -77,7 +77,9 @@ export class Receiver {
 
   #check(body: Buffer, { headers }: IncomingMessage) {
     try {
-      const [{ specversion, type, data }] = [new Webhook(SECRET).verify(body, headers as Record<string, string>)].flat() as {
+      const [{ specversion, type, data }] = [
+        new Webhook(SECRET).verify(body, headers as Record<string, string>),
+      ].flat() as {
         specversion: string;
         type: string;
         data: { object?: { spec?: object; status?: object } };

@@ -118,3 +118,12 @@ test("queries several clusters in pages, and names those that are stale or not s
   expect(selected).toMatchObject({ stale: [{ cluster: stale.name }], unavailable: [{ cluster: unsynced.name }] });
   await Promise.all(fleet.map((each) => each.close()));
 });
+
+test("refuses a continue token from before the watch was made again", async ({ cluster, k8s }) => {
+  for (const name of ["a", "b"]) k8s.create(pod(name));
+  const watch = await cluster.watch();
+  const token = (await watch.get("/objects?limit=1")).metadata.continue;
+  await watch.request("DELETE");
+  await cluster.watch();
+  expect((await cluster.request("GET", `/watches/main/objects?continue=${token}`)).status).toBe(410);
+});

@@ -207,3 +207,30 @@ test("leaves nothing of a deleted webhook to one of the same name", async ({ clu
   await second.receives("added later");
   await second.reaches({ deadLetters: 0, pending: 0, delivered: 1, failures: 0 });
 });
+
+test("sends nothing more of a watch that is taken out", async ({ cluster, k8s }) => {
+  await cluster.watch();
+  await cluster.watch({ resource: "secrets" }, "main-secrets");
+  const hook = await cluster.webhook({ watches: ["main", "main-secrets"], retrySeconds: [3600] });
+  hook.receiver.answer = () => 500;
+  k8s.create({ kind: "Secret", metadata: { name: "key" } });
+  k8s.create(pod("web"));
+  await hook.reaches({ failures: 2 });
+
+  hook.receiver.answer = undefined;
+  await hook.patch({ watches: ["main"] });
+  await hook.reaches({ pending: 0, deadLetters: 0 });
+  await hook.receives("added web");
+});
+
+test("is not disabled by a late 410 from its old URL", async ({ cluster, k8s }) => {
+  await cluster.watch();
+  const hook = await cluster.webhook();
+  const moved = Promise.withResolvers();
+  hook.receiver.answer = ({ path }) => (path === "/hook" ? moved.promise.then(() => 410) : 200);
+  k8s.create(pod("web"));
+  await eventually(() => expect(hook.receiver.requests).toHaveLength(1));
+  await hook.patch({ url: `${hook.receiver.url}/new` });
+  moved.resolve();
+  await hook.receives("added web");
+});

@@ -55,7 +55,10 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
   return found;
 }
 
-function examineToken({ renewToken, status: { renewalError, tokenExpiresAt } }: ClusterView, outage?: Check): Finding[] {
+function examineToken(
+  { renewToken, status: { renewalError, tokenExpiresAt } }: ClusterView,
+  outage?: Check,
+): Finding[] {
   if (!tokenExpiresAt || outage) return [];
   const remedy = ['"watchpost connect" sets up an account that may renew its own token.'];
   if (renewalError) {

@@ -13,7 +13,8 @@ const SUMMARIES: Record<string, string> = {
 
 export function diagnoseDelivery(error: LastError, origin: string): Diagnosis {
   const { reason, message: detail } = error;
-  if (reason !== "Unreachable" && reason !== "TlsError") return { reason, summary: SUMMARIES[reason] ?? "Delivery is failing.", detail };
+  if (reason !== "Unreachable" && reason !== "TlsError")
+    return { reason, summary: SUMMARIES[reason] ?? "Delivery is failing.", detail };
   return diagnoseNetwork(error, {
     role: "the receiver",
     url: origin,

@@ -1,0 +1,48 @@
+import { DatabaseSync } from "node:sqlite";
+import { expect, it } from "vitest";
+import { Database } from "../../../worker/log/database.ts";
+import { hasSchema, MIGRATIONS, migrate } from "../../../worker/log/schema.ts";
+
+function open() {
+  const sqlite = new DatabaseSync(":memory:");
+  return new Database({
+    exec: (query, params) => sqlite.prepare(query).all(...params),
+    transaction(work) {
+      sqlite.exec("BEGIN");
+      try {
+        work();
+        sqlite.exec("COMMIT");
+      } catch (error) {
+        sqlite.exec("ROLLBACK");
+        throw error;
+      }
+    },
+    sizeBytes: () => 0,
+  });
+}
+
+const LATER = [...MIGRATIONS, ["ALTER TABLE held ADD COLUMN note TEXT NOT NULL DEFAULT 'none'"]];
+
+it("runs only the steps that a database lacks, and keeps its rows", () => {
+  const db = open();
+  expect(hasSchema(db)).toBe(false);
+  migrate(db);
+  db.run("INSERT INTO held VALUES (7, 100)");
+  migrate(db, LATER);
+  migrate(db, LATER);
+  expect(db.all("SELECT * FROM held")).toEqual([{ seq: 7, size: 100, note: "none" }]);
+});
+
+it("leaves a database as it was when a step fails", () => {
+  const db = open();
+  migrate(db);
+  expect(() => migrate(db, [...MIGRATIONS, ["DROP TABLE held", "NOT SQL"]])).toThrow();
+  migrate(db, LATER);
+  expect(db.all("SELECT note FROM held")).toEqual([]);
+});
+
+it("refuses data from a later release", () => {
+  const db = open();
+  migrate(db, LATER);
+  expect(() => migrate(db)).toThrow(`has format ${LATER.length}, and this Watchpost knows ${MIGRATIONS.length}`);
+});
