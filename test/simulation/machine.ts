@@ -36,7 +36,9 @@ export class Machine {
   alarmAt: number | undefined;
   readonly errors: string[] = [];
 
-  constructor(clock: FakeClock, random: () => number, fetch: Fetch) {
+  /** `stored` is SQL that makes the database as an earlier life left it. */
+  constructor(clock: FakeClock, random: () => number, fetch: Fetch, stored = "") {
+    if (stored) this.#db.exec(stored);
     this.#clock = clock;
     this.#random = random;
     this.#fetch = fetch;
@@ -110,6 +112,7 @@ export class Machine {
       hmacSha256: async (key, data) => createHmac("sha256", key).update(data).digest(),
       fetch: async (url, init) => {
         if (life.aborted) return never();
+        init.signal?.throwIfAborted();
         if (++this.#subrequests > this.subrequestLimit) throw new Error("Too many subrequests.");
         const connection = new AbortController();
         connections.add(connection);

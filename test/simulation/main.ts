@@ -7,6 +7,8 @@ const USAGE = "npm run simulate -- [--seeds 100000] [--from 1] [--jobs N] | --se
 const MOST_FAILURES = 10;
 
 async function runShare({ from, last, stride }: { from: number; last: number; stride: number }) {
+  // Each injected fault makes an error, and their stacks are slow to capture. A replay has them.
+  Error.stackTraceLimit = 0;
   for (let seed = from; seed <= last; seed += stride) {
     const { violations } = await runSeed(seed).catch((error) => ({ violations: [`it threw: ${error.stack}`] }));
     parentPort?.postMessage({ seed, violation: violations[0] });

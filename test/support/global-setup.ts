@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { sharedAuthority } from "../../scripts/cluster/certificates.ts";
@@ -15,7 +15,10 @@ export async function setup() {
   const missing = missingClusterPrograms();
   if (missing.length === 0) {
     // Test processes start after this, so their fetch and their workerd trust each throwaway cluster.
-    process.env.NODE_EXTRA_CA_CERTS = (await sharedAuthority()).certFile;
+    // What the machine already trusts stays, since npm may need it to reach its registry.
+    const files = [process.env.NODE_EXTRA_CA_CERTS ?? "", (await sharedAuthority()).certFile].filter(existsSync);
+    process.env.NODE_EXTRA_CA_CERTS = join(scratch, "trusted.pem");
+    writeFileSync(process.env.NODE_EXTRA_CA_CERTS, files.map((file) => readFileSync(file, "utf8")).join("\n"));
     return;
   }
   const cause = `Kubernetes ${KUBERNETES_VERSION} is not installed (missing: ${missing.join(", ")}).`;

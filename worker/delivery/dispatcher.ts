@@ -36,7 +36,7 @@ export class Dispatcher {
   readonly wake = (): void => {
     if (this.#queued) return;
     this.#queued = true;
-    queueMicrotask(() => {
+    void Promise.resolve().then(() => {
       this.#queued = false;
       this.#dispatch();
     });

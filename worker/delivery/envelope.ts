@@ -30,6 +30,7 @@ export interface Event {
 export class Envelopes {
   readonly #cluster: string;
   readonly #log: Log;
+  #formatted = { time: 0, text: "" };
 
   constructor(cluster: string, log: Log) {
     this.#cluster = cluster;
@@ -45,7 +46,7 @@ export class Envelopes {
       source: `/clusters/${this.#cluster}/watches/${watch}`,
       type: type === "synced" ? "dev.watchpost.watch.synced" : `dev.watchpost.object.${type}`,
       subject: type === "synced" ? undefined : joinKey(row.namespace, row.name),
-      time: new Date(time).toISOString(),
+      time: this.#format(time),
       sequence: formatSequence(seq),
     };
     if (type === "synced") return { attributes, watch, type, data: { syncId: row.uid } };
@@ -79,12 +80,20 @@ export class Envelopes {
     };
     return { attributes, watch: "", type: "test", data: {} };
   }
+
+  /** The rows of one commit share their time, and formatting it is slow. */
+  #format(time: number): string {
+    if (this.#formatted.time !== time) this.#formatted = { time, text: new Date(time).toISOString() };
+    return this.#formatted.text;
+  }
 }
 
 /** A CloudEvent in the JSON format. */
 export function toCloudEvent(event: Event, include: WebhookSettings["include"] = []): string {
   const { attributes, data, object, oldObject } = event;
-  const head = JSON.stringify({ specversion: "1.0", ...attributes, datacontenttype: "application/json", data });
+  const { id, source, type, subject, time, sequence } = attributes;
+  const datacontenttype = "application/json";
+  const head = JSON.stringify({ specversion: "1.0", id, source, type, subject, time, sequence, datacontenttype, data });
   if (object === undefined) return head;
   let tail = `,"object":${object}`;
   if (oldObject !== undefined && include.includes("oldObject")) tail += `,"oldObject":${oldObject}`;

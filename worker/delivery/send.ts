@@ -1,4 +1,3 @@
-import { Deadline } from "../../src/kube/deadline.ts";
 import { conceal, messageOf, networkReason, parseRetryAfter } from "../../src/kube/errors.ts";
 import type { Subrequests } from "../cluster/subrequests.ts";
 import type { Platform } from "../platform.ts";
@@ -17,7 +16,8 @@ export interface Target {
   subrequests: Subrequests;
   settings: WebhookSettings;
   keys: Uint8Array[];
-  signal: AbortSignal;
+  /** Holds each request while it lasts, so that its owner can abort it. */
+  requests: Set<AbortController>;
 }
 
 const encoder = new TextEncoder();
@@ -25,11 +25,17 @@ const ANSWER_BYTES = 16_384;
 
 /** Signs and posts one payload. It never throws. */
 export async function send(
-  { platform, subrequests, settings, keys, signal }: Target,
+  { platform, subrequests, settings, keys, requests }: Target,
   payload: Payload,
 ): Promise<Outcome> {
   const { url, timeoutSeconds } = settings;
-  const deadline = new Deadline(platform.clock, timeoutSeconds * 1000, signal);
+  const request = new AbortController();
+  const cancelTimeout = platform.clock.after(timeoutSeconds * 1000, () => request.abort());
+  const close = (): void => {
+    cancelTimeout();
+    requests.delete(request);
+  };
+  requests.add(request);
   try {
     const timestamp = String(Math.floor(platform.clock.now() / 1000));
     const prefix = `${payload.id}.${timestamp}.`;
@@ -42,15 +48,20 @@ export async function send(
       "webhook-signature": await sign(platform, keys, content),
     };
     const body = content.subarray(prefix.length);
-    const response = await deadline.race(
-      platform.fetch(url, { method: "POST", headers, body, redirect: "manual", signal: deadline.signal }),
-    );
-    void discard(response).finally(() => deadline.close());
+    const response = await platform.fetch(url, {
+      method: "POST",
+      headers,
+      body,
+      redirect: "manual",
+      signal: request.signal,
+    });
+    if (response.body) void discard(response.body).then(close);
+    else close();
     return judge(response, platform.clock.now());
   } catch (error) {
-    deadline.close();
+    close();
     if (subrequests.refused(error)) return { result: "refused" };
-    if (deadline.expired) {
+    if (request.signal.aborted) {
       const message = `no answer within ${timeoutSeconds} s. Answer before doing slow work, or raise timeoutSeconds.`;
       return { result: "failed", reason: "Timeout", message };
     }
@@ -77,15 +88,15 @@ function judge({ ok, status, headers }: Response, now: number): Outcome {
 }
 
 /** Reads a short answer to its end, which lets its connection be used again. */
-async function discard({ body }: Response): Promise<void> {
-  const reader = body?.getReader();
+async function discard(body: ReadableStream<Uint8Array>): Promise<void> {
+  const reader = body.getReader();
   try {
-    for (let bytes = 0; reader && bytes <= ANSWER_BYTES; ) {
+    for (let bytes = 0; bytes <= ANSWER_BYTES; ) {
       const { done, value } = await reader.read();
       if (done) return;
       bytes += value.length;
     }
-    await reader?.cancel();
+    await reader.cancel();
   } catch {
     // The status has been read, and nothing else matters.
   }

@@ -42,7 +42,7 @@ export class Webhook {
   #format: Format;
   #keys: { key: Uint8Array; until: number }[];
   #outbox: Outbox | undefined;
-  #requests = new AbortController();
+  readonly #requests = new Set<AbortController>();
   #fault: (Failure & { until: number }) | undefined;
   #savedAt = Number.NEGATIVE_INFINITY;
   #cancelSave: (() => void) | undefined;
@@ -171,8 +171,7 @@ export class Webhook {
 
   /** Drops all that is in memory. The next use starts again from what was saved. */
   close(): void {
-    this.#requests.abort();
-    this.#requests = new AbortController();
+    for (const request of this.#requests) request.abort();
     this.#cancelSave?.();
     this.#cancelSave = this.#outbox = undefined;
   }
@@ -185,10 +184,7 @@ export class Webhook {
     const { platform, subrequests } = this.#context;
     const now = platform.clock.now();
     const keys = this.#keys.filter(({ until }) => now < until).map(({ key }) => key);
-    return send(
-      { platform, subrequests, settings: this.#record.settings, keys, signal: this.#requests.signal },
-      payload,
-    );
+    return send({ platform, subrequests, settings: this.#record.settings, keys, requests: this.#requests }, payload);
   }
 
   #saveSoon(): void {
