@@ -56,9 +56,12 @@ export function conformance(target) {
       ["/api", undefined, { resource: "nodes", scope: "Cluster", singularResource: "node", shortNames: ["no"] }],
       ["/apis", "apps", { resource: "deployments", scope: "Namespaced", responseKind: { kind: "Deployment" } }],
     ])("answers %s in the aggregated form when asked", async (path, group, expected) => {
-      const accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-      const { body, headers } = await api.call("GET", path, undefined, { accept: `${accept},application/json` });
-      expect(headers.get("content-type")).toBe(accept);
+      // Before Kubernetes 1.30 it is v2beta1, with the same shape.
+      const forms = ["v2", "v2beta1"].map(
+        (v) => `application/json;g=apidiscovery.k8s.io;v=${v};as=APIGroupDiscoveryList`,
+      );
+      const { body, headers } = await api.call("GET", path, undefined, { accept: `${forms},application/json` });
+      expect(forms).toContain(headers.get("content-type"));
       const [version] = body.items.find(({ metadata }) => metadata.name === group).versions;
       expect(version).toMatchObject({ version: "v1", freshness: "Current" });
       expect(version.resources.find(({ resource }) => resource === expected.resource)).toMatchObject(expected);
