@@ -76,19 +76,22 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     health.failure = undefined;
   }
 
+  /** A watch from a version that the server has not reached would stay silent. */
+  async function noticeRestore(): Promise<boolean> {
+    const { latest, rewound } = store.checkpoint;
+    if (!latest || rewound || !isRestored(store.checkpoint, await source.currentVersion(signal))) return false;
+    await guard?.();
+    amend({ mustList: true, rewound: true });
+    health.rewinds++;
+    return true;
+  }
+
   async function connect(guarded = true): Promise<State> {
     watchable = await source.connect(signal);
-    const { resourceVersion, latest, mustList, rewound } = store.checkpoint;
+    const { resourceVersion, latest, mustList } = store.checkpoint;
     const resumable = watchable && !mustList && resourceVersion;
     if (guarded || !resumable) await guard?.();
-    // A watch from a version that the server has not reached would stay silent.
-    if (latest && !rewound && isRestored(store.checkpoint, await source.currentVersion(signal))) {
-      await guard?.();
-      amend({ mustList: true, rewound: true });
-      health.rewinds++;
-      return list;
-    }
-    if (!resumable) return list;
+    if ((await noticeRestore()) || !resumable) return list;
     return store.outdated ? () => list(latest) : watch;
   }
 
@@ -102,11 +105,14 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     };
     const recorder = createRecorder({ ...options, onInvalid });
     const outcome = await source.list(at, recorder, signal);
+    // A restored server refuses an exact list too.
+    if (!outcome && at) await noticeRestore();
     if (!outcome) return list;
     recorder.flush();
 
     const { resourceVersion, partial } = outcome;
     const { rewound, listedAt } = store.checkpoint;
+    let askedLater = false;
     for (const keys of ours().unlisted()) {
       const gone: string[] = [];
       // Where the list may have left something out, the server is asked about each missing key.
@@ -115,9 +121,12 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
         for (const key of gone) store.apply({ type: "deleted", key, cause: rewound ? "rewind" : "relist" });
         return gone.length > 0 ? voided(store.checkpoint, resourceVersion) : store.checkpoint;
       });
+      if (repairAt && gone.length > 0) askedLater = true;
       await store.breathe?.();
       ours();
     }
+    // Such a deletion may be newer than the list, and a watch from the list's version would bring the object back.
+    if (askedLater) return list;
     ours().commit(() => {
       store.endList();
       return { resourceVersion, latest: resourceVersion, listedAt: clock.now(), repairAt };
