@@ -123,8 +123,7 @@ export class Receiver {
     this.#lastId.set(key, id);
     if (sequence <= this.acknowledgedThrough) fail("at least once", "is at or before acknowledgedThrough");
     if (earlier !== undefined) {
-      const overflowed = machine().cluster.webhooks.get(this.name).outbox.books.progress.counts.lost > 0;
-      if (earlier !== text && !(overflowed && this.settings.mode === "latest")) fail("at least once", "has changed");
+      if (earlier !== text) fail("at least once", "has changed");
       if (key && lastId !== id) fail("no stale event", "is repeated after a later event");
       if (this.#acknowledged.get(id) === machine().lapses) fail("at least once", "is repeated though acknowledged");
       return;

@@ -21,6 +21,7 @@ it("replays a seed exactly", async () => {
 
 it.for([
   ["a deletion that is newer than a damaged list", 10_474],
+  ["a merged update that begins in history which goes over its budget", 11_996],
   ["a restore that only a refused exact list reveals", 12_370],
 ] as const)("keeps every guarantee through %s", async ([, seed]) => {
   expect((await runSeed(seed)).violations).toEqual([]);

@@ -66,8 +66,7 @@ export class Envelopes {
     const marker = item.kind === "existing" ? log.header(item.seq) : undefined;
     if (!row || (item.kind === "existing" && !marker)) return undefined;
     const event = this.ofRow(watchOf(item), row, marker);
-    // The start of a merged update may have gone over the budget. The version just before it has not.
-    if (parts === "both" && item.old) event.oldObject = (log.read(item.old) ?? log.read(row.prev))?.body;
+    if (parts === "both" && item.old) event.oldObject = log.read(item.old)?.body;
     return event;
   }
 

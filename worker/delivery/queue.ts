@@ -139,7 +139,10 @@ export class Queue {
     const [size, syncItems] = [this.size, this.syncItems];
     for (const [lane, items] of this.#window) this.#leave(lane, items.filter((item) => item.seq <= seq).length);
     const parked = this.#parked.dropThrough(seq);
-    return { events: size - this.size + parked.events, ofSync: parked.ofSync || this.syncItems < syncItems };
+    const dropped = { events: size - this.size + parked.events, ofSync: parked.ofSync || this.syncItems < syncItems };
+    // A merged update may begin before that position. Only a parked one keeps its old object from being trimmed.
+    for (const [lane, items] of this.#window) if (items.some(({ since }) => since <= seq)) this.#park(lane);
+    return dropped;
   }
 
   dropWatch(watch: string): void {
