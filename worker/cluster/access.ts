@@ -4,6 +4,7 @@ import { hasReason, KubeError, toKubeError } from "../../src/kube/errors.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 import type { Database } from "../log/database.ts";
 import { Records } from "../log/records.ts";
+import { Undoable } from "../log/undoable.ts";
 import type { Platform } from "../platform.ts";
 import { Problem } from "../problem.ts";
 import { keepCredentials, requirePublicHttps } from "../settings/addresses.ts";
@@ -50,7 +51,7 @@ export class Access {
   readonly #db: Database;
   readonly #platform: Platform;
   readonly #subrequests: Subrequests;
-  #record: ClusterRecord;
+  readonly #record: Undoable<ClusterRecord>;
   #current = new AbortController();
   #verifying: Promise<void> | undefined;
   renewalError: StreamProblem | undefined;
@@ -59,11 +60,11 @@ export class Access {
     this.#db = db;
     this.#platform = platform;
     this.#subrequests = subrequests;
-    this.#record = record;
+    this.#record = new Undoable(db, record);
   }
 
   get settings(): ClusterSettings {
-    return this.#record.settings;
+    return this.#record.value.settings;
   }
 
   get tokenExpiresAt(): number | undefined {
@@ -71,7 +72,7 @@ export class Access {
   }
 
   get #token(): string | undefined {
-    return this.#record.renewedToken ?? this.settings.token;
+    return this.#record.value.renewedToken ?? this.settings.token;
   }
 
   client(): KubeClient {
@@ -99,8 +100,8 @@ export class Access {
     const sameHolder = settings.token === token && new URL(settings.server).origin === new URL(server).origin;
     this.#amend({
       settings,
-      renewedToken: sameHolder ? this.#record.renewedToken : undefined,
-      verifiedRoute: settings.uid === uid ? this.#record.verifiedRoute : undefined,
+      renewedToken: sameHolder ? this.#record.value.renewedToken : undefined,
+      verifiedRoute: settings.uid === uid ? this.#record.value.verifiedRoute : undefined,
     });
     this.#db.onCommit(() => {
       this.stop();
@@ -128,7 +129,7 @@ export class Access {
     const { signal } = this.#current;
     const claims = readClaims(this.#token);
     if (!this.settings.renewToken || !claims) return;
-    if (this.#record.renewedToken && clock.now() < renewalTime(claims)) return;
+    if (this.#record.value.renewedToken && clock.now() < renewalTime(claims)) return;
     try {
       await this.verify();
       const renewedToken = await requestToken(this.client(), claims, signal);
@@ -155,7 +156,7 @@ export class Access {
     const { uid } = this.settings;
     const route = routeOf(this.settings);
     if (!found) {
-      if (!uid || this.#record.verifiedRoute === route) return;
+      if (!uid || this.#record.value.verifiedRoute === route) return;
       throw new KubeError(
         "ClusterChanged",
         "cannot tell whether this is the same cluster, since kube-system is not readable. Check the server's URL and let the token get that namespace, or set uid to null.",
@@ -167,18 +168,14 @@ export class Access {
         `another cluster answers: kube-system has the UID ${found}, not ${uid}. Correct the server's URL, or set uid to ${found} to accept it.`,
       );
     }
-    if (!uid || this.#record.verifiedRoute !== route) {
+    if (!uid || this.#record.value.verifiedRoute !== route) {
       this.#amend({ settings: { ...this.settings, uid: found }, verifiedRoute: route });
     }
   }
 
   #amend(fields: Partial<ClusterRecord>): void {
-    const before = this.#record;
-    const record = { ...before, ...fields };
+    const record = { ...this.#record.value, ...fields };
     clusterRecords(this.#db).put(record);
-    this.#record = record;
-    this.#db.onRollback(() => {
-      this.#record = before;
-    });
+    this.#record.set(record);
   }
 }

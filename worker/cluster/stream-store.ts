@@ -7,6 +7,7 @@ import type { KeyRow } from "../log/keys.ts";
 import { Listing } from "../log/listing.ts";
 import type { Log } from "../log/log.ts";
 import type { Records } from "../log/records.ts";
+import { Undoable } from "../log/undoable.ts";
 import type { Platform } from "../platform.ts";
 import type { Cache } from "./cache.ts";
 import { type Scope, ScopeChange, sameScope, within } from "./scope.ts";
@@ -63,27 +64,27 @@ export class StreamStore implements Store<Entry> {
   readonly #context: StreamContext;
   readonly #scope: Scope;
   readonly #deletionMeansGone: boolean;
-  #record: StreamRecord;
+  readonly #record: Undoable<StreamRecord>;
   #list: { listing: Listing; scopes: ScopeChange; ended: boolean } | undefined;
   #lastWatched: string | undefined;
 
   constructor(context: StreamContext, scope: Scope, record: StreamRecord) {
     this.#context = context;
     this.#scope = scope;
-    this.#record = record;
+    this.#record = new Undoable(context.db, record);
     this.#deletionMeansGone = !canBeLeft(scope);
   }
 
   get record(): StreamRecord {
-    return this.#record;
+    return this.#record.value;
   }
 
   get checkpoint(): Checkpoint {
-    return this.#record.checkpoint;
+    return this.record.checkpoint;
   }
 
   get outdated(): boolean {
-    const { reshape, covered } = this.#record;
+    const { reshape, covered } = this.record;
     return reshape || covered.length !== 1 || !covered.every((scope) => sameScope(scope, this.#scope));
   }
 
@@ -92,7 +93,7 @@ export class StreamStore implements Store<Entry> {
   }
 
   hasListed(namespace: string): boolean {
-    return this.#record.covered.some((scope) => within(scope, namespace));
+    return this.record.covered.some((scope) => within(scope, namespace));
   }
 
   prepare(object: KubeObject): Entry {
@@ -125,7 +126,7 @@ export class StreamStore implements Store<Entry> {
         this.amend({ checkpoint, contactAt, covered: [this.#scope], reshape: false });
         onListed();
       } else if (this.#isInLog(checkpoint)) {
-        this.#remember({ ...this.#record, checkpoint, contactAt });
+        this.#record.set({ ...this.record, checkpoint, contactAt });
       } else if (!equal(checkpoint, this.checkpoint) || (log.head !== head && !this.#list)) {
         this.amend({ checkpoint, contactAt });
       }
@@ -134,9 +135,9 @@ export class StreamStore implements Store<Entry> {
 
   /** Changes the record and saves it. */
   amend(fields: Partial<StreamRecord>): void {
-    const record = { ...this.#record, ...fields, savedAt: this.#context.log.head };
+    const record = { ...this.record, ...fields, savedAt: this.#context.log.head };
     this.#context.records.put(record, this.#scope.namespace);
-    this.#remember(record);
+    this.#record.set(record);
   }
 
   apply(change: Change<Entry>): boolean {
@@ -161,7 +162,7 @@ export class StreamStore implements Store<Entry> {
       return true;
     }
     if (!stored) return false;
-    if (this.#record.reshape && !cache.sameContent(entry, stored)) {
+    if (this.record.reshape && !cache.sameContent(entry, stored)) {
       this.#putSilently(entry, stored);
       return true;
     }
@@ -174,7 +175,7 @@ export class StreamStore implements Store<Entry> {
     const { db, log, watch } = this.#context;
     this.#list = {
       listing: new Listing(db, watch, this.#scope.namespace, log.head),
-      scopes: new ScopeChange(this.#record.covered, this.#scope, exact),
+      scopes: new ScopeChange(this.record.covered, this.#scope, exact),
       ended: false,
     };
   }
@@ -226,16 +227,8 @@ export class StreamStore implements Store<Entry> {
   #isInLog(checkpoint: Checkpoint): boolean {
     return (
       this.#lastWatched !== undefined &&
-      this.#context.log.head <= this.#record.savedAt + UNSAVED_ROWS &&
+      this.#context.log.head <= this.record.savedAt + UNSAVED_ROWS &&
       equal(checkpoint, atVersion(this.checkpoint, this.#lastWatched))
     );
-  }
-
-  #remember(record: StreamRecord): void {
-    const before = this.#record;
-    this.#record = record;
-    this.#context.db.onRollback(() => {
-      this.#record = before;
-    });
   }
 }

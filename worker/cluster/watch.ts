@@ -10,6 +10,7 @@ import { compareVersions, newer } from "../../src/kube/versions.ts";
 import type { Database } from "../log/database.ts";
 import type { Log } from "../log/log.ts";
 import { Records } from "../log/records.ts";
+import { Undoable } from "../log/undoable.ts";
 import type { Platform } from "../platform.ts";
 import type { WatchStatus } from "../settings/status.ts";
 import type { WatchSettings } from "../settings/watch.ts";
@@ -58,7 +59,7 @@ export class Watch {
   readonly #synced = new Barrier();
   readonly cache: Cache;
   readonly activity: Activity;
-  #record: WatchRecord;
+  readonly #record: Undoable<WatchRecord>;
   #streams: { store: StreamStore; health: Health }[] = [];
   #running = new AbortController();
   #chores: Promise<void> | undefined;
@@ -67,7 +68,7 @@ export class Watch {
   constructor(context: WatchContext, record: WatchRecord) {
     const { db, log, platform } = context;
     this.#context = context;
-    this.#record = record;
+    this.#record = new Undoable(db, record);
     this.#streamRecords = new Records(db, `stream/${record.id}`);
     this.activity = new Activity(platform.clock);
     this.cache = new Cache(db, log, record.id, (tally) => {
@@ -78,7 +79,7 @@ export class Watch {
   }
 
   get record(): WatchRecord {
-    return this.#record;
+    return this.#record.value;
   }
 
   get objects(): number {
@@ -93,7 +94,7 @@ export class Watch {
   get status(): WatchStatus {
     const versions = this.#streams.map(({ store }) => store.checkpoint.latest ?? "");
     const { phase, lastContactAt, lastError } = statusOf(this.health, this.#context.platform.clock.now());
-    const { synced, resource } = this.#record;
+    const { synced, resource } = this.record;
     // Every stream has reached at least this version.
     const resourceVersion = versions.reduce((a, b) => (compareVersions(b, a) < 0 ? b : a), versions[0] ?? "");
     const counts = synced ? { objects: this.objects } : { objects: 0, listed: this.objects };
@@ -102,7 +103,7 @@ export class Watch {
 
   /** Whether the cache holds a full list of a namespace under the present settings. Empty means all namespaces. */
   covers(namespace: string): boolean {
-    return this.#record.synced && this.#streams.some(({ store }) => !store.outdated && store.includes(namespace));
+    return this.record.synced && this.#streams.some(({ store }) => !store.outdated && store.includes(namespace));
   }
 
   /** Whether a namespace was added to the watch and has never been listed. */
@@ -113,7 +114,7 @@ export class Watch {
   /** Saves new settings, or with `relist` the same ones for another server, and restarts the streams. */
   reconfigure(settings: WatchSettings, { relist = false } = {}): void {
     const { db, log } = this.#context;
-    const before = this.#record.settings;
+    const before = this.record.settings;
     const shapeOf = ({ drop, metadataOnly, redactSecrets }: WatchSettings): unknown => [
       drop,
       metadataOnly,
@@ -145,8 +146,8 @@ export class Watch {
       }
       this.#amend({
         settings,
-        evict: this.#record.evict || !equal(before.namespaces, settings.namespaces),
-        scrub: settings.redactSecrets && (this.#record.scrub || !before.redactSecrets),
+        evict: this.record.evict || !equal(before.namespaces, settings.namespaces),
+        scrub: settings.redactSecrets && (this.record.scrub || !before.redactSecrets),
       });
       db.onCommit(() => this.start());
     });
@@ -158,7 +159,7 @@ export class Watch {
     this.#running = new AbortController();
     const { signal } = this.#running;
     const { db, log, platform, access, inTurn } = this.#context;
-    const { id, name, settings, resource } = this.#record;
+    const { id, name, settings, resource } = this.record;
     const client = access.client();
     const discovery = createResolver(client, settings.resource, resource);
     const resolver = {
@@ -168,7 +169,7 @@ export class Watch {
     const context: StreamContext = {
       ...{ db, log, platform, cache: this.cache, records: this.#streamRecords, watch: id },
       shape: shaper(settings, log.secret),
-      isSynced: () => this.#record.synced,
+      isSynced: () => this.record.synced,
       whenSynced: (signal) => this.#synced.wait(signal),
       onListed: () => this.#completeSync(),
     };
@@ -211,12 +212,12 @@ export class Watch {
     const { signal } = this.#running;
     const { db, log, platform } = this.#context;
     const run = async (): Promise<void> => {
-      const { id, settings, synced } = this.#record;
+      const { id, settings, synced } = this.record;
       const chore = { log, cache: this.cache, signal, breathe: platform.breathe };
-      if (this.#record.scrub) await scrub(chore, id);
-      if (this.#record.evict) await evict(chore, settings.namespaces, synced);
+      if (this.record.scrub) await scrub(chore, id);
+      if (this.record.evict) await evict(chore, settings.namespaces, synced);
       signal.throwIfAborted();
-      if (this.#record.scrub || this.#record.evict) this.#amend({ scrub: false, evict: false });
+      if (this.record.scrub || this.record.evict) this.#amend({ scrub: false, evict: false });
       // The one stream that the others were waiting for may have been taken out of the watch.
       if (!synced) db.transact(() => this.#completeSync());
     };
@@ -238,13 +239,13 @@ export class Watch {
   }
 
   #loadStreams(): Map<string, StreamRecord> {
-    const context = { log: this.#context.log, watch: this.#record.id };
+    const context = { log: this.#context.log, watch: this.record.id };
     return new Map([...this.#streamRecords.all()].map(([ns, record]) => [ns, loadStream(context, ns, record)]));
   }
 
   #adopt(resource: Resource, signal: AbortSignal): Resource {
     signal.throwIfAborted();
-    const known = this.#record.resource;
+    const known = this.record.resource;
     if (equal(known, resource)) return resource;
     this.#context.db.transact(() => {
       // Another API version gives every object another form, with no new resourceVersion.
@@ -257,22 +258,18 @@ export class Watch {
 
   #completeSync(): void {
     const { db, log, platform } = this.#context;
-    if (this.#record.synced || this.#streams.some(({ store }) => store.outdated || store.checkpoint.mustList)) return;
+    if (this.record.synced || this.#streams.some(({ store }) => store.outdated || store.checkpoint.mustList)) return;
     this.#amend({ synced: true });
-    log.mark(this.#record.id, "");
+    log.mark(this.record.id, "");
     db.onCommit(() => {
       this.#synced.open();
-      platform.log("info", "first list complete", { watch: this.#record.name, objects: this.objects });
+      platform.log("info", "first list complete", { watch: this.record.name, objects: this.objects });
     });
   }
 
   #amend(fields: Partial<WatchRecord>): void {
-    const before = this.#record;
-    const record = { ...before, ...fields };
+    const record = { ...this.record, ...fields };
     this.#context.records.put(record, String(record.id));
-    this.#record = record;
-    this.#context.db.onRollback(() => {
-      this.#record = before;
-    });
+    this.#record.set(record);
   }
 }

@@ -5,6 +5,7 @@ import { Inserter } from "./inserter.ts";
 import { Records } from "./records.ts";
 import { decodeHeader, encodeHeader, field, type Header, type NewRow, type Row } from "./row.ts";
 import { Tail } from "./tail.ts";
+import { Undoable } from "./undoable.ts";
 
 interface Position {
   seq: number;
@@ -34,7 +35,7 @@ export class Log {
   readonly #listeners = new Set<() => void>();
   readonly #inserter: Inserter;
   readonly #tail = new Tail();
-  #record: LogRecord;
+  readonly #record: Undoable<LogRecord>;
   #head: number;
   #total: number;
   #appending = false;
@@ -44,24 +45,24 @@ export class Log {
     this.#platform = platform;
     this.#inserter = new Inserter(db, "log", 3);
     this.#records = new Records(db, "log");
-    this.#record = this.#records.get() ?? this.#create();
+    this.#record = new Undoable(db, this.#records.get() ?? this.#create());
     const [last] = this.#headers("ORDER BY seq DESC LIMIT 1");
-    const head = last && last.seq > this.#record.head.seq ? last : this.#record.head;
+    const head = last && last.seq > this.#record.value.head.seq ? last : this.#record.value.head;
     this.#head = head.seq;
     this.#total = head.total;
   }
 
   get id(): string {
-    return this.#record.id;
+    return this.#record.value.id;
   }
 
   get secret(): string {
-    return this.#record.secret;
+    return this.#record.value.secret;
   }
 
   /** The position before the first row there ever was. */
   get origin(): number {
-    return this.#record.origin;
+    return this.#record.value.origin;
   }
 
   get head(): number {
@@ -73,11 +74,11 @@ export class Log {
   }
 
   get horizon(): number {
-    return this.#record.horizon.seq;
+    return this.#record.value.horizon.seq;
   }
 
   /** The size of the history after a position's `total`; by default, of all that is retained. */
-  bytesAfter(total = this.#record.horizon.total): number {
+  bytesAfter(total = this.#record.value.horizon.total): number {
     return this.#total - total;
   }
 
@@ -179,18 +180,14 @@ export class Log {
     this.#db.run("DELETE FROM log WHERE seq IN (SELECT value FROM json_each(?))", list);
     this.#db.run("DELETE FROM parts WHERE seq IN (SELECT value FROM json_each(?))", list);
     // With the last row gone, only the record remembers which numbers have been used.
-    if (seqs.includes(this.#head)) this.moveHorizon(this.#record.horizon);
+    if (seqs.includes(this.#head)) this.moveHorizon(this.#record.value.horizon);
   }
 
   moveHorizon({ seq, total }: Position): void {
-    const before = this.#record;
     const head = { seq: this.#head, total: this.#total };
-    const record = { ...before, head, horizon: { seq, total } };
+    const record = { ...this.#record.value, head, horizon: { seq, total } };
     this.#records.put(record);
-    this.#record = record;
-    this.#db.onRollback(() => {
-      this.#record = before;
-    });
+    this.#record.set(record);
   }
 
   #headers(clauses: string, ...params: SqlValue[]): Header[] {

@@ -1,8 +1,7 @@
 import type { Database } from "./database.ts";
 import { Keys } from "./keys.ts";
 import type { Log } from "./log.ts";
-import type { Header } from "./row.ts";
-import { field } from "./row.ts";
+import { field, type Header } from "./row.ts";
 
 /** SQL for whether a parked event or a dead letter is rendered from a row. workerd allows few terms in a UNION. */
 function isPinned(seq: string): string {
