@@ -24,4 +24,6 @@ export interface Platform {
   allowPrivateUrls: boolean;
   /** How to read a response, where the default reader is slow. */
   openReader?: OpenReader;
+  /** How far the key table may fall behind the log. The simulation lowers it, to meet sweeps in a short run. */
+  keyLagRows?: number | undefined;
 }

@@ -11,6 +11,12 @@ const never = () => new Promise<never>(() => {});
 /** Emptied databases. Making the tables and preparing the statements anew would take a fifth of each seed's time. */
 const spareDisks: { db: DatabaseSync; statements: Map<string, StatementSync> }[] = [];
 
+interface MachineOptions {
+  /** SQL that makes the database as an earlier life left it. */
+  stored?: string;
+  keyLagRows?: number;
+}
+
 /**
  * A stand-in for a Durable Object, on a fake clock: the real `Host` runs on it. It can die after any commit, and its
  * database can fill up.
@@ -22,6 +28,7 @@ export class Machine {
   readonly #clock: FakeClock;
   readonly #random: () => number;
   readonly #fetch: Fetch;
+  readonly #keyLagRows: number | undefined;
   #life = new AbortController();
   #cancelAlarm = () => {};
   #depth = 0;
@@ -36,12 +43,12 @@ export class Machine {
   alarmAt: number | undefined;
   readonly errors: string[] = [];
 
-  /** `stored` is SQL that makes the database as an earlier life left it. */
-  constructor(clock: FakeClock, random: () => number, fetch: Fetch, stored = "") {
+  constructor(clock: FakeClock, random: () => number, fetch: Fetch, { stored, keyLagRows }: MachineOptions = {}) {
     if (stored) this.#db.exec(stored);
     this.#clock = clock;
     this.#random = random;
     this.#fetch = fetch;
+    this.#keyLagRows = keyLagRows;
     this.#boot();
   }
 
@@ -128,6 +135,7 @@ export class Machine {
         if (level === "error" && !expected) this.errors.push(message);
       },
       allowPrivateUrls: true,
+      keyLagRows: this.#keyLagRows,
     };
   }
 

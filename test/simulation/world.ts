@@ -28,7 +28,8 @@ export class World {
     const { clock, fail, trace } = this;
     this.server = new SimulatedApiServer({ clock, random: this.dice.random, ...this.plan.server });
     this.truth = new Truth(this.server, this.plan.scope);
-    this.machine = new Machine(clock, this.dice.random, (url, init) => this.#route(url, init));
+    const keyLagRows = [1, undefined, 4, 12][seed % 4];
+    this.machine = new Machine(clock, this.dice.random, (url, init) => this.#route(url, init), { keyLagRows });
     this.machine.subrequestLimit = this.plan.subrequestLimit;
     this.relistSeconds = this.plan.relistSeconds;
     const context = {

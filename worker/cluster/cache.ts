@@ -1,6 +1,8 @@
 import { sameBody, withVersion } from "../log/body.ts";
 import type { Database } from "../log/database.ts";
-import { type KeyRow, Keys, type Name } from "../log/keys.ts";
+import { type KeyRow, type Name, UNKNOWN_HASH } from "../log/key.ts";
+import type { KeyWriter } from "../log/key-writer.ts";
+import { Keys } from "../log/keys.ts";
 import type { Log } from "../log/log.ts";
 import { Objects } from "../log/objects.ts";
 import { FINAL_STATE_UNKNOWN, GONE, type RowType } from "../log/row.ts";
@@ -14,23 +16,31 @@ export interface Tally {
   deleted: number;
 }
 
+interface CacheContext {
+  db: Database;
+  log: Log;
+  keyWriter: KeyWriter;
+}
+
 /** The writes to one watch's objects. Each keeps the log and the key table in step. */
 export class Cache {
   readonly #db: Database;
   readonly #log: Log;
+  readonly #keyWriter: KeyWriter;
   readonly #watch: number;
   readonly #onTally: (tally: Tally) => void;
   readonly keys: Keys;
   readonly objects: Objects;
   #tally: Tally = { objects: 0, added: 0, updated: 0, deleted: 0 };
 
-  constructor(db: Database, log: Log, watch: number, onTally: (tally: Tally) => void) {
+  constructor({ db, log, keyWriter }: CacheContext, watch: number, onTally: (tally: Tally) => void) {
     this.#db = db;
     this.#log = log;
+    this.#keyWriter = keyWriter;
     this.#watch = watch;
     this.#onTally = onTally;
-    this.keys = new Keys(db, watch);
-    this.objects = new Objects(db, log, watch);
+    this.keys = new Keys(db, keyWriter, watch);
+    this.objects = new Objects(db, log, this.keys);
   }
 
   transact(work: () => void): void {
@@ -39,11 +49,12 @@ export class Cache {
     this.#db.transact(() => {
       this.#db.onCommit(() => this.#onTally(tally));
       work();
+      this.#keyWriter.step();
     });
   }
 
   sameContent(entry: Entry, stored: KeyRow): boolean {
-    if (entry.hash !== stored.hash) return false;
+    if (entry.hash !== stored.hash && stored.hash !== UNKNOWN_HASH) return false;
     return sameBody(this.objects.body(stored), withVersion(entry.body, entry.resourceVersion, stored.version));
   }
 
@@ -63,7 +74,7 @@ export class Cache {
       flags: 0,
       body,
     });
-    this.keys.put(entry, { uid, version, hash, seq, live: 1 });
+    this.keys[type === "updated" ? "update" : "put"](entry, { uid, version, hash, seq, live: 1 });
     if (!stored?.live) this.#tally.objects++;
     if (type === "added" || type === "updated") this.#tally[type]++;
     return seq;
@@ -82,7 +93,7 @@ export class Cache {
     const flags = (last ? 0 : FINAL_STATE_UNKNOWN) | (gone ? GONE : 0);
     const row = { watch: this.#watch, namespace, name, uid, version, prev, cause, flags, body };
     const seq = this.#log.append({ type: "deleted", ...row });
-    this.keys.put({ namespace, name }, { uid, version, hash: 0, seq, live: 0 });
+    this.keys.put({ namespace, name }, { uid, version, hash: UNKNOWN_HASH, seq, live: 0 });
     this.#tally.objects--;
     this.#tally.deleted++;
   }

@@ -1,7 +1,7 @@
 /** Passes over a watch's stored rows. Each goes in batches, and can be run again after a crash. */
 import { parseExact } from "../../src/kube/json.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
-import { BEFORE_ALL, type KeyRow, type Name } from "../log/keys.ts";
+import { BEFORE_ALL, type KeyRow, type Name } from "../log/key.ts";
 import type { Log } from "../log/log.ts";
 import type { Header } from "../log/row.ts";
 import type { Cache } from "./cache.ts";

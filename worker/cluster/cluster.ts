@@ -3,6 +3,7 @@ import { equal } from "../../src/kube/json.ts";
 import { Envelopes } from "../delivery/envelope.ts";
 import { Webhooks } from "../delivery/webhooks.ts";
 import { Database } from "../log/database.ts";
+import { KeyWriter } from "../log/key-writer.ts";
 import { Log } from "../log/log.ts";
 import { formatSequence } from "../log/row.ts";
 import { hasSchema, migrate } from "../log/schema.ts";
@@ -42,9 +43,10 @@ export class Cluster {
       log: (level, text, fields) => given.log(level, text, { cluster: name, ...fields }),
     };
     const log = new Log(db, platform);
+    const keyWriter = new KeyWriter(db, log, platform.keyLagRows);
     const subrequests = new Subrequests(() => this.arm(SOON_MS));
     const access = new Access(db, platform, subrequests, record);
-    const watches = new Watches({ db, log, platform, access });
+    const watches = new Watches({ db, log, keyWriter, platform, access });
     const envelopes = new Envelopes(name, log);
     const webhooks = new Webhooks({ cluster: name, db, log, platform, watches, subrequests, envelopes });
     this.name = name;
@@ -57,7 +59,7 @@ export class Cluster {
     this.envelopes = envelopes;
     this.history = new History(log, watches, envelopes, platform.breathe);
     this.#subrequests = subrequests;
-    this.#retention = new Retention({ db, log, platform, access, watches, webhooks, signal: this.signal });
+    this.#retention = new Retention({ db, log, keyWriter, platform, access, watches, webhooks, signal: this.signal });
 
     log.subscribe(() => {
       if (this.#retention.isOverBudget) void this.tidy();

@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { Selectors } from "../../src/kube/selectors.ts";
 import { joinKey } from "../../src/kube/types.ts";
 import { decodeToken, encodeToken } from "../continue-token.ts";
-import type { Name } from "../log/keys.ts";
+import type { Name } from "../log/key.ts";
 import { formatSequence } from "../log/row.ts";
 import { Problem } from "../problem.ts";
 import type { DeadLetterSummary, WatchStatus } from "../settings/status.ts";

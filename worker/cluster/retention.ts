@@ -2,6 +2,7 @@ import { Notes } from "../delivery/notes.ts";
 import { overflow } from "../delivery/upkeep.ts";
 import type { Webhooks } from "../delivery/webhooks.ts";
 import type { Database } from "../log/database.ts";
+import type { KeyWriter } from "../log/key-writer.ts";
 import type { Log } from "../log/log.ts";
 import type { Header } from "../log/row.ts";
 import { Trimmer } from "../log/trim.ts";
@@ -13,6 +14,7 @@ import type { Watches } from "./watches.ts";
 export interface RetentionContext {
   db: Database;
   log: Log;
+  keyWriter: KeyWriter;
   platform: Platform;
   access: Access;
   watches: Watches;
@@ -34,7 +36,7 @@ export class Retention {
 
   constructor(context: RetentionContext) {
     this.#context = context;
-    this.#trimmer = new Trimmer(context.db, context.log);
+    this.#trimmer = new Trimmer(context.db, context.log, context.keyWriter);
   }
 
   get historyBytes(): number {

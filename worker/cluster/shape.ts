@@ -2,7 +2,7 @@ import type { Version } from "../../src/informer/store.ts";
 import { isRecord, parsePointer, valueAt } from "../../src/kube/json.ts";
 import { joinKey, type KubeObject } from "../../src/kube/types.ts";
 import { contentHash, toBody } from "../log/body.ts";
-import type { Name } from "../log/keys.ts";
+import type { Name } from "../log/key.ts";
 import type { WatchSettings } from "../settings/watch.ts";
 import { redact } from "./redact.ts";
 

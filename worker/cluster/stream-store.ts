@@ -3,7 +3,7 @@ import { equal } from "../../src/kube/json.ts";
 import { canBeLeft } from "../../src/kube/selection.ts";
 import { type KubeObject, splitKey } from "../../src/kube/types.ts";
 import type { Database } from "../log/database.ts";
-import type { KeyRow } from "../log/keys.ts";
+import type { KeyRow } from "../log/key.ts";
 import { Listing } from "../log/listing.ts";
 import type { Log } from "../log/log.ts";
 import type { Records } from "../log/records.ts";
@@ -181,6 +181,7 @@ export class StreamStore implements Store<Entry> {
   }
 
   unlisted(): Iterable<string[]> {
+    this.#context.cache.keys.flush();
     return this.#list?.listing.missing() ?? [];
   }
 

@@ -8,6 +8,7 @@ import type { Source } from "../../src/kube/source.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions, newer } from "../../src/kube/versions.ts";
 import type { Database } from "../log/database.ts";
+import type { KeyWriter } from "../log/key-writer.ts";
 import type { Log } from "../log/log.ts";
 import { Records } from "../log/records.ts";
 import { Undoable } from "../log/undoable.ts";
@@ -38,6 +39,7 @@ export interface WatchRecord {
 export interface WatchContext {
   db: Database;
   log: Log;
+  keyWriter: KeyWriter;
   platform: Platform;
   access: Access;
   records: Records<WatchRecord>;
@@ -66,12 +68,12 @@ export class Watch {
   #objects: number | undefined;
 
   constructor(context: WatchContext, record: WatchRecord) {
-    const { db, log, platform } = context;
+    const { db, platform } = context;
     this.#context = context;
     this.#record = new Undoable(db, record);
     this.#streamRecords = new Records(db, `stream/${record.id}`);
     this.activity = new Activity(platform.clock);
-    this.cache = new Cache(db, log, record.id, (tally) => {
+    this.cache = new Cache(context, record.id, (tally) => {
       if (this.#objects !== undefined) this.#objects += tally.objects;
       this.activity.record(tally);
     });

@@ -1,5 +1,4 @@
 import type { Database, SqlValue } from "../log/database.ts";
-import { field } from "../log/row.ts";
 import { type Failure, ITEM_COLUMNS, type Item, LANES_OF_WATCH } from "./item.ts";
 
 export interface DeadLetter extends Item {
@@ -35,18 +34,6 @@ export class DeadLetters {
     const where = "WHERE webhook = ? AND lane = ? AND NOT overtaken";
     if (this.count === 0 || !this.#db.first(`SELECT 1 FROM dead_letters ${where}`, this.#webhook, lane)) return;
     this.#db.run(`UPDATE dead_letters SET overtaken = 1 ${where}`, this.#webhook, lane);
-  }
-
-  /** For when later events are given up unread, and so will never be queued. */
-  overtakeSuperseded(): void {
-    if (this.count === 0) return;
-    this.#db.run(
-      `UPDATE dead_letters SET overtaken = 1 WHERE webhook = ? AND NOT overtaken AND EXISTS (
-         SELECT 1 FROM log JOIN keys k
-         ON k.watch = ${field("watch")} AND k.namespace = ${field("namespace")} AND k.name = ${field("name")}
-         WHERE log.seq = dead_letters.row AND k.seq > log.seq)`,
-      this.#webhook,
-    );
   }
 
   hasAt(seq: number): boolean {

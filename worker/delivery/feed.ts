@@ -1,5 +1,5 @@
 import type { Watches } from "../cluster/watches.ts";
-import { BEFORE_ALL, type KeyRow, type Name } from "../log/keys.ts";
+import { BEFORE_ALL, type KeyRow, type Name } from "../log/key.ts";
 import type { Log } from "../log/log.ts";
 import { type EventType, type Header, isEvent } from "../log/row.ts";
 import type { WebhookSettings } from "../settings/webhook.ts";
@@ -87,6 +87,15 @@ export class Feed {
       }
     }
     return total;
+  }
+
+  /** The lanes of the unread events up to a position. */
+  lanesThrough(seq: number): string[] {
+    const { log, progress } = this.#context;
+    return log.between(progress.cursor, seq).flatMap((row) => {
+      const watch = row.type === "sync" ? undefined : this.follows(row, row.seq);
+      return watch === undefined ? [] : [laneOf(watch, row)];
+    });
   }
 
   /** Call when the settings change, or the cursor jumps. */

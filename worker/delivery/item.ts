@@ -1,5 +1,5 @@
 import { joinKey } from "../../src/kube/types.ts";
-import type { Name } from "../log/keys.ts";
+import type { Name } from "../log/key.ts";
 
 /** One event that a webhook owes. It holds positions in the log, and no copy of the object. */
 export interface Item {

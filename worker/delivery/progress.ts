@@ -1,4 +1,4 @@
-import type { Name } from "../log/keys.ts";
+import type { Name } from "../log/key.ts";
 import type { Failure, Item } from "./item.ts";
 import type { Note } from "./notes.ts";
 import type { Pace } from "./pace.ts";

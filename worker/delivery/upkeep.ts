@@ -93,7 +93,8 @@ export function overflow(upkeep: Upkeep, horizon: number, { deadLettersToo }: { 
   const { books, intake } = upkeep.outbox;
   const { progress, feed, queue, dead, settings, log } = books;
   const unread = progress.cursor < horizon ? feed.count(progress.cursor, horizon) : { events: 0, marked: [] };
-  if (unread.events > 0) dead.overtakeSuperseded();
+  // These events will never be queued, and yet they are later than any dead letter of their lanes.
+  if (dead.count > 0) for (const lane of feed.lanesThrough(horizon)) dead.overtake(lane);
   const queued = queue.dropThrough(horizon);
   const buried = deadLettersToo ? dead.dropThrough(horizon) : 0;
   const waiting = queued.ofSync || buried > 0 ? Object.values(progress.syncs) : [];

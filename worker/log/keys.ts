@@ -1,63 +1,27 @@
 import { joinKey } from "../../src/kube/types.ts";
 import type { Database } from "./database.ts";
-import { Inserter } from "./inserter.ts";
-
-export interface Name {
-  namespace: string;
-  name: string;
-  /** The two joined, where that is at hand. */
-  key?: string;
-}
-
-/** What is known of one key. A deleted key stays, not `live`, for as long as its history does. */
-export interface KeyRow {
-  uid: string;
-  /** The last resourceVersion seen. Newer than the row's when nothing else changed. */
-  version: string;
-  hash: number;
-  /** The key's last row in the log. */
-  seq: number;
-  live: number;
-}
-
-export const BEFORE_ALL: Name = { namespace: "", name: "" };
-
-const OVERWRITE = `ON CONFLICT DO UPDATE SET
-  uid = excluded.uid, version = excluded.version, hash = excluded.hash, seq = excluded.seq, live = excluded.live`;
+import { BEFORE_ALL, joined, type KeyRow, type Name } from "./key.ts";
+import type { KeyWriter } from "./key-writer.ts";
 
 /** The narrow table that leads from each key of one watch to its last row in the log. */
 export class Keys {
   readonly #db: Database;
-  readonly #watch: number;
-  readonly #inserter: Inserter;
+  readonly #writer: KeyWriter;
+  readonly watch: number;
   /** Within a transaction, the keys that `preload` read, kept up to date. */
   #loaded: Map<string, KeyRow | undefined> | undefined;
 
-  constructor(db: Database, watch: number) {
+  constructor(db: Database, writer: KeyWriter, watch: number) {
     this.#db = db;
-    this.#watch = watch;
-    this.#inserter = new Inserter(db, "keys", 8, OVERWRITE);
+    this.#writer = writer;
+    this.watch = watch;
   }
 
   /** Reads many keys with one statement, ahead of the `get`s of this transaction. */
   preload(names: Name[]): void {
-    const loaded = new Map(
-      names.map(({ namespace, name, key = joinKey(namespace, name) }): [string, KeyRow | undefined] => [
-        key,
-        undefined,
-      ]),
-    );
-    const byNamespace = [...Map.groupBy(names, ({ namespace }) => namespace)].map(([ns, all]) => [
-      ns,
-      all.map(({ name }) => name),
-    ]);
-    const found = this.#db.first<{ rows: string }>(
-      `SELECT json_group_array(json_array(namespace, name, uid, version, hash, seq, live)) AS rows
-       FROM json_each(?) ns CROSS JOIN json_each(ns.value) n CROSS JOIN keys
-       WHERE watch = ? AND namespace = ns.key AND name = n.value`,
-      ...[JSON.stringify(Object.fromEntries(byNamespace)), this.#watch],
-    );
-    for (const [namespace, name, uid, version, hash, seq, live] of JSON.parse(found?.rows ?? "[]")) {
+    const loaded = new Map(names.map((name) => [joined(name), this.waiting(name)]));
+    const unknown = names.filter((name) => !loaded.get(joined(name)));
+    for (const [namespace, name, uid, version, hash, seq, live] of unknown.length > 0 ? this.#read(unknown) : []) {
       loaded.set(joinKey(namespace, name), { uid, version, hash, seq, live });
     }
     this.#loaded = loaded;
@@ -68,37 +32,66 @@ export class Keys {
     this.#db.onCommit(forget);
   }
 
-  get({ namespace, name, key = joinKey(namespace, name) }: Name): KeyRow | undefined {
+  get(name: Name): KeyRow | undefined {
+    const key = joined(name);
     if (this.#loaded?.has(key)) return this.#loaded.get(key);
-    return this.#db.first<KeyRow>(
-      "SELECT uid, version, hash, seq, live FROM keys WHERE watch = ? AND namespace = ? AND name = ?",
-      ...[this.#watch, namespace, name],
-    );
+    const query = "SELECT uid, version, hash, seq, live FROM keys WHERE watch = ? AND namespace = ? AND name = ?";
+    return this.waiting(name) ?? this.#db.first<KeyRow>(query, this.watch, name.namespace, name.name);
   }
 
-  put({ namespace, name, key = joinKey(namespace, name) }: Name, row: KeyRow): void {
-    this.#loaded?.set(key, row);
-    this.#inserter.add(this.#watch, namespace, name, row.uid, row.version, row.hash, row.seq, row.live);
+  /** A key's row, if it is newer than the table's. */
+  waiting(name: Name): KeyRow | undefined {
+    return this.#writer.waiting(this.watch, name);
+  }
+
+  put(name: Name, row: KeyRow): void {
+    this.#loaded?.set(joined(name), row);
+    this.#writer.write(this.watch, name, row);
+  }
+
+  /** Like `put`, for a row of the type `updated`. */
+  update(name: Name, row: KeyRow): void {
+    this.#loaded?.set(joined(name), row);
+    this.#writer.postpone(this.watch, name, row);
   }
 
   /** Removes a key, unless it has moved on from row `seq`. */
-  remove({ namespace, name }: Name, seq: number): void {
-    this.#loaded?.delete(joinKey(namespace, name));
-    const query = "DELETE FROM keys WHERE watch = ? AND namespace = ? AND name = ? AND seq = ?";
-    this.#db.run(query, this.#watch, namespace, name, seq);
+  remove(name: Name, seq: number): void {
+    this.#loaded?.delete(joined(name));
+    this.#writer.remove(this.watch, name, seq);
+  }
+
+  /** For a statement that needs the table's own `seq` to be current. */
+  flush(): void {
+    this.#db.transact(() => this.#writer.flush(this.watch));
   }
 
   /** The keys that follow `after`, deleted ones included, by namespace and name. */
   after(after: Name, limit: number): (Name & KeyRow)[] {
-    return this.#db.all(
+    const keys = this.#db.all<Name & KeyRow>(
       `SELECT namespace, name, uid, version, hash, seq, live FROM keys WHERE watch = ? AND (namespace, name) > (?, ?)
        ORDER BY namespace, name LIMIT ?`,
-      ...[this.#watch, after.namespace, after.name, limit],
+      ...[this.watch, after.namespace, after.name, limit],
     );
+    return keys.map((key) => Object.assign(key, this.waiting(key)));
   }
 
   countLive(after: Name = BEFORE_ALL): number {
     const query = "SELECT count(*) AS n FROM keys WHERE watch = ? AND (namespace, name) > (?, ?) AND live";
-    return this.#db.number(query, this.#watch, after.namespace, after.name) ?? 0;
+    return this.#db.number(query, this.watch, after.namespace, after.name) ?? 0;
+  }
+
+  #read(names: Name[]): [string, string, string, string, number, number, number][] {
+    const byNamespace = [...Map.groupBy(names, ({ namespace }) => namespace)].map(([namespace, all]) => [
+      namespace,
+      all.map(({ name }) => name),
+    ]);
+    const found = this.#db.first<{ rows: string }>(
+      `SELECT json_group_array(json_array(namespace, name, uid, version, hash, seq, live)) AS rows
+       FROM json_each(?) ns CROSS JOIN json_each(ns.value) n CROSS JOIN keys
+       WHERE watch = ? AND namespace = ns.key AND name = n.value`,
+      ...[JSON.stringify(Object.fromEntries(byNamespace)), this.watch],
+    );
+    return JSON.parse(found?.rows ?? "[]");
   }
 }

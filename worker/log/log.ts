@@ -133,6 +133,10 @@ export class Log {
     return this.#tail.after(seq, limit) ?? this.#headers("WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit);
   }
 
+  between(after: number, through: number): Header[] {
+    return this.#headers("WHERE seq > ? AND seq <= ? ORDER BY seq", after, through);
+  }
+
   read(seq: number): Row | undefined {
     const recent = this.#tail.get(seq);
     if (recent) return recent;

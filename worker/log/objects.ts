@@ -3,7 +3,8 @@ import { compileSelectors, parseLabelSelector, type Selectors } from "../../src/
 import type { KubeObject } from "../../src/kube/types.ts";
 import { withVersion } from "./body.ts";
 import type { Database } from "./database.ts";
-import { BEFORE_ALL, Keys, type Name } from "./keys.ts";
+import { BEFORE_ALL, type Name } from "./key.ts";
+import type { Keys } from "./keys.ts";
 import type { Log } from "./log.ts";
 import { field } from "./row.ts";
 
@@ -37,16 +38,16 @@ const CHUNK_KEYS = 250;
 export class Objects {
   readonly #db: Database;
   readonly #log: Log;
-  readonly #watch: number;
+  readonly #keys: Keys;
 
-  constructor(db: Database, log: Log, watch: number) {
+  constructor(db: Database, log: Log, keys: Keys) {
     this.#db = db;
     this.#log = log;
-    this.#watch = watch;
+    this.#keys = keys;
   }
 
   get(name: Name): string | undefined {
-    const key = new Keys(this.#db, this.#watch).get(name);
+    const key = this.#keys.get(name);
     return key?.live ? this.body(key) : undefined;
   }
 
@@ -71,7 +72,8 @@ export class Objects {
         after = { namespace: candidate.namespace, name: candidate.name };
         if (!candidate.live) continue;
         const { body: small, rowVersion, version } = candidate;
-        const body = small === null ? this.body(candidate) : withVersion(small, rowVersion, version);
+        const newer = this.#keys.waiting(candidate);
+        const body = newer || small === null ? this.body(newer ?? candidate) : withVersion(small, rowVersion, version);
         if (matches(body)) {
           if (items.length >= query.limit || bytes >= PAGE_BYTES) return { items, next: last };
           items.push(body);
@@ -92,7 +94,7 @@ export class Objects {
          CASE WHEN k.live AND ${field("size")} <= 16384 THEN log.body END AS body
        FROM keys k LEFT JOIN log ON log.seq = k.seq
        WHERE k.watch = ? AND (k.namespace, k.name) > (?, ?) ORDER BY k.namespace, k.name LIMIT ?`,
-      ...[this.#watch, after.namespace, after.name, CHUNK_KEYS],
+      ...[this.#keys.watch, after.namespace, after.name, CHUNK_KEYS],
     );
   }
 }

@@ -1,5 +1,5 @@
 import type { Database } from "./database.ts";
-import { Keys } from "./keys.ts";
+import type { KeyWriter } from "./key-writer.ts";
 import type { Log } from "./log.ts";
 import { field, type Header } from "./row.ts";
 
@@ -18,11 +18,13 @@ function isPinned(seq: string): string {
 export class Trimmer {
   readonly #db: Database;
   readonly #log: Log;
+  readonly #keyWriter: KeyWriter;
   #heldBytes: number | undefined;
 
-  constructor(db: Database, log: Log) {
+  constructor(db: Database, log: Log, keyWriter: KeyWriter) {
     this.#db = db;
     this.#log = log;
+    this.#keyWriter = keyWriter;
   }
 
   get heldBytes(): number {
@@ -36,13 +38,7 @@ export class Trimmer {
     for (const row of rows) {
       if (row.prev) doomed.push(row.prev);
       if (row.type === "deleted" || row.type === "sync") doomed.push(row.seq);
-    }
-    for (const [watch, deletions] of Map.groupBy(
-      rows.filter(({ type }) => type === "deleted"),
-      (row) => row.watch,
-    )) {
-      const keys = new Keys(this.#db, watch);
-      for (const row of deletions) keys.remove(row, row.seq);
+      if (row.type === "deleted") this.#keyWriter.remove(row.watch, row, row.seq);
     }
     const held = this.#db.all<{ seq: number }>(
       `INSERT OR REPLACE INTO held SELECT seq, ${field("size")} FROM log

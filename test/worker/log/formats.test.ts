@@ -15,7 +15,7 @@ it("opens a database in format 1 whole: objects, checkpoint, backlog, parked eve
     return new Response(null, { status: 204 });
   };
   const stored = readFileSync(new URL("format-1.sql", import.meta.url), "utf8");
-  const { cluster, errors } = new Machine(clock, seededRandom(1), fetch, stored);
+  const { cluster, errors } = new Machine(clock, seededRandom(1), fetch, { stored });
   await clock.advance(5000);
 
   const watch = cluster.watches.get("w");
