@@ -8,6 +8,8 @@ export interface Env {
   WATCHPOST_READ_TOKEN?: string;
   /** A boolean where wrangler.toml has it without quotes. */
   WATCHPOST_ALLOW_PRIVATE_URLS?: string | boolean;
+  /** Given by `watchpost serve`, where it is quicker than the global `fetch`. */
+  WATCHPOST_NETWORK?: Fetcher;
 }
 
 export function directoryOf(env: Env): DurableObjectStub<DirectoryObject> {

@@ -53,6 +53,8 @@ export async function startTestWorker(options: TestWorkerOptions = {}) {
     const script = changes.script ?? options.script ?? (await checkoutWorker());
     return startWorker({
       onLog: (line) => logs.push(line),
+      // The strict harness follows each invocation with an AsyncLocalStorage.
+      extraFlags: script.includes("node:async_hooks") ? ["nodejs_als"] : [],
       ...options,
       ...changes,
       script,

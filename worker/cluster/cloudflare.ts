@@ -1,9 +1,11 @@
-import type { BodyReader } from "../../src/kube/client.ts";
 import { systemClock } from "../../src/kube/clock.ts";
 import type { Fetch } from "../../src/kube/connection.ts";
 import type { Env } from "../env.ts";
 import { log } from "../logger.ts";
 import type { Platform } from "../platform.ts";
+import { openReader } from "./body-reader.ts";
+
+const NETWORK = "WATCHPOST_NETWORK" satisfies keyof Env;
 
 const hmacKeys = new WeakMap<Uint8Array, CryptoKey>();
 
@@ -13,23 +15,6 @@ async function hmacSha256(bytes: Uint8Array, data: Uint8Array): Promise<Uint8Arr
     (await crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]));
   hmacKeys.set(bytes, key);
   return new Uint8Array(await crypto.subtle.sign("HMAC", key, data));
-}
-
-const READ_BUFFER_BYTES = 32 * 1024;
-
-/** Reads into one buffer, again and again. The default reader hands over 4 KB at a time. */
-function openReader(body: ReadableStream<Uint8Array>): BodyReader {
-  const reader = body.getReader({ mode: "byob" });
-  let buffer = new ArrayBuffer(READ_BUFFER_BYTES);
-  return {
-    cancel: () => reader.cancel(),
-    async read() {
-      const result = await reader.read(new Uint8Array(buffer));
-      if (result.done) return { done: true };
-      buffer = result.value.buffer as ArrayBuffer;
-      return result;
-    },
-  };
 }
 
 function bindingFetch(env: Env, name: string): Fetch | undefined {
@@ -51,8 +36,9 @@ export function cloudflarePlatform({ storage }: DurableObjectState, env: Env): P
     random: Math.random,
     randomBytes: (length) => crypto.getRandomValues(new Uint8Array(length)),
     hmacSha256,
-    fetch: (url, init) => fetch(url, init),
-    binding: (name) => bindingFetch(env, name),
+    fetch: bindingFetch(env, NETWORK) ?? ((url, init) => fetch(url, init)),
+    // A cluster with a binding may have a private address, so the whole network is none.
+    binding: (name) => (name === NETWORK ? undefined : bindingFetch(env, name)),
     setAlarm: (time) =>
       void storage.setAlarm(time).catch(() => log("error", "cannot set the alarm; the watchdog will")),
     breathe: () => scheduler.wait(0),

@@ -1,5 +1,5 @@
 import type { Version } from "../../src/informer/store.ts";
-import { isRecord, parsePointer, valueAt } from "../../src/kube/json.ts";
+import { isRecord, parseExact, parseOrUndefined, parsePointer, valueAt } from "../../src/kube/json.ts";
 import { joinKey, type KubeObject } from "../../src/kube/types.ts";
 import { contentHash, toBody } from "../log/body.ts";
 import type { Name } from "../log/key.ts";
@@ -10,6 +10,23 @@ import { redact } from "./redact.ts";
 export interface Entry extends Version, Omit<Name, "key"> {
   body: string;
   hash: number;
+}
+
+// It holds no array but in its strings.
+const MANAGED_FIELDS = /"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/;
+
+/** Returns the parser for a watch's list items and lines. */
+export function parserFor({ drop }: WatchSettings): (text: string) => unknown {
+  return drop.includes("/metadata/managedFields") ? parseWithoutManagedFields : parseExact;
+}
+
+/** They are a third or more of the time that parsing takes. The 0 in their place shows that the right ones were cut. */
+function parseWithoutManagedFields(text: string): unknown {
+  const cut = text.replace(MANAGED_FIELDS, '"managedFields":0');
+  if (cut === text) return parseExact(text);
+  const value = parseOrUndefined(cut, parseExact) as { metadata?: unknown; object?: unknown } | undefined;
+  const object = value?.metadata ? value : value?.object;
+  return valueAt(object, ["metadata", "managedFields"]) === 0 ? value : parseExact(text);
 }
 
 /** Returns the function that drops, redacts and serialises an object as a watch's settings say. It consumes the object. */

@@ -3,7 +3,7 @@ import { type Health, newHealth, statusOf } from "../../src/informer/health.ts";
 import { reflect } from "../../src/informer/reflector.ts";
 import { createApiSource } from "../../src/kube/api-source.ts";
 import { createResolver } from "../../src/kube/discovery.ts";
-import { equal, parseExact } from "../../src/kube/json.ts";
+import { equal } from "../../src/kube/json.ts";
 import type { Source } from "../../src/kube/source.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions, newer } from "../../src/kube/versions.ts";
@@ -20,7 +20,7 @@ import { Activity } from "./activity.ts";
 import { Cache } from "./cache.ts";
 import { evict, scrub } from "./chores.ts";
 import type { Scope } from "./scope.ts";
-import { shaper } from "./shape.ts";
+import { parserFor, shaper } from "./shape.ts";
 import { loadStream, type StreamContext, type StreamRecord, StreamStore } from "./stream-store.ts";
 
 export interface WatchRecord {
@@ -178,10 +178,11 @@ export class Watch {
     const saved = this.#loadStreams();
     const { metadataOnly, relistSeconds } = settings;
     const { clock, random } = platform;
+    const parse = parserFor(settings);
     const streams = scopesOf(settings).map((scope) => {
       const record = saved.get(scope.namespace);
       if (!record) throw new Error(`watch ${name} has no record for the namespace "${scope.namespace}"`);
-      const source = createApiSource({ ...scope, client, resolver, metadataOnly, random, parse: parseExact });
+      const source = createApiSource({ ...scope, client, resolver, metadataOnly, random, parse });
       const list: Source["list"] = (...request) => inTurn(() => source.list(...request));
       return {
         source: { ...source, list },

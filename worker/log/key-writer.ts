@@ -19,8 +19,8 @@ interface Sweep {
   round?: { through: number; keys: [watch: number, key: string][]; done: number };
 }
 
-/** How far the table may fall behind the log before a sweep begins. */
-const LAG_ROWS = 2000;
+/** How far the table may fall behind before a sweep begins. A start reads, and memory holds, up to half as many more. */
+const LAG_ROWS = 16_000;
 
 const OVERWRITE = `ON CONFLICT DO UPDATE SET
   uid = excluded.uid, version = excluded.version, hash = excluded.hash, seq = excluded.seq, live = excluded.live`;

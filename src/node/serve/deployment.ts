@@ -3,7 +3,7 @@ export const DEPLOYMENT = {
   // The data folder's layout depends on this name and the class names.
   name: "watchpost",
   compatibilityDate: "2026-10-01",
-  compatibilityFlags: ["global_fetch_strictly_public"],
+  compatibilityFlags: ["global_fetch_strictly_public", "no_nodejs_compat", "no_nodejs_compat_v2"],
   durableObjects: { CLUSTERS: "ClusterObject", DIRECTORY: "DirectoryObject" },
   cronMinutes: 5,
 } as const;

@@ -1,6 +1,7 @@
 import type { MiniflareOptions, WorkerOptions } from "miniflare";
 import { CRON_WORKER } from "./cron.ts";
 import { DEPLOYMENT } from "./deployment.ts";
+import { directNetwork } from "./network.ts";
 import { type ServiceBinding, toNodeHandler } from "./service-binding.ts";
 
 export interface WorkerDefinition {
@@ -11,6 +12,8 @@ export interface WorkerDefinition {
   serviceBindings?: Record<string, ServiceBinding> | undefined;
   /** Answers the Worker's global `fetch` in place of the network. */
   outbound?: ServiceBinding | undefined;
+  /** Compatibility flags besides those of wrangler.toml. */
+  extraFlags?: string[] | undefined;
 }
 
 /** The `WATCHPOST_*` variables that have a value, without the white space that pasting adds. */
@@ -21,7 +24,7 @@ export function settingsFrom(environment: NodeJS.ProcessEnv): Record<string, str
 
 /** Describes the Worker to miniflare, with everything off that would reach beyond this machine. */
 export function miniflareOptions(definition: WorkerDefinition): MiniflareOptions {
-  const { script, settings = settingsFrom(process.env), serviceBindings = {}, outbound } = definition;
+  const { script, settings = settingsFrom(process.env), serviceBindings = {}, outbound, extraFlags = [] } = definition;
   const { name, compatibilityDate, durableObjects } = DEPLOYMENT;
   const env: WorkerOptions["config"]["env"] = {};
   const exports: WorkerOptions["config"]["exports"] = {};
@@ -33,18 +36,18 @@ export function miniflareOptions(definition: WorkerDefinition): MiniflareOptions
     env[binding] = { type: "durable-object", worker: name, exportName };
     exports[exportName] = { type: "durable-object", storage: "sqlite" };
   }
+  if (!outbound) env.WATCHPOST_NETWORK = directNetwork();
   const worker: WorkerOptions = {
     config: {
       name,
       compatibilityDate,
-      compatibilityFlags: [...DEPLOYMENT.compatibilityFlags],
+      compatibilityFlags: [...DEPLOYMENT.compatibilityFlags, ...extraFlags],
       manifest: { mainModule: "worker.js", modules: { "worker.js": { type: "esm", contents: script } } },
       env,
       exports,
     },
     dev: {
       outboundService: outbound && { type: "node-handler", handler: toNodeHandler(outbound) },
-      // Stripping it sends each outgoing request through one more Worker, and Watchpost never sets that header.
       stripCfConnectingIp: false,
     },
   };

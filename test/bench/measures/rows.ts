@@ -68,7 +68,10 @@ const per = (count: number, before: Rows, after: Rows): Rows => ({
 const wholeLife = (events: number, send: (cluster: Cluster) => Promise<unknown>) => async (context: Metered) => {
   const before = await context.meter();
   await send(context.cluster);
-  return per(events, before, await context.trimmed());
+  await context.trimmed();
+  // A relist writes the keys that still wait in memory.
+  await context.registered.relist();
+  return per(events, before, await context.meter());
 };
 
 async function measureUsage(run: Run) {
@@ -82,10 +85,11 @@ async function measureUsage(run: Run) {
       pods,
       wholeLife(inBurst, (cluster) => cluster.burst(inBurst)),
     ),
+    // Each lone event has a key of its own, which is the costliest case.
     metered(
       run,
       script,
-      100,
+      alone,
       wholeLife(alone, (cluster) => cluster.trickle(alone, LONE_MS)),
     ),
     metered(run, script, pods, async ({ registered, meter }) => {
