@@ -3,6 +3,7 @@ import { joinKey, type KubeObject, keyOf, splitKey } from "../kube/types.ts";
 import type { Barrier } from "./barrier.ts";
 import type { Cache } from "./cache.ts";
 import type { InformerEvent } from "./events.ts";
+import { createInterner } from "./intern.ts";
 import type { Checkpoint, Store, Version } from "./store.ts";
 
 export interface MemoryEntry<T> extends Version {
@@ -29,6 +30,7 @@ export interface MemoryStoreOptions<T> {
 export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOptions<T>): Store<MemoryEntry<T>> {
   const { cache, checkpoint, synced, gone, transform, onCommit } = options;
   const events: InformerEvent<T>[] = [];
+  const intern = createInterner();
   let listed: Set<string> | undefined;
   const endList = (): void => {
     listed = undefined;
@@ -38,6 +40,7 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
     checkpoint,
     prepare(received) {
       const { namespace = "", name = "", uid = "", resourceVersion = "" } = received.metadata ?? {};
+      intern(received);
       let object = received as T;
       if (transform) {
         object = transform(object);
