@@ -35,9 +35,11 @@ export class Deadline {
     });
   }
 
+  /** It aborts too: to cancel a body that is being piped does not close a silent connection. */
   close(): void {
     this.#cancel();
     this.#unlisten();
+    this.#controller.abort();
   }
 
   #arm(ms: number): () => void {

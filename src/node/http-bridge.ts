@@ -13,16 +13,22 @@ export interface FetchServer {
 }
 
 /**
- * Serves a fetch handler on 127.0.0.1, for the tests and the demo. A handler or body that throws breaks the connection
- * instead of answering 500, so that a network failure behind the bridge is a network failure in front of it.
+ * A handler or body that throws breaks the connection instead of answering 500, so that a network failure behind the
+ * bridge is a network failure in front of it.
+ */
+export function toNodeHandler(handler: FetchHandler) {
+  return (incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> =>
+    relay(handler, incoming, outgoing).catch(() => void outgoing.destroy());
+}
+
+/**
+ * Serves a fetch handler on 127.0.0.1, for the tests and the demo.
  *
  * @example
  * const { url, close } = await serveFetch(new SimulatedApiServer().handle);
  */
 export async function serveFetch(handler: FetchHandler, { port = 0 }: { port?: number } = {}): Promise<FetchServer> {
-  const server = createServer((incoming, outgoing) => {
-    relay(handler, incoming, outgoing).catch(() => outgoing.destroy());
-  });
+  const server = createServer(toNodeHandler(handler));
   await once(server.listen(port, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
@@ -35,13 +41,13 @@ export async function serveFetch(handler: FetchHandler, { port = 0 }: { port?: n
 }
 
 function toRequest(incoming: IncomingMessage, signal: AbortSignal): Request {
-  const { method = "GET", url, socket, headersDistinct } = incoming;
+  const { method = "GET", url, headersDistinct } = incoming;
   const headers = Object.entries(headersDistinct).flatMap(([name, values = []]) =>
     values.map((value): [string, string] => [name, value]),
   );
   const body = method === "GET" || method === "HEAD" ? null : Readable.toWeb(incoming);
   const init = { method, headers, body, signal, duplex: "half" };
-  return new Request(`http://127.0.0.1:${socket.localPort}${url}`, init as RequestInit);
+  return new Request(`http://${incoming.headers.host}${url}`, init as RequestInit);
 }
 
 async function relay(handler: FetchHandler, incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {

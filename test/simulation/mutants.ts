@@ -81,6 +81,8 @@ export const MUTANTS: [
     "if (!this.#context.isSynced()) this.#putSilently",
     "if (false) this.#putSilently",
   ],
+  ["a start finds the keys that were waiting", "worker/log/key-writer.ts", "this.#recover(written);", ""],
+  ["a relist writes the waiting keys", "worker/cluster/stream-store.ts", "this.#context.cache.keys.flush();", ""],
   [
     "an acknowledgement is saved before its key's next event leaves",
     "worker/delivery/outbox.ts",

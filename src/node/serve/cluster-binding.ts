@@ -1,11 +1,11 @@
+import type { FetchHandler } from "../http-bridge.ts";
 import type { NodeConnection } from "../kubeconfig/connection.ts";
-import type { ServiceBinding } from "./service-binding.ts";
 
 /**
  * Lends a connection to the Worker, for reading from that connection's own server and nothing else.
  * The credentials stay in this process.
  */
-export function clusterBinding(connection: NodeConnection): ServiceBinding {
+export function clusterBinding(connection: NodeConnection): FetchHandler {
   const server = new URL(`${connection.server}/`);
   return async ({ method, url, headers, signal }) => {
     const { host, pathname, search } = new URL(url.replace(/^http:/, server.protocol));

@@ -1,14 +1,14 @@
+import type { FetchHandler } from "../http-bridge.ts";
 import { connect } from "../kubeconfig/connection.ts";
 import { type KubeconfigOptions, loadKubeconfig } from "../kubeconfig/load.ts";
 import { clusterBinding } from "./cluster-binding.ts";
 import { KUBECONFIG_BINDING } from "./defaults.ts";
-import type { ServiceBinding } from "./service-binding.ts";
 
 /** A kubeconfig's cluster, as the Worker gets it. */
 export interface LocalCluster {
   name: string;
   server: string;
-  serviceBindings: Record<string, ServiceBinding>;
+  serviceBindings: Record<string, FetchHandler>;
   register(workerUrl: string, token: string): Promise<void>;
 }
 

@@ -1,17 +1,18 @@
 import type { MiniflareOptions, WorkerOptions } from "miniflare";
+import { type FetchHandler, toNodeHandler } from "../http-bridge.ts";
 import { CRON_WORKER } from "./cron.ts";
 import { DEPLOYMENT } from "./deployment.ts";
 import { directNetwork } from "./network.ts";
-import { type ServiceBinding, toNodeHandler } from "./service-binding.ts";
 
 export interface WorkerDefinition {
   /** The bundled Worker's text. */
   script: string;
   /** The Worker's variables. Defaults to the environment's `WATCHPOST_*`. */
   settings?: Record<string, string> | undefined;
-  serviceBindings?: Record<string, ServiceBinding> | undefined;
+  /** Each answers the Worker's `env.NAME.fetch()`. The URL's scheme is always `http:`. */
+  serviceBindings?: Record<string, FetchHandler> | undefined;
   /** Answers the Worker's global `fetch` in place of the network. */
-  outbound?: ServiceBinding | undefined;
+  outbound?: FetchHandler | undefined;
   /** Compatibility flags besides those of wrangler.toml. */
   extraFlags?: string[] | undefined;
 }
@@ -29,6 +30,7 @@ export function miniflareOptions(definition: WorkerDefinition): MiniflareOptions
   const env: WorkerOptions["config"]["env"] = {};
   const exports: WorkerOptions["config"]["exports"] = {};
   for (const [variable, value] of Object.entries(settings)) env[variable] = { type: "text", value };
+  // miniflare's own `fetch` bindings never learn that the Worker hung up, which would leak every watch.
   for (const [binding, handler] of Object.entries(serviceBindings)) {
     env[binding] = { type: "node-handler", handler: toNodeHandler(handler) };
   }

@@ -48,6 +48,12 @@ test("refuses a private or plain-text URL, however it is spelt, and sends it not
   expect(asked).toEqual(["http://receiver.example/hook"]);
 });
 
+test("does not take its own way to the network for a cluster's binding", async () => {
+  const { cluster, port } = await startGuarded({ outbound: undefined });
+  const settings = { server: `http://127.0.0.1:${port}`, binding: "WATCHPOST_NETWORK" };
+  expect((await cluster.request("PUT", "", settings)).body.detail).toMatch(/^binding/);
+});
+
 test("reaches a private server through a binding, and only through it", async () => {
   const k8s = new SimulatedApiServer();
   const { worker, cluster, asked, port } = await startGuarded({ serviceBindings: { TUNNEL: k8s.handle } });
