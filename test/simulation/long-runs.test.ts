@@ -158,3 +158,20 @@ it("goes on reporting lost events after the receiver recovers, until a resync is
   await clock.advance(MINUTE);
   expect([webhook().lastError, receiver.mirror]).toEqual([null, truth.expected()]);
 });
+
+it("does not send a dead letter again once a later event of its object has been lost unread", async () => {
+  const { world, truth, clock, receiver, machine, webhook } = await start({ existing: false, retrySeconds: [] });
+  receiver.poison = new Set(["a/k0", "a/k1"]);
+  for (const key of receiver.poison) truth.write(key);
+  await clock.advance(HOUR);
+  expect(webhook().deadLetters).toBe(2);
+  machine.cluster.webhooks.put("h0", { ...receiver.settings, paused: true });
+  await machine.host.put("sim", { server: world.server.connection.server, historyBytes: 20_000 });
+  truth.write("a/k0");
+  for (let i = 0; i < 100; i++) truth.write("a/k2");
+  await clock.advance(MINUTE);
+  expect(webhook().lost).toBeGreaterThan(0);
+  const retried = machine.cluster.webhooks.clearDeadLetters("h0", "retry");
+  await clock.advance(1000);
+  expect(await retried).toMatchObject({ queued: 1, overtaken: 1 });
+});

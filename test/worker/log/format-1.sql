@@ -1,6 +1,7 @@
 -- A cluster's database in format 1. Every later release must open it, so it never changes.
 CREATE TABLE records (kind TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, name)) STRICT, WITHOUT ROWID;
 INSERT INTO records VALUES ('cluster', '', '{"name":"sim","settings":{"server":"https://kubernetes.invalid","renewToken":false,"historySeconds":86400,"historyBytes":536870912,"uid":"1ea39186-19cf-4000-8000-000000000002"},"verifiedRoute":" https://kubernetes.invalid"}');
+INSERT INTO records VALUES ('keys-written', '', '1767225600000008');
 INSERT INTO records VALUES ('last-watch-id', '', '1');
 INSERT INTO records VALUES ('log', '', '{"id":"77eea1c8aa5d4bc5","secret":"689b65c4cae7fb7a114ed54694b40ef4b90cb536cecf59d1be56ede87fce86e2","origin":1767225600000000,"horizon":{"seq":1767225600000000,"total":0},"head":{"seq":1767225600000000,"total":0}}');
 INSERT INTO records VALUES ('progress', 'h0', '{"cursor":1767225600000007,"window":[],"joined":{"w":1767225600000000},"syncs":{},"repairedAt":0,"notes":[],"pace":{"failing":false,"strikes":0,"holdUntil":1767229605000,"fresh":{"probes":0,"at":0},"retry":{"probes":0,"at":0}},"disabled":false,"lastError":{"reason":"Rejected","message":"the receiver answered 422. Check the URL and the receiver''s logs.","at":"2026-01-01T01:06:45.000Z"},"counts":{"delivered":5,"attempts":8,"failures":3,"lost":0,"filterErrors":0}}');
@@ -22,7 +23,7 @@ CREATE TABLE parts (seq INTEGER, n INTEGER, text TEXT NOT NULL, PRIMARY KEY (seq
 CREATE TABLE keys (watch INTEGER, namespace TEXT, name TEXT, uid TEXT NOT NULL, version TEXT NOT NULL, hash INTEGER NOT NULL, seq INTEGER NOT NULL, live INTEGER NOT NULL, PRIMARY KEY (watch, namespace, name)) STRICT, WITHOUT ROWID;
 INSERT INTO keys VALUES (1, 'a', 'dead', '2fb2371c-82ee-4000-8000-000000000004', '107', -929906941, 1767225600000006, 1);
 INSERT INTO keys VALUES (1, 'a', 'gone', '842500a6-c1fb-4000-8000-000000000006', '109', 0, 1767225600000008, 0);
-INSERT INTO keys VALUES (1, 'a', 'kept', 'd5c5bc90-fa3d-4000-8000-000000000003', '110', -450803737, 1767225600000009, 1);
+INSERT INTO keys VALUES (1, 'a', 'kept', 'd5c5bc90-fa3d-4000-8000-000000000003', '103', -865985617, 1767225600000003, 1);
 INSERT INTO keys VALUES (1, 'a', 'parked', 'aac1b315-5656-4000-8000-000000000005', '108', -1320881913, 1767225600000007, 1);
 CREATE TABLE listing (id INTEGER PRIMARY KEY, stream TEXT NOT NULL, kind TEXT NOT NULL, items TEXT NOT NULL) STRICT;
 CREATE TABLE held (seq INTEGER PRIMARY KEY, size INTEGER NOT NULL) STRICT;

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { FakeClock, SimulatedApiServer, seededRandom } from "../../../src/testing/index.ts";
 import { Machine } from "../../simulation/machine.ts";
 
-it("opens a database in format 1 whole: objects, checkpoint, backlog, parked events and dead letters", async () => {
+it("opens a database in format 1 whole: objects, a waiting key, checkpoint, backlog, parked events and dead letters", async () => {
   const clock = new FakeClock(Date.parse("2026-01-01T02:00:00Z"));
   const server = new SimulatedApiServer({ clock, resourceVersion: "108" });
   server.fail({ resource: "namespaces" }, { type: "status", status: 403 }, { times: Number.POSITIVE_INFINITY });

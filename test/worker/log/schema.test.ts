@@ -1,25 +1,6 @@
-import { DatabaseSync } from "node:sqlite";
 import { expect, it } from "vitest";
-import { Database } from "../../../worker/log/database.ts";
 import { hasSchema, MIGRATIONS, migrate } from "../../../worker/log/schema.ts";
-
-function open() {
-  const sqlite = new DatabaseSync(":memory:");
-  return new Database({
-    exec: (query, params) => sqlite.prepare(query).all(...params),
-    transaction(work) {
-      sqlite.exec("BEGIN");
-      try {
-        work();
-        sqlite.exec("COMMIT");
-      } catch (error) {
-        sqlite.exec("ROLLBACK");
-        throw error;
-      }
-    },
-    sizeBytes: () => 0,
-  });
-}
+import { open } from "./open.ts";
 
 const LATER = [...MIGRATIONS, ["ALTER TABLE held ADD COLUMN note TEXT NOT NULL DEFAULT 'none'"]];
 
