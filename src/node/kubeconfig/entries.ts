@@ -1,8 +1,9 @@
 // Checks a kubeconfig's cluster and user, and puts them in client-node's shape. No message quotes a credential.
 import { dirname, resolve } from "node:path";
 import type { Cluster, User } from "@kubernetes/client-node";
+import { isRecord } from "../../kube/json.ts";
 import { readTextFile } from "../text-file.ts";
-import { type Entry, isFields } from "./parse.ts";
+import type { Entry } from "./parse.ts";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
@@ -56,7 +57,7 @@ export function toUser(name: string, entry: Entry): User {
 
 function execPlugin(entry: Entry): object | undefined {
   const { exec } = entry.fields;
-  if (!isFields(exec)) return undefined;
+  if (!isRecord(exec)) return undefined;
   const plugin = { file: entry.file, fields: exec };
   const command = text(plugin, "command");
   if (!command) throw invalid(entry, "exec", "has no command");

@@ -1,7 +1,8 @@
 import { parseDocument } from "yaml";
+import { isRecord } from "../../kube/json.ts";
 import { readTextFile } from "../text-file.ts";
 
-export type Fields = Record<string, unknown>;
+type Fields = Record<string, unknown>;
 
 /** A cluster, user or context, and the file that it came from. */
 export interface Entry {
@@ -17,10 +18,6 @@ export interface Kubeconfig {
   context: Map<string, Entry>;
 }
 
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** Reads and merges files as kubectl does: the first to define a name, or the current context, wins. */
 export function parseKubeconfigs(files: string[]): Kubeconfig {
   const merged: Kubeconfig = { currentContext: undefined, cluster: new Map(), user: new Map(), context: new Map() };
@@ -30,10 +27,10 @@ export function parseKubeconfigs(files: string[]): Kubeconfig {
     for (const kind of ["cluster", "user", "context"] as const) {
       const list = document[`${kind}s`] ?? [];
       if (!Array.isArray(list)) throw new Error(`"${kind}s" in the kubeconfig ${file} must be a list.`);
-      for (const item of list.filter(isFields)) {
+      for (const item of list.filter(isRecord)) {
         const name = String(item.name ?? "");
         const fields = item[kind];
-        if (!merged[kind].has(name)) merged[kind].set(name, { file, fields: isFields(fields) ? fields : {} });
+        if (!merged[kind].has(name)) merged[kind].set(name, { file, fields: isRecord(fields) ? fields : {} });
       }
     }
   }
@@ -56,7 +53,7 @@ function parseFile(file: string): Fields {
   } catch {
     throw new Error(`the kubeconfig ${file} has a YAML alias that cannot be resolved. Quote values that start with *.`);
   }
-  if (!isFields(content)) {
+  if (!isRecord(content)) {
     throw new Error(`${file} is not a kubeconfig: it has no clusters or contexts. If it is base64, decode it first.`);
   }
   return content;

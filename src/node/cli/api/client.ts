@@ -1,6 +1,6 @@
 import { messageOf } from "../../../kube/errors.ts";
-import { isRecord, parseExact } from "../../../kube/json.ts";
-import { type Endpoint, endpointFrom, isLoopback } from "./endpoint.ts";
+import { isRecord, parseExact, parseOrUndefined } from "../../../kube/json.ts";
+import { endpointFrom, isLoopback } from "./endpoint.ts";
 import type { FieldError } from "./types.ts";
 
 /** Longer than the slowest request, which is a test event to a receiver that never answers. */
@@ -39,7 +39,8 @@ export class Api {
   readonly url: string;
   readonly #token: string;
 
-  constructor({ url, token }: Endpoint = endpointFrom(process.env)) {
+  constructor() {
+    const { url, token } = endpointFrom(process.env);
     this.url = url;
     this.#token = token;
   }
@@ -84,12 +85,8 @@ export class Api {
 
   async #read(response: Response): Promise<Record<string, unknown> | undefined> {
     const text = await response.text().catch((error: unknown) => this.#unreachable(error));
-    try {
-      const value = parseExact(text);
-      return isRecord(value) ? value : undefined;
-    } catch {
-      return undefined;
-    }
+    const value = parseOrUndefined(text, parseExact);
+    return isRecord(value) ? value : undefined;
   }
 
   #unreachable(error: unknown): never {

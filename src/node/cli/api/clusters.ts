@@ -9,6 +9,8 @@ export interface Overview extends ClusterView {
 export const NO_CLUSTERS =
   'Watchpost has no cluster yet. Add one with "watchpost connect", "watchpost apply" or "watchpost serve --kubeconfig".';
 
+export const didNotAnswer = (cluster: string): string => `cluster ${cluster} did not answer. Try again.`;
+
 const names = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 
 export const listClusters = (api: Api): Promise<ClusterView[]> => api.list("/v1/clusters");

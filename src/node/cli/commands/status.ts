@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { Api } from "../api/client.ts";
-import { eachCluster, NO_CLUSTERS, type Overview, overview, selectClusters } from "../api/clusters.ts";
+import { didNotAnswer, eachCluster, NO_CLUSTERS, type Overview, overview, selectClusters } from "../api/clusters.ts";
 import { awaitSync, type ClusterWatch, syncFailures } from "../api/sync.ts";
 import { type OutputOptions, outputOption, timeoutOption } from "../options.ts";
 import { type Row, table } from "../output/table.ts";
@@ -34,10 +34,7 @@ async function status(name: string | undefined, { output, wait, timeout }: Statu
 
   if (!wait) return;
   const silent = clusters.filter(({ status }) => status.phase === "unknown");
-  const failures = [
-    ...silent.map((cluster) => `cluster ${cluster.name} did not answer. Try again.`),
-    ...syncFailures(watchesOf(clusters)),
-  ];
+  const failures = [...silent.map((cluster) => didNotAnswer(cluster.name)), ...syncFailures(watchesOf(clusters))];
   if (failures.length > 0) throw new Failure(failures);
 }
 

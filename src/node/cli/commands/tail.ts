@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { Api, hasStatus } from "../api/client.ts";
-import { overview, requireWatch, selectCluster } from "../api/clusters.ts";
+import { didNotAnswer, overview, requireWatch, selectCluster } from "../api/clusters.ts";
 import { followEvents } from "../api/events.ts";
 import { clusterOption, listOf, notEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { stateOf } from "../output/objects.ts";
@@ -40,7 +40,7 @@ async function tail(names: string[], { output, after, include, cluster: chosen }
   const watches = names.length > 0 ? names.map((name) => requireWatch(cluster, name)) : cluster.watches;
   const width = Math.max(0, ...watches.map(({ name }) => name.length));
   const start = after ?? cluster.status.sequence;
-  if (!start) throw new Error(`cluster ${cluster.name} did not answer. Try again.`);
+  if (!start) throw new Error(didNotAnswer(cluster.name));
   if (watches.length === 0) note('warning: nothing is watched yet. Add a watch with "watchpost apply".');
   for (const { name, status } of watches) {
     if (status.phase === "retrying") note(`warning: watch ${name} is retrying: ${status.lastError?.message}`);

@@ -1,5 +1,5 @@
 import { type Api, clusterPath, hasStatus } from "../api/client.ts";
-import { eachCluster, listClusters, type Overview, overview } from "../api/clusters.ts";
+import { didNotAnswer, eachCluster, listClusters, type Overview, overview } from "../api/clusters.ts";
 import { Failure } from "../output/terminal.ts";
 import type { ClusterItem, Config, Item, Settings } from "./read.ts";
 import type { Source } from "./source.ts";
@@ -32,7 +32,7 @@ export async function plan(api: Api, { source, clusters }: Config, { prune }: { 
   const known = await listClusters(api);
   const plans = await eachCluster(clusters, async (wanted) => {
     const view = known.find(({ name }) => name === wanted.name);
-    if (view?.status.phase === "unknown") throw new Error(`cluster ${view.name} did not answer. Try again.`);
+    if (view?.status.phase === "unknown") throw new Error(didNotAnswer(view.name));
     const present = view && (await overview(api, view));
     const deletions = prune && present ? surplus(wanted, present) : [];
     checkReferences(source, wanted, present, deletions);

@@ -1,4 +1,5 @@
 /** Plain words for what goes wrong between Watchpost and a cluster. */
+import { networkReason } from "../../../kube/errors.ts";
 import { KUBECONFIG_BINDING } from "../../serve/defaults.ts";
 import type { ClusterView, LastError, WatchView } from "../api/types.ts";
 import type { Diagnosis } from "./finding.ts";
@@ -34,7 +35,7 @@ export function diagnose(
   // The binding of "serve" can pass a failed connection on only as an HTTP error.
   const relayed = usesKubeconfig ? /HTTP 502 \((.*)\)\. /s.exec(detail)?.[1] : undefined;
   if (relayed) {
-    const isTls = /certificate|\b(TLS|SSL)\b/i.test(relayed);
+    const isTls = networkReason(relayed) === "TlsError";
     const summary = `"watchpost serve" cannot ${isTls ? "verify the TLS certificate of" : "reach"} the API server.`;
     const remedy = [
       'Get kubectl to work with the same kubeconfig. If that changes the file, restart "watchpost serve".',

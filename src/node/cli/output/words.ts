@@ -5,8 +5,8 @@ const UNITS = [
 ] as const;
 
 /** How long ago, as in `45s` or `3d`. */
-export function age(time: unknown, now = Date.now()): string | undefined {
-  const seconds = Math.max(0, (now - Date.parse(String(time))) / 1000);
+export function age(time: unknown): string | undefined {
+  const seconds = Math.max(0, (Date.now() - Date.parse(String(time))) / 1000);
   if (Number.isNaN(seconds)) return undefined;
   const [unit, size] = UNITS.find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
   return `${Math.floor(seconds / size)}${unit}`;
