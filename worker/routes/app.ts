@@ -6,7 +6,8 @@ import { requireToken } from "./auth.ts";
 import { readBody } from "./body.ts";
 import { addFleetRoutes } from "./fleet.ts";
 import { openApiDocument } from "./openapi.ts";
-import { answerWithProblems, route, validate } from "./route.ts";
+import { answerWithProblems } from "./responses.ts";
+import { route, validate } from "./route.ts";
 
 /** The Worker's front door. It checks the token, and hands whatever concerns one cluster to that cluster's object. */
 export const app = new OpenAPIHono<{ Bindings: Env }>({ strict: false });

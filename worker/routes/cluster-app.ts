@@ -3,7 +3,7 @@ import type { Host } from "../cluster/host.ts";
 import { addClusterRoutes } from "./clusters.ts";
 import { addEventRoutes } from "./events.ts";
 import { addKubeRoutes } from "./kube/routes.ts";
-import { answerWithProblems } from "./route.ts";
+import { answerWithProblems } from "./responses.ts";
 import { addWatchRoutes } from "./watches.ts";
 import { addWebhookRoutes } from "./webhooks.ts";
 

@@ -4,7 +4,8 @@ import { dnsLabel } from "../settings/fields.ts";
 import { sequence } from "../settings/status.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { followEvents } from "./event-stream.ts";
-import { itemsText, jsonText, listOf, route } from "./route.ts";
+import { itemsText, jsonText } from "./responses.ts";
+import { listOf, route } from "./route.ts";
 import { cloudEvent, limit } from "./schemas.ts";
 
 function commaSeparated<Item extends z.ZodType<unknown, string>>(item: Item): z.ZodType<z.output<Item>[]> {

@@ -4,7 +4,8 @@ import { formatSamples } from "../cluster/metrics.ts";
 import type { Env } from "../env.ts";
 import { dnsLabel } from "../settings/fields.ts";
 import { clusterStatus } from "../settings/status.ts";
-import { itemsText, jsonText, listOf, route } from "./route.ts";
+import { itemsText, jsonText } from "./responses.ts";
+import { listOf, route } from "./route.ts";
 import { clusterView, kubeObject, objectsQuery, pageMetadata } from "./schemas.ts";
 
 const silentCluster = z

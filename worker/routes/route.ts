@@ -1,7 +1,5 @@
 import { type OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
 import type { Context, Env as HonoEnv } from "hono";
-import { hasReason, messageOf } from "../../src/kube/errors.ts";
-import { log } from "../logger.ts";
 import { Problem } from "../problem.ts";
 import { dnsLabel, fieldErrors } from "../settings/fields.ts";
 
@@ -73,35 +71,4 @@ function describe({ method, path, summary, query, body, answers }: Route<z.ZodOb
     body: body && { required: true, content: { [bodyType]: { schema: body } } },
   };
   return { method, path, summary, request, responses };
-}
-
-/** JSON that was put together as text, so that stored objects pass through unparsed. */
-export function jsonText(text: string, headers: Record<string, string> = {}): Response {
-  return new Response(text, { headers: { ...headers, "content-type": "application/json" } });
-}
-
-/** `{"items": [...], ...rest}` from items that are JSON texts. */
-export function itemsText(items: string[], rest: object): string {
-  return `{"items":[${items.join()}],${JSON.stringify(rest).slice(1)}`;
-}
-
-function toProblem(error: unknown): Problem {
-  if (error instanceof Problem) return error;
-  if (hasReason(error, "StorageFull")) return new Problem(507, error.message);
-  log("error", `a request failed: ${messageOf(error)}`);
-  return new Problem(500, "the request failed inside Watchpost. Try again; the Worker's log has the cause.");
-}
-
-/** Makes every refusal and failure of an app a problem document. */
-export function answerWithProblems<E extends HonoEnv>(app: OpenAPIHono<E>): void {
-  app.onError((error) => toProblem(error).toResponse());
-  app.notFound(({ req }) => {
-    const matches = (method: string): boolean =>
-      app.router.match(method, req.path)[0].some(([[, r]]) => r.method === method);
-    const allowed = ["GET", "PUT", "PATCH", "POST", "DELETE"].filter(matches).join(", ");
-    const refusal = allowed
-      ? new Problem(405, `this path takes ${allowed}.`, { headers: { allow: allowed } })
-      : new Problem(404, "there is no such route. /openapi.json lists them.");
-    return refusal.toResponse();
-  });
 }

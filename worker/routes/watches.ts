@@ -6,7 +6,8 @@ import { sequence } from "../settings/status.ts";
 import { watchSettings } from "../settings/watch.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { addItemRoutes } from "./items.ts";
-import { itemsText, jsonText, listOf, route } from "./route.ts";
+import { contactHeader, itemsText, jsonText } from "./responses.ts";
+import { listOf, route } from "./route.ts";
 import { kubeObject, objectsQuery, pageMetadata, watchView } from "./schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/watches";
@@ -14,10 +15,6 @@ const path = `${collection}/{watch}`;
 const objectsPage = listOf(kubeObject).extend({
   metadata: pageMetadata.extend({ resourceVersion: z.string(), sequence }),
 });
-
-export function contactHeader(lastContactAt: string | null): Record<string, string> {
-  return lastContactAt ? { "watchpost-last-contact": lastContactAt } : {};
-}
 
 export function addWatchRoutes(app: ClusterApp): void {
   route(

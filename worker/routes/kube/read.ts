@@ -6,8 +6,7 @@ import type { Cluster } from "../../cluster/cluster.ts";
 import { type ObjectsAnswer, queryObjects } from "../../cluster/queries.ts";
 import type { Watch } from "../../cluster/watch.ts";
 import { Problem } from "../../problem.ts";
-import { jsonText } from "../route.ts";
-import { contactHeader } from "../watches.ts";
+import { contactHeader, jsonText } from "../responses.ts";
 import { chooseWatch, coversInFull, openFieldTerms, type Request, type Watched } from "./coverage.ts";
 
 export interface ListRequest extends Request {
