@@ -60,7 +60,6 @@ export function bundleWorker(entry = "worker/index.ts") {
     entryPoints: [entry],
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*"],
-    loader: { ".html": "text", ".sql": "text", ".txt": "text" },
     plugins: [dashboardPlugin],
   });
 }

@@ -6,14 +6,13 @@ export interface ServiceAccountOptions {
   rules: { apiGroups: string[]; resources: string[]; verbs: string[]; resourceNames?: string[] }[];
   /** Grant the rules by a Role in each of these existing namespaces, and nothing cluster-wide. */
   namespaces?: string[];
-  expirationSeconds?: number;
 }
 
 const RBAC = "/apis/rbac.authorization.k8s.io/v1";
 
 /** Makes a ServiceAccount with these rights, or replaces the rules of one, and gives a new token for it. */
 export async function serviceAccountToken(request: ClusterRequest, options: ServiceAccountOptions): Promise<string> {
-  const { name, rules, namespaces, expirationSeconds = 86_400 } = options;
+  const { name, rules, namespaces } = options;
   const upsert = (collection: string, content: object) =>
     request("POST", collection, { metadata: { name }, ...content }).catch((error) => {
       if (error.status !== 409) throw error;
@@ -31,7 +30,7 @@ export async function serviceAccountToken(request: ClusterRequest, options: Serv
     });
     await untilGranted(request, options, namespace);
   }
-  const spec = { expirationSeconds };
+  const spec = { expirationSeconds: 86_400 };
   return (await request<{ status: { token: string } }>("POST", `${accounts}/${name}/token`, { spec })).status.token;
 }
 

@@ -1,5 +1,4 @@
 // The npm scripts start here, on any Node from 20 on. This installs what a task needs, then runs it.
-import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { ROOT } from "../tools.js";
 import { ensureCluster, ensureNode, ensurePackages } from "./install.js";
@@ -19,9 +18,7 @@ const TASKS = {
   bench: { steps: [["test/bench/main.ts"]] },
   simulate: { steps: [["test/simulation/main.ts"]] },
   lint: { steps: [["node_modules/.bin/biome", "check", "--error-on-warnings"]] },
-  typecheck: {
-    steps: PROJECTS.filter((dir) => existsSync(join(ROOT, dir, "tsconfig.json"))).map((dir) => [TSC, "-p", dir]),
-  },
+  typecheck: { steps: PROJECTS.map((dir) => [TSC, "-p", dir]) },
   build: { steps: [["scripts/build.js"]] },
 };
 

@@ -14,8 +14,8 @@ export function plural(value: number, one: string, many = `${one}s`): string {
 }
 
 /** How long ago, in its largest unit, as in `3 min`. */
-export function age(time: string | Date, now = Date.now()): string {
-  const seconds = Math.max(0, (now - new Date(time).getTime()) / 1000);
+export function age(time: string | Date): string {
+  const seconds = Math.max(0, (Date.now() - new Date(time).getTime()) / 1000);
   const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? ["s", 1];
   return `${Math.floor(seconds / size)} ${unit}`;
 }

@@ -4,7 +4,7 @@ import { sentence } from "../format.ts";
 export type Tone = "good" | "info" | "warn" | "bad" | "plain";
 
 const TONES: Record<Exclude<Tone, "plain">, string[]> = {
-  good: ["live", "healthy", "added", "delivered", "passed"],
+  good: ["live", "added", "delivered", "passed"],
   info: ["syncing", "delivering", "updated", "connecting"],
   warn: ["retrying", "waiting", "reconnecting", "needs attention"],
   bad: ["disabled", "no answer", "deleted", "dead", "failed"],
