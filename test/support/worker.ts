@@ -15,7 +15,7 @@ const SETTINGS = { WATCHPOST_TOKEN: TEST_TOKEN, WATCHPOST_ALLOW_PRIVATE_URLS: "t
 let bundle: Promise<string> | undefined;
 
 /** The checkout's Worker, bundled once for each test file. `WATCHPOST_STRICT=1` puts it under Cloudflare's limits. */
-export function checkoutWorker() {
+function checkoutWorker() {
   bundle ??= bundleWorker(process.env.WATCHPOST_STRICT === "1" ? "test/support/strict/entry.ts" : undefined);
   return bundle;
 }
@@ -99,8 +99,6 @@ export interface SpawnServeOptions {
   /** The command that takes `serve`'s options. Defaults to the checkout's. */
   command?: string[];
 }
-
-export type SpawnedServe = Awaited<ReturnType<typeof spawnServe>>;
 
 /** Runs `watchpost serve` as a child, and sends it no request. If it exits first, the error has its output. */
 export async function spawnServe(options: SpawnServeOptions = {}) {

@@ -2,6 +2,7 @@ import type { BodyReader } from "../../src/kube/client.ts";
 
 /** The default reader hands over 4 KB at a time. */
 const BUFFER_BYTES = 32 * 1024;
+/** How much a burst's chunks may gather for one read. */
 const GATHER_BYTES = 128 * 1024;
 /** A read that takes less than this has found its bytes waiting. It is also the longest that a burst's reads gather. */
 const BRIEF_MS = 2;
@@ -29,8 +30,8 @@ export function openReader(body: ReadableStream<Uint8Array>): BodyReader {
         reader = kept.getReader({ mode: "byob" });
         puller = new Puller(pulled);
       }
-      const pulled = puller?.pull();
-      if (pulled && wasBrief) await atMost(BRIEF_MS, pulled);
+      puller?.start();
+      if (wasBrief) await puller?.wait(BRIEF_MS);
       const askedAt = Date.now();
       // A read that may wait gets the small buffer, since a cluster can have hundreds of them.
       const gathered = puller && puller.lead > BUFFER_BYTES ? new Uint8Array(puller.lead) : undefined;
@@ -56,7 +57,8 @@ class Puller {
   #buffer = new ArrayBuffer(BUFFER_BYTES);
   /** How many bytes it is ahead of the other branch. The tee holds the difference, so it is kept small. */
   lead = 0;
-  #running: Promise<void> | undefined;
+  #running = false;
+  #wake: (() => void) | undefined;
 
   constructor(branch: ReadableStream<Uint8Array>) {
     const { readable, writable } = new IdentityTransformStream();
@@ -65,15 +67,27 @@ class Puller {
     this.#reader = readable.getReader({ mode: "byob" });
   }
 
-  /** Resolves when enough waits in the other branch, or the response has ended. */
-  pull(): Promise<void> {
-    this.#running ??= this.#run().then(
-      () => {
-        this.#running = undefined;
-      },
-      () => {},
-    );
-    return this.#running;
+  /** Pulls until enough waits in the other branch, or the response has ended. */
+  start(): void {
+    if (this.#running) return;
+    this.#running = true;
+    void this.#run()
+      .catch(() => {})
+      .then(() => {
+        this.#running = false;
+        this.#wake?.();
+      });
+  }
+
+  /** Resolves when it stops, or after `ms`. One run can outlast any number of waits, so they leave nothing on it. */
+  wait(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, ms);
+      this.#wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
   }
 
   cancel(): Promise<void> {
@@ -88,14 +102,4 @@ class Puller {
       this.lead += value.length;
     }
   }
-}
-
-function atMost(ms: number, work: Promise<void>): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms);
-    void work.then(() => {
-      clearTimeout(timer);
-      resolve();
-    });
-  });
 }

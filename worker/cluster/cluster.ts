@@ -7,6 +7,7 @@ import { KeyWriter } from "../log/key-writer.ts";
 import { Log } from "../log/log.ts";
 import { formatSequence } from "../log/row.ts";
 import { hasSchema, migrate } from "../log/schema.ts";
+import { isFull } from "../log/space.ts";
 import type { Platform } from "../platform.ts";
 import type { ClusterSettings } from "../settings/cluster.ts";
 import type { ClusterStatus } from "../settings/status.ts";
@@ -64,6 +65,9 @@ export class Cluster {
     log.subscribe(() => {
       if (this.#retention.isOverBudget) void this.tidy();
     });
+    // That may be why the object has restarted.
+    db.full = isFull(db);
+    if (db.full) void this.tidy();
     for (const watch of watches.all()) watch.start();
   }
 

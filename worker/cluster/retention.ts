@@ -5,6 +5,7 @@ import type { Database } from "../log/database.ts";
 import type { KeyWriter } from "../log/key-writer.ts";
 import type { Log } from "../log/log.ts";
 import type { Header } from "../log/row.ts";
+import { BALLAST_BYTES, dropBallast, isFull, keepBallast } from "../log/space.ts";
 import { Trimmer } from "../log/trim.ts";
 import type { Platform } from "../platform.ts";
 import type { Access } from "./access.ts";
@@ -64,6 +65,8 @@ export class Retention {
     const pins = webhooks.all().map(({ outbox: { books } }) => books.parked.count + books.dead.count);
     if (this.#releasedFor !== `${pins} ${this.#trimmer.heldBytes}`) this.#trimmer.release();
     this.#releasedFor = `${pins} ${this.#trimmer.heldBytes}`;
+    // With less history than that, making room could not pay for it.
+    if (!db.full && this.historyBytes > BALLAST_BYTES) keepBallast(db);
     if (db.full) await this.#makeRoom();
     await this.#trimByAge();
     if (this.isOverBudget) await this.#trimToBytes(access.settings.historyBytes * (1 - SLACK));
@@ -83,7 +86,7 @@ export class Retention {
     const target = this.historyBytes / 2;
     await this.#trimDelivered((row) => log.bytesAfter(row.total) >= target);
     await this.#trimToBytes(target);
-    db.full = false;
+    db.full = isFull(db);
   }
 
   async #trimByAge(): Promise<void> {
@@ -96,13 +99,13 @@ export class Retention {
   }
 
   async #trimDelivered(condition: (row: Header) => boolean): Promise<void> {
-    const { db, log, webhooks, platform, signal } = this.#context;
-    for (; !signal.aborted; await platform.breathe()) {
+    const { log, webhooks, signal } = this.#context;
+    for (; !signal.aborted; await this.#betweenTurns()) {
       const needed = Math.min(...webhooks.all().map(({ outbox }) => outbox.books.acknowledgedThrough));
       if (needed <= log.horizon) return;
       const rows = this.#oldestWhile((row) => row.seq <= needed && condition(row));
       if (rows.length === 0) return;
-      db.transact(() => {
+      this.#turn(() => {
         this.#trimmer.expire(rows);
         // After a crash, a webhook goes on from what it saved, so that must not lie in trimmed history.
         webhooks.saveAll();
@@ -111,9 +114,9 @@ export class Retention {
   }
 
   async #trimToBytes(target: number): Promise<void> {
-    const { db, log, webhooks, platform, signal } = this.#context;
+    const { log, webhooks, platform, signal } = this.#context;
     const end = log.head;
-    for (; !signal.aborted && this.historyBytes > target; await platform.breathe()) {
+    for (; !signal.aborted && this.historyBytes > target; await this.#betweenTurns()) {
       const { heldBytes } = this.#trimmer;
       let left = log.bytesAfter();
       const rows = this.#oldestWhile((row) => {
@@ -124,7 +127,7 @@ export class Retention {
       const horizon = rows.at(-1)?.seq ?? log.horizon;
       // Dead letters outlast their history, until they hold a quarter of the budget.
       const deadLettersToo = heldBytes > target / 4;
-      db.transact(() => {
+      this.#turn(() => {
         for (const webhook of webhooks.all()) {
           const lost = webhook.upkeep((upkeep) => overflow(upkeep, horizon, { deadLettersToo }));
           if (lost > 0) platform.log("error", "events lost over historyBytes", { webhook: webhook.name, lost });
@@ -134,6 +137,20 @@ export class Retention {
       this.#trimmer.release();
       if (rows.length === 0) return;
     }
+  }
+
+  #turn(work: () => void): void {
+    const { db } = this.#context;
+    db.transact(() => {
+      if (db.full) dropBallast(db);
+      work();
+    });
+  }
+
+  /** In a full database a watch would take the space that the next turn needs, so the ballast goes back first. */
+  async #betweenTurns(): Promise<void> {
+    const { db, platform } = this.#context;
+    if (!db.full || keepBallast(db)) await platform.breathe();
   }
 
   #oldestWhile(condition: (row: Header) => boolean): Header[] {

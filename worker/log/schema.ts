@@ -27,6 +27,7 @@ export const MIGRATIONS: string[][] = [
     `CREATE TABLE once (webhook TEXT, key TEXT, until INTEGER NOT NULL, PRIMARY KEY (webhook, key)) STRICT, WITHOUT ROWID`,
     `CREATE TABLE notes (id INTEGER PRIMARY KEY, webhook TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
        notes TEXT NOT NULL) STRICT`,
+    `CREATE TABLE ballast (space BLOB NOT NULL) STRICT`,
   ],
 ];
 

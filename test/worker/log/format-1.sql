@@ -34,3 +34,4 @@ CREATE TABLE dead_letters (webhook TEXT, lane TEXT, seq INTEGER, kind TEXT NOT N
 INSERT INTO dead_letters VALUES ('h0', 'w a/dead', 1767225600000006, 'event', 1767225600000006, 1767225600000001, 1767225600000006, 2, 0, '{"reason":"Rejected","message":"the receiver answered 422. Check the URL and the receiver''s logs.","at":"2026-01-01T01:01:44.934Z"}');
 CREATE TABLE once (webhook TEXT, key TEXT, until INTEGER NOT NULL, PRIMARY KEY (webhook, key)) STRICT, WITHOUT ROWID;
 CREATE TABLE notes (id INTEGER PRIMARY KEY, webhook TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL, notes TEXT NOT NULL) STRICT;
+CREATE TABLE ballast (space BLOB NOT NULL) STRICT;

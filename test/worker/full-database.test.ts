@@ -1,0 +1,42 @@
+import { expect, it, onTestFinished } from "vitest";
+import { bundleWorker } from "../../scripts/bundle-worker.js";
+import { eventually } from "../support/handles.ts";
+import { configMap, names } from "../support/objects.ts";
+import { addCluster } from "../support/scenario.ts";
+import { startTestWorker } from "../support/worker.ts";
+
+const PAGES_IN_30_MB = 7500;
+
+it("makes room in a full database, though it restarts and a webhook needs all the history", {
+  timeout: 300_000,
+}, async () => {
+  const worker = await startTestWorker({
+    script: await bundleWorker("test/worker/small-disk-worker.js"),
+    extraFlags: ["experimental"],
+    settings: { MOST_PAGES: String(PAGES_IN_30_MB) },
+  });
+  const cluster = await addCluster(worker);
+  onTestFinished(async () => {
+    // Its check for errors in the log does not apply.
+    await cluster.close().catch(() => {});
+    await worker.close();
+  });
+  const { k8s } = cluster;
+  const text = "x".repeat(4000);
+  const writeAll = (n) => names(400).map((name) => k8s.apply(configMap(name, { data: { text, n: `${n}` } })));
+  writeAll(0);
+  const watch = await cluster.watch({ resource: "configmaps" });
+  const hook = await cluster.webhook({ mode: "latest", timeoutSeconds: 300 });
+  hook.receiver.answer = () => "hang";
+  await watch.caches(writeAll(1).at(-1));
+  // Setting a budget trims at once, as the next heartbeat would.
+  await cluster.patch({ historyBytes: 2 ** 28 });
+
+  for (let n = 2; n < 24; n++) writeAll(n);
+  const last = writeAll(24).at(-1);
+  await eventually(() => watch.caches(last), 200_000);
+  await watch.reaches({ phase: "live", objects: 400 });
+  await cluster.reaches({ storage: expect.objectContaining({ full: false }) });
+  expect((await hook.status()).lost).toBeGreaterThan(0);
+  expect(cluster.lists("configmaps")).toHaveLength(1);
+});
