@@ -59,7 +59,11 @@ async function expectDeployable(folder: string) {
   const output = await run(folder, tool("wrangler"), "deploy", "--dry-run", "--outdir", outdir);
   expect(output).toContain("env.CLUSTERS (ClusterObject)");
   const config = unstable_readConfig({ config: join(folder, "wrangler.toml") });
-  expect(config.compatibility_flags).toEqual(["global_fetch_strictly_public"]);
+  expect(config.compatibility_flags).toEqual([
+    "global_fetch_strictly_public",
+    "no_nodejs_compat",
+    "no_nodejs_compat_v2",
+  ]);
   return config;
 }
 

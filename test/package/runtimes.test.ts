@@ -10,7 +10,7 @@ import { DEPLOYMENT } from "../../src/node/serve/deployment.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { temporaryFolder } from "../support/worker.ts";
 
-/** `deno` and `bun` keep their program in a package for each platform, which needs no install script. */
+/** `deno` and `bun` keep their program in a package for each platform, unless an install script has moved it. */
 function installed(pattern) {
   const [program] = globSync(`node_modules/${pattern}`).sort();
   if (!program) throw new Error(`nothing matches node_modules/${pattern}. Run "npm ci" with optional packages.`);
@@ -32,7 +32,7 @@ async function inProcess(program, args, script, url) {
 const RUNTIMES = {
   Node: (script, url) => inProcess(process.execPath, [], script, url),
   Deno: (script, url) => inProcess(installed("@deno/*/deno{,.exe}"), ["run", "--allow-net=127.0.0.1"], script, url),
-  Bun: (script, url) => inProcess(installed("@oven/*/bin/bun{,.exe}"), ["--no-install"], script, url),
+  Bun: (script, url) => inProcess(installed("{@oven/*,bun}/bin/bun{,.exe}"), ["--no-install"], script, url),
   async workerd(script, url) {
     const { compatibilityDate } = DEPLOYMENT;
     const options = convertV4MiniflareOptions({ modules: true, script, compatibilityDate, cf: false });
