@@ -2,7 +2,7 @@
  * What it takes to get out of a full database. Where SQLite cannot undo just the statement that found it full, as with
  * a one-row insert, workerd restarts the object. It can undo the inserts here.
  */
-import { hasReason, messageOf } from "../../src/kube/errors.ts";
+import { hasReason } from "../../src/kube/errors.ts";
 import type { Database } from "./database.ts";
 
 /** Enough to park and save the largest window, and under the platform's 2 MB row. */
@@ -31,8 +31,7 @@ export function isFull(db: Database): boolean {
   try {
     db.run(`INSERT INTO ballast VALUES ${`(zeroblob(${BALLAST_BYTES})), `.repeat(PROBE_ROWS)}(NULL)`);
   } catch (error) {
-    if (hasReason(error, "StorageFull")) return true;
-    if (!messageOf(error).includes("NOT NULL")) throw error;
+    return hasReason(error, "StorageFull");
   }
   return false;
 }
