@@ -1,5 +1,6 @@
 /** Work that spans every cluster. One that fails or is slow is named, and holds up no other. */
 import { z } from "@hono/zod-openapi";
+import pLimit from "p-limit";
 import { systemClock } from "../../src/kube/clock.ts";
 import { Deadline } from "../../src/kube/deadline.ts";
 import { messageOf } from "../../src/kube/errors.ts";
@@ -32,13 +33,7 @@ async function ask<T>(env: Env, cluster: string, ms: number, question: Question<
 }
 
 async function askAll<T>(env: Env, question: Question<T>): Promise<Answer<T>[]> {
-  const names = (await directoryOf(env).names()).entries();
-  const answers: Answer<T>[] = [];
-  const work = async (): Promise<void> => {
-    for (const [index, name] of names) answers[index] = await ask(env, name, STATUS_MS, question);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return answers;
+  return pLimit(AT_ONCE).map(await directoryOf(env).names(), (name) => ask(env, name, STATUS_MS, question));
 }
 
 /** What the cron trigger does. */
@@ -81,22 +76,23 @@ export async function queryFleet(env: Env, watch: string, request: ObjectsReques
     ...page,
     metadata: { continue: encodeToken([cluster, token]) },
   });
-  // Clusters are read in order, but greeted ahead of time, so that the waits for those that are stuck overlap.
-  const greetings: Promise<Answer<boolean>>[] = [];
+  // Clusters are read in order, but probed ahead of time, so that the waits for those that are stuck overlap. A pool
+  // would run on to the end of the list, and wake clusters that this page never reaches.
+  const probes: Promise<Answer<boolean>>[] = [];
   let bytes = 0;
   for (const [index, cluster] of names.entries()) {
     const limit = request.limit - page.items.length;
     if (limit === 0 || bytes >= PAGE_BYTES || index === CLUSTERS_PER_PAGE) return endAt(cluster, "");
     const part = { ...request, limit, continue: cluster === first ? within : undefined };
-    for (const name of names.slice(greetings.length, index + AT_ONCE)) {
-      greetings.push(ask(env, name, STATUS_MS, async (object) => object.hasWatch(watch)));
+    for (const name of names.slice(probes.length, index + AT_ONCE)) {
+      probes.push(ask(env, name, STATUS_MS, async (object) => object.hasWatch(watch)));
     }
-    const greeting = await greetings[index];
-    if (greeting && "value" in greeting && !greeting.value) continue;
+    const probe = await probes[index];
+    if (probe && "value" in probe && !probe.value) continue;
     const answer =
-      greeting && "failure" in greeting
-        ? greeting
-        : await ask(env, cluster, QUERY_MS, async (object) => object.objects(watch, part));
+      probe && "failure" in probe
+        ? probe
+        : await ask(env, cluster, QUERY_MS, async (stub) => stub.objects(watch, part));
     const value = "value" in answer ? answer.value : { refusal: answer.failure };
     if (!value) continue;
     if ("refusal" in value) {
