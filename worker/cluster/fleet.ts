@@ -99,7 +99,7 @@ export async function queryFleet(env: Env, watch: string, request: ObjectsReques
       page.unavailable.push({ cluster, detail: value.refusal });
       continue;
     }
-    if (value.status.phase === "retrying") page.stale.push({ cluster, lastContactAt: value.status.lastContactAt });
+    if (value.status.phase !== "live") page.stale.push({ cluster, lastContactAt: value.status.lastContactAt });
     for (const object of value.items) {
       page.items.push(`{"cluster":"${cluster}","object":${object}}`);
       bytes += object.length;

@@ -17,7 +17,7 @@ const fleetPage = listOf(z.object({ cluster: z.string(), object: kubeObject })).
   unavailable: z.array(z.object({ cluster: z.string(), detail: z.string() })).describe("Clusters that did not answer."),
   stale: z
     .array(z.object({ cluster: z.string(), lastContactAt: z.string().nullable() }))
-    .describe("Clusters that answered from the cache while their watch is retrying."),
+    .describe("Clusters that answered from the cache while their watch is not live."),
 });
 
 export function addFleetRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
