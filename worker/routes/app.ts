@@ -1,9 +1,10 @@
 import { OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Context } from "hono";
 import { dashboard } from "../dashboard/routes.ts";
 import type { Env } from "../env.ts";
 import { dnsLabel } from "../settings/fields.ts";
 import { requireToken } from "./auth.ts";
-import { readBody } from "./body.ts";
+import { limitBody } from "./body.ts";
 import { addFleetRoutes } from "./fleet.ts";
 import { openApiDocument } from "./openapi.ts";
 import { answerWithProblems } from "./responses.ts";
@@ -28,8 +29,11 @@ app.route("/", dashboard);
 
 app.use(requireToken);
 addFleetRoutes(app);
-app.all("/v1/clusters/:cluster/*", async (c) => {
-  const { cluster } = validate(z.object({ cluster: dnsLabel }), c.req.param());
-  const { url, method, headers } = c.req.raw;
-  return c.env.CLUSTERS.getByName(cluster).fetch(url, { method, headers, body: await readBody(c.req.raw) });
-});
+// `fetch` allows no body on a GET or HEAD, so one that comes with them is left unread.
+app.get("/v1/clusters/:cluster/*", (c) => forward(c, null));
+app.all("/v1/clusters/:cluster/*", limitBody, async (c) => forward(c, await c.req.arrayBuffer()));
+
+function forward({ req, env }: Context<{ Bindings: Env }>, body: ArrayBuffer | null): Promise<Response> {
+  const { cluster } = validate(z.object({ cluster: dnsLabel }), req.param());
+  return env.CLUSTERS.getByName(cluster).fetch(req.url, { method: req.method, headers: req.raw.headers, body });
+}
