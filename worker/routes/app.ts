@@ -1,4 +1,4 @@
-import { OpenAPIHono, z } from "@hono/zod-openapi";
+import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { dashboard } from "../dashboard/routes.ts";
 import type { Env } from "../env.ts";
@@ -7,12 +7,11 @@ import { requireToken } from "./auth.ts";
 import { limitBody } from "./body.ts";
 import { addFleetRoutes } from "./fleet.ts";
 import { openApiDocument } from "./openapi.ts";
-import { answerWithProblems } from "./responses.ts";
+import { appWithProblems } from "./refusals.ts";
 import { route, validate } from "./route.ts";
 
 /** The Worker's front door. It checks the token, and hands whatever concerns one cluster to that cluster's object. */
-export const app = new OpenAPIHono<{ Bindings: Env }>({ strict: false });
-answerWithProblems(app);
+export const app = appWithProblems<Env>();
 
 route(
   app,

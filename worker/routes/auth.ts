@@ -1,8 +1,8 @@
-import type { Context, MiddlewareHandler } from "hono";
+import type { MiddlewareHandler } from "hono";
 import { auth } from "hono/utils/basic-auth";
 import type { Env } from "../env.ts";
 import { Problem } from "../problem.ts";
-import { isKubePath, toStatus } from "./kube/status.ts";
+import { isKubePath } from "./kube/status.ts";
 
 const encoder = new TextEncoder();
 
@@ -13,35 +13,21 @@ function isToken(given: string, token: string | undefined): boolean {
   return crypto.subtle.timingSafeEqual(a.length === b.length ? a : b, b) && a.length === b.length;
 }
 
-function refusalOf({ req, env }: Context<{ Bindings: Env }>, password?: string): Problem | undefined {
+export const requireToken: MiddlewareHandler<{ Bindings: Env }> = ({ req, env }, next) => {
   // A secret that was piped into wrangler may end in a line break.
-  const [full, readOnly] = [env.WATCHPOST_TOKEN, env.WATCHPOST_READ_TOKEN].map(
-    (token) => token && String(token).trim(),
-  );
+  const [full, readOnly] = [env.WATCHPOST_TOKEN, env.WATCHPOST_READ_TOKEN].map((text) => text && String(text).trim());
   if (!full && !readOnly) {
-    return new Problem(503, 'no token is configured, so the API is closed. Run "wrangler secret put WATCHPOST_TOKEN".');
+    throw new Problem(503, 'no token is configured, so the API is closed. Run "wrangler secret put WATCHPOST_TOKEN".');
   }
-  const given = /^bearer +(.+)$/i.exec(req.header("authorization") ?? "")?.[1] ?? password ?? "";
-  if (isToken(given, full)) return undefined;
-  if (!isToken(given, readOnly)) {
-    const detail = `${given ? "the token is wrong" : "a token is needed"}. Send "Authorization: Bearer" with WATCHPOST_TOKEN.`;
-    return new Problem(401, detail, { headers: { "www-authenticate": 'Bearer realm="watchpost"' } });
-  }
-  if (req.method !== "GET" && req.method !== "HEAD")
-    return new Problem(403, "this token may only read. Use WATCHPOST_TOKEN.");
-  return undefined;
-}
-
-export const requireToken: MiddlewareHandler<{ Bindings: Env }> = async (c, next) => {
-  const isKube = isKubePath(c.req.path);
   // Over plain HTTP, kubectl sends no credential but a password in the server's URL. No Basic challenge is ever sent,
   // so a browser neither asks for one nor attaches one by itself.
-  const refusal = refusalOf(c, isKube ? auth(c.req.raw)?.password : undefined);
-  if (refusal) return isKube ? toStatus(refusal.toResponse()) : refusal.toResponse();
-  await next();
-  if (!isKube || c.res.ok) return;
-  const status = await toStatus(c.res);
-  // Hono would copy the old response's headers, its length too, onto a new one.
-  c.res = undefined;
-  c.res = status;
+  const password = isKubePath(req.path) ? auth(req.raw)?.password : undefined;
+  const given = /^bearer +(.+)$/i.exec(req.header("authorization") ?? "")?.[1] ?? password ?? "";
+  if (isToken(given, full)) return next();
+  if (!isToken(given, readOnly)) {
+    const detail = `${given ? "the token is wrong" : "a token is needed"}. Send "Authorization: Bearer" with WATCHPOST_TOKEN.`;
+    throw new Problem(401, detail, { headers: { "www-authenticate": 'Bearer realm="watchpost"' } });
+  }
+  if (req.method === "GET" || req.method === "HEAD") return next();
+  throw new Problem(403, "this token may only read. Use WATCHPOST_TOKEN.");
 };

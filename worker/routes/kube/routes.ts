@@ -1,4 +1,4 @@
-/** A read-only Kubernetes API over the watched resources. The front door turns its refusals into `Status` objects. */
+/** A read-only Kubernetes API over the watched resources. Its refusals leave as `Status` objects. */
 import { z } from "@hono/zod-openapi";
 import { apiVersionOf } from "../../../src/kube/types.ts";
 import type { Cluster } from "../../cluster/cluster.ts";

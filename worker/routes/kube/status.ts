@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import type { Problem } from "../../problem.ts";
 
 export const kubeStatus = z
   .object({ kind: z.literal("Status"), status: z.string(), message: z.string(), reason: z.string(), code: z.int() })
@@ -11,14 +12,10 @@ export function isKubePath(path: string): boolean {
   return /^\/v1\/clusters\/[^/]+\/kube(\/|$)/.test(path);
 }
 
-/** Turns a problem document into the `Status` that Kubernetes clients read. Any other response stays as it is. */
-export async function toStatus(response: Response): Promise<Response> {
-  if (response.headers.get("content-type") !== "application/problem+json") return response;
-  const { title, detail } = await response.json<{ title: string; detail: string }>();
-  const code = response.status;
-  const headers = new Headers(response.headers);
-  headers.delete("content-length");
-  headers.set("content-type", "application/json");
-  const failure = { status: "Failure", message: detail, reason: REASONS[code] ?? title.replaceAll(" ", ""), code };
+/** A refusal as the `Status` that Kubernetes clients read. */
+export async function toStatus(problem: Problem): Promise<Response> {
+  const { status: code, message, headers } = problem;
+  const { title } = await problem.toResponse().json<{ title: string }>();
+  const failure = { status: "Failure", message, reason: REASONS[code] ?? title.replaceAll(" ", ""), code };
   return Response.json({ kind: "Status", apiVersion: "v1", metadata: {}, ...failure }, { status: code, headers });
 }
