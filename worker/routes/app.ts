@@ -2,28 +2,24 @@ import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { dashboard } from "../dashboard/routes.ts";
 import type { Env } from "../env.ts";
-import { dnsLabel } from "../settings/fields.ts";
 import { requireToken } from "./auth.ts";
 import { limitBody } from "./body.ts";
 import { addFleetRoutes } from "./fleet.ts";
-import { openApiDocument } from "./openapi.ts";
+import { addOpenApiRoute } from "./openapi.ts";
+import { readParams } from "./parameters.ts";
 import { appWithProblems } from "./refusals.ts";
-import { route, validate } from "./route.ts";
+import { route } from "./route.ts";
 
 /** The Worker's front door. It checks the token, and hands whatever concerns one cluster to that cluster's object. */
 export const app = appWithProblems<Env>();
 
-route(
-  app,
-  {
-    method: "get",
-    path: "/healthz",
-    summary: "Check that the Worker runs",
-    answers: { 200: z.object({ status: z.string() }) },
-  },
-  (c) => c.json({ status: "ok" }),
-);
-app.get("/openapi.json", (c) => c.json(openApiDocument(app)));
+route(app, "get", "/healthz", {
+  summary: "Check that the Worker runs",
+  security: [],
+  answer: z.object({ status: z.string() }),
+  handle: () => ({ status: "ok" }),
+});
+addOpenApiRoute(app);
 app.route("/", dashboard);
 
 app.use(requireToken);
@@ -33,6 +29,6 @@ app.get("/v1/clusters/:cluster/*", (c) => forward(c, null));
 app.all("/v1/clusters/:cluster/*", limitBody, async (c) => forward(c, await c.req.arrayBuffer()));
 
 function forward({ req, env }: Context<{ Bindings: Env }>, body: ArrayBuffer | null): Promise<Response> {
-  const { cluster } = validate(z.object({ cluster: dnsLabel }), req.param());
+  const { cluster } = readParams(req);
   return env.CLUSTERS.getByName(cluster).fetch(req.url, { method: req.method, headers: req.raw.headers, body });
 }

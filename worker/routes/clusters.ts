@@ -6,8 +6,8 @@ import { clusterSettings } from "../settings/cluster.ts";
 import { check } from "../settings/status.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { addItemRoutes } from "./items.ts";
-import { listOf, route } from "./route.ts";
-import { clusterView } from "./schemas.ts";
+import { route } from "./route.ts";
+import { type ClusterView, clusterView, listOf } from "./schemas.ts";
 
 const path = "/v1/clusters/{cluster}";
 
@@ -19,34 +19,24 @@ export function addClusterRoutes(app: ClusterApp): void {
     view: clusterView,
     exists: (host) => host.cluster !== undefined,
     stored: (host, { cluster }) => host.get(cluster).access.settings,
-    read: (host, { cluster }) => viewCluster(host.get(cluster)),
+    read: (host, { cluster }) => viewCluster(host.get(cluster)) as ClusterView,
     check: (host, _, body) => checkCluster(body, host.cluster?.access.settings, host.platform),
     put: async (host, { cluster }, body) => void (await host.put(cluster, body)),
     delete: (host, { cluster }) => host.delete(cluster),
   });
-  route(
-    app,
-    {
-      method: "get",
-      path: `${path}/checks`,
-      summary: "Try the connection to the cluster now",
-      answers: { 200: listOf(check) },
-    },
-    async (c, { params }) => c.json({ items: await runChecks(c.env.host.get(params.cluster)) }),
-  );
-  route(
-    app,
-    {
-      method: "get",
-      path: `${path}/activity`,
-      summary: "Count each watch's events in each of the last 60 minutes, oldest first",
-      answers: { 200: listOf(z.object({ watch: z.string(), perMinute: z.array(z.int()) })) },
-    },
-    (c, { params }) => {
-      const watches = c.env.host.get(params.cluster).watches.all();
-      return c.json({
+  route(app, "get", `${path}/checks`, {
+    summary: "Try the connection to the cluster now",
+    answer: listOf(check),
+    handle: async ({ env, params }) => ({ items: await runChecks(env.host.get(params.cluster)) }),
+  });
+  route(app, "get", `${path}/activity`, {
+    summary: "Count each watch's events in each of the last 60 minutes, oldest first",
+    answer: listOf(z.object({ watch: z.string(), perMinute: z.array(z.int()) })),
+    handle({ env, params }) {
+      const watches = env.host.get(params.cluster).watches.all();
+      return {
         items: watches.map(({ record, activity }) => ({ watch: record.name, perMinute: activity.perMinute() })),
-      });
+      };
     },
-  );
+  });
 }

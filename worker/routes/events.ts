@@ -4,9 +4,9 @@ import { dnsLabel } from "../settings/fields.ts";
 import { sequence } from "../settings/status.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { followEvents } from "./event-stream.ts";
-import { itemsText, jsonText } from "./responses.ts";
-import { listOf, route } from "./route.ts";
-import { cloudEvent, limit } from "./schemas.ts";
+import { jsonList, unchecked } from "./responses.ts";
+import { route } from "./route.ts";
+import { cloudEvent, limit, listOf } from "./schemas.ts";
 
 function commaSeparated<Item extends z.ZodType<unknown, string>>(item: Item): z.ZodType<z.output<Item>[]> {
   return z
@@ -29,35 +29,23 @@ const page = listOf(cloudEvent).extend({
 });
 
 export function addEventRoutes(app: ClusterApp): void {
-  route(
-    app,
-    {
-      method: "get",
-      path: "/v1/clusters/{cluster}/events",
-      summary: "List events, or follow them with Accept: text/event-stream",
-      query,
-      answers: { 200: { "application/json": page, "text/event-stream": z.string() } },
-    },
-    async (c, { params, query: { after, watch: watches, include, limit } }) => {
-      const cluster = c.env.host.get(params.cluster);
+  route(app, "get", "/v1/clusters/{cluster}/events", {
+    summary: "List events, or follow them with Accept: text/event-stream",
+    query,
+    answer: page,
+    text: "text/event-stream",
+    async handle({ env, req, params, query: { after, watch: watches, include, limit } }) {
+      const cluster = env.host.get(params.cluster);
       const { history, log } = cluster;
       for (const watch of watches) cluster.watches.get(watch);
-      if (c.req.header("accept")?.includes("text/event-stream")) {
-        const from = c.req.header("last-event-id") || after;
-        return followEvents(cluster, from ? history.position(from) : log.head, { watches, include });
+      if (req.header("accept")?.includes("text/event-stream")) {
+        const from = req.header("last-event-id") || after;
+        return unchecked(followEvents(cluster, from ? history.position(from) : log.head, { watches, include }));
       }
-      const { events, next } = await history.page(after ? history.position(after) : log.horizon, {
-        watches,
-        include,
-        limit,
-      });
-      const positions = { next: formatSequence(next), oldest: formatSequence(log.horizon) };
-      return jsonText(
-        itemsText(
-          events.map(({ json }) => json),
-          positions,
-        ),
-      );
+      const from = after ? history.position(after) : log.horizon;
+      const { events, next } = await history.page(from, { watches, include, limit });
+      const items = events.map(({ json }) => json);
+      return jsonList(items, { next: formatSequence(next), oldest: formatSequence(log.horizon) });
     },
-  );
+  });
 }

@@ -4,24 +4,24 @@ import type { Host } from "../cluster/host.ts";
 import { readable } from "../cluster/views.ts";
 import { readJson } from "./body.ts";
 import type { ClusterApp } from "./cluster-app.ts";
-import { type Input, route } from "./route.ts";
-
-export type Params = Input<unknown>["params"];
+import type { Params } from "./parameters.ts";
+import { json } from "./responses.ts";
+import { route } from "./route.ts";
 
 /** A kind of thing that has a name, settings and a status. */
-export interface Kind {
+interface Kind<View> {
   noun: "cluster" | "watch" | "webhook";
   path: string;
   settings: z.ZodObject;
-  view: z.ZodType;
+  view: z.ZodType<View>;
   exists(host: Host, params: Params): boolean;
   /** With the write-only fields that a patch may merge into. Throws 404. */
   stored(host: Host, params: Params): object;
-  read(host: Host, params: Params): object;
+  read(host: Host, params: Params): NoInfer<View>;
   /** Returns the settings that would be stored. It needs no cluster, so a whole file can be checked first. */
   check(host: Host, params: Params, body: unknown): object;
   /** Returns any fields to show this once. */
-  put(host: Host, params: Params, body: unknown): Promise<object | undefined>;
+  put(host: Host, params: Params, body: unknown): Promise<Partial<NoInfer<View>> | undefined>;
   delete(host: Host, params: Params): Promise<void> | void;
 }
 
@@ -32,6 +32,9 @@ const writeQuery = z.object({
     .default(false)
     .describe("Change nothing: check the body, and name the fields that would differ in changes."),
 });
+const dryRunResult = z
+  .looseObject({ name: z.string(), changes: z.array(z.string()) })
+  .meta({ id: "DryRun", description: "The settings that would be stored, and the fields that would differ." });
 
 /** Turns a merge patch into the body of a `PUT`, in which a credential is kept when left out and removed by null. */
 function patched(stored: object, patch: unknown): unknown {
@@ -60,57 +63,48 @@ function originOf(url: unknown): string | undefined {
 }
 
 /** Adds `GET`, `PUT`, `PATCH` and `DELETE` for one item. */
-export function addItemRoutes(app: ClusterApp, kind: Kind): void {
+export function addItemRoutes<View extends object>(app: ClusterApp, kind: Kind<View>): void {
   const { noun, path, settings, view } = kind;
-  const write = async (host: Host, { params, query }: Input<{ dryRun: boolean }>, body: unknown): Promise<Response> => {
+  const written = { query: writeQuery, answer: z.union([view, dryRunResult]) };
+  const write = async (host: Host, params: Params, dryRun: boolean, body: unknown) => {
     const exists = kind.exists(host, params);
     const status = exists ? 200 : 201;
-    if (query.dryRun) {
+    if (dryRun) {
       const checked = kind.check(host, params, body);
       const changes = exists ? changedFields(kind.stored(host, params), checked) : [];
-      return Response.json({ name: params[noun], ...readable(checked), changes }, { status });
+      return json({ name: params[noun], ...readable(checked), changes }, status);
     }
     const once = await kind.put(host, params, body);
-    return Response.json({ ...kind.read(host, params), ...once }, { status });
+    return json({ ...kind.read(host, params), ...once }, status);
   };
 
-  route(app, { method: "get", path, summary: `Read a ${noun}`, answers: { 200: view } }, (c, { params }) =>
-    c.json(kind.read(c.env.host, params)),
-  );
-  route(
-    app,
-    {
-      method: "put",
-      path,
-      summary: `Create or replace a ${noun}`,
-      query: writeQuery,
-      body: settings,
-      answers: { 200: view, 201: view },
+  route(app, "get", path, {
+    summary: `Read a ${noun}`,
+    answer: view,
+    handle: ({ env, params }) => kind.read(env.host, params),
+  });
+  route(app, "put", path, {
+    ...written,
+    summary: `Create or replace a ${noun}`,
+    body: settings,
+    statuses: [200, 201],
+    async handle({ env: { host }, req, params, query }) {
+      const body = await readJson(req.raw);
+      return host.inTurn(() => write(host, params, query.dryRun, body));
     },
-    async (c, input) => {
-      const body = await readJson(c.req.raw);
-      return c.env.host.inTurn(() => write(c.env.host, input, body));
+  });
+  route(app, "patch", path, {
+    ...written,
+    summary: `Change some settings of a ${noun}`,
+    body: z.record(z.string(), z.unknown()).describe("A JSON merge patch of the settings."),
+    async handle({ env: { host }, req, params, query }) {
+      const patch = await readJson(req.raw);
+      return host.inTurn(() => write(host, params, query.dryRun, patched(kind.stored(host, params), patch)));
     },
-  );
-  const patch = z.record(z.string(), z.unknown()).describe("A JSON merge patch of the settings.");
-  route(
-    app,
-    {
-      method: "patch",
-      path,
-      summary: `Change some settings of a ${noun}`,
-      query: writeQuery,
-      body: patch,
-      answers: { 200: view },
-    },
-    async (c, input) => {
-      const changes = await readJson(c.req.raw);
-      const { host } = c.env;
-      return host.inTurn(() => write(host, input, patched(kind.stored(host, input.params), changes)));
-    },
-  );
-  route(app, { method: "delete", path, summary: `Delete a ${noun}`, answers: { 204: null } }, async (c, { params }) => {
-    await c.env.host.inTurn(async () => kind.delete(c.env.host, params));
-    return c.body(null, 204);
+  });
+  route(app, "delete", path, {
+    summary: `Delete a ${noun}`,
+    statuses: [204],
+    handle: ({ env: { host }, params }) => host.inTurn(async () => void (await kind.delete(host, params))),
   });
 }

@@ -1,13 +1,27 @@
-/** The responses that are not a plain `c.json`. */
+/** The answers that need more than a plain value: another status, headers, or JSON that is already text. */
 
-/** JSON that was put together as text, so that stored objects pass through unparsed. */
-export function jsonText(text: string, headers: Record<string, string> = {}): Response {
-  return new Response(text, { headers: { ...headers, "content-type": "application/json" } });
+/** A response whose JSON is a `Body`. The field exists only for the compiler, which checks it against the route. */
+export type Reply<Body> = Response & { readonly declaredBody: Body };
+
+type JsonObject = Record<string, unknown>;
+
+export function json<Body>(body: Body, status: number): Reply<Body> {
+  return Response.json(body, { status }) as Reply<Body>;
 }
 
-/** `{"items": [...], ...rest}` from items that are JSON texts. */
-export function itemsText(items: string[], rest: object): string {
-  return `{"items":[${items.join()}],${JSON.stringify(rest).slice(1)}`;
+/** Stored objects pass through as text, since parsing would round their 64-bit integers. */
+export function jsonText<Body = JsonObject>(text: string, headers: Record<string, string> = {}): Reply<Body> {
+  return new Response(text, { headers: { ...headers, "content-type": "application/json" } }) as Reply<Body>;
+}
+
+/** `{"items": [...], ...rest}` from items that are JSON texts. The compiler can check only the rest. */
+export function jsonList<Rest>(items: string[], rest: Rest, headers = {}): Reply<NoInfer<Rest> & { items: [] }> {
+  return jsonText(`{"items":[${items.join()}],${JSON.stringify(rest).slice(1)}`, headers);
+}
+
+/** For a stream, or a body that is not JSON. */
+export function unchecked(response: Response): Reply<never> {
+  return response as Reply<never>;
 }
 
 export function contactHeader(lastContactAt: string | null): Record<string, string> {

@@ -1,74 +1,76 @@
 import { type OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
-import type { Context, Env as HonoEnv } from "hono";
-import { Problem } from "../problem.ts";
-import { dnsLabel, fieldErrors } from "../settings/fields.ts";
+import type { HonoRequest } from "hono";
+import { dnsLabel } from "../settings/fields.ts";
+import { isKubePath, kubeStatus } from "./kube/status.ts";
+import { NAMES, type Params, readParams, readQuery } from "./parameters.ts";
+import type { Reply } from "./responses.ts";
 
-export interface Route<Query extends z.ZodObject> {
-  method: "get" | "put" | "patch" | "post" | "delete";
-  /** With `{name}` for each parameter. */
-  path: string;
+type Method = "get" | "put" | "patch" | "post" | "delete";
+
+export interface Input<Bindings, Query = unknown> {
+  env: Bindings;
+  req: HonoRequest;
+  params: Params;
+  query: Query;
+}
+
+interface Description<Query, Answer> {
   summary: string;
   query?: Query;
   /** For the OpenAPI text. Settings are validated where they meet the stored ones. */
   body?: z.ZodType;
-  /** For each status, the JSON schema, or the media types of another format, or null for no body. */
-  answers: Record<number, z.ZodType | Record<string, z.ZodType> | null>;
+  /** The JSON of a success, if it has any. */
+  answer?: Answer;
+  /** The media type of a success that is text. */
+  text?: string;
+  /** 200 by default. A handler's plain value is sent with the first. */
+  statuses?: number[];
+  security?: [];
 }
 
-export interface Input<Query> {
-  params: Record<"cluster" | "watch" | "webhook" | "namespace" | "name", string>;
-  query: Query;
-}
+type Handler<Given, Body> = (input: Given) => Body | Reply<Body> | Promise<Body | Reply<Body>>;
 
-const NAMES = z.object({ cluster: dnsLabel, watch: dnsLabel, webhook: dnsLabel }).partial();
 const problem = z.object({ title: z.string(), status: z.int(), detail: z.string() }).meta({ id: "Problem" });
 
-export function listOf(item: z.ZodType): z.ZodObject {
-  return z.object({ items: z.array(item) });
-}
-
-export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const result = schema.safeParse(input);
-  if (result.success) return result.data;
-  throw Problem.ofFields(fieldErrors(result.error));
-}
-
-/** Adds a route, and its description for OpenAPI, from one declaration. */
-export function route<E extends HonoEnv, Query extends z.ZodObject = z.ZodObject<Record<never, never>>>(
-  app: OpenAPIHono<E>,
-  declared: Route<Query>,
-  handle: (c: Context<E>, input: Input<z.output<Query>>) => Response | Promise<Response>,
+/**
+ * Adds a route and its OpenAPI text from one declaration, and holds the handler to the type of `answer`.
+ * `app.openapi` would refuse the content type of `curl -d`, and validate a body before it meets the stored settings.
+ */
+export function route<Bindings extends object, Query extends z.ZodObject, Answer extends z.ZodType = z.ZodVoid>(
+  app: OpenAPIHono<{ Bindings: Bindings }>,
+  method: Method,
+  path: string,
+  declared: Description<Query, Answer> & { handle: Handler<Input<Bindings, z.output<Query>>, z.output<Answer>> },
 ): void {
-  const { method, path, query } = declared;
-  app.openAPIRegistry.registerPath(describe(declared));
-  app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), (c) => {
-    const params = c.req.param() as Input<unknown>["params"];
-    validate(NAMES, params);
-    // A parameter that is empty counts as left out, and one that is repeated as a list.
-    const given = Object.entries(c.req.queries()).map(([name, values]) => [name, values?.join() || undefined]);
-    const parsed = query ? validate(query, Object.fromEntries(given)) : {};
-    return handle(c, { params, query: parsed as z.output<Query> });
+  app.openAPIRegistry.registerPath(describe(method, path, declared));
+  const { query: schema = z.object({}), statuses: [status] = [200], handle } = declared;
+  app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async ({ env, req }) => {
+    const answer = await handle({
+      env,
+      req,
+      params: readParams(req),
+      query: readQuery(req, schema) as z.output<Query>,
+    });
+    if (answer === undefined) return new Response(null, { status });
+    if (!(answer instanceof Response)) return Response.json(answer, { status });
+    // Hono drops the body for HEAD, but a stream would go on waiting for its reader.
+    if (req.method === "HEAD") await answer.body?.cancel();
+    return answer;
   });
 }
 
-function describe({ method, path, summary, query, body, answers }: Route<z.ZodObject>): RouteConfig {
-  const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name = ""]) => [
-    name,
-    name in NAMES.shape ? dnsLabel : z.string(),
-  ]);
-  const responses: RouteConfig["responses"] = {
-    default: { description: "A refusal or failure", content: { "application/problem+json": { schema: problem } } },
-  };
-  for (const [status, answer] of Object.entries(answers)) {
-    const byType = answer instanceof z.ZodType ? { "application/json": answer } : answer;
-    const content = byType && Object.fromEntries(Object.entries(byType).map(([type, schema]) => [type, { schema }]));
-    responses[status] = { description: status === "201" ? "Created" : "Success", content: content ?? undefined };
-  }
-  const bodyType = method === "patch" ? "application/merge-patch+json" : "application/json";
-  const request = {
-    params: z.object(Object.fromEntries(names)),
-    query,
-    body: body && { required: true, content: { [bodyType]: { schema: body } } },
-  };
-  return { method, path, summary, request, responses };
+function describe(method: Method, path: string, declared: Description<z.ZodObject, z.ZodType>): RouteConfig {
+  const { summary, query, body, answer, text, statuses = [200], security } = declared;
+  const as = (type: string, schema?: z.ZodType) => schema && { [type]: { schema } };
+  const content = text
+    ? { ...as("application/json", answer), ...as(text, z.string()) }
+    : as("application/json", answer);
+  const refusal = isKubePath(path) ? as("application/json", kubeStatus) : as("application/problem+json", problem);
+  const responses: RouteConfig["responses"] = { default: { description: "A refusal or failure", content: refusal } };
+  for (const status of statuses) responses[status] = { description: status === 201 ? "Created" : "Success", content };
+  const names = path.match(/(?<=\{)\w+/g) ?? [];
+  const params = z.object(Object.fromEntries(names.map((name) => [name, name in NAMES.shape ? dnsLabel : z.string()])));
+  const sent = as(method === "patch" ? "application/merge-patch+json" : "application/json", body);
+  const request = { params, query, body: sent && { required: true, content: sent } };
+  return { method, path, summary, security, request, responses };
 }

@@ -6,6 +6,10 @@ import { clusterStatus, sequence, watchStatus, webhookStatus } from "../settings
 import { fieldSelector, labelSelector, watchSettings } from "../settings/watch.ts";
 import { webhookSettings } from "../settings/webhook.ts";
 
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodObject<{ items: z.ZodArray<Item> }> {
+  return z.object({ items: z.array(item) });
+}
+
 export const limit = z.coerce
   .number()
   .int()
@@ -46,17 +50,17 @@ export const cloudEvent = z
   })
   .meta({ id: "Event" });
 
-function view(id: string, settings: z.ZodObject, status: z.ZodType): z.ZodType {
-  return z.object({ name: z.string(), ...settings.shape, status }).meta({ id });
-}
+const named = z.object({ name: z.string() });
+const secret = z.string().optional().describe("Only in the answer to the request that generated it.");
 
-export const clusterView = view("Cluster", clusterSettings.omit(CLUSTER_SECRETS), clusterStatus);
-export const watchView = view("Watch", watchSettings, watchStatus);
-export const webhookView = view(
-  "Webhook",
-  z
-    .object(webhookSettings.shape)
-    .omit(WEBHOOK_SECRETS)
-    .extend({ secret: z.string().optional().describe("Only in the answer to the request that generated it.") }),
-  webhookStatus,
-);
+export const clusterView = named
+  .extend({ ...clusterSettings.omit(CLUSTER_SECRETS).shape, status: clusterStatus })
+  .meta({ id: "Cluster" });
+export const watchView = named.extend({ ...watchSettings.shape, status: watchStatus }).meta({ id: "Watch" });
+export const webhookView = named
+  .extend({ ...z.object(webhookSettings.shape).omit(WEBHOOK_SECRETS).shape, secret, status: webhookStatus })
+  .meta({ id: "Webhook" });
+
+export type ClusterView = z.output<typeof clusterView>;
+export type WatchView = z.output<typeof watchView>;
+export type WebhookView = z.output<typeof webhookView>;

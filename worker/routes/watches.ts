@@ -6,9 +6,9 @@ import { sequence } from "../settings/status.ts";
 import { watchSettings } from "../settings/watch.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { addItemRoutes } from "./items.ts";
-import { contactHeader, itemsText, jsonText } from "./responses.ts";
-import { listOf, route } from "./route.ts";
-import { kubeObject, objectsQuery, pageMetadata, watchView } from "./schemas.ts";
+import { contactHeader, jsonList, jsonText } from "./responses.ts";
+import { route } from "./route.ts";
+import { kubeObject, listOf, objectsQuery, pageMetadata, type WatchView, watchView } from "./schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/watches";
 const path = `${collection}/{watch}`;
@@ -17,11 +17,11 @@ const objectsPage = listOf(kubeObject).extend({
 });
 
 export function addWatchRoutes(app: ClusterApp): void {
-  route(
-    app,
-    { method: "get", path: collection, summary: "List a cluster's watches", answers: { 200: listOf(watchView) } },
-    (c, { params }) => c.json({ items: c.env.host.get(params.cluster).watches.all().map(viewWatch) }),
-  );
+  route(app, "get", collection, {
+    summary: "List a cluster's watches",
+    answer: listOf(watchView),
+    handle: ({ env, params }) => ({ items: env.host.get(params.cluster).watches.all().map(viewWatch) as WatchView[] }),
+  });
   addItemRoutes(app, {
     noun: "watch",
     path,
@@ -29,41 +29,28 @@ export function addWatchRoutes(app: ClusterApp): void {
     view: watchView,
     exists: (host, { watch }) => host.cluster?.watches.find(watch) !== undefined,
     stored: (host, { cluster, watch }) => host.get(cluster).watches.get(watch).record.settings,
-    read: (host, { cluster, watch }) => viewWatch(host.get(cluster).watches.get(watch)),
+    read: (host, { cluster, watch }) => viewWatch(host.get(cluster).watches.get(watch)) as WatchView,
     check: (host, { watch }, body) => host.cluster?.watches.check(watch, body) ?? parseSettings(watchSettings, body),
     put: async (host, { cluster, watch }, body) => void (await host.get(cluster).watches.put(watch, body)),
     delete: (host, { cluster, watch }) => host.get(cluster).deleteWatch(watch),
   });
-  route(
-    app,
-    {
-      method: "get",
-      path: `${path}/objects`,
-      summary: "Query cached objects",
-      query: objectsQuery,
-      answers: { 200: objectsPage },
+  route(app, "get", `${path}/objects`, {
+    summary: "Query cached objects",
+    query: objectsQuery,
+    answer: objectsPage,
+    async handle({ env, params, query }) {
+      const { items, metadata, status } = await queryObjects(env.host.get(params.cluster), params.watch, query);
+      return jsonList(items, { metadata }, contactHeader(status.lastContactAt));
     },
-    async (c, { params, query }) => {
-      const { items, metadata, status } = await queryObjects(c.env.host.get(params.cluster), params.watch, query);
-      return jsonText(itemsText(items, { metadata }), contactHeader(status.lastContactAt));
-    },
-  );
-  for (const [tail, kind] of [
-    ["{name}", "cluster-scoped"],
-    ["{namespace}/{name}", "namespaced"],
-  ]) {
-    route(
-      app,
-      {
-        method: "get",
-        path: `${path}/objects/${tail}`,
-        summary: `Read one ${kind} object`,
-        answers: { 200: kubeObject },
-      },
-      (c, { params: { cluster, watch, namespace = "", name } }) => {
-        const { body, lastContactAt } = queryObject(c.env.host.get(cluster), watch, { namespace, name });
+  });
+  for (const [kind, key] of Object.entries({ "cluster-scoped": "{name}", namespaced: "{namespace}/{name}" })) {
+    route(app, "get", `${path}/objects/${key}`, {
+      summary: `Read one ${kind} object`,
+      answer: kubeObject,
+      handle({ env, params: { cluster, watch, namespace = "", name } }) {
+        const { body, lastContactAt } = queryObject(env.host.get(cluster), watch, { namespace, name });
         return jsonText(body, contactHeader(lastContactAt));
       },
-    );
+    });
   }
 }

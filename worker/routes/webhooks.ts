@@ -9,23 +9,27 @@ import { checkWebhook } from "../delivery/webhooks.ts";
 import { deadLetter, explanation, testResult } from "../settings/status.ts";
 import { webhookSettings } from "../settings/webhook.ts";
 import type { ClusterApp } from "./cluster-app.ts";
-import { addItemRoutes, type Params } from "./items.ts";
-import { listOf, route } from "./route.ts";
-import { pageMetadata, pageQuery, webhookView } from "./schemas.ts";
+import { addItemRoutes } from "./items.ts";
+import type { Params } from "./parameters.ts";
+import { route } from "./route.ts";
+import { listOf, pageMetadata, pageQuery, type WebhookView, webhookView } from "./schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/webhooks";
 const path = `${collection}/{webhook}`;
+const letters = `${path}/dead-letters`;
 
 function webhookOf(host: Host, { cluster, webhook }: Params): Webhook {
   return host.get(cluster).webhooks.get(webhook);
 }
 
 export function addWebhookRoutes(app: ClusterApp): void {
-  route(
-    app,
-    { method: "get", path: collection, summary: "List a cluster's webhooks", answers: { 200: listOf(webhookView) } },
-    (c, { params }) => c.json({ items: c.env.host.get(params.cluster).webhooks.all().map(viewWebhook) }),
-  );
+  route(app, "get", collection, {
+    summary: "List a cluster's webhooks",
+    answer: listOf(webhookView),
+    handle: ({ env, params }) => ({
+      items: env.host.get(params.cluster).webhooks.all().map(viewWebhook) as WebhookView[],
+    }),
+  });
   addItemRoutes(app, {
     noun: "webhook",
     path,
@@ -33,85 +37,52 @@ export function addWebhookRoutes(app: ClusterApp): void {
     view: webhookView,
     exists: (host, { webhook }) => host.cluster?.webhooks.find(webhook) !== undefined,
     stored: (host, params) => webhookOf(host, params).record.settings,
-    read: (host, params) => viewWebhook(webhookOf(host, params)),
+    read: (host, params) => viewWebhook(webhookOf(host, params)) as WebhookView,
     check: (host, { webhook }, body) =>
       host.cluster?.webhooks.check(webhook, body) ?? checkWebhook(body, undefined, host.platform),
     put: async (host, { cluster, webhook }, body) => ({ secret: host.get(cluster).webhooks.put(webhook, body) }),
     delete: (host, { cluster, webhook }) => host.get(cluster).webhooks.delete(webhook),
   });
-  route(
-    app,
-    { method: "post", path: `${path}/test`, summary: "Send one test event", answers: { 200: testResult } },
-    async (c, { params }) => c.json(await webhookOf(c.env.host, params).test()),
-  );
-  route(
-    app,
-    {
-      method: "post",
-      path: `${path}/resync`,
-      summary: "Send every current object again, then a synced event for each watch",
-      answers: { 202: z.object({ syncId: z.string(), watches: z.array(z.string()) }) },
+  route(app, "post", `${path}/test`, {
+    summary: "Send one test event",
+    answer: testResult,
+    handle: ({ env, params }) => webhookOf(env.host, params).test(),
+  });
+  route(app, "post", `${path}/resync`, {
+    summary: "Send every current object again, then a synced event for each watch",
+    statuses: [202],
+    answer: z.object({ syncId: z.string(), watches: z.array(z.string()) }),
+    handle: ({ env, params }) => webhookOf(env.host, params).upkeep(resync),
+  });
+  route(app, "get", `${path}/explain`, {
+    summary: "Say what became of each retained event of one object",
+    query: z.object({ subject: z.string({ error: "is required, as namespace/name" }).trim().max(1024) }),
+    answer: listOf(explanation),
+    handle({ env, params, query }) {
+      const { envelopes, watches } = env.host.get(params.cluster);
+      return { items: explain(webhookOf(env.host, params).outbox.books, envelopes, watches.all(), query.subject) };
     },
-    (c, { params }) => c.json(webhookOf(c.env.host, params).upkeep(resync), 202),
-  );
-  route(
-    app,
-    {
-      method: "get",
-      path: `${path}/explain`,
-      summary: "Say what became of each retained event of one object",
-      query: z.object({ subject: z.string({ error: "is required, as namespace/name" }).trim().max(1024) }),
-      answers: { 200: listOf(explanation) },
+  });
+  route(app, "get", letters, {
+    summary: "List the dead letters, by object",
+    query: pageQuery.extend({ limit: z.coerce.number().int().min(1).max(5000).default(500) }),
+    answer: listOf(deadLetter).extend({ metadata: pageMetadata }),
+    handle: ({ env, params, query }) => queryDeadLetters(env.host.get(params.cluster), params.webhook, query),
+  });
+  route(app, "post", `${letters}/retry`, {
+    summary: "Queue the dead letters again, and drop those that were overtaken",
+    answer: z.object({ queued: z.int(), overtaken: z.int() }),
+    async handle({ env, params: { cluster, webhook } }) {
+      const { queued, overtaken } = await env.host.get(cluster).webhooks.clearDeadLetters(webhook, "retry");
+      return { queued, overtaken };
     },
-    (c, { params, query }) => {
-      const { envelopes, watches } = c.env.host.get(params.cluster);
-      return c.json({
-        items: explain(webhookOf(c.env.host, params).outbox.books, envelopes, watches.all(), query.subject),
-      });
+  });
+  route(app, "delete", letters, {
+    summary: "Discard the dead letters",
+    answer: z.object({ discarded: z.int() }),
+    async handle({ env, params: { cluster, webhook } }) {
+      const { discarded } = await env.host.get(cluster).webhooks.clearDeadLetters(webhook, "discard");
+      return { discarded };
     },
-  );
-  addDeadLetterRoutes(app);
-}
-
-function addDeadLetterRoutes(app: ClusterApp): void {
-  const letters = `${path}/dead-letters`;
-  route(
-    app,
-    {
-      method: "get",
-      path: letters,
-      summary: "List the dead letters, by object",
-      query: pageQuery.extend({ limit: z.coerce.number().int().min(1).max(5000).default(500) }),
-      answers: { 200: listOf(deadLetter).extend({ metadata: pageMetadata }) },
-    },
-    (c, { params, query }) => c.json(queryDeadLetters(c.env.host.get(params.cluster), params.webhook, query)),
-  );
-  route(
-    app,
-    {
-      method: "post",
-      path: `${letters}/retry`,
-      summary: "Queue the dead letters again, and drop those that were overtaken",
-      answers: { 200: z.object({ queued: z.int(), overtaken: z.int() }) },
-    },
-    async (c, { params }) => {
-      const { queued, overtaken } = await c.env.host
-        .get(params.cluster)
-        .webhooks.clearDeadLetters(params.webhook, "retry");
-      return c.json({ queued, overtaken });
-    },
-  );
-  route(
-    app,
-    {
-      method: "delete",
-      path: letters,
-      summary: "Discard the dead letters",
-      answers: { 200: z.object({ discarded: z.int() }) },
-    },
-    async (c, { params }) => {
-      const { discarded } = await c.env.host.get(params.cluster).webhooks.clearDeadLetters(params.webhook, "discard");
-      return c.json({ discarded });
-    },
-  );
+  });
 }

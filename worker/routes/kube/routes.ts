@@ -4,12 +4,12 @@ import { apiVersionOf } from "../../../src/kube/types.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { Problem } from "../../problem.ts";
 import type { ClusterApp } from "../cluster-app.ts";
+import { unchecked } from "../responses.ts";
 import { route } from "../route.ts";
 import { kubeObject, objectsQuery } from "../schemas.ts";
 import { watchesOf } from "./coverage.ts";
 import { apiGroup, apiGroups, apiResources, coreVersions, VERSION } from "./discovery.ts";
 import { getObject, listObjects } from "./read.ts";
-import { kubeStatus } from "./status.ts";
 
 const BASE = "/v1/clusters/{cluster}/kube";
 
@@ -42,29 +42,31 @@ function addDiscovery(app: ClusterApp): void {
     ["/apis/{group}/{version}", "Discover a group's watched resources", (c, p) => apiResources(c, groupVersion(p))],
   ];
   for (const [path, summary, build] of documents) {
-    route(app, { method: "get", path: BASE + path, summary, answers: { 200: kubeObject } }, (c, { params }) =>
-      c.json(build(c.env.host.get(params.cluster), params)),
-    );
+    route(app, "get", BASE + path, {
+      summary,
+      answer: kubeObject,
+      handle: ({ env, params }) => ({ ...build(env.host.get(params.cluster), params) }),
+    });
   }
 }
 
 function addRead(app: ClusterApp, path: string): void {
-  const summary = `${path.endsWith("{name}") ? "Get a cached object" : "List cached objects"}, as Kubernetes clients do`;
-  route(app, { method: "get", path, summary, query: readQuery, answers: { 200: kubeObject } }, (c, input) => {
-    const params: Params = input.params;
-    const { namespace = "", resource = "", name } = params;
-    const cluster = c.env.host.get(input.params.cluster);
-    const watched = watchesOf(cluster, groupVersion(params), resource);
-    if (watched.resource.namespaced ? name && !namespace : namespace) {
-      throw new Problem(
-        400,
-        `${resource} are ${namespace ? "cluster-scoped. Leave out" : "namespaced. Give"} the namespace.`,
-      );
-    }
-    const request = { namespace, metadataOnly: wantsMetadata(c.req.header("accept")) };
-    return name
-      ? getObject(watched, { ...request, name })
-      : listObjects(cluster, watched, { ...input.query, ...request });
+  route(app, "get", path, {
+    summary: `${path.endsWith("{name}") ? "Get a cached object" : "List cached objects"}, as Kubernetes clients do`,
+    query: readQuery,
+    answer: kubeObject,
+    async handle({ env, req, params, query }) {
+      const { namespace = "", resource = "", name }: Params = params;
+      const cluster = env.host.get(params.cluster);
+      const watched = watchesOf(cluster, groupVersion(params), resource);
+      if (watched.resource.namespaced ? name && !namespace : namespace) {
+        const remedy = namespace ? "cluster-scoped. Leave out" : "namespaced. Give";
+        throw new Problem(400, `${resource} are ${remedy} the namespace.`);
+      }
+      const request = { namespace, metadataOnly: wantsMetadata(req.header("accept")) };
+      if (name) return unchecked(getObject(watched, { ...request, name }));
+      return unchecked(await listObjects(cluster, watched, { ...query, ...request }));
+    },
   });
 }
 
@@ -91,10 +93,4 @@ export function addKubeRoutes(app: ClusterApp): void {
     const status = /\/kube\/apis?\//.test(req.path) ? 403 : 404;
     throw new Problem(status, "Watchpost's cache serves only discovery, get and list. Ask the cluster itself.");
   });
-
-  for (const definition of app.openAPIRegistry.definitions) {
-    if (definition.type !== "route" || !definition.route.path.startsWith(BASE)) continue;
-    const content = { "application/json": { schema: kubeStatus } };
-    definition.route.responses.default = { description: "A refusal or failure", content };
-  }
 }
