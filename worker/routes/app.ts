@@ -1,8 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import type { Context } from "hono";
 import { dashboard } from "../dashboard/routes.ts";
 import type { Env } from "../env.ts";
-import { requireToken } from "./auth.ts";
+import { isRead, requireToken } from "./auth.ts";
 import { limitBody } from "./body.ts";
 import { addFleetRoutes } from "./fleet.ts";
 import { addOpenApiRoute } from "./openapi.ts";
@@ -25,10 +24,9 @@ app.route("/", dashboard);
 app.use(requireToken);
 addFleetRoutes(app);
 // `fetch` allows no body on a GET or HEAD, so one that comes with them is left unread.
-app.get("/v1/clusters/:cluster/*", (c) => forward(c, null));
-app.all("/v1/clusters/:cluster/*", limitBody, async (c) => forward(c, await c.req.arrayBuffer()));
-
-function forward({ req, env }: Context<{ Bindings: Env }>, body: ArrayBuffer | null): Promise<Response> {
-  const { cluster } = readParams(req);
-  return env.CLUSTERS.getByName(cluster).fetch(req.url, { method: req.method, headers: req.raw.headers, body });
-}
+app.use((c, next) => (isRead(c.req.method) ? next() : limitBody(c, next)));
+app.all("/v1/clusters/:cluster/*", async ({ req, env }) => {
+  const { url, method, headers } = req.raw;
+  const body = isRead(method) ? null : await req.arrayBuffer();
+  return env.CLUSTERS.getByName(readParams(req).cluster).fetch(url, { method, headers, body });
+});

@@ -13,6 +13,10 @@ function isToken(given: string, token: string | undefined): boolean {
   return crypto.subtle.timingSafeEqual(a.length === b.length ? a : b, b) && a.length === b.length;
 }
 
+export function isRead(method: string): boolean {
+  return method === "GET" || method === "HEAD";
+}
+
 export const requireToken: MiddlewareHandler<{ Bindings: Env }> = ({ req, env }, next) => {
   // A secret that was piped into wrangler may end in a line break.
   const [full, readOnly] = [env.WATCHPOST_TOKEN, env.WATCHPOST_READ_TOKEN].map((text) => text && String(text).trim());
@@ -28,6 +32,6 @@ export const requireToken: MiddlewareHandler<{ Bindings: Env }> = ({ req, env },
     const detail = `${given ? "the token is wrong" : "a token is needed"}. Send "Authorization: Bearer" with WATCHPOST_TOKEN.`;
     throw new Problem(401, detail, { headers: { "www-authenticate": 'Bearer realm="watchpost"' } });
   }
-  if (req.method === "GET" || req.method === "HEAD") return next();
+  if (isRead(req.method)) return next();
   throw new Problem(403, "this token may only read. Use WATCHPOST_TOKEN.");
 };

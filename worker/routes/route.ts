@@ -7,13 +7,6 @@ import type { Reply } from "./responses.ts";
 
 type Method = "get" | "put" | "patch" | "post" | "delete";
 
-export interface Input<Bindings, Query = unknown> {
-  env: Bindings;
-  req: HonoRequest;
-  params: Params;
-  query: Query;
-}
-
 interface Description<Query, Answer> {
   summary: string;
   query?: Query;
@@ -28,6 +21,7 @@ interface Description<Query, Answer> {
   security?: [];
 }
 
+type Input<Bindings, Query> = { env: Bindings; req: HonoRequest; params: Params; query: Query };
 type Handler<Given, Body> = (input: Given) => Body | Reply<Body> | Promise<Body | Reply<Body>>;
 
 const problem = z.object({ title: z.string(), status: z.int(), detail: z.string() }).meta({ id: "Problem" });
@@ -45,12 +39,8 @@ export function route<Bindings extends object, Query extends z.ZodObject, Answer
   app.openAPIRegistry.registerPath(describe(method, path, declared));
   const { query: schema = z.object({}), statuses: [status] = [200], handle } = declared;
   app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async ({ env, req }) => {
-    const answer = await handle({
-      env,
-      req,
-      params: readParams(req),
-      query: readQuery(req, schema) as z.output<Query>,
-    });
+    const query = readQuery(req, schema) as z.output<Query>;
+    const answer = await handle({ env, req, params: readParams(req), query });
     if (answer === undefined) return new Response(null, { status });
     if (!(answer instanceof Response)) return Response.json(answer, { status });
     // Hono drops the body for HEAD, but a stream would go on waiting for its reader.
@@ -61,16 +51,15 @@ export function route<Bindings extends object, Query extends z.ZodObject, Answer
 
 function describe(method: Method, path: string, declared: Description<z.ZodObject, z.ZodType>): RouteConfig {
   const { summary, query, body, answer, text, statuses = [200], security } = declared;
-  const as = (type: string, schema?: z.ZodType) => schema && { [type]: { schema } };
-  const content = text
-    ? { ...as("application/json", answer), ...as(text, z.string()) }
-    : as("application/json", answer);
-  const refusal = isKubePath(path) ? as("application/json", kubeStatus) : as("application/problem+json", problem);
+  const media = (type: string, schema?: z.ZodType) => schema && { [type]: { schema } };
+  const json = media("application/json", answer);
+  const content = text ? { ...json, ...media(text, z.string()) } : json;
+  const refusal = isKubePath(path) ? media("application/json", kubeStatus) : media("application/problem+json", problem);
   const responses: RouteConfig["responses"] = { default: { description: "A refusal or failure", content: refusal } };
   for (const status of statuses) responses[status] = { description: status === 201 ? "Created" : "Success", content };
   const names = path.match(/(?<=\{)\w+/g) ?? [];
   const params = z.object(Object.fromEntries(names.map((name) => [name, name in NAMES.shape ? dnsLabel : z.string()])));
-  const sent = as(method === "patch" ? "application/merge-patch+json" : "application/json", body);
+  const sent = media(method === "patch" ? "application/merge-patch+json" : "application/json", body);
   const request = { params, query, body: sent && { required: true, content: sent } };
   return { method, path, summary, security, request, responses };
 }

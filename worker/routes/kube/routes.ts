@@ -3,6 +3,7 @@ import { z } from "@hono/zod-openapi";
 import { apiVersionOf } from "../../../src/kube/types.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { Problem } from "../../problem.ts";
+import { isRead } from "../auth.ts";
 import type { ClusterApp } from "../cluster-app.ts";
 import { unchecked } from "../responses.ts";
 import { route } from "../route.ts";
@@ -74,9 +75,7 @@ export function addKubeRoutes(app: ClusterApp): void {
   const everything = "/v1/clusters/:cluster/kube/*";
   app.use(everything, ({ req }, next) => {
     const refuse = (detail: string): Problem => new Problem(405, detail, { headers: { allow: "GET" } });
-    if (req.method !== "GET" && req.method !== "HEAD") {
-      throw refuse("Watchpost's cache is read-only. Send writes to the cluster itself.");
-    }
+    if (!isRead(req.method)) throw refuse("Watchpost's cache is read-only. Send writes to the cluster itself.");
     if (/^(?!(0|false)$)/i.test(req.query("watch") ?? "false")) {
       throw refuse("Watchpost's cache cannot be watched here. Follow /v1/clusters/{cluster}/events instead.");
     }
