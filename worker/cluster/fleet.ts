@@ -10,53 +10,52 @@ import { PAGE_BYTES } from "../log/objects.ts";
 import { log } from "../logger.ts";
 import type { ClusterObject } from "./cluster-object.ts";
 import type { Sample } from "./metrics.ts";
-import type { ObjectsRequest } from "./queries.ts";
+import type { ObjectsAnswer, ObjectsRequest } from "./queries.ts";
 
-type Answer<T> = { cluster: string } & ({ value: T } | { failure: string });
 type Question<T> = (object: DurableObjectStub<ClusterObject>) => Promise<T>;
+type Fallback<T> = (failure: string, cluster: string) => T;
+type Refusal = { refusal: string };
 
 const AT_ONCE = 16;
 const STATUS_MS = 5000;
 const QUERY_MS = 20_000;
 const CLUSTERS_PER_PAGE = 100;
+const refuse = (refusal: string): Refusal => ({ refusal });
 const fleetToken = z.tuple([z.string(), z.string()]);
 
-async function ask<T>(env: Env, cluster: string, ms: number, question: Question<T>): Promise<Answer<T>> {
+async function ask<T>(env: Env, cluster: string, ms: number, question: Question<T>, fallback: Fallback<T>): Promise<T> {
   const deadline = new Deadline(systemClock, ms);
   try {
-    return { cluster, value: await deadline.race(question(env.CLUSTERS.getByName(cluster))) };
+    return await deadline.race(question(env.CLUSTERS.getByName(cluster)));
   } catch (error) {
-    return { cluster, failure: deadline.expired ? `no answer within ${ms / 1000} s` : messageOf(error) };
+    return fallback(deadline.expired ? `no answer within ${ms / 1000} s` : messageOf(error), cluster);
   } finally {
     deadline.close();
   }
 }
 
-async function askAll<T>(env: Env, question: Question<T>): Promise<Answer<T>[]> {
-  return pLimit(AT_ONCE).map(await directoryOf(env).names(), (name) => ask(env, name, STATUS_MS, question));
+async function askAll<T>(env: Env, question: Question<T>, fallback: Fallback<T>): Promise<T[]> {
+  return pLimit(AT_ONCE).map(await directoryOf(env).names(), (name) => ask(env, name, STATUS_MS, question, fallback));
 }
 
 /** What the cron trigger does. */
 export async function watchdog(env: Env): Promise<void> {
-  for (const answer of await askAll(env, async (object) => object.checkAlarm())) {
-    if ("failure" in answer) log("error", `cannot check the heartbeat: ${answer.failure}`, { cluster: answer.cluster });
-  }
+  const report: Fallback<void> = (failure, cluster) =>
+    log("error", `cannot check the heartbeat: ${failure}`, { cluster });
+  await askAll(env, async (object) => object.checkAlarm(), report);
 }
 
 export async function listClusters(env: Env): Promise<object[]> {
-  return (await askAll(env, async (object) => object.view())).flatMap((answer) => {
-    if ("value" in answer) return answer.value ? JSON.parse(answer.value) : [];
-    const lastError = { reason: "NoAnswer", message: answer.failure, at: new Date().toISOString() };
-    return { name: answer.cluster, status: { phase: "unknown", lastError } };
-  });
+  const silent: Fallback<string> = (message, name) => {
+    const lastError = { reason: "NoAnswer", message, at: new Date().toISOString() };
+    return JSON.stringify({ name, status: { phase: "unknown", lastError } });
+  };
+  return (await askAll(env, async (object) => object.view(), silent)).flatMap((view) => (view ? JSON.parse(view) : []));
 }
 
 export async function collectSamples(env: Env): Promise<Sample[]> {
-  return (await askAll(env, async (object) => object.samples())).flatMap((answer): Sample[] =>
-    "value" in answer
-      ? (answer.value ?? [])
-      : [{ metric: "cluster_up", labels: { cluster: answer.cluster }, value: 0 }],
-  );
+  const down: Fallback<Sample[]> = (_, cluster) => [{ metric: "cluster_up", labels: { cluster }, value: 0 }];
+  return (await askAll<Sample[]>(env, async (object) => (await object.samples()) ?? [], down)).flat();
 }
 
 export interface FleetPage {
@@ -78,22 +77,18 @@ export async function queryFleet(env: Env, watch: string, request: ObjectsReques
   });
   // Clusters are read in order, but probed ahead of time, so that the waits for those that are stuck overlap. A pool
   // would run on to the end of the list, and wake clusters that this page never reaches.
-  const probes: Promise<Answer<boolean>>[] = [];
+  const probes: Promise<boolean | Refusal>[] = [];
   let bytes = 0;
   for (const [index, cluster] of names.entries()) {
     const limit = request.limit - page.items.length;
     if (limit === 0 || bytes >= PAGE_BYTES || index === CLUSTERS_PER_PAGE) return endAt(cluster, "");
     const part = { ...request, limit, continue: cluster === first ? within : undefined };
     for (const name of names.slice(probes.length, index + AT_ONCE)) {
-      probes.push(ask(env, name, STATUS_MS, async (object) => object.hasWatch(watch)));
+      probes.push(ask<boolean | Refusal>(env, name, STATUS_MS, async (object) => object.hasWatch(watch), refuse));
     }
     const probe = await probes[index];
-    if (probe && "value" in probe && !probe.value) continue;
-    const answer =
-      probe && "failure" in probe
-        ? probe
-        : await ask(env, cluster, QUERY_MS, async (stub) => stub.objects(watch, part));
-    const value = "value" in answer ? answer.value : { refusal: answer.failure };
+    const read: Question<ObjectsAnswer | Refusal | undefined> = async (object) => object.objects(watch, part);
+    const value = probe === true ? await ask(env, cluster, QUERY_MS, read, refuse) : probe;
     if (!value) continue;
     if ("refusal" in value) {
       page.unavailable.push({ cluster, detail: value.refusal });
