@@ -46,6 +46,12 @@ describeReal("kubectl on the cache while the cluster is down", () => {
     const widgets = widgetsOf(cluster, "example.com");
     await widgets.install();
     await widgets.create("door", { spec: { colour: "red" } });
+    const containers = [{ name: "web", image: "web" }];
+    await collection(cluster, "/api/v1/namespaces/shop/serviceaccounts").create("web");
+    await collection(cluster, "/api/v1/namespaces/shop/pods").create("web", {
+      spec: { containers, serviceAccountName: "web" },
+    });
+    await collection(cluster, "/api/v1/namespaces/shop/services").create("web", { spec: { ports: [{ port: 80 }] } });
 
     const watches = {
       [`${BASE}/watches/maps`]: { resource: "configmaps" },
@@ -53,8 +59,10 @@ describeReal("kubectl on the cache while the cluster is down", () => {
       [`${BASE}/watches/web`]: { resource: "secrets", namespaces: ["shop"], labelSelector: "app=web" },
       [`${BASE}/watches/widgets`]: { resource: "widgets" },
       "/v1/clusters/no-core/watches/widgets": { resource: "widgets" },
+      "/v1/clusters/no-events/watches/pods": { resource: "pods" },
+      "/v1/clusters/no-events/watches/services": { resource: "services" },
     };
-    for (const path of [BASE, "/v1/clusters/no-core"]) {
+    for (const path of [BASE, "/v1/clusters/no-core", "/v1/clusters/no-events"]) {
       await worker.api("PUT", path, { server: cluster.server, token: cluster.adminToken });
     }
     for (const [path, settings] of Object.entries(watches)) await worker.api("PUT", path, settings);
@@ -86,6 +94,17 @@ describeReal("kubectl on the cache while the cluster is down", () => {
     await expect(kubectl("get widgets --warnings-as-errors")).rejects.toThrow(
       /Warning: .*last heard from the cluster at 2/,
     );
+  });
+
+  it.each([
+    ["pod", "events"],
+    ["service", "endpointslices"],
+  ])("warns that the description of a %s lacks its %s, which are not watched", async (kind, missing) => {
+    const described = kubectl(`describe ${kind} web -n shop --warnings-as-errors`, { cluster: "no-events" });
+    await expect(described).rejects.toMatchObject({
+      stdout: expect.stringMatching(/^Name: +web/),
+      stderr: expect.stringContaining(`Warning: no watch follows "${missing}"`),
+    });
   });
 
   it("gets an object that a watch with a selector has", async () => {

@@ -182,6 +182,24 @@ describe("refusals", () => {
     }
   });
 
+  it("have the same code for HEAD", async () => {
+    const { base } = await watching([{}]);
+    const head = async (path) => (await worker.api("HEAD", `${base}/kube/api/v1${path}`)).status;
+    expect([await head("/namespaces/a/pods/none"), await head("/secrets")]).toEqual([404, 403]);
+  });
+
+  it("carry a warning where a client could take them for an empty list", async () => {
+    const { server, base, get } = await watching([{ namespaces: ["a"] }]);
+    const warning = async (path) => (await get(path)).headers.get("warning");
+    expect(await warning("/events")).toBe('299 - "no watch follows \\"events\\" in v1. Add one."');
+    expect(await warning("/caf%C3%A9%E2%82%AC")).toContain("caf??");
+    expect(await warning("/pods")).toContain("has only the namespaces a");
+    expect(await warning("/namespaces/a/pods/none")).toBeNull();
+    server.down();
+    await worker.api("PUT", `${base}/watches/w0`, { resource: "pods" });
+    expect(await warning("/pods")).toContain("no complete list yet");
+  });
+
   it("take the token as a password under /kube/ alone, and never ask for one", async () => {
     const { base, ask } = await watching([{}]);
     expect(await ask("/namespaces/b/pods?watch=false", basic(READ_TOKEN))).toBe("b/web");

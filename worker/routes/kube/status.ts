@@ -7,6 +7,8 @@ export const kubeStatus = z
 
 /** The reasons that are not the HTTP title without its spaces. */
 const REASONS: Record<number, string> = { 410: "Expired", 413: "RequestEntityTooLarge", 500: "InternalError" };
+/** `kubectl describe` hides these refusals and prints `Events: <none>`, but it shows a warning. */
+const WARNED = [403, 500, 503];
 
 export function isKubePath(path: string): boolean {
   return /^\/v1\/clusters\/[^/]+\/kube(\/|$)/.test(path);
@@ -14,7 +16,9 @@ export function isKubePath(path: string): boolean {
 
 /** A refusal as the `Status` that Kubernetes clients read. */
 export async function toStatus(problem: Problem): Promise<Response> {
-  const { status: code, message, headers } = problem;
+  const { status: code, message } = problem;
+  const warning = `299 - ${JSON.stringify(message.slice(0, 500).replace(/[^ -~]/g, "?"))}`;
+  const headers = WARNED.includes(code) ? { ...problem.headers, warning } : problem.headers;
   const { title } = await problem.toResponse().json<{ title: string }>();
   const failure = { status: "Failure", message, reason: REASONS[code] ?? title.replaceAll(" ", ""), code };
   return Response.json({ kind: "Status", apiVersion: "v1", metadata: {}, ...failure }, { status: code, headers });
