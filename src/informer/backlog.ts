@@ -28,10 +28,9 @@ export interface Backlog<T> {
 }
 
 interface Lane<T> {
-  key: string;
   events: InformerEvent<T>[];
   /** The handlers that have yet to succeed with the first event. Set from its first attempt on. */
-  owed: readonly Handler<T>[] | undefined;
+  owed?: readonly Handler<T>[] | undefined;
   failures: number;
 }
 
@@ -46,19 +45,22 @@ export function createBacklog<T>({
   const lanes = new Map<string, Lane<T>>();
   const fresh = createFifo<Lane<T>>();
   const retries = createFifo<Lane<T>>();
-  const timers = new Map<Lane<T>, () => void>();
+  const turns = [fresh, retries];
+  /** Each ends one lane's backoff. */
+  const delayed = new Set<() => void>();
   /** While `push` runs: the events that it has yet to deal with. */
   let incoming: readonly InformerEvent<T>[] = [];
   let next = 0;
   let size = 0;
   let running = 0;
-  let failing = 0;
   let isOpen = false;
   let draining = false;
 
+  const hasRoom = (): boolean => isOpen && running < concurrency;
+
   function add(event: InformerEvent<T>): void {
     const { key } = event;
-    const lane = lanes.get(key) ?? { key, events: [], owed: undefined, failures: 0 };
+    const lane = lanes.get(key) ?? { events: [], failures: 0 };
     const { events } = lane;
     if (events.push(event) === 1) {
       lanes.set(key, lane);
@@ -70,19 +72,20 @@ export function createBacklog<T>({
       events.splice(-2, 2, ...merged);
       size += merged.length - 2;
     }
-    if (events.length > 0) return;
+    if (events.length) return;
     lanes.delete(key);
     fresh.keepUnder(2 * lanes.size, (waiting) => waiting.events.length > 0);
   }
 
   function push(events: readonly InformerEvent<T>[]): void {
     incoming = events;
+    next = 0;
     draining = true;
-    // While nothing waits, an event goes straight to its handlers, and gets a lane only if they do not finish.
-    for (next = 0; next < events.length; next++) {
-      const event = events[next] as InformerEvent<T>;
-      if (size > 0 || !isOpen) add(event);
-      else attempt(event);
+    // An event that need not wait goes straight to its handlers, and gets a lane only if they do not finish.
+    for (const event of events) {
+      if (hasRoom() && !lanes.has(event.key)) attempt(event);
+      else add(event);
+      next++;
     }
     incoming = [];
     draining = false;
@@ -92,9 +95,9 @@ export function createBacklog<T>({
   function drain(): void {
     if (draining) return;
     draining = true;
-    while (isOpen && running < concurrency) {
-      // An event that has been tried can no longer be merged away, so only so many may be failing.
-      const lane = retries.shift() ?? (failing < limit && fresh.shift());
+    while (hasRoom()) {
+      // New events and retries take turns, so that neither can starve the other.
+      const lane = turns.reverse()[0]?.shift() ?? turns[1]?.shift();
       if (!lane) break;
       if (lane.events[0]) attempt(lane.events[0], lane);
     }
@@ -119,48 +122,47 @@ export function createBacklog<T>({
         fail(error);
       }
     }
-    if (!queued && failed.length + unsettled.length === 0) return;
-    const lane = queued ?? { key: event.key, events: [event], owed, failures: 0 };
+    if (!queued && !failed.length && !unsettled.length) return;
+    const lane = queued ?? { events: [event], failures: 0 };
     lane.owed = owed;
-    if (!queued) {
-      lanes.set(lane.key, lane);
-      size++;
-    }
-    if (unsettled.length === 0) {
-      conclude(lane, failed);
-      return;
-    }
-    running++;
-    void Promise.all(unsettled).then(() => {
-      running--;
-      conclude(lane, failed);
-      drain();
-    });
+    lanes.set(event.key, lane);
+    if (!queued) size++;
+    if (unsettled.length) {
+      running++;
+      void Promise.all(unsettled).then(() => {
+        running--;
+        conclude(lane, event, failed);
+        drain();
+      });
+    } else conclude(lane, event, failed);
   }
 
-  function conclude(lane: Lane<T>, failed: Handler<T>[]): void {
-    if (failed.length > 0) {
+  function conclude(lane: Lane<T>, event: InformerEvent<T>, failed: Handler<T>[]): void {
+    const { events } = lane;
+    // An object that came and went, and that no handler took, is owed to none. Such pairs would pile up without end.
+    const isDropped =
+      size > limit &&
+      event.type === "added" &&
+      events[1]?.type === "deleted" &&
+      failed.length === handlersOf(event).length;
+    if (failed.length && !isDropped) {
+      const retry = (): void => {
+        cancel();
+        delayed.delete(retry);
+        retries.push(lane);
+        drain();
+      };
+      const cancel = clock.after(handlerBackoffMs(++lane.failures, random), retry);
       lane.owed = failed;
-      if (lane.failures++ === 0) failing++;
-      const again = (): void => retry(lane);
-      if (isOpen) timers.set(lane, clock.after(handlerBackoffMs(lane.failures, random), again));
-      else again();
+      delayed.add(retry);
+      if (!isOpen) retry();
       return;
     }
-    if (lane.failures > 0) failing--;
     lane.failures = 0;
     lane.owed = undefined;
-    lane.events.shift();
-    size--;
-    if (lane.events.length > 0) fresh.push(lane);
-    else lanes.delete(lane.key);
-  }
-
-  function retry(lane: Lane<T>): void {
-    timers.get(lane)?.();
-    timers.delete(lane);
-    retries.push(lane);
-    drain();
+    size -= events.splice(0, failed.length ? 2 : 1).length;
+    if (events.length) fresh.push(lane);
+    else lanes.delete(event.key);
   }
 
   return {
@@ -170,7 +172,7 @@ export function createBacklog<T>({
     push,
     setOpen(open) {
       isOpen = open;
-      for (const lane of timers.keys()) retry(lane);
+      for (const retry of delayed) retry();
       drain();
     },
   };

@@ -12,7 +12,7 @@ export function createFifo<T>(): Fifo<T> {
   return {
     push: (item) => back.push(item),
     shift() {
-      if (front.length === 0) [front, back] = [back.reverse(), front];
+      if (!front.length) [front, back] = [back.reverse(), front];
       return front.pop();
     },
     keepUnder(length, wanted) {

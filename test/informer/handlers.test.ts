@@ -94,6 +94,62 @@ describe("handlers", () => {
     expect([...replayed.values()]).toEqual(server.list("pods"));
   });
 
+  it("hold up no other object, and merge none of its events, when those of 10,000 objects throw", async () => {
+    const { server, clock, running } = setStage();
+    for (let n = 0; n < 10_001; n++) server.create(pod(`bad-${n}`));
+    const { informer, take } = await running();
+    informer.on("updated", ({ key }) => key.includes("bad") && Promise.reject("no"));
+    for (let n = 0; n < 10_001; n++) update(server, `bad-${n}`, 1);
+    await clock.settle();
+    take();
+    server.create(pod("good"));
+    update(server, "good", 1);
+    server.delete("pods", "good");
+    await clock.settle();
+    expect(take()).toEqual(["added good", "updated good", "deleted good"]);
+  });
+
+  it("take turns with new events when they fail slowly", async () => {
+    const { server, clock, running } = setStage();
+    const { informer, take } = await running({ concurrency: 1 });
+    informer.on("added", () => new Promise((_, reject) => clock.after(1000, () => reject("no"))));
+    for (let n = 0; n < 20; n++) server.create(pod(`bad-${n}`));
+    await clock.advance(MINUTE);
+    take();
+    server.create(pod("good"));
+    await clock.advance(2000);
+    expect(take()).toEqual(["added good"]);
+  });
+
+  it("leave a bounded backlog when they refuse objects that come and go", async () => {
+    const { server, clock, common } = setStage();
+    const informer = createInformer({ ...common, resource: "pods", backlogLimit: 10 });
+    onTestFinished(informer.stop);
+    informer.on("error", () => {});
+    informer.on("added", () => JSON.parse("{"));
+    await informer.start();
+    for (let n = 0; n < 100; n++) {
+      server.create(pod(`passing-${n}`));
+      await clock.advance(10);
+      server.delete("pods", `passing-${n}`);
+    }
+    await clock.advance(1000);
+    expect(informer.status.pending).toBeLessThanOrEqual(20);
+  });
+
+  it("still hear of the deletion of an object that one of them took, past the backlog's limit", async () => {
+    const { server, clock, running } = setStage();
+    const { informer, take } = await running({ backlogLimit: 1 });
+    const remove = informer.on("added", () => JSON.parse("{"));
+    server.create(pod("a"));
+    await clock.settle();
+    server.delete("pods", "a");
+    await clock.advance(1000);
+    remove();
+    await clock.advance(MINUTE);
+    expect(take()).toEqual(["added a", "deleted a"]);
+  });
+
   it("have errors logged when nobody listens, and survive a listener that throws", async () => {
     const { server, clock, common } = setStage();
     const [warn, error] = ["warn", "error"].map((name) => vi.spyOn(console, name).mockImplementation(() => {}));
