@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 
 const MAX_MEBIBYTES = 16;
 const READ_FAILURES: Record<string, string> = {
@@ -7,7 +8,7 @@ const READ_FAILURES: Record<string, string> = {
   EACCES: "this user may not read it",
 };
 
-/** Reads UTF-8 or UTF-16 text, without its byte order mark and with `\n` for each line end. `role` names it in errors. */
+/** Reads UTF-8, or UTF-16 with a byte order mark, and gives `\n` for each line end. `role` names the file in errors. */
 export function readTextFile(file: string, role: string): string {
   let bytes: Buffer;
   try {
@@ -32,7 +33,7 @@ export async function readStandardInput(): Promise<string> {
 }
 
 function decode(bytes: Buffer): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
+  return legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
 }
 
 /** A pipe, as from `<(...)`, has no size to ask for beforehand. */
@@ -51,11 +52,4 @@ function readBounded(file: string): Buffer {
   } finally {
     closeSync(descriptor);
   }
-}
-
-/** Windows PowerShell's `>` writes UTF-16. Without a mark, the zero byte of an ASCII character gives it away. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
-  return "utf-8";
 }

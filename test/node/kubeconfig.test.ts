@@ -32,6 +32,8 @@ it.each([
   ["a byte order mark", `\ufeff${yaml()}`],
   ["UTF-16, as PowerShell writes it", Buffer.from(`\ufeff${yaml().replaceAll("\n", "\r\n")}`, "utf16le")],
   ["big-endian UTF-16", Buffer.from(`\ufeff${yaml()}`, "utf16le").swap16()],
+  ["no-break spaces", yaml().replaceAll(" ", "\u00a0")],
+  ["a Markdown fence", `\`\`\`yaml\n${yaml()}\`\`\`\n`],
   ["blank lines", `\n\n${yaml().replaceAll("\n", "\n\n")}`],
   ["JSON indented with tabs", JSON.stringify(config(), null, "\t")],
   ["a newline after the token", yaml({ token: `${TOKEN}\n` })],
@@ -61,6 +63,14 @@ it.each([
   const error = await attempt().catch((thrown) => thrown);
   expect(error.message).toMatch(cause);
   expect(error.stack).not.toContain(TOKEN);
+});
+
+it.each([
+  ['"a\u00a0b "', "a\u00a0b "],
+  ["0012.50", "0012.50"],
+])("sends the password %s as it is written", async (written, password) => {
+  const file = save(yaml({ username: "me", password: "HERE" }).replace("HERE", written));
+  expect(await sent(fromKubeconfig({ file }))).toBe(`Basic ${Buffer.from(`me:${password}`).toString("base64")}`);
 });
 
 it("merges a KUBECONFIG list, where the first file wins and a missing one is passed over", async () => {

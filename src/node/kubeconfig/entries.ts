@@ -50,7 +50,8 @@ export function toUser(name: string, entry: Entry): User {
     certData,
     keyData,
     username: text(entry, "username"),
-    password: text(entry, "password"),
+    // Spaces around it may be part of it.
+    password: text(entry, "password") && String(entry.fields.password).replace(/\n$/, ""),
     impersonateUser: text(entry, "as"),
   };
 }

@@ -1,5 +1,6 @@
-import { parseDocument } from "yaml";
+import { parseDocument, visit } from "yaml";
 import { isRecord } from "../../kube/json.ts";
+import { repairPasted } from "../pasted-yaml.ts";
 import { readTextFile } from "../text-file.ts";
 
 type Fields = Record<string, unknown>;
@@ -38,8 +39,7 @@ export function parseKubeconfigs(files: string[]): Kubeconfig {
 }
 
 function parseFile(file: string): Fields {
-  // A copy from a web page can be indented with no-break spaces.
-  const text = readTextFile(file, "kubeconfig").replaceAll("\u00a0", " ");
+  const text = repairPasted(readTextFile(file, "kubeconfig"));
   const document = parseDocument(text, { merge: true, logLevel: "error" });
   // The parser's own message quotes the text, which may be a credential.
   const [error] = document.errors;
@@ -47,6 +47,12 @@ function parseFile(file: string): Fields {
     const cause = error.code.toLowerCase().replaceAll("_", " ");
     throw new Error(`the kubeconfig ${file} is not valid YAML or JSON: ${cause} at line ${error.linePos?.[0].line}.`);
   }
+  // No field is a number, and a name such as 012345678901 or an argument such as 1.10 would not survive as one.
+  visit(document, {
+    Scalar(_, scalar) {
+      if (typeof scalar.value === "number") scalar.value = scalar.source;
+    },
+  });
   let content: unknown;
   try {
     content = document.toJS() ?? {};

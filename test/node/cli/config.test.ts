@@ -18,6 +18,30 @@ it.each([
   expect(read(text)[0].watches[0].settings).toEqual({ resource: "pods" });
 });
 
+const header = (text: string) => read(text)[0].settings.headers.X;
+const BLOCK = "clusters:\n  prod:\n    headers:\n      X: ";
+
+it.each([
+  ['"a:\u00a0b,\u00a0c -\u00a0d"', "a:\u00a0b,\u00a0c -\u00a0d"],
+  ["'a,\u00a0b'", "a,\u00a0b"],
+  ["a,\u00a0b -\u00a0c", "a,\u00a0b -\u00a0c"],
+  ['"a,\u00a0\n        b"', "a,\u00a0 b"],
+  ["|\n        a:\u00a0b\n        \u00a0c\n        // d\n        ```", "a:\u00a0b\n\u00a0c\n// d\n```\n"],
+])("keeps the value %j as it is, also where the layout needs repair", (written, value) => {
+  expect(header(`${BLOCK}${written}\n`)).toBe(value);
+  const pasted = BLOCK.replaceAll(" ", "\u00a0") + written.replaceAll(" ".repeat(8), "\u00a0".repeat(8));
+  expect(header(`\`\`\`yaml\n${pasted}\n\`\`\`\n`)).toBe(value);
+});
+
+it.each([
+  [`${BLOCK}a:\u00a0b\u00a0#1\n`, "a:\u00a0b\u00a0#1"],
+  [`${BLOCK}|\n        \u00a0a:\u00a0b\n        c:\u00a0d\n`, "\u00a0a:\u00a0b\nc:\u00a0d\n"],
+  ['// ours\n{"clusters":\u00a0{"prod": {"headers": {"X":\u00a0"a,\u00a0b"}}}}', "a,\u00a0b"],
+  ['{"clusters": {"prod": {"headers": {"X": "a\n  // b\n  c"}}}}', "a // b c"],
+])("takes nothing in a value for layout in %j", (text, value) => {
+  expect(header(text)).toBe(value);
+});
+
 it("keeps a variable's value as text, whatever it holds", () => {
   const text = "clusters:\n  prod:\n    token: ${A}\n    headers:\n      X: a ${B} $${B} $B\n";
   expect(read(text, { A: 'x"\n    server: ${B} $&\n', B: "123" })[0].settings).toEqual({

@@ -1,4 +1,5 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
+import { repairPasted } from "../../pasted-yaml.ts";
 import { Failure } from "../output/terminal.ts";
 import { count } from "../output/words.ts";
 
@@ -21,14 +22,6 @@ const SYNTAX: Record<string, string> = {
 };
 const OTHER_SYNTAX = "this is not valid YAML or JSON. Check the indentation, and quote values that hold punctuation.";
 
-/** Undoes what a copy from a web page or an editor adds, and keeps each line's number. */
-function tidy(text: string): string {
-  const spaced = text.replace(/(?<=^|[-:,])[ \u00a0]+/gm, (gap) => " ".repeat(gap.length)).replace(/^```\w* *$/gm, "");
-  const uncommented = spaced.replace(/^[ \t]*\/\/.*$/gm, "");
-  // Only in JSON: a line of a YAML string may begin with two slashes.
-  return uncommented.trimStart().startsWith("{") ? uncommented : spaced;
-}
-
 /** A YAML or JSON file, and the mistakes found in it so far, each with its line. */
 export class Source {
   readonly #name: string;
@@ -40,7 +33,7 @@ export class Source {
   /** Throws if the text cannot be parsed. */
   constructor(name: string, text: string) {
     this.#name = name;
-    const spaced = tidy(text);
+    const repaired = repairPasted(text);
     const options = {
       lineCounter: this.#lines,
       merge: true,
@@ -48,10 +41,10 @@ export class Source {
       prettyErrors: false,
       logLevel: "error",
     } as const;
-    const documents = [...parseAllDocuments(spaced, options)];
+    const documents = [...parseAllDocuments(repaired, options)];
     for (const { code, pos } of documents.flatMap(({ errors, warnings }) => [...errors, ...warnings])) {
       const isBareVariable =
-        code !== "DUPLICATE_KEY" && /[[{,][^"']*\$\{/.test(spaced.split("\n")[this.#lineAt(pos[0]) - 1] ?? "");
+        code !== "DUPLICATE_KEY" && /[[{,][^"']*\$\{/.test(repaired.split("\n")[this.#lineAt(pos[0]) - 1] ?? "");
       const message = isBareVariable ? "a variable inside { } or [ ] needs quotes." : (SYNTAX[code] ?? OTHER_SYNTAX);
       this.#add(pos[0], message);
       // Most of what follows a syntax error is its echo.
