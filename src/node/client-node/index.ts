@@ -1,5 +1,6 @@
 import type { Informer, KubeConfig, KubernetesObject, ListPromise, ObjectCache } from "@kubernetes/client-node";
 import { fromKubeconfig } from "../index.ts";
+import { loginOf } from "../kubeconfig/login.ts";
 import { listWatch } from "./list-watch.ts";
 
 export type { ErrorCallback, Informer, ListPromise, ObjectCache, ObjectCallback } from "@kubernetes/client-node";
@@ -19,5 +20,7 @@ export function makeInformer<T extends KubernetesObject>(
   listPromiseFn: ListPromise<T>,
   labelSelector?: string,
 ): Informer<T> & ObjectCache<T> {
-  return listWatch({ connection: fromKubeconfig(kubeconfig), path, list: listPromiseFn, labelSelector });
+  const connection = fromKubeconfig(kubeconfig);
+  const expectAnswer = () => loginOf(kubeconfig).expectAnswer();
+  return listWatch({ connection, path, list: listPromiseFn, labelSelector, expectAnswer });
 }

@@ -14,6 +14,8 @@ export interface ListWatchOptions extends Omit<Lifetime, "signal"> {
   path: string;
   list: ListFunction;
   labelSelector?: string | undefined;
+  /** The list function goes round the connection, so its refusals reach the credentials' owner through this. */
+  expectAnswer?(): (status: number) => void;
 }
 
 export interface ListWatch<T extends KubernetesObject> extends Informer<T>, ObjectCache<T> {
@@ -29,13 +31,22 @@ export function listWatch<T extends KubernetesObject>(options: ListWatchOptions)
   const { connection, path, list, labelSelector, clock = systemClock, random = Math.random } = options;
   if (typeof list !== "function") throw new TypeError("listPromiseFn must be a function that resolves to a list");
   const target = parsePath(path, labelSelector);
+  const reportedList: ListFunction = async () => {
+    const onAnswer = options.expectAnswer?.();
+    try {
+      return await list();
+    } catch (error) {
+      if ((error as { code?: unknown } | undefined)?.code === 401) onAnswer?.(401);
+      throw error;
+    }
+  };
   const known: UserSourceOptions["known"] = () => {
     if (!informer.status.synced) return { objects: [] };
     const { objects, checkpoints } = informer.snapshot();
     return { objects, checkpoint: checkpoints[0]?.[1] };
   };
   const informer: Inner<T> = informerOver<T>({ resource: target.resource.plural, clock, random }, () =>
-    createUserSource({ connection, target, list, clock, random, known }),
+    createUserSource({ connection, target, list: reportedList, clock, random, known }),
   );
   const added: { verb: Verb; callback: ErrorCallback; remove(): void }[] = [];
 
