@@ -1,8 +1,10 @@
-import { readFileSync, statSync } from "node:fs";
+import { once } from "node:events";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { isRunning } from "../../src/node/serve/process-identity.ts";
-import { type SpawnServeOptions, spawnServe } from "../support/worker.ts";
+import { type SpawnServeOptions, spawnServe, temporaryFolder } from "../support/worker.ts";
 import { STAND_IN_SERVE } from "./stand-in-worker.ts";
 
 async function serve(options: SpawnServeOptions = {}) {
@@ -20,6 +22,28 @@ it("takes workerd with it on kill -9, and starts again on the same port and data
   await expect.poll(() => isRunning(workerd)).toBe(false);
   const second = await serve({ dataDir: first.dataDir, port: first.port });
   expect((await second.api("GET", "/count")).body).toBe(2);
+});
+
+it.each([
+  ["at once", "kill -KILL $$"],
+  ["after reading its settings", "cat > /dev/null; exit 3"],
+])("exits with an error when a crashed workerd's replacement dies %s", async (_, death) => {
+  const program = join(await temporaryFolder(), "workerd");
+  const real = createRequire(import.meta.url)("workerd").default;
+  writeFileSync(program, `#!/bin/sh\nexec "${real}" "$@"\n`, { mode: 0o755 });
+  const served = await serve({ env: { MINIFLARE_WORKERD_PATH: program } });
+  const closed = once(served.child, "close");
+  writeFileSync(program, `#!/bin/sh\n${death}\n`);
+  process.kill(JSON.parse(readFileSync(join(served.dataDir, "workerd.json"), "utf8")).workerd.pid, "SIGKILL");
+  await expect.poll(() => served.child.exitCode, { timeout: 10_000 }).toBe(1);
+  await closed;
+  expect(served.output()).toMatch(/error: workerd crashed, and its replacement ended .* before it was ready/);
+});
+
+it("exits with an error when the first workerd dies at once", async () => {
+  const program = join(await temporaryFolder(), "workerd");
+  writeFileSync(program, "#!/bin/sh\nkill -KILL $$\n", { mode: 0o755 });
+  await expect(serve({ env: { MINIFLARE_WORKERD_PATH: program } })).rejects.toThrow(/exited with code 1/);
 });
 
 it("refuses a data folder that another process uses, and leaves that one running", async () => {

@@ -59,6 +59,9 @@ it("says so when workerd crashes, and carries on", async () => {
   process.kill(worker.running.workerdPid, "SIGKILL");
   await expect.poll(() => get("/crons")).toBe(2);
   expect(worker.logs.join()).toContain("workerd crashed and is restarting");
+  process.kill(worker.running.workerdPid, "SIGKILL");
+  await expect.poll(() => get("/crons")).toBe(3);
+  expect(await Promise.race([worker.running.lost, "running"])).toBe("running");
 });
 
 it("ends a recorded orphan, but not a process that has taken over its id", async () => {

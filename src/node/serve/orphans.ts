@@ -26,10 +26,10 @@ subscribe("child_process", (message) => {
 });
 
 /** Calls `start`, and tethers and records each workerd that it leads to, those after a crash included. */
-export function superviseWorkerd<T>(dataDir: string, onSpawn: (pid: number) => void, start: () => T): T {
+export function superviseWorkerd<T>(dataDir: string, onSpawn: (workerd: ChildProcess) => void, start: () => T): T {
   return listeners.run((workerd) => {
     const pid = workerd.pid as number;
-    onSpawn(pid);
+    onSpawn(workerd);
     tether(workerd);
     const record: RuntimeRecord = { owner: identify(process.pid), workerd: identify(pid) };
     writeFileSync(join(dataDir, RECORD), JSON.stringify(record));

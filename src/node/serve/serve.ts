@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { print } from "../cli/output/terminal.ts";
+import { note, print } from "../cli/output/terminal.ts";
 import { readTextFile } from "../text-file.ts";
 import { DEFAULTS, TOKEN_FILE } from "./defaults.ts";
 import type { LocalCluster } from "./local-cluster.ts";
@@ -37,6 +37,11 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     settings: { ...settings, WATCHPOST_TOKEN: token },
     serviceBindings: cluster?.serviceBindings,
     onLog: (text) => print(text.split("\n")),
+  });
+  void worker.lost.then(({ message }) => {
+    note(`error: ${message} Its data is kept: start "watchpost serve" again.`);
+    // Not `close`, which would wait for a start that may never end. The tether ends any workerd that is left.
+    process.exit(1);
   });
   try {
     if (!knownToken) writeFileSync(tokenFile, `${token}\n`, { mode: 0o600 });

@@ -1,3 +1,4 @@
+import type { ChildProcess } from "node:child_process";
 import { join, resolve } from "node:path";
 import { Miniflare } from "miniflare";
 import { fireCron } from "./cron.ts";
@@ -5,6 +6,9 @@ import { lockDataDir } from "./data-lock.ts";
 import { DEPLOYMENT } from "./deployment.ts";
 import { miniflareOptions, type WorkerDefinition } from "./miniflare-options.ts";
 import { endOrphan, superviseWorkerd } from "./orphans.ts";
+
+/** How long a replacement for a crashed workerd may take to listen. */
+const RESTART_MS = 60_000;
 
 export interface StartWorkerOptions extends WorkerDefinition {
   dataDir: string;
@@ -25,6 +29,8 @@ export interface RunningWorker {
   readonly workerdPid: number;
   /** How often workerd has died and been started again. */
   readonly crashes: number;
+  /** Resolves, with the cause, when workerd has died and will not be started again. */
+  lost: Promise<Error>;
   /** Runs the Worker's `scheduled` handler now. */
   fireCron(): Promise<void>;
   close(): Promise<void>;
@@ -49,13 +55,29 @@ export async function startWorker(options: StartWorkerOptions): Promise<RunningW
   let closing: Promise<void> | undefined;
   let workerdPid = 0;
   let crashes = 0;
-  const onSpawn = (pid: number) => {
+  const lost = Promise.withResolvers<Error>();
+  // miniflare replaces a workerd that had been ready. When the replacement fails, it stops trying and tells nobody.
+  let restartTimer: NodeJS.Timeout | undefined;
+  const giveUp = (why: string) => lost.resolve(new Error(`workerd crashed, and its replacement ${why}.`));
+  const onExit = (code: number | null, signal: string | null) => {
+    if (closing) return;
+    if (restartTimer) giveUp(`ended with ${signal ?? `code ${code}`} before it was ready`);
+    else restartTimer = setTimeout(giveUp, RESTART_MS, `was not ready in ${RESTART_MS / 1000} s`);
+  };
+  const onRestart = () => {
+    clearTimeout(restartTimer);
+    restartTimer = undefined;
+    void cron();
+  };
+  const onSpawn = (workerd: ChildProcess) => {
     if (workerdPid) warn(`workerd crashed and is restarting (crash ${++crashes})`);
-    workerdPid = pid;
+    workerdPid = workerd.pid as number;
+    workerd.once("exit", onExit);
   };
   const cron = () => fireCron(miniflare).catch((error) => closing || warn(`the cron handler failed: ${error.message}`));
   const close = () => {
     clearInterval(timer);
+    clearTimeout(restartTimer);
     closing ??= Promise.resolve(miniflare?.dispose()).finally(unlock);
     return closing;
   };
@@ -72,7 +94,7 @@ export async function startWorker(options: StartWorkerOptions): Promise<RunningW
         inspectorPort,
         resourcePersistencePath: join(dataDir, "state"),
         handleStructuredLogs: ({ message }) => onLog(message),
-        unsafeHandleRuntimeRestart: () => void cron(),
+        unsafeHandleRuntimeRestart: onRestart,
       });
     miniflare = superviseWorkerd(dataDir, onSpawn, create);
     url = await miniflare.ready;
@@ -92,6 +114,7 @@ export async function startWorker(options: StartWorkerOptions): Promise<RunningW
     get crashes() {
       return crashes;
     },
+    lost: lost.promise,
     fireCron: () => fireCron(miniflare),
     close,
   };
