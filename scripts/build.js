@@ -9,9 +9,11 @@ const dist = join(ROOT, "dist");
 rmSync(dist, { recursive: true, force: true });
 
 const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
-// npm reads the standard output of `npm pack --json`.
-const { status } = spawnSync(process.execPath, [tsc, "-p", "tsconfig.build.json"], { cwd: ROOT, stdio: [0, 2, 2] });
-if (status !== 0) process.exit(1);
+for (const project of ["tsconfig.build.json", "tsconfig.emit.json"]) {
+  // npm reads the standard output of `npm pack --json`.
+  const { status } = spawnSync(process.execPath, [tsc, "-p", project], { cwd: ROOT, stdio: [0, 2, 2] });
+  if (status !== 0) process.exit(1);
+}
 chmodSync(join(dist, "node/cli/main.js"), 0o755);
 
 writeFileSync(join(dist, "worker.js"), await bundleWorker());

@@ -52,6 +52,7 @@ export const webhookStatus = z.object({
   lost: z.int(),
   filterErrors: z.int(),
   lastFilterError: z.string().optional(),
+  lastFilterErrorSetting: z.enum(["filter", "once", "message"]).optional().describe("Whose expression that was."),
   lastError,
   acknowledgedThrough: sequence.describe("Nothing at or before this sequence is still due."),
   missingWatches: z.array(z.string()).describe("Names in watches that no watch has."),

@@ -1,7 +1,7 @@
 import { messageOf } from "../../../kube/errors.ts";
 import { isRecord, parseExact, parseOrUndefined } from "../../../kube/json.ts";
+import { USER_AGENT } from "../../../version.ts";
 import { endpointFrom, isLoopback } from "./endpoint.ts";
-import type { FieldError } from "./types.ts";
 
 /** Longer than the slowest request, which is a test event to a receiver that never answers. */
 const TIMEOUT_SECONDS = 330;
@@ -11,6 +11,12 @@ export interface ApiRequest {
   body?: unknown;
   headers?: Record<string, string>;
   signal?: AbortSignal;
+}
+
+/** One mistake in a request. `path` leads to the field. */
+interface FieldError {
+  path: (string | number)[];
+  message: string;
 }
 
 /** Watchpost refused a request. `status` is 0 where there was no answer. */
@@ -53,8 +59,9 @@ export class Api {
   }
 
   async list<T>(path: string): Promise<T[]> {
-    const { items } = await this.json<{ items?: T[] }>("GET", path);
-    if (!Array.isArray(items)) throw this.#notWatchpost({ status: 200 });
+    const response = await this.send("GET", path, {});
+    const items = (await this.#read(response))?.items;
+    if (!Array.isArray(items)) throw this.#notWatchpost(response);
     return items;
   }
 
@@ -64,7 +71,12 @@ export class Api {
     const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
     const response = await fetch(`${this.url}${path}${search.size > 0 ? `?${search}` : ""}`, {
       method,
-      headers: { authorization: `Bearer ${this.#token}`, "content-type": "application/json", ...headers },
+      headers: {
+        authorization: `Bearer ${this.#token}`,
+        "content-type": "application/json",
+        "user-agent": USER_AGENT,
+        ...headers,
+      },
       body: body === undefined ? null : JSON.stringify(body),
       // A redirect would carry the credentials in a body to wherever it points.
       redirect: "manual",
@@ -72,8 +84,9 @@ export class Api {
     }).catch((error: unknown) => this.#unreachable(error));
     if (response.ok) return response;
 
-    const { detail, errors } = (await this.#read(response)) ?? {};
-    if (typeof detail !== "string") throw this.#notWatchpost(response);
+    const { type, detail, errors } = (await this.#read(response)) ?? {};
+    // A gateway may answer in JSON too, and Cloudflare's edge with a problem document of a type of its own.
+    if (type !== "about:blank" || typeof detail !== "string") throw this.#notWatchpost(response);
     if (response.status === 401) {
       throw new ApiError(
         401,
@@ -95,8 +108,10 @@ export class Api {
     throw new ApiError(0, `cannot reach Watchpost at ${this.url}: ${cause}. ${remedy} WATCHPOST_URL.`);
   }
 
-  #notWatchpost({ status }: Pick<Response, "status">): ApiError {
-    const remedy = "Check WATCHPOST_URL, and any proxy or login page in front of it.";
-    return new ApiError(status, `${this.url} answered HTTP ${status}, and not as Watchpost does. ${remedy}`);
+  #notWatchpost({ status, headers }: Response): ApiError {
+    const server = headers.get("server")?.slice(0, 100);
+    const who = server ? `"${server}" at ${this.url}` : this.url;
+    const remedy = "Check WATCHPOST_URL, and any proxy, firewall or login page in front of it.";
+    return new ApiError(status, `${who} answered HTTP ${status}, and not as Watchpost does. ${remedy}`);
   }
 }

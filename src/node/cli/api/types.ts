@@ -1,67 +1,22 @@
-/** The parts of the HTTP API's answers that the commands read. */
+/** The HTTP API's answers. They come from the Worker's own schemas, so a change there fails the type check here. */
+import type { ClusterSettings } from "../../../../worker/settings/cluster.ts";
+import type { ClusterStatus, TestResult, WatchStatus, WebhookStatus } from "../../../../worker/settings/status.ts";
+import type { WatchSettings } from "../../../../worker/settings/watch.ts";
+import type { WebhookSettings } from "../../../../worker/settings/webhook.ts";
 
-export interface LastError {
-  reason: string;
-  message: string;
-}
+export type { Check } from "../../../../worker/settings/status.ts";
+export type { TestResult };
 
-export interface ClusterView {
+export type LastError = NonNullable<TestResult["error"]>;
+
+/** A cluster whose object did not answer has its name, its error and nothing else. */
+type NoAnswer = Partial<Omit<ClusterStatus, "phase">> & { phase: "unknown" };
+
+export type ClusterView = Partial<Omit<ClusterSettings, "token" | "headers">> & {
   name: string;
-  server?: string;
-  binding?: string;
-  uid?: string;
-  renewToken?: boolean;
-  /** A cluster whose object did not answer has the phase `unknown`, its error and nothing else. */
-  status: {
-    phase: string;
-    lastError: LastError | null;
-    sequence?: string;
-    tokenExpiresAt?: string | null;
-    renewalError?: { message: string } | null;
-    storage?: { full: boolean };
-  };
-}
+  status: ClusterStatus | NoAnswer;
+};
 
-export interface WatchView {
-  name: string;
-  resource: string;
-  namespaces?: string[];
-  status: {
-    phase: string;
-    synced: boolean;
-    objects: number;
-    listed?: number;
-    lastContactAt: string | null;
-    lastError: LastError | null;
-    resource?: { group: string; plural: string; namespaced: boolean };
-  };
-}
+export type WatchView = WatchSettings & { name: string; status: WatchStatus };
 
-export interface WebhookView {
-  name: string;
-  watches: string[];
-  status: {
-    phase: string;
-    origin: string;
-    pending: number;
-    delivered: number;
-    deadLetters: number;
-    lost: number;
-    filterErrors: number;
-    lastFilterError?: string;
-    lastError: LastError | null;
-    missingWatches: string[];
-  };
-}
-
-export interface Check {
-  name: string;
-  ok: boolean;
-  reason: string | null;
-  message: string;
-}
-
-export interface FieldError {
-  path: (string | number)[];
-  message: string;
-}
+export type WebhookView = Omit<WebhookSettings, "url" | "headers" | "secret"> & { name: string; status: WebhookStatus };

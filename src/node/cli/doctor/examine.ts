@@ -1,7 +1,7 @@
 import { type Api, clusterPath } from "../api/client.ts";
 import { overview } from "../api/clusters.ts";
 import { isLoopback } from "../api/endpoint.ts";
-import type { Check, ClusterView, LastError, WatchView, WebhookView } from "../api/types.ts";
+import type { Check, ClusterView, LastError, TestResult, WatchView, WebhookView } from "../api/types.ts";
 import { count } from "../output/words.ts";
 import type { Finding } from "./finding.ts";
 import { diagnose } from "./kubernetes.ts";
@@ -90,7 +90,7 @@ function examineWatch(cluster: ClusterView, watch: WatchView, outage: Check | un
 }
 
 async function test(api: Api, cluster: string, { name, status }: WebhookView): Promise<Finding> {
-  const { error } = await api.json<{ error: LastError | null }>("POST", clusterPath(cluster, "webhooks", name, "test"));
+  const { error } = await api.json<TestResult>("POST", clusterPath(cluster, "webhooks", name, "test"));
   if (!error) return { level: "ok", summary: "A test event was acknowledged." };
   const diagnosis = diagnoseDelivery(error, status.origin);
   return { level: "problem", ...diagnosis, summary: `A test event failed. ${diagnosis.summary}` };
