@@ -1,6 +1,9 @@
 import type { FetchHandler } from "../http-bridge.ts";
 import type { NodeConnection } from "../kubeconfig/connection.ts";
 
+/** The last three tell who answered. Those about the body's encoding no longer hold, since `fetch` has decoded it. */
+const RELAYED = ["content-type", "retry-after", "warning", "server", "via", "cf-ray"];
+
 /**
  * Lends a connection to the Worker, for reading from that connection's own server and nothing else.
  * The credentials stay in this process.
@@ -16,8 +19,7 @@ export function clusterBinding(connection: NodeConnection): FetchHandler {
     try {
       const accept = headers.get("accept") ?? "application/json";
       const answer = await connection.fetch(server.origin + pathname + search, { headers: { accept }, signal });
-      // `fetch` has decoded the body, so the headers that describe its encoding no longer hold.
-      const kept = [...answer.headers].filter(([name]) => ["content-type", "retry-after", "warning"].includes(name));
+      const kept = [...answer.headers].filter(([name]) => RELAYED.includes(name));
       return new Response(answer.body, { status: answer.status, headers: kept });
     } catch (error) {
       const { message, cause } = error as Error;

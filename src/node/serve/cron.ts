@@ -1,4 +1,5 @@
 import type { Miniflare, WorkerOptions } from "miniflare";
+import { USER_AGENT } from "../../version.ts";
 import { CRON, DEPLOYMENT } from "./deployment.ts";
 
 const NAME = "cron";
@@ -25,6 +26,7 @@ export const CRON_WORKER: WorkerOptions = {
 
 /** Runs the Worker's `scheduled` handler once. */
 export async function fireCron(miniflare: Miniflare): Promise<void> {
-  const outcome = await (await fetch(await miniflare.unsafeGetDirectURL(NAME))).text();
+  const response = await fetch(await miniflare.unsafeGetDirectURL(NAME), { headers: { "user-agent": USER_AGENT } });
+  const outcome = await response.text();
   if (outcome !== "ok") throw new Error(outcome);
 }

@@ -1,3 +1,4 @@
+import { USER_AGENT } from "../../version.ts";
 import type { FetchHandler } from "../http-bridge.ts";
 import { connect } from "../kubeconfig/connection.ts";
 import { type KubeconfigOptions, loadKubeconfig } from "../kubeconfig/load.ts";
@@ -25,7 +26,7 @@ export function localCluster(options: KubeconfigOptions, chosenName: string | un
       const send = (method: string) =>
         fetch(`${workerUrl}/v1/clusters/${name}`, {
           method,
-          headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+          headers: { authorization: `Bearer ${token}`, "content-type": "application/json", "user-agent": USER_AGENT },
           body: JSON.stringify({ server, binding: KUBECONFIG_BINDING }),
         });
       // A patch leaves the other settings of an earlier run as they are.

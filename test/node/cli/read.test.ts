@@ -1,3 +1,4 @@
+import { cpSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { serveFetch } from "../../../src/node/http-bridge.ts";
 import { SimulatedApiServer } from "../../../src/testing/index.ts";
@@ -116,6 +117,29 @@ it("tails through restarts, with no event missed or repeated", async () => {
   await expect.poll(events).toEqual(["added default/one", "updated default/one", "deleted default/before"]);
   expect(output.stdout).toMatch(/updated +default\/one .*\/spec/);
   expect((await watchpost(["tail", "--after", "1"])).stderr).toContain("does not hold that position");
+});
+
+it("says so when tail's position is gone, and goes on from now unless it was given one", async () => {
+  const { path } = await cluster("a");
+  const { sequence } = (await worker.api("GET", path)).body.status;
+  const [plain, exact] = await Promise.all([tail(), tail("--after", sequence)]);
+  const fresh = await startTestWorker();
+  onTestFinished(fresh.close);
+  const kube = new SimulatedApiServer({ token: "t" });
+  const server = await serveFetch(kube.handle);
+  onTestFinished(server.close);
+  await fresh.api("PUT", path, { server: server.url, token: "t" });
+  await fresh.api("PUT", `${path}/watches/pods`, { resource: "pods" });
+  await expect.poll(async () => (await fresh.api("GET", `${path}/watches/pods`)).body.status.phase).toBe("live");
+  await Promise.all([worker.stop(), fresh.stop()]);
+  rmSync(worker.dataDir, { recursive: true });
+  cpSync(fresh.dataDir, worker.dataDir, { recursive: true });
+  await worker.restart();
+
+  await expect.poll(() => exact.stderr).toMatch(/error: .*does not hold that position/);
+  await expect.poll(() => plain.stderr).toMatch(/warning: events may have been missed.*\nFollowing events/);
+  kube.create(pod("later"));
+  await expect.poll(() => plain.stdout).toMatch(/added +default\/later/);
 });
 
 it("ends quietly when its reader leaves", async () => {

@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
 import { systemClock } from "../../../kube/clock.ts";
 import { Deadline } from "../../../kube/deadline.ts";
-import { type Api, ApiError, type ApiRequest, clusterPath } from "./client.ts";
+import { type Api, ApiError, type ApiRequest, clusterPath, hasStatus } from "./client.ts";
 
 /** Three missed heartbeats. */
 const SILENCE_MS = 50_000;
@@ -16,12 +16,14 @@ export interface Subscription {
   onOpen(): void;
   /** Called once for each outage. */
   onBreak(): void;
+  /** The log no longer holds the position. Unless this throws, the events go on from now. */
+  onGap(): void;
 }
 
-/** Gives events as JSON texts, without end. After a break it resumes from the last one, so none is missed or repeated. */
+/** Gives events as JSON texts, without end. After a break it resumes from the last one, so none is missed unnoticed. */
 export async function* followEvents(api: Api, subscription: Subscription): AsyncGenerator<string> {
-  const { cluster, query, onOpen, onBreak } = subscription;
-  let position = subscription.after;
+  const { cluster, query, onOpen, onBreak, onGap } = subscription;
+  let position: string | undefined = subscription.after;
   for (let failures = 0; ; failures++) {
     const deadline = new Deadline(systemClock, SILENCE_MS);
     const events: string[] = [];
@@ -32,7 +34,7 @@ export async function* followEvents(api: Api, subscription: Subscription): Async
       },
     });
     try {
-      const headers = { accept: "text/event-stream", "last-event-id": position };
+      const headers = { accept: "text/event-stream", ...(position && { "last-event-id": position }) };
       const { body } = await api.send("GET", clusterPath(cluster, "events"), {
         query,
         headers,
@@ -46,6 +48,11 @@ export async function* followEvents(api: Api, subscription: Subscription): Async
         deadline.extend();
       }
     } catch (error) {
+      if (hasStatus(error, 410) && position) {
+        onGap();
+        position = undefined;
+        continue;
+      }
       const isRefusal = error instanceof ApiError && error.status > 0 && error.status < 500 && error.status !== 429;
       if (isRefusal) throw error;
     } finally {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { Api, hasStatus } from "../api/client.ts";
+import { Api } from "../api/client.ts";
 import { didNotAnswer, overview, requireWatch, selectCluster } from "../api/clusters.ts";
 import { followEvents } from "../api/events.ts";
 import { clusterOption, listOf, notEmpty, type OutputOptions, outputOption } from "../options.ts";
@@ -21,6 +21,7 @@ interface Event {
 }
 
 const MOST_PATHS = 3;
+const WHY_GONE = "It has expired, a watch was replaced or widened, or Watchpost was restored from a backup.";
 
 export function addTailCommand(program: Command): void {
   program
@@ -51,15 +52,16 @@ async function tail(names: string[], { output, after, include, cluster: chosen }
     query: { watch: names.join().toLowerCase(), include: output === "json" ? include?.join() : "patch" },
     onOpen: () => note(`Following events of cluster ${cluster.name}.`),
     onBreak: () => note("The connection broke. Events will resume where they stopped."),
+    onGap() {
+      const gap = `the cluster's log does not hold that position. ${WHY_GONE}`;
+      // Whoever gives a position needs every event after it.
+      if (after) throw new Error(`${gap} Run tail without --after to start from now.`);
+      note(`warning: events may have been missed, since ${gap} Going on from now.`);
+    },
   });
-  try {
-    for await (const json of events) {
-      print(output === "json" ? json : describe(JSON.parse(json), width));
-      await drained();
-    }
-  } catch (error) {
-    if (!hasStatus(error, 410)) throw error;
-    throw new Error("the cluster's log does not hold that position. Run tail without --after to start from now.");
+  for await (const json of events) {
+    print(output === "json" ? json : describe(JSON.parse(json), width));
+    await drained();
   }
 }
 

@@ -18,7 +18,7 @@ const WORDS: Record<string, [summary: string, ...remedy: string[]]> = {
   ClusterChanged: ["The server may not be the cluster that was registered. Watches are held, and no deletion is sent."],
   TooManyRequests: ["The API server is limiting requests.", "If it lasts, look at its API Priority and Fairness."],
   ServerError: ["The API server is failing."],
-  Invalid: ["The API server refuses the request.", "Check the selectors. Each resource supports only a few fields."],
+  Invalid: ["The API server refuses the request.", "Correct what it names."],
   InvalidObject: ["The API server sent something that is not a valid object."],
   StorageFull: ["Watchpost's storage for this cluster is full.", "Lower historyBytes, or narrow the watches."],
   NoAnswer: ["The cluster's Durable Object did not answer.", "Try again, and read the Worker's log if it lasts."],
@@ -58,7 +58,7 @@ export function diagnose(
   }
   if (reason === "Unauthorized") {
     const remedy = usesKubeconfig
-      ? 'Log in to the cluster again, and restart "watchpost serve".'
+      ? 'Log in to the cluster again. "watchpost serve" takes up the new credentials by itself.'
       : `Run "watchpost connect ${cluster.name}" again, or apply a new token. Watches resume where they stopped.`;
     return { reason, summary: "The cluster refuses the token: it is wrong or has expired.", detail, remedy: [remedy] };
   }
@@ -70,6 +70,14 @@ export function diagnose(
     const summary = `The cluster has no resource "${watch.resource}": its CRD is missing, or the name is misspelled.`;
     const remedy = ['Install the CRD, and the watch starts by itself. "kubectl api-resources" lists the names.'];
     return { reason, summary, remedy };
+  }
+  if (watch && reason === "Invalid") {
+    const summary = "The watch cannot run with its settings: the API server refuses them, or they are no longer valid.";
+    const remedy = [
+      "Correct the setting that is named, and apply the watch again.",
+      "In a field selector, each resource supports only a few fields.",
+    ];
+    return { reason, summary, detail, remedy };
   }
   const [summary, ...remedy] = WORDS[reason] ?? [`Watchpost reports ${reason}.`];
   return { reason, summary, detail, remedy };

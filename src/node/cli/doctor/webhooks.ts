@@ -5,11 +5,39 @@ import type { Diagnosis, Finding } from "./finding.ts";
 import { diagnoseNetwork, TRUST_LOCALLY } from "./network.ts";
 
 const SUMMARIES: Record<string, string> = {
-  Rejected: "The receiver refuses events.",
+  Rejected: "The receiver, or a proxy in front of it, refuses events.",
   Redirect: "The receiver answers with a redirect.",
   Timeout: "The receiver does not answer in time.",
   Gone: "The receiver answered 410 Gone.",
 };
+
+const DISABLED: Record<string, string> = {
+  InvalidSettings: "Its stored settings are no longer valid, which disables the webhook.",
+  PrivateUrl: "Its URL is private, and this Watchpost does not allow that, which disables the webhook.",
+};
+
+const WHEN_IT_FAILS = {
+  filter: "When the filter fails, the event is left out.",
+  once: "When the key of once fails, the event is still sent, but only one for each object in that time.",
+  message: "When the message fails, the event is sent with the default text.",
+};
+
+function diagnoseDisabled(error: LastError | null): Diagnosis {
+  const summary = error && DISABLED[error.reason];
+  if (summary) return { reason: error.reason, summary, remedy: [error.message] };
+  return {
+    reason: "Gone",
+    summary: "The receiver answered 410 Gone, which disables the webhook.",
+    remedy: ["Mend the receiver, then apply the webhook again."],
+  };
+}
+
+/** An older Worker does not say which expression failed, so it may be any that the webhook has. */
+function effectOfFailure({ filter, once, message, status }: WebhookView): string[] {
+  if (status.lastFilterErrorSetting) return [WHEN_IT_FAILS[status.lastFilterErrorSetting]];
+  const effects = [filter && WHEN_IT_FAILS.filter, once?.key && WHEN_IT_FAILS.once, message && WHEN_IT_FAILS.message];
+  return effects.filter((effect): effect is string => Boolean(effect));
+}
 
 export function diagnoseDelivery(error: LastError, origin: string): Diagnosis {
   const { reason, message: detail } = error;
@@ -24,19 +52,15 @@ export function diagnoseDelivery(error: LastError, origin: string): Diagnosis {
 }
 
 /** Everything that a webhook's status gives away. Counters that never go back are only warnings. */
-export function examineWebhook(cluster: string, { name, status }: WebhookView): Finding[] {
+export function examineWebhook(cluster: string, webhook: WebhookView): Finding[] {
+  const { name, status } = webhook;
   const { phase, pending, lastError, missingWatches, deadLetters, lost, filterErrors } = status;
   const path = clusterPath(cluster, "webhooks", name);
   const waiting = `${count(pending, "event")} waiting`;
   const findings: Finding[] = [];
   if (phase === "disabled") {
-    const summary = `The receiver answered 410 Gone, which disables the webhook. It has ${waiting}.`;
-    findings.push({
-      level: "problem",
-      reason: "Gone",
-      summary,
-      remedy: ["Mend the receiver, then apply the webhook again."],
-    });
+    const diagnosis = diagnoseDisabled(lastError);
+    findings.push({ level: "problem", ...diagnosis, summary: `${diagnosis.summary} It has ${waiting}.` });
   } else if (phase === "paused") {
     const summary = `It is paused, with ${waiting}.`;
     findings.push({ level: "warning", reason: "Paused", summary, remedy: ["Set paused to false to send them."] });
@@ -74,7 +98,7 @@ export function examineWebhook(cluster: string, { name, status }: WebhookView): 
     findings.push({
       level: "warning",
       reason: "FilterError",
-      summary: `A CEL expression failed on ${count(filterErrors, "event")}. A filter that fails leaves the event out.`,
+      summary: [`A CEL expression failed on ${count(filterErrors, "event")}.`, ...effectOfFailure(webhook)].join(" "),
       detail: status.lastFilterError,
       remedy: ["Guard fields that may be absent, as in has(object.status.phase) && ..., and oldObject != null."],
     });
