@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, vi } from "vitest";
+import { collectSamples, listClusters, queryFleet } from "../../../worker/cluster/fleet.ts";
 import { app } from "../../../worker/routes/app.ts";
 import { eventually } from "../../support/handles.ts";
 import { pod } from "../../support/objects.ts";
@@ -162,4 +163,20 @@ testAlone("calls a cluster stale in a fleet query while its watch is not live", 
   await watch.patch({ namespaces: ["a", "b"] });
   await watch.reaches({ phase: "syncing", synced: true });
   expect(await stale()).toMatchObject([{ cluster: cluster.name }]);
+});
+
+test("names a cluster whose object fails, and still asks the others", async () => {
+  const broken = new Proxy({}, { get: () => () => Promise.reject(new Error("reset")) });
+  const page = { items: ["{}"], metadata: {}, status: { phase: "live" } };
+  const healthy = { view: () => '{"name":"b"}', samples: () => [], hasWatch: () => true, objects: () => page };
+  const env = {
+    DIRECTORY: { getByName: () => ({ names: () => ["a", "b"] }) },
+    CLUSTERS: { getByName: (name) => (name === "a" ? broken : healthy) },
+  };
+  expect(await listClusters(env)).toMatchObject([{ name: "a", status: { phase: "unknown" } }, { name: "b" }]);
+  expect(await collectSamples(env)).toEqual([{ metric: "cluster_up", labels: { cluster: "a" }, value: 0 }]);
+  expect(await queryFleet(env, "main", { limit: 10 })).toMatchObject({
+    items: ['{"cluster":"b","object":{}}'],
+    unavailable: [{ cluster: "a", detail: "reset" }],
+  });
 });
