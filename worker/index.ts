@@ -1,9 +1,8 @@
-import { watchdog } from "./cluster/fleet.ts";
-import type { Env } from "./env.ts";
-import { app } from "./routes/app.ts";
+import { type Env, watchdog } from "./fleet/index.ts";
+import { app } from "./routes/index.ts";
 
-export { ClusterObject } from "./cluster/cluster-object.ts";
-export { DirectoryObject } from "./cluster/directory-object.ts";
+export { ClusterObject } from "./runtime/cluster-object.ts";
+export { DirectoryObject } from "./runtime/directory-object.ts";
 
 export default {
   fetch: app.fetch,

@@ -9,7 +9,8 @@ export interface Problem {
 
 /** What a reflector says of itself. */
 export interface Health {
-  live?: boolean;
+  /** Endless while a watch is open. After that, a moment is left for the reconnect. */
+  liveUntil: number;
   failure?: Problem | undefined;
   /** An entry that could not be read. The stream goes on. */
   warning?: Problem;
@@ -31,7 +32,7 @@ export interface StreamStatus {
 const WARNING_MS = 3_600_000;
 
 export function newHealth(): Health {
-  return { relists: 0, rewinds: 0, replays: 0 };
+  return { liveUntil: 0, relists: 0, rewinds: 0, replays: 0 };
 }
 
 export function problemOf({ reason, message }: KubeError, now: number): Problem {
@@ -44,7 +45,7 @@ export function statusOf(streams: readonly Health[], now: number): StreamStatus 
   const warning = streams.find((s) => s.warning && now - Date.parse(s.warning.at) < WARNING_MS)?.warning;
   const contactAt = Math.min(...streams.map((s) => s.contactAt ?? Infinity));
   return {
-    phase: failure ? "retrying" : streams.every((s) => s.live) ? "live" : "syncing",
+    phase: failure ? "retrying" : streams.every((s) => now < s.liveUntil) ? "live" : "syncing",
     lastContactAt: contactAt < Infinity ? new Date(contactAt).toISOString() : null,
     lastError: failure ?? warning ?? null,
   };

@@ -89,7 +89,7 @@ export function informerOver<T extends KubeObject>(
     const onError = (error: Error): void => listeners.tell("error", error);
     const onConnect = (): void => listeners.tell("connect", undefined);
     if (outer?.aborted) controller.abort(outer.reason);
-    for (const { health } of streams) health.live = false;
+    for (const { health } of streams) health.liveUntil = 0;
     const reflectors = streams.map((stream) => reflect({ ...stream, ...common, onError, onConnect }));
     run = {
       controller,

@@ -4,7 +4,7 @@ import type { Barrier } from "./barrier.ts";
 import type { Cache } from "./cache.ts";
 import type { InformerEvent } from "./events.ts";
 import { createInterner } from "./intern.ts";
-import type { Checkpoint, Store, Version } from "./store.ts";
+import type { Change, Checkpoint, Store, Version, Writer } from "./store.ts";
 
 export interface MemoryEntry<T> extends Version {
   namespace: string;
@@ -31,12 +31,36 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
   const { cache, checkpoint, synced, gone, transform, onCommit } = options;
   const events: InformerEvent<T>[] = [];
   const intern = createInterner();
-  let listed: Set<string> | undefined;
-  const endList = (): void => {
-    listed = undefined;
-  };
+
+  function apply(change: Change<MemoryEntry<T>>, listed?: Set<string>): boolean {
+    if (change.type === "deleted") {
+      const { type, key, entry, cause, replaced } = change;
+      const { namespace, name } = splitKey(key);
+      const object = entry?.object ?? (cache.get(namespace, name) as T);
+      cache.set(namespace, name);
+      events.push({ type, key, object, finalStateUnknown: !entry, gone: replaced ?? gone, cause });
+      return true;
+    }
+    const { key, namespace, name, object, old } = change.entry;
+    listed?.add(key);
+    if (change.type === "confirmed") return false;
+    const oldObject = change.type === "updated" && old;
+    cache.set(namespace, name, object);
+    if (change.type === "touched") return true;
+    const { cause } = change;
+    events.push(oldObject ? { type: "updated", key, object, oldObject, cause } : { type: "added", key, object, cause });
+    return true;
+  }
+
+  const writer = (listed?: Set<string>): Writer<MemoryEntry<T>> => ({
+    commit(work) {
+      store.checkpoint = work((change) => apply(change, listed));
+      onCommit(events.splice(0));
+    },
+  });
 
   const store: Store<MemoryEntry<T>> & { checkpoint: Checkpoint } = {
+    ...writer(),
     checkpoint,
     prepare(received) {
       const { namespace = "", name = "", uid = "", resourceVersion = "" } = received.metadata ?? {};
@@ -63,45 +87,16 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
       const sameMetadata = equal({ ...old?.metadata, resourceVersion: metadata?.resourceVersion }, metadata);
       return sameMetadata && equal({ ...old, metadata }, object);
     },
-    commit(work) {
-      store.checkpoint = work();
-      onCommit(events.splice(0));
-    },
-    apply(change) {
-      if (change.type === "deleted") {
-        const { type, key, entry, cause, replaced } = change;
-        const { namespace, name } = splitKey(key);
-        const object = entry?.object ?? (cache.get(namespace, name) as T);
-        cache.set(namespace, name);
-        events.push({ type, key, object, finalStateUnknown: !entry, gone: replaced ?? gone, cause });
-        return true;
-      }
-      const { key, namespace, name, object, old } = change.entry;
-      listed?.add(key);
-      if (change.type === "confirmed") return false;
-      const oldObject = change.type === "updated" && old;
-      cache.set(namespace, name, object);
-      if (change.type === "touched") return true;
-      const { cause } = change;
-      events.push(
-        oldObject ? { type: "updated", key, object, oldObject, cause } : { type: "added", key, object, cause },
-      );
-      return true;
-    },
     beginList() {
-      listed = new Set();
+      const listed = new Set<string>();
+      const keys = (): string[] => cache.list(options.namespace).map(keyOf);
+      return {
+        ...writer(listed),
+        missing: () => [keys().filter((key) => !listed.has(key))],
+        finish: (checkpoint) => store.commit(() => checkpoint),
+      };
     },
-    unlisted: () => [
-      cache
-        .list(options.namespace)
-        .map(keyOf)
-        .filter((key) => !listed?.has(key)),
-    ],
-    endList,
-    synced(signal) {
-      endList();
-      return synced.wait(signal);
-    },
+    synced: (signal) => synced.wait(signal),
   };
   return store;
 }

@@ -4,11 +4,14 @@ import type { Sink } from "../kube/source.ts";
 import { keyOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
 import type { Health } from "./health.ts";
+import type { RepeatFilter } from "./repeats.ts";
 import { advance, decide, type Observation, voided } from "./rules.ts";
-import type { Checkpoint, Store, Version } from "./store.ts";
+import type { Change, Checkpoint, Store, Version, Writer } from "./store.ts";
 
 export interface RecorderOptions<E extends Version> {
   store: Store<E>;
+  /** The store itself, or one of its lists. */
+  writer: Writer<E>;
   clock: Clock;
   health: Health;
   /** The longest that a change of a watch waits for others to commit with. With 0, each chunk commits. */
@@ -16,7 +19,9 @@ export interface RecorderOptions<E extends Version> {
   /** Once it aborts, nothing more is committed. */
   signal: AbortSignal;
   onInvalid(error: KubeError): void;
-  /** For a watch. Without it, the response is a list. */
+  /** For a list. */
+  repeats?: RepeatFilter<E>;
+  /** For a watch. */
   watch?: {
     opened(): void;
     changed(): void;
@@ -26,8 +31,8 @@ export interface RecorderOptions<E extends Version> {
 }
 
 export interface Recorder extends Sink {
-  /** Commits what has been collected. */
-  flush(): void;
+  /** Commits what is left, once the response has ended. */
+  end(): void;
 }
 
 type Step<E extends Version> = Observation<E> | { type: "BOOKMARK"; version: string } | { type: "INVALID" };
@@ -37,7 +42,7 @@ const LEAST_GAP_MS = 4;
 
 /** Collects what one response brings, puts it through the change rules and commits it in groups. */
 export function createRecorder<E extends Version>(options: RecorderOptions<E>): Recorder {
-  const { store, clock, health, groupMs = 0, signal, onInvalid, watch } = options;
+  const { store, writer, clock, health, groupMs = 0, signal, onInvalid, repeats, watch } = options;
   const sameContent = (entry: E): boolean => store.sameContent(entry);
   let steps: Step<E>[] = [];
   let bytes = 0;
@@ -48,13 +53,13 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
   /** A commit that failed has left a gap, so nothing after it may be committed. */
   let broken = false;
 
-  function record(checkpoint: Checkpoint, step: Step<E>): Checkpoint {
+  function record(checkpoint: Checkpoint, step: Step<E>, apply: (change: Change<E>) => boolean): Checkpoint {
     if (step.type === "BOOKMARK") return advance(checkpoint, step.type, step.version);
     if (step.type === "INVALID") return { ...checkpoint, mustList: true };
     const { type, entry } = step;
     let wrote = false;
     for (const change of decide(step, { stored: store.stored(entry), checkpoint, sameContent })) {
-      if (store.apply(change)) wrote = changed = true;
+      if (apply(change)) wrote = changed = true;
     }
     if (type === "LISTED") return wrote ? voided(checkpoint, entry.resourceVersion) : checkpoint;
     if (!wrote) health.replays++;
@@ -71,10 +76,10 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
     bytes = 0;
     if (group.length === 0 || signal.aborted || broken) return;
     broken = true;
-    store.commit(() => {
-      store.preload?.(group.filter((step) => "entry" in step).map(({ entry }) => entry));
-      return group.reduce(record, store.checkpoint);
-    });
+    writer.commit(
+      (apply) => group.reduce((checkpoint, step) => record(checkpoint, step, apply), store.checkpoint),
+      group.filter((step) => "entry" in step).map(({ entry }) => entry),
+    );
     broken = false;
     // The busier the stream, the longer the gap, since a commit costs much the same for one change as for many.
     nextCommitAt = clock.now() + Math.min(groupMs, LEAST_GAP_MS + group.length);
@@ -89,14 +94,18 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
   }
 
   return {
-    flush,
+    end() {
+      for (const entry of repeats?.held.values() ?? []) steps.push({ type: "LISTED", entry });
+      flush();
+    },
     invalid,
     // For a list, a new response is a new page.
     opened: watch?.opened ?? flush,
     bookmark: (version) => steps.push({ type: "BOOKMARK", version }),
     object(type, object, size) {
       try {
-        steps.push({ type: watch ? type : "LISTED", entry: store.prepare(object) });
+        const entry = store.prepare(object);
+        if (repeats?.admit(entry) !== false) steps.push({ type: watch ? type : "LISTED", entry });
         bytes += size;
       } catch (cause) {
         invalid(cannot("InvalidObject", `store ${keyOf(object)}`, `${messageOf(cause)}. The others go on.`, { cause }));
@@ -107,7 +116,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
       health.contactAt = now;
       if (bytes >= GROUP_BYTES) {
         flush();
-        return store.breathe?.();
+        return store.yield?.();
       }
       if (!watch || cancelTimer) return;
       // The first event after a quiet spell commits at once. Only those that follow it closely wait for each other.

@@ -13,8 +13,10 @@ import type { Source } from "../kube/source.ts";
 import { backoffMs } from "./backoff.ts";
 import { type Health, problemOf } from "./health.ts";
 import { createRecorder } from "./recorder.ts";
+import { createRepeatFilter } from "./repeats.ts";
+import { restoreCheck } from "./restore.ts";
 import { isRestored, voided } from "./rules.ts";
-import type { Checkpoint, Store, Version } from "./store.ts";
+import type { Checkpoint, List, Store, Version } from "./store.ts";
 
 export interface ReflectorOptions<E extends Version> {
   source: Source;
@@ -44,13 +46,24 @@ const LONGEST_RETRY_AFTER_MS = 3_600_000;
 const POLL_MS = 30_000;
 /** A watch that ends sooner than this, with no change, counts as a failure. */
 const HEALTHY_WATCH_MS = 1000;
+/** A stream stays `live` for this long between one connection and the next. */
+const RECONNECT_MS = 5000;
+/** Polling begins after this many watches in a row are refused, and ends with the first that is not. */
+const MOST_REFUSALS = 3;
+/** A resource must be absent for this long before its objects go, since discovery can lag when a server starts. */
+const ABSENT_MS = 3000;
 
 /** Resolves only when `signal` aborts. */
 export async function reflect<E extends Version>(options: ReflectorOptions<E>): Promise<void> {
   const { source, store, health, clock, random, signal, relistMs, guard, onError, onConnect } = options;
+  const wasRestored = restoreCheck(source, store, signal);
   let watchable = true;
   let failures = 0;
   let repairs = 0;
+  let refusals = 0;
+  let absentSince = Infinity;
+  /** The server has refused the checkpoint as too old. */
+  let expired = false;
   /** No watch has worked since the last list, so to list again at once could become a storm. */
   let justListed = false;
   /** A list is failing, so a watch that works in between does not reset the backoff. */
@@ -63,31 +76,68 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
   };
   const amend = (fields: Checkpoint): void => ours().commit(() => ({ ...store.checkpoint, ...fields }));
 
-  /** Reports an entry that could not be read, and returns the time for a list that makes up for it. */
-  function damaged(error: KubeError): number {
+  function warn(error: KubeError): void {
     health.warning = problemOf(error, clock.now());
     onError(error);
+  }
+
+  /** Reports an entry that could not be read, and returns the time for a list that makes up for it. */
+  function damaged(error: KubeError): number {
+    warn(error);
     return clock.now() + backoffMs(++repairs, FIRST_RETRY_MS, LONGEST_REPAIR_MS, random);
   }
 
   function live(): void {
     failures = 0;
-    health.live = true;
+    health.liveUntil = Infinity;
     health.failure = undefined;
+  }
+
+  function disconnected(): void {
+    health.liveUntil = Math.min(health.liveUntil, clock.now() + RECONNECT_MS);
   }
 
   /** A watch from a version that the server has not reached would stay silent. */
   async function noticeRestore(): Promise<boolean> {
-    const { latest, rewound } = store.checkpoint;
-    if (!latest || rewound || !isRestored(store.checkpoint, await source.currentVersion(signal))) return false;
+    if (!(await wasRestored())) return false;
     await guard?.();
     amend({ mustList: true, rewound: true });
     health.rewinds++;
     return true;
   }
 
+  /** Deletes what a list lacks. With `ask`, the server is asked about each key first. Returns whether any went. */
+  async function deleteMissing(list: List<E>, version?: string, ask?: unknown): Promise<boolean> {
+    const cause = ours().checkpoint.rewound ? "rewind" : "relist";
+    let deleted = false;
+    for (const keys of list.missing()) {
+      const gone: string[] = [];
+      for (const key of keys) if (!(ask && (await source.has(key, signal)))) gone.push(key);
+      ours();
+      list.commit((apply) => {
+        for (const key of gone) deleted = apply({ type: "deleted", key, cause });
+        return gone.length > 0 ? voided(store.checkpoint, version) : store.checkpoint;
+      });
+      await store.yield?.();
+      ours();
+    }
+    return deleted;
+  }
+
+  /** Where discovery is sure that the resource is gone, so are its objects. */
+  async function noticeAbsence(error: unknown): Promise<never> {
+    const absent = hasReason(error, "ResourceNotFound") && error.code;
+    absentSince = absent ? Math.min(absentSince, clock.now()) : Infinity;
+    if (clock.now() - absentSince >= ABSENT_MS) {
+      await guard?.();
+      await deleteMissing(ours().beginList(false));
+    }
+    throw error;
+  }
+
   async function connect(guarded = true): Promise<State> {
-    watchable = await source.connect(signal);
+    watchable = await source.connect(signal).catch(noticeAbsence);
+    absentSince = Infinity;
     const { resourceVersion, latest, mustList } = store.checkpoint;
     const resumable = watchable && !mustList && resourceVersion;
     if (guarded || !resumable) await guard?.();
@@ -99,44 +149,34 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
   async function list(at?: string): Promise<State> {
     let repairAt: number | undefined;
     listing = true;
-    ours().beginList(at !== undefined);
+    const writer = ours().beginList(at !== undefined);
+    const repeats = createRepeatFilter(store);
     const onInvalid = (error: KubeError): void => {
       repairAt = damaged(error);
     };
-    const recorder = createRecorder({ ...options, onInvalid });
+    const recorder = createRecorder({ ...options, writer, repeats, onInvalid });
     const outcome = await source.list(at, recorder, signal);
     // A restored server refuses an exact list too.
     if (!outcome && at) await noticeRestore();
     if (!outcome) return list;
-    recorder.flush();
+    recorder.end();
 
-    const { resourceVersion, partial } = outcome;
-    const { rewound, listedAt } = store.checkpoint;
-    let askedLater = false;
-    for (const keys of ours().unlisted()) {
-      const gone: string[] = [];
-      // Where the list may have left something out, the server is asked about each missing key.
-      for (const key of keys) if (!((partial || repairAt) && (await source.has(key, signal)))) gone.push(key);
-      ours().commit(() => {
-        for (const key of gone) store.apply({ type: "deleted", key, cause: rewound ? "rewind" : "relist" });
-        return gone.length > 0 ? voided(store.checkpoint, resourceVersion) : store.checkpoint;
-      });
-      if (repairAt && gone.length > 0) askedLater = true;
-      await store.breathe?.();
-      ours();
-    }
+    const deleted = await deleteMissing(writer, outcome.resourceVersion, outcome.partial || repairAt);
     // Such a deletion may be newer than the list, and a watch from the list's version would bring the object back.
-    if (askedLater) return list;
-    ours().commit(() => {
-      store.endList();
-      return { resourceVersion, latest: resourceVersion, listedAt: clock.now(), repairAt };
-    });
+    if (deleted && repairAt) return list;
+    const { latest, rewound, listedAt } = ours().checkpoint;
+    // A watch from a list's low version would replay what came after it.
+    const isLow = !rewound && !expired && isRestored({ latest }, outcome.resourceVersion);
+    const resourceVersion = isLow ? latest : outcome.resourceVersion;
+    const repeated = repeats.repeated.size > 0 ? [...repeats.repeated] : undefined;
+    writer.finish({ resourceVersion, latest: resourceVersion, listedAt: clock.now(), repairAt, repeated });
+    if (repeated) warn(cannot("InvalidObject", source.describe("list"), `${repeated[0]} comes twice. One is kept.`));
     if (listedAt !== undefined) health.relists++;
     if (at && !repairAt) repairs = 0;
-    listing = false;
+    listing = expired = false;
     justListed = true;
     health.failure = undefined;
-    return watchable ? watch : poll;
+    return watchable ? (isLow ? connect : watch) : poll;
   }
 
   async function watch(): Promise<State> {
@@ -150,6 +190,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     const prove = (): void => {
       healthy = true;
       justListed = false;
+      refusals = 0;
       if (!listing) live();
     };
     const listAt = (time: number): void => {
@@ -162,31 +203,38 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     };
     const opened = (): void => {
       // A failure stays on show until the watch has proved itself, since many come after the headers.
-      health.live = true;
+      health.liveUntil = Infinity;
       health.contactAt = clock.now();
       cleanups.push(clock.after(HEALTHY_WATCH_MS, prove));
       listAt(Math.min(listedAt + relistMs, repairAt));
     };
     const recorder = createRecorder({
       ...options,
+      writer: store,
       onInvalid: (error) => listAt(damaged(error)),
       watch: { opened, changed: prove, failed: (error) => connection.abort(error) },
     });
 
     onConnect?.();
     try {
-      await source.watch(resourceVersion, recorder, connection.signal).finally(recorder.flush);
+      await source.watch(resourceVersion, recorder, connection.signal).finally(recorder.end);
+      // Behind a buffering proxy, the headers of a long watch come only with its end.
+      if (clock.now() - startedAt >= HEALTHY_WATCH_MS) prove();
     } catch (error) {
       if (due && error === connection.signal.reason) return relist;
+      if (hasReason(error, "MethodNotAllowed") && ++refusals >= MOST_REFUSALS) {
+        warn(error);
+        return justListed ? poll : list;
+      }
       if (!hasReason(error, "Expired")) throw error;
+      expired = true;
       amend({ mustList: true });
       if (justListed) throw error;
       return connect;
     } finally {
       for (const cleanup of cleanups) cleanup();
+      disconnected();
     }
-    // Behind a buffering proxy, the headers of a long watch come only with its end.
-    if (clock.now() - startedAt >= HEALTHY_WATCH_MS) prove();
     if (healthy) return () => connect(false);
     throw cannot(
       "WatchClosed",
@@ -207,11 +255,13 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     await store.synced(signal);
     live();
     await sleep(clock, Math.min(POLL_MS, relistMs), signal);
+    disconnected();
+    justListed = false;
     return connect;
   }
 
   async function backoff(error: KubeError): Promise<State> {
-    health.live = false;
+    health.liveUntil = 0;
     health.failure = problemOf(error, clock.now());
     onError(error);
     const asked = Math.min(error.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS);

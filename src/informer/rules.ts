@@ -22,13 +22,15 @@ export function decide<E extends Version>({ type, entry }: Observation<E>, known
 
   if (type === "DELETED") {
     // The checkpoint has no say here, since deletions can share a version.
-    if (stored?.uid !== entry.uid || age < 0) return [];
-    return [{ type: "deleted", key: entry.key, entry, cause: "watch" }];
+    if (!stored || isReplaced(stored, entry) || age < 0) return [];
+    // Some servers send only the name. The last known object says more.
+    const isStub = (stored.uid && !entry.uid) || (stored.resourceVersion && !entry.resourceVersion);
+    return [{ type: "deleted", key: entry.key, entry: isStub ? undefined : entry, cause: "watch" }];
   }
 
   if (type === "LISTED") {
     // A restored cluster hands out old version numbers again, so only content can be trusted there.
-    const sameVersion = age === 0 && stored?.uid === entry.uid && !checkpoint.rewound;
+    const sameVersion = age === 0 && !isReplaced(stored, entry) && !checkpoint.rewound;
     if (sameVersion) return [{ type: "confirmed", entry }];
     return upsert(entry, known, checkpoint.rewound || age < 0 ? "rewind" : "relist");
   }
@@ -37,10 +39,15 @@ export function decide<E extends Version>({ type, entry }: Observation<E>, known
   return upsert(entry, known, "watch");
 }
 
+/** A UID that is missing is not another one. */
+function isReplaced(stored: Known<Version>["stored"], { uid }: Version): boolean {
+  return Boolean(stored?.uid && uid && stored.uid !== uid);
+}
+
 function upsert<E extends Version>(entry: E, known: Known<E>, cause: Cause): Change<E>[] {
   const { stored } = known;
   if (!stored) return [{ type: "added", entry, cause }];
-  if (stored.uid !== entry.uid) {
+  if (isReplaced(stored, entry)) {
     return [
       { type: "deleted", key: entry.key, cause, replaced: true },
       { type: "added", entry, cause },
@@ -67,7 +74,7 @@ export function voided(checkpoint: Checkpoint, version: string | undefined): Che
   return { ...checkpoint, mustList: true, latest: newer(checkpoint.latest, version) };
 }
 
-/** A server that is behind what it has already sent has been restored from a backup. */
+/** The first sign of a restore from backup: the server's version is behind what it has already sent. */
 export function isRestored(checkpoint: Checkpoint, serverVersion: string | undefined): boolean {
   return compareVersions(serverVersion, checkpoint.latest) < 0;
 }

@@ -21,6 +21,8 @@ export interface Checkpoint {
   listedAt?: number | undefined;
   /** When to list early, because an entry could not be read. */
   repairAt?: number | undefined;
+  /** The keys that the last list gave more than once. */
+  repeated?: string[] | undefined;
 }
 
 export type Cause = "watch" | "relist" | "rewind";
@@ -34,35 +36,39 @@ export type Change<E extends Version> =
   /** A list confirmed what is stored. */
   | { type: "confirmed"; entry: E };
 
+export interface Writer<E extends Version> {
+  /**
+   * Runs `work`, and keeps its changes and the checkpoint that it returns together, or neither. `apply` returns whether
+   * anything was written. `entries` are those that `work` is going to look up.
+   */
+  commit(work: (apply: (change: Change<E>) => boolean) => Checkpoint, entries?: E[]): void;
+}
+
+/** One list under way. It remembers the keys that are committed through it. To abandon it, drop it. */
+export interface List<E extends Version> extends Writer<E> {
+  /** The stream's stored keys that this list has not given, a few hundred at a time. */
+  missing(): Iterable<string[]>;
+  /** The store now holds the whole collection, as of this checkpoint. */
+  finish(checkpoint: Checkpoint): void;
+}
+
 /** What one stream's reflector writes to: a `Map` in the library, the log in the Worker. */
-export interface Store<E extends Version> {
+export interface Store<E extends Version> extends Writer<E> {
   readonly checkpoint: Checkpoint;
   /** The settings have changed, so a list must come before the next watch. */
   readonly outdated?: boolean;
 
   /** Turns an object into the form that is stored. */
   prepare(object: KubeObject): E;
-  /** Within a commit: these entries are about to be looked up. */
-  preload?(entries: E[]): void;
   /** The stored version of `entry`'s key. */
   stored(entry: E): Omit<Version, "key"> | undefined;
   /** Whether the stored version of this key differs from `entry` in its resourceVersion at most. */
   sameContent(entry: E): boolean;
-
-  /** Runs `work`, and keeps its changes and the checkpoint that it returns together, or neither. */
-  commit(work: () => Checkpoint): void;
-  /** Within a commit. Returns whether anything was written. */
-  apply(change: Change<E>): boolean;
-
-  /** From here on, remember which keys are applied. An `exact` list shows the state at the checkpoint. */
-  beginList(exact: boolean): void;
-  /** The stream's stored keys that were not applied since `beginList`, a few hundred at a time. */
-  unlisted(): Iterable<string[]>;
-  /** Within a commit: the list is complete. */
-  endList(): void;
+  /** An `exact` list shows the state at the checkpoint. */
+  beginList(exact: boolean): List<E>;
 
   /** Resolves once every stream of the watch has completed its first list, or `signal` aborts. */
   synced(signal: AbortSignal): Promise<void>;
-  /** Called after a large commit. Reading waits for a returned promise, so that other work gets a turn. */
-  breathe?(): Promise<void>;
+  /** Called after a large commit. Reading waits for the promise, so that other work gets a turn. */
+  yield?(): Promise<void>;
 }

@@ -28,6 +28,8 @@ const WATCH_SPREAD_SECONDS = 25;
 const WATCH_GRACE_SECONDS = 15;
 // A server that ignores `sendInitialEvents` sends the objects and then falls silent.
 const STREAMING_LIST_SILENCE_MS = 4000;
+// A resource that could not be watched may be after an upgrade.
+const POLLS_PER_DISCOVERY = 20;
 
 function metadataAs(suffix: "" | "List"): string {
   return `application/json;as=PartialObjectMetadata${suffix};g=meta.k8s.io;v=v1,application/json`;
@@ -48,7 +50,9 @@ export function createApiSource(options: ApiSourceOptions): Source {
   const selectors = { labelSelector, fieldSelector };
   let resource: Resource;
   let streamingLists = true;
-  let watchRefused = false;
+  /** The streaming list failed in a way that may pass, so only the next list goes without. */
+  let passing = false;
+  let polls = 0;
   let expiredLists = 0;
 
   const describe = (verb: string): string => `${verb} ${resource.plural}${namespace && ` in "${namespace}"`}`;
@@ -71,7 +75,6 @@ export function createApiSource(options: ApiSourceOptions): Source {
       );
     } catch (error) {
       if (hasReason(error, "NotFound")) resolver.forget();
-      if (hasReason(error, "MethodNotAllowed") && request.query?.watch) watchRefused = true;
       throw error;
     }
   }
@@ -86,6 +89,12 @@ export function createApiSource(options: ApiSourceOptions): Source {
     } catch (error) {
       throw error instanceof SyntaxError ? notKubernetes(describe("list")) : error;
     }
+  }
+
+  /** The version of a list of one item. Other selectors would make the server scan. A Role may depend on the name. */
+  async function probe(signal: AbortSignal, at?: Request["query"]): Promise<string | undefined> {
+    const query = { limit: 1, fieldSelector: nameTerms(fieldSelector), ...at };
+    return (await page({ query, accept: metadataAs("List"), signal }, () => {}))[0];
   }
 
   async function events(verb: string, request: Request, sink: Sink): Promise<void> {
@@ -117,12 +126,14 @@ export function createApiSource(options: ApiSourceOptions): Source {
       if (next === token) throw notKubernetes(describe("list"));
     }
     expiredLists = 0;
+    streamingLists ||= passing;
     return { resourceVersion };
   }
 
   async function streamingList(sink: Sink, signal: AbortSignal): Promise<ListOutcome | undefined> {
     let outcome: ListOutcome | undefined;
     let opened = false;
+    passing = false;
     const stop = (): never => {
       throw notKubernetes(describe("list"));
     };
@@ -143,6 +154,7 @@ export function createApiSource(options: ApiSourceOptions): Source {
       // These say nothing about streaming lists: a paged one would fail too.
       const general = hasReason(error, "TooManyRequests", "Unauthorized", "NotFound", "TlsError", "StorageFull");
       if (general || !(error instanceof KubeError) || (error.reason === "Unreachable" && !opened)) throw error;
+      passing = error.code ? ![400, 410, 422, 500].includes(error.code) : error.reason === "Unreachable";
     });
     streamingLists = outcome !== undefined;
     return outcome;
@@ -155,14 +167,19 @@ export function createApiSource(options: ApiSourceOptions): Source {
       if (namespace && !resource.namespaced) {
         throw new KubeError("Invalid", `${resource.plural} are cluster-scoped. Leave the namespaces out.`);
       }
-      watchRefused ||= !resource.watchable;
-      return !watchRefused;
+      if (!resource.watchable && ++polls % POLLS_PER_DISCOVERY === 0) resolver.forget();
+      return resource.watchable;
     },
-    async currentVersion(signal) {
-      // Other selectors would make the server scan for a match. A Role may depend on the name.
-      const query = { limit: 1, fieldSelector: nameTerms(fieldSelector) };
-      return (await page({ query, accept: metadataAs("List"), signal }, () => {}))[0];
-    },
+    currentVersion: probe,
+    lacks: (resourceVersion, signal) =>
+      probe(signal, { resourceVersion, resourceVersionMatch: "NotOlderThan" }).then(
+        () => false,
+        (error: unknown) => {
+          if (hasReason(error, "ServerError") && error.code === 504) return true;
+          if (hasReason(error, "Invalid", "Expired")) return false;
+          throw error;
+        },
+      ),
     async has(key, signal) {
       const { namespace, name } = splitKey(key);
       const terms = `${fieldSelector ? `${fieldSelector},` : ""}metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
@@ -175,7 +192,7 @@ export function createApiSource(options: ApiSourceOptions): Source {
     },
     async list(at, sink, signal) {
       try {
-        return await (!at && streamingLists && !watchRefused
+        return await (!at && streamingLists && resource.watchable
           ? streamingList(sink, signal)
           : pagedList(at, sink, signal));
       } catch (error) {

@@ -1,3 +1,4 @@
+import { USER_AGENT } from "../version.ts";
 import { type Clock, onAbort, systemClock } from "./clock.ts";
 import type { Connection } from "./connection.ts";
 import { Deadline } from "./deadline.ts";
@@ -73,6 +74,7 @@ export function createClient(
     signal.throwIfAborted();
     const headers: Record<string, string> = { accept };
     for (const [name, value] of Object.entries(extra)) headers[name.toLowerCase()] ??= value;
+    headers["user-agent"] ??= USER_AGENT;
     const secret = await bearer(action);
     if (secret) {
       secrets.push(secret);
@@ -129,7 +131,7 @@ export function createClient(
       // The status code says enough when its explanation cannot be read.
       const text = await collect(action, ERROR_BODY_BYTES, (consume) => read(response, consume)).catch(() => "");
       const retryAfterMs = parseRetryAfter(headers.get("retry-after"), clock.now());
-      throw statusError(action, status, parseOrUndefined(conceal(text, secrets)), retryAfterMs);
+      throw statusError(action, status, parseOrUndefined(conceal(text, secrets)), retryAfterMs, headers.get("server"));
     } finally {
       deadline.close();
     }

@@ -19,7 +19,8 @@ export const systemClock: Clock = {
           ? setTimeout(() => arm(left - LONGEST_TIMEOUT_MS), LONGEST_TIMEOUT_MS)
           : setTimeout(callback, left);
     };
-    arm(Math.max(0, ms));
+    // workerd cuts a delay to whole milliseconds, and its clock then never reaches the time that was waited for.
+    arm(Math.max(0, Math.ceil(ms)));
     return () => clearTimeout(timer);
   },
 };

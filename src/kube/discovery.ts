@@ -24,7 +24,10 @@ interface AggregatedResource {
 
 /** The answer of `/apis`: `items` where the server aggregates discovery, else `groups`. */
 interface GroupList {
-  items?: { metadata: { name: string }; versions?: { version: string; resources?: AggregatedResource[] }[] }[];
+  items?: {
+    metadata: { name: string };
+    versions?: { version: string; freshness?: string; resources?: AggregatedResource[] }[];
+  }[];
   groups?: { name: string; versions: { version: string }[]; preferredVersion?: { version: string } }[];
 }
 
@@ -32,6 +35,8 @@ interface GroupVersion {
   group: string;
   version: string;
   resources?: Resource[];
+  /** Its server is failing, so `resources` may lack some. */
+  stale?: boolean;
 }
 
 const AGGREGATED = ["v2", "v2beta1"]
@@ -86,16 +91,23 @@ export async function discover(client: KubeClient, name: string, signal?: AbortS
   if (short) return short;
   if (unavailable && qualifier && unavailable.reason !== "NotFound") throw unavailable;
   const why = 'the cluster cannot list it. Check "kubectl api-resources", or install its CRD.';
-  throw cannot("ResourceNotFound", action, why);
+  // The code says that the resource is certainly gone: every server that might have it answered, in any version.
+  const mayHaveIt = (g: GroupVersion): boolean =>
+    candidates.includes(g)
+      ? !!g.stale
+      : qualifier.endsWith(`.${g.group}`) && (g.stale || g.resources?.some(isNamed)) !== false;
+  const unsure = unavailable || groups.length === 0 || groups.some(mayHaveIt);
+  throw cannot("ResourceNotFound", action, why, { code: unsure ? undefined : 404 });
 }
 
 /** In the server's order of preference. */
 function groupVersions({ items, groups }: GroupList): GroupVersion[] {
   if (items) {
     return items.flatMap(({ metadata: { name: group }, versions = [] }) =>
-      versions.map(({ version, resources = [] }) => ({
+      versions.map(({ version, freshness, resources = [] }) => ({
         group,
         version,
+        stale: freshness === "Stale",
         resources: resources.flatMap((r) =>
           listable(
             { group, version },

@@ -62,10 +62,15 @@ export function cannot(reason: Reason, action: string, why: string, details?: De
   return new KubeError(reason, `cannot ${action}: ${why}`, details);
 }
 
-export function notKubernetes(action: string, details?: Details): KubeError {
-  const answer = details ? `HTTP ${details.code}` : "the answer";
+export function notKubernetes(action: string, details?: Details, from = ""): KubeError {
+  const answer = details ? `HTTP ${details.code}${from}` : "the answer";
   const why = `${answer} is not from Kubernetes. Check the server's URL, and any proxy or login page before it.`;
   return cannot("BadResponse", action, why, details);
+}
+
+/** Only a gateway gives these. A `Retry-After` on one is the gateway's habit, not the wish of the server behind it. */
+export function isGatewayStatus(code: number): boolean {
+  return code === 502 || code === 504 || code >= 520;
 }
 
 const INVALID: [Reason, string, string] = ["Invalid", "refused", "Correct what it names."];
@@ -82,17 +87,25 @@ const BY_CODE: Record<number, [reason: Reason, problem: string, remedy: string]>
   526: ["TlsError", "the certificate is not trusted", "Reach a private CA through a tunnel."],
 };
 
-/** The error for an HTTP failure or an `ERROR` event. `body` is a Kubernetes `Status`, unless a proxy answered. */
-export function statusError(action: string, code: number, body: unknown, retryAfterMs?: number): KubeError {
-  const {
-    kind,
-    message,
-    details: hints,
-  } = (body ?? {}) as { kind?: string; message?: unknown; details?: { retryAfterSeconds?: number } };
-  const details = { code, retryAfterMs: retryAfterMs ?? (Number(hints?.retryAfterSeconds) * 1000 || undefined) };
-  const said = typeof message === "string" ? ` (${message.slice(0, 500)})` : "";
+/**
+ * The error for an HTTP failure or an `ERROR` event. `body` is a Kubernetes `Status`, unless a proxy answered.
+ * `server` is the header of that name, which the API server does not send.
+ */
+export function statusError(
+  action: string,
+  code: number,
+  body: unknown,
+  retryAfter?: number,
+  server?: string | null,
+): KubeError {
+  const status = (body ?? {}) as { kind?: string; message?: unknown; details?: { retryAfterSeconds?: number } };
+  const isStatus = status.kind === "Status";
+  const asked = retryAfter ?? (Number(status.details?.retryAfterSeconds) * 1000 || undefined);
+  const details = { code, retryAfterMs: isStatus || !isGatewayStatus(code) ? asked : undefined };
+  const from = server && !isStatus ? ` from "${server.slice(0, 50)}"` : "";
+  const said = from + (typeof status.message === "string" ? ` (${status.message.slice(0, 500)})` : "");
   const known = BY_CODE[code];
-  if (kind !== "Status" && !said && (!known || known === INVALID)) return notKubernetes(action, details);
+  if (!isStatus && (!known || known === INVALID || code === 403)) return notKubernetes(action, details, said);
   const [reason, problem, remedy] = known ?? ["ServerError", `HTTP ${code}`, "Check the API server's health."];
   const grant = code === 403 && /^(list|watch) /.test(action) ? "Grant list and watch to this token." : remedy;
   return cannot(reason, action, `${problem}${said}. ${grant}`, details);
@@ -115,7 +128,7 @@ export function networkError(action: string, problem: string): KubeError {
 export function parseRetryAfter(header: string | null, now: number): number | undefined {
   if (!header) return undefined;
   const ms = /^\s*\d+(\.\d+)?\s*$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;
-  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+  return Number.isNaN(ms) ? undefined : Math.max(0, Math.ceil(ms));
 }
 
 /** Blanks each secret in a text that came from elsewhere and may quote one. */

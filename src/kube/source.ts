@@ -30,6 +30,8 @@ export interface Source {
   describe(verb: string): string;
   /** The server's present version, by a consistent read. */
   currentVersion(signal: AbortSignal): Promise<string | undefined>;
+  /** Whether the server says that it has not reached this version. */
+  lacks(version: string, signal: AbortSignal): Promise<boolean>;
   /**
    * Lists consistently, or exactly as things were `at` a version. No outcome means that the server cannot list in the
    * way that was tried, and that the next call will try another.

@@ -9,8 +9,8 @@ export type RequestMatch =
 export type Fault =
   /** Answer with a Kubernetes `Status`. */
   | { type: "status"; status: number; retryAfter?: number | string; message?: string }
-  /** Answer with a proxy's HTML page, by default as 502. */
-  | { type: "html"; status?: number }
+  /** Answer with a proxy's page, by default HTML with 502. */
+  | { type: "html"; status?: number; headers?: Record<string, string>; body?: string }
   /** Refuse the connection. */
   | { type: "refuse" }
   /** Never answer or, with `afterBytes`, stall part of the way through the body. */

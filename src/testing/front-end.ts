@@ -98,7 +98,9 @@ export class FrontEnd {
   #reply(exchange: Exchange): Reply {
     const { request, fault } = exchange;
     if (fault?.type === "html") {
-      return { status: fault.status ?? 502, headers: { "content-type": "text/html" }, body: PROXY_PAGE };
+      const { status = 502, body = PROXY_PAGE } = fault;
+      const headers = Object.entries(fault.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
+      return { status, headers: { "content-type": "text/html", ...Object.fromEntries(headers) }, body };
     }
     try {
       if (fault?.type === "status") throw new StatusError(fault.status, fault.message, fault);

@@ -25,18 +25,33 @@ function bundle(entry) {
   return build({ entryPoints: [`src/${entry}`], bundle: true, ...options });
 }
 
+/** The texts that a tool refuses as files of a folder, under the project's own settings. */
+async function refusedBy([tool, ...args], texts, folder = "src/kube") {
+  const cwd = await temporaryFolder();
+  mkdirSync(join(cwd, folder), { recursive: true });
+  for (const file of ["biome.json", "tsconfig.json", "package.json"]) copyFileSync(file, join(cwd, file));
+  writeFileSync(join(cwd, folder, "own.ts"), "export const own = 1;\n");
+  for (const [index, text] of texts.entries()) writeFileSync(join(cwd, folder, `probe-${index}.ts`), `${text}\n`);
+  const run = promisify(execFile)(resolve("node_modules/.bin", tool), args, { cwd });
+  const { stdout, stderr } = await run.catch((error) => error);
+  return texts.filter((_, index) => (stdout + stderr).includes(`probe-${index}.ts`));
+}
+
+it.for([
+  ["log", ["../base/platform.ts"], ["../settings/index.ts", "../watch/index.ts"]],
+  ["settings", ["../expression/index.ts"], ["../delivery/index.ts"]],
+  ["watch", ["../log/index.ts"], ["../log/row.ts", "../delivery/index.ts", "../query/index.ts", "../cluster/index.ts"]],
+  ["delivery/queue", ["../filter/once.ts", "../../log/index.ts"], ["../../watch/index.ts", "../../log/rows.ts"]],
+  ["query", ["../settings/index.ts"], ["../watch/index.ts", "../routes/index.ts", "node:fs"]],
+  ["cluster", ["../delivery/index.ts"], ["../delivery/queue/outbox.ts", "../fleet/index.ts"]],
+  ["routes", ["../cluster/index.ts"], ["../log/index.ts", "../runtime/cloudflare.ts"]],
+])("lets worker/%s import only the fronts below it, for types too", async ([folder, allowed, forbidden]) => {
+  const imports = (paths) => paths.flatMap((path) => [`import "${path}";`, `import type { T } from "${path}";`]);
+  const lint = ["biome", "lint", "--vcs-enabled=false", "--only=style/noRestrictedImports", "worker"];
+  expect(await refusedBy(lint, imports([...allowed, ...forbidden]), `worker/${folder}`)).toEqual(imports(forbidden));
+});
+
 describe("the core's boundary", () => {
-  /** The texts that a tool refuses as files of the core, under the project's own settings. */
-  async function refusedBy([tool, ...args], texts) {
-    const cwd = await temporaryFolder();
-    mkdirSync(join(cwd, "src/kube"), { recursive: true });
-    for (const file of ["biome.json", "tsconfig.json", "package.json"]) copyFileSync(file, join(cwd, file));
-    writeFileSync(join(cwd, "src/kube/own.ts"), "export const own = 1;\n");
-    for (const [index, text] of texts.entries()) writeFileSync(join(cwd, `src/kube/probe-${index}.ts`), `${text}\n`);
-    const run = promisify(execFile)(resolve("node_modules/.bin", tool), args, { cwd });
-    const { stdout, stderr } = await run.catch((error) => error);
-    return texts.filter((_, index) => (stdout + stderr).includes(`probe-${index}.ts`));
-  }
   const allowed = ['export * from "./own.ts";', 'export * from "../kube/own.ts";', "export const get = fetch;"];
 
   it("is kept by the linter, which refuses platforms and packages", async () => {

@@ -1,5 +1,4 @@
 /** All that can happen in a world. */
-import { resync } from "../../worker/delivery/upkeep.ts";
 import { type Plan, randomScope } from "./plan.ts";
 import type { World } from "./world.ts";
 
@@ -59,9 +58,15 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
       { type: "status", status: 429, retryAfter: 2 },
       { type: "status", status: dice.pick([401, 403, 500]) },
       { type: "html" },
+      { type: "html", status: 521, headers: { "retry-after": "7200" } },
       { type: "refuse" },
     ] as const;
     server.fail("watch", dice.pick(faults), { times: dice.int(1, 2) });
+    server.dropWatches();
+  },
+  /** A proxy refuses watches for a while, as a server does that has none. */
+  refuseWatch({ server, dice }) {
+    server.fail("watch", { type: "status", status: 405 }, { times: dice.int(1, 8) });
     server.dropWatches();
   },
   replay({ server, dice }) {
@@ -155,7 +160,36 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     world.truth.scope = randomScope(world.dice);
     return world.putWatch();
   },
+  /** An object goes while there is no watch, so only the next sync tells of it. */
+  async remakeWatch(world) {
+    const { machine, truth, receivers } = world;
+    const key = anyKey(world);
+    truth.write(key);
+    await world.clock.advance(world.dice.pick([0, 20, 1200]));
+    truth.rescopes++;
+    for (const receiver of receivers) receiver.watchDeleted();
+    await world.request(() => machine.cluster.watches.find("w") && machine.cluster.deleteWatch("w"));
+    truth.delete(key);
+    await world.putWatch();
+  },
 
+  async restoreWatchpost(world) {
+    const { machine, dice, clock, receivers } = world;
+    if (!machine.isUp) return;
+    const restore = machine.backUp();
+    for (let i = dice.int(1, 4); i > 0; i--) actions[dice.pick(["write", "remove", "recreate"] as const)](world);
+    await clock.advance(dice.pick([20, 1200]));
+    await actions.readEvents(world);
+    // With its history gone, the cluster cannot bring the same events again.
+    if (dice.chance(0.5)) actions.expire(world);
+    // Sequences follow the clock, and no restore is over within a millisecond.
+    await clock.advance(1);
+    world.wasRestored = true;
+    restore(() => {
+      for (const receiver of receivers) receiver.watchpostRestored();
+    });
+    await clock.advance(5000);
+  },
   crash({ machine, dice }) {
     if (!machine.isUp) return;
     machine.downtimeMs = dice.pick([0, 100, 5000]);
@@ -185,13 +219,25 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     return world.putWatch();
   },
   resync(world) {
-    const { name } = world.dice.pick(world.receivers);
-    return world.request(() => world.machine.cluster.webhooks.get(name).upkeep(resync));
+    const { name, tally } = world.dice.pick(world.receivers);
+    tally.resynced = true;
+    return world.request(() => world.machine.cluster.webhooks.get(name).resync());
   },
-  retryDead(world) {
-    const receiver = world.dice.pick(world.receivers);
-    receiver.acknowledgedThrough = "";
-    return world.request(() => world.machine.cluster.webhooks.clearDeadLetters(receiver.name, "retry"));
+  retryDead: (world) => world.retryDead(world.dice.pick(world.receivers)),
+  async readEvents({ machine, reader, clock }) {
+    if (machine.isUp) void reader.read(machine.cluster);
+    await clock.advance(0);
+  },
+  /** A watch that says `live`, with no warning, is connected or about to be. */
+  async checkLive({ machine, server, plan, clock, fail }) {
+    const claimsLive = () => {
+      const status = machine.isUp && machine.cluster.watches.get("w").status;
+      return status && status.phase === "live" && !status.lastError;
+    };
+    for (let waited = 0; !plan.library && claimsLive() && server.openWatches.length === 0; waited += 250) {
+      if (waited > 6000) return fail("never silent", "the watch is live with no connection");
+      await clock.advance(250);
+    }
   },
   readStatus({ machine, receivers, dice }) {
     if (!machine.isUp) return;

@@ -1,31 +1,8 @@
 /** The Worker's behaviour over hours and days, and under faults that workerd cannot be made to show. */
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { actions } from "./actions.ts";
 import { SECRET } from "./receiver.ts";
-import { World } from "./world.ts";
-
-const [MINUTE, HOUR] = [60_000, 3_600_000];
-
-async function start(webhook: object = {}, keys = 3) {
-  const world = new World(1, {
-    ...{ scope: {}, pageSize: 500, relistSeconds: 30 * 86_400, subrequestLimit: Number.POSITIVE_INFINITY, server: {} },
-    history: { historySeconds: 86_400, historyBytes: 2 ** 29 },
-    webhooks: [{ existing: true, ...webhook }],
-  });
-  onTestFinished(() => {
-    world.machine.cluster.stop();
-    expect([...world.violations, ...world.machine.errors]).toEqual([]);
-  });
-  for (let i = 0; i < keys; i++) world.truth.write(`a/k${i}`);
-  await world.register();
-  await world.clock.advance(MINUTE);
-  const { machine, receivers } = world;
-  return {
-    ...{ world, ...world, receiver: receivers[0] },
-    watch: () => machine.cluster.watches.get("w").status,
-    webhook: () => machine.cluster.webhooks.get("h0").status,
-  };
-}
+import { HOUR, MINUTE, start } from "./start.ts";
 
 it("notices a silent connection within two minutes, and loses nothing", async () => {
   const { server, truth, clock, receiver, world } = await start();
@@ -171,7 +148,24 @@ it("does not send a dead letter again once a later event of its object has been 
   for (let i = 0; i < 100; i++) truth.write("a/k2");
   await clock.advance(MINUTE);
   expect(webhook().lost).toBeGreaterThan(0);
-  const retried = machine.cluster.webhooks.clearDeadLetters("h0", "retry");
+  const retried = machine.cluster.webhooks.get("h0").clearDeadLetters("retry");
   await clock.advance(1000);
   expect(await retried).toMatchObject({ queued: 1, overtaken: 1 });
+});
+
+it("retries by default at growing intervals for three days, and then keeps a dead letter", async () => {
+  const { truth, clock, receiver, webhook, world, server } = await start();
+  server.configure({ bookmarks: false });
+  receiver.poison.add("a/k0");
+  truth.write("a/k0");
+  await clock.advance(71 * HOUR);
+  expect(webhook()).toMatchObject({ phase: "retrying", pending: 1, deadLetters: 0 });
+  await clock.advance(9 * HOUR);
+  expect(webhook()).toMatchObject({ pending: 0, deadLetters: 1, failures: 13 });
+
+  const times = world.lines.filter((line) => line.endsWith("=> 422")).map(Number.parseFloat);
+  const hours = [1, 3, 7, 12, 24, 24].map((count) => count * 3600);
+  for (const [index, seconds] of [1, 5, 30, 120, 600, 1800, ...hours].entries()) {
+    expect(times[index + 1] - times[index]).toSatisfy((gap) => gap >= seconds && gap <= seconds * 1.1 + 0.31);
+  }
 });

@@ -3,8 +3,9 @@ import { DatabaseSync, type StatementSync } from "node:sqlite";
 import { sleep } from "../../src/kube/clock.ts";
 import type { Fetch } from "../../src/kube/connection.ts";
 import type { FakeClock } from "../../src/testing/index.ts";
-import { Host } from "../../worker/cluster/host.ts";
-import type { Platform } from "../../worker/platform.ts";
+import { Isolate } from "../../worker/base/isolate.ts";
+import type { Platform } from "../../worker/base/platform.ts";
+import { Host } from "../../worker/cluster/index.ts";
 
 const never = () => new Promise<never>(() => {});
 
@@ -15,6 +16,8 @@ interface MachineOptions {
   /** SQL that makes the database as an earlier life left it. */
   stored?: string;
   keyLagRows?: number;
+  /** That of other machines, whose memory it shares. */
+  isolate?: Isolate;
 }
 
 /**
@@ -29,6 +32,8 @@ export class Machine {
   readonly #random: () => number;
   readonly #fetch: Fetch;
   readonly #keyLagRows: number | undefined;
+  readonly #isolate: Isolate | undefined;
+  #beforeBoot = () => {};
   #life = new AbortController();
   #cancelAlarm = () => {};
   #depth = 0;
@@ -43,12 +48,14 @@ export class Machine {
   alarmAt: number | undefined;
   readonly errors: string[] = [];
 
-  constructor(clock: FakeClock, random: () => number, fetch: Fetch, { stored, keyLagRows }: MachineOptions = {}) {
+  constructor(clock: FakeClock, random: () => number, fetch: Fetch, options: MachineOptions = {}) {
+    const { stored, keyLagRows, isolate } = options;
     if (stored) this.#db.exec(stored);
     this.#clock = clock;
     this.#random = random;
     this.#fetch = fetch;
     this.#keyLagRows = keyLagRows;
+    this.#isolate = isolate;
     this.#boot();
   }
 
@@ -76,10 +83,30 @@ export class Machine {
     this.#life.abort();
     this.#clock.after(this.downtimeMs, () => {
       this.#db.exec("ROLLBACK TO death; RELEASE death");
+      this.#beforeBoot();
+      this.#beforeBoot = () => {};
       this.#boot();
       // The watchdog's part.
-      if (this.alarmAt === undefined) this.host.cluster?.rearm();
+      if (this.alarmAt === undefined) this.host.cluster?.scheduler.rearm();
     });
+  }
+
+  /** Copies the database, and returns the function that stops the machine and starts it from the copy. */
+  backUp() {
+    const tables = this.#db.prepare("SELECT name FROM sqlite_master WHERE type = 'table'").all();
+    const copy = tables.map(({ name }) => ({ name, rows: this.#db.prepare(`SELECT * FROM ${name}`).all() }));
+    return (onRestored: () => void) => {
+      this.crash();
+      this.#beforeBoot = () => {
+        for (const { name, rows } of copy) {
+          this.#db.exec(`DELETE FROM ${name}`);
+          for (const values of rows.map(Object.values)) {
+            this.#db.prepare(`INSERT INTO ${name} VALUES (${values.map(() => "?")})`).run(...values);
+          }
+        }
+        onRestored();
+      };
+    };
   }
 
   close() {
@@ -104,6 +131,7 @@ export class Machine {
       after: (ms: number, callback: () => void) => this.#clock.after(ms, () => life.aborted || callback()),
     };
     const connections = new Set<AbortController>();
+    const waiting = new Set<AbortController>();
     life.addEventListener("abort", () => {
       for (const connection of connections) connection.abort();
     });
@@ -124,17 +152,23 @@ export class Machine {
         const connection = new AbortController();
         connections.add(connection);
         init.signal?.addEventListener("abort", () => connection.abort(init.signal?.reason));
-        const response = await this.#fetch(url, { ...init, signal: connection.signal });
+        connection.signal.addEventListener("abort", () => waiting.delete(connection));
+        if (waiting.add(connection).size > 6) this.errors.push("more than six requests wait for their headers");
+        const response = await this.#fetch(url, { ...init, signal: connection.signal }).finally(() =>
+          waiting.delete(connection),
+        );
         return life.aborted ? never() : response;
       },
       binding: () => undefined,
       setAlarm: (time) => life.aborted || this.#setAlarm(time),
-      breathe: () => sleep(clock, 0),
-      log: (level, message) => {
+      yield: () => sleep(clock, 0),
+      report: (level, message) => {
         const expected = life.aborted || /database is full|events lost/.test(message);
         if (level === "error" && !expected) this.errors.push(message);
       },
       allowPrivateUrls: true,
+      isCloudflare: true,
+      isolate: this.#isolate ?? new Isolate(),
       keyLagRows: this.#keyLagRows,
     };
   }
@@ -146,7 +180,7 @@ export class Machine {
       if (!this.isUp) return this.#setAlarm(time + 1000);
       this.alarmAt = undefined;
       this.#subrequests = 0;
-      void this.host.cluster?.heartbeat();
+      void this.host.cluster?.scheduler.onAlarm();
     });
   }
 
@@ -158,7 +192,7 @@ export class Machine {
     const statement = this.#statements.get(query) ?? this.#db.prepare(query);
     this.#statements.set(query, statement);
     const rows = statement.all(...params);
-    if (!query.startsWith("SELECT")) this.#committed();
+    if (!/^(SELECT|WITH)/.test(query)) this.#committed();
     return rows;
   }
 

@@ -7,6 +7,11 @@ import type { runSeed } from "./run.ts";
 
 const RULES = "src/informer/rules.ts";
 const REFLECTOR = "src/informer/reflector.ts";
+const SENDER = "worker/delivery/queue/sender.ts";
+const SYNCS = "worker/delivery/queue/syncs.ts";
+const EVENTS = "worker/query/events.ts";
+
+const isTight = (plan: Plan) => plan.history.historyBytes < 2 ** 20;
 
 /** `needs` passes over the seeds that cannot meet the fault. */
 export const MUTANTS: [
@@ -30,18 +35,12 @@ export const MUTANTS: [
     (plan) => plan.server.emptyListVersion && plan.weights.stale,
   ],
   ["the checkpoint never moves back", RULES, "if (age < 0) return checkpoint;", ""],
-  [
-    "a deletion needs the stored UID",
-    RULES,
-    "stored?.uid !== entry.uid ||",
-    "!stored ||",
-    (plan) => plan.weights.stale,
-  ],
+  ["a deletion needs the stored UID", RULES, "isReplaced(stored, entry) ||", "", (plan) => plan.weights.stale],
   ["a deletion older than the stored version is a replay", RULES, "|| age < 0) return [];", ") return [];"],
   ["a deletion's version is not yet the checkpoint", RULES, 'if (type !== "DELETED") return', "return"],
-  ["a new UID is a deletion and an addition", RULES, "if (stored.uid !== entry.uid)", "if (false)"],
+  ["a new UID is a deletion and an addition", RULES, "if (isReplaced(stored, entry))", "if (false)"],
   ["a new version with the same content is no event", RULES, "if (!known.sameContent(entry))", "if (true)"],
-  ["a list's version is compared by equality", RULES, "age === 0 && stored?.uid", "stored?.uid"],
+  ["a list's version is compared by equality", RULES, "age === 0 && !isReplaced", "!isReplaced"],
   ["after a restore, content is compared too", RULES, " && !checkpoint.rewound;", ";"],
   ["what goes back says rewind", RULES, 'checkpoint.rewound || age < 0 ? "rewind" : "relist"', '"relist"'],
   [
@@ -65,8 +64,13 @@ export const MUTANTS: [
     (plan) => plan.weights.interruptRelist,
   ],
   ["versions are numbers", "src/kube/versions.ts", "a.length - b.length || ", ""],
-  ["a complete list shows the deletions", REFLECTOR, "for (const key of gone) store", "for (const key of []) store"],
-  ["a damaged list proves no deletion", REFLECTOR, "(partial || repairAt)", "partial"],
+  [
+    "a complete list shows the deletions",
+    REFLECTOR,
+    "for (const key of gone) deleted",
+    "for (const key of []) deleted",
+  ],
+  ["a damaged list proves no deletion", REFLECTOR, "outcome.partial || repairAt", "outcome.partial"],
   ["a periodic relist is exact", REFLECTOR, /await guard\?\.\(\);\s+return \(\) => list\(latest\)/, "return list"],
   [
     "an unreadable line leads to a relist",
@@ -77,21 +81,74 @@ export const MUTANTS: [
   ],
   [
     "a first list gives no events",
-    "worker/cluster/stream-store.ts",
-    "if (!this.#context.isSynced()) this.#putSilently",
-    "if (false) this.#putSilently",
+    "worker/watch/stream-store.ts",
+    "if (!isSynced()) return this.#putSilently",
+    "if (false) return this.#putSilently",
   ],
-  ["a start finds the keys that were waiting", "worker/log/key-writer.ts", "this.#recover(written);", ""],
-  ["a relist writes the waiting keys", "worker/cluster/stream-store.ts", "this.#context.cache.keys.flush();", ""],
   [
-    "an acknowledgement is saved before its key's next event leaves",
-    "worker/delivery/outbox.ts",
-    "books.unrecorded.has(lane)",
-    "false",
+    "a start finds the keys that were waiting",
+    "worker/log/key-writer.ts",
+    "this.#recover(this.#written.value)",
+    "this.#recover(Infinity)",
   ],
-  ["an update that was attempted is not merged", "worker/delivery/intake.ts", "last.attempted || ", ""],
-  ["an overtaken dead letter is not sent again", "worker/delivery/upkeep.ts", "letter.overtaken ?", "false ?"],
+  ["a relist writes the waiting keys", "worker/log/listing.ts", "keyWriter.flush(watch)", "{}"],
+  ["an acknowledgement is saved before its key's next event leaves", SENDER, "unrecorded.has(lane)", "false"],
+  ["an update that was attempted is not merged", "worker/delivery/queue/intake.ts", "last.attempted || ", ""],
+  ["an overtaken dead letter is not sent again", "worker/delivery/queue/outbox.ts", "letter.overtaken ?", "false ?"],
   ["trimming spares what a webhook still needs", "worker/cluster/retention.ts", "row.seq <= needed && ", ""],
+  [
+    "a start moves the head up to the clock",
+    "worker/log/log.ts",
+    "if (now > head.seq)",
+    "if (false)",
+    (plan) => plan.weights.restoreWatchpost,
+  ],
+  [
+    "a position from a lost future is refused",
+    EVENTS,
+    " || !log.hasPassed(position.seq)",
+    "",
+    (plan) => plan.weights.restoreWatchpost,
+  ],
+  [
+    "a position from before a watch was made again is refused",
+    EVENTS,
+    "Math.max(seq, knows) < this.#remadeAt(watches)",
+    "false",
+    (plan) => plan.weights.remakeWatch,
+  ],
+  [
+    "a reader of events gets what a wider watch took in",
+    EVENTS,
+    'type === "gained" || ',
+    "",
+    (plan) => plan.weights.rescope,
+  ],
+  [
+    "polling ends when a watch is served again",
+    REFLECTOR,
+    "return justListed ? poll : list;",
+    "for (;;) await list().then(poll);",
+    (plan) => plan.weights.refuseWatch,
+  ],
+  [
+    "a gateway's Retry-After is not obeyed",
+    "src/kube/errors.ts",
+    "isStatus || !isGatewayStatus(code)",
+    "true",
+    (plan) => plan.weights.watchFault,
+  ],
+  ["synced waits for older events", SYNCS, "parked.anyThrough(watch, marker)", "undefined"],
+  ["synced overtakes older dead letters", SYNCS, "dead.overtakeWatch(watch, marker);", ""],
+  [
+    "an object that a pass has not reached goes before its first change",
+    SYNCS,
+    "row.prev <= sync.marker",
+    "false",
+    isTight,
+  ],
+  ["an event in flight is not counted as lost", "worker/delivery/queue/queue.ts", " && item !== spared", "", isTight],
+  ["the API server and the webhooks share six connections", "worker/cluster/connections.ts", "all: 6", "all: 8"],
 ];
 
 /** Bundles the simulation with one fault in the product, and returns its `runSeed`. */

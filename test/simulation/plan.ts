@@ -46,7 +46,10 @@ export function plan(dice: Dice) {
     subrequestLimit: pick([50, 12, Number.POSITIVE_INFINITY]),
     scope: randomScope(dice),
     relistSeconds: pick([21_600, 21_600, 40]),
-    history: { historySeconds: pick([86_400, 20]), historyBytes: !lossless && chance(0.15) ? 6000 : 2 ** 29 },
+    history: {
+      historySeconds: pick([86_400, 20]),
+      historyBytes: !lossless && chance(0.2) ? pick([1024, 6000, 6000, 20_000]) : 2 ** 29,
+    },
     server: {
       streamingList: emptyListVersion ? "unprocessable" : pick(["works", "error-event", "unprocessable", "never-ends"]),
       expiredWatch: pick(["event", "status"]),
@@ -92,6 +95,11 @@ export function plan(dice: Dice) {
       resync: sometimes(1),
       retryDead: sometimes(1),
       readStatus: 1,
+      readEvents: 2,
+      checkLive: sometimes(1),
+      refuseWatch: lossy(1),
+      remakeWatch: lossy(1),
+      restoreWatchpost: lossy(1),
     },
   };
 }

@@ -30,11 +30,19 @@ export class Receiver {
   readonly #acknowledged = new Map<string, number>();
   readonly #mirror = new Map<string, { line: string; sequence: string }>();
   readonly name: string;
-  readonly judge: Judge;
+  /** What each id, and each sequence of a change, has stood for. These hold even when Watchpost is restored. */
+  readonly #meanings = new Map<string, string>();
+  #syncedAt = "";
+  /** It has been sent every event for as long as it has existed, if its settings allow. */
+  #unbroken = true;
+  /** What the counts in its webhook's status must agree with. */
+  readonly tally = { requests: 0, failures: 0, changes: 0, ofSyncs: 0, overtaken: 0, merges: false, resynced: false };
+  judge: Judge;
   settings: Record<string, unknown>;
   /** No setting has left out any event. */
   unfiltered: boolean;
   failureRate = 0;
+  delaysMs = [0, 1, 5, 40, 300];
   outage = false;
   /** How many the last request had. */
   signatures = 0;
@@ -46,7 +54,21 @@ export class Receiver {
     this.name = name;
     this.settings = { url: `https://receiver.invalid/${name}`, secret: SECRET, watches: ["w"], ...settings };
     this.unfiltered = !["types", "trigger", "filter", "once"].some((setting) => setting in settings);
-    this.judge = new Judge(context.truth, (guarantee, what) => context.fail(guarantee, `${name}: ${what}`));
+    this.judge = this.#newJudge();
+    this.tally.merges = settings.mode === "latest";
+  }
+
+  /** The objects of a deleted watch go with no event. */
+  watchDeleted() {
+    this.#unbroken = false;
+  }
+
+  /** Watchpost has gone back to a copy of its database, so it may send anything again that followed the copy. */
+  watchpostRestored() {
+    this.#unbroken = false;
+    this.#syncedAt = this.acknowledgedThrough = "";
+    this.judge = this.#newJudge();
+    for (const map of [this.#texts, this.#lastId, this.#acknowledged]) map.clear();
   }
 
   get mirror() {
@@ -55,9 +77,9 @@ export class Receiver {
 
   /** So far it has been sent every event, though perhaps merged. */
   get whole() {
-    const { lost } = this.#context.machine().cluster.webhooks.get(this.name).outbox.books.progress.counts;
+    const { lost } = this.#context.machine().cluster.webhooks.get(this.name).outbox.status;
     const neverDead = ((this.settings.retrySeconds as number[]) ?? []).length > 100;
-    return this.unfiltered && this.settings.existing === true && neverDead && lost === 0;
+    return this.unfiltered && this.settings.existing === true && neverDead && lost === 0 && this.#unbroken;
   }
 
   receive({ headers, body, signal }: RequestInit): Promise<Response> {
@@ -78,6 +100,9 @@ export class Receiver {
     const answer = this.#answer(events.map(({ subject }) => subject));
     trace(`${this.name} <- ${events.map(describe).join(", ")} => ${answer}`);
     for (const event of events) this.#check(event);
+    this.tally.requests++;
+    if (answer !== 200) this.tally.failures++;
+    else for (const { data } of events) this.tally[data.syncId ? "ofSyncs" : "changes"]++;
     if (inFlight.add(events).size > 4) fail("bounded", "more than four requests in flight");
     if (answer === 200 || answer === "lose-answer") for (const event of events) this.#apply(event);
 
@@ -92,13 +117,17 @@ export class Receiver {
         const headers = new Map(answer === 429 ? [["retry-after", "3"]] : []);
         resolve({ ok: answer === 200, status: answer, headers, body: null } as unknown as Response);
       };
-      const cancel = answer === "hang" ? () => {} : clock.after(dice.pick([0, 1, 5, 40, 300]), respond);
+      const cancel = answer === "hang" ? () => {} : clock.after(dice.pick(this.delaysMs), respond);
       signal?.addEventListener("abort", () => {
         cancel();
         end();
         reject(signal.reason);
       });
     });
+  }
+
+  #newJudge() {
+    return new Judge(this.#context.truth, (guarantee, what) => this.#context.fail(guarantee, `${this.name}: ${what}`));
   }
 
   #answer(subjects: string[]): Answer {
@@ -122,6 +151,13 @@ export class Receiver {
     this.#texts.set(id, text);
     this.#lastId.set(key, id);
     if (sequence <= this.acknowledgedThrough) fail("at least once", "is at or before acknowledgedThrough");
+    if (sequence < this.#syncedAt || (key && sequence === this.#syncedAt))
+      fail("no stale event", "follows a later synced");
+    const meaning = `${event.type} ${key} ${data.object?.data.n}`;
+    for (const name of data.syncId ? [id] : [id, sequence]) {
+      if ((this.#meanings.get(name) ?? meaning) !== meaning) fail("at least once", `uses ${name} again`);
+      this.#meanings.set(name, meaning);
+    }
     if (earlier !== undefined) {
       if (earlier !== text) fail("at least once", "has changed");
       if (key && lastId !== id) fail("no stale event", "is repeated after a later event");
@@ -145,12 +181,13 @@ export class Receiver {
     const watch = machine().cluster.watches.find("w");
     if (!watch || truth.restores + truth.rescopes > 0) return;
     if (!watch.record.synced) fail("cache first", "before the first list is complete");
-    const cached = JSON.parse(watch.cache.objects.get(metadata) ?? "null");
+    const cached = JSON.parse(watch.objects.get(metadata) ?? "null");
     this.judge.checkCache(seen, cached ? { uid: cached.metadata.uid, n: cached.data.n } : undefined);
   }
 
   #apply({ type, subject, sequence, data }: ReturnType<typeof JSON.parse>) {
     if (type.endsWith("synced")) {
+      this.#syncedAt = sequence;
       for (const [key, row] of this.#mirror) if (row.sequence < sequence) this.#mirror.delete(key);
     } else if (type.endsWith("deleted")) {
       this.#mirror.delete(subject);

@@ -32,6 +32,7 @@ export async function runSeed(seed: number) {
   }
 
   if (violations.length === 0) await calm(world, library);
+  if (violations.length === 0 && machine.lapses === 1) checkCounts(world);
   if (violations.length === 0 && plan.lossless) checkEveryVersion(world, baseline);
   if (violations.length === 0 && plan.history.historySeconds < 60) await checkTrimmed(world);
   for (const message of machine.errors) world.fail("never silent", `an unexpected error: ${message}`);
@@ -55,16 +56,14 @@ async function calm(world: World, library: ReturnType<typeof runLibrary> | undef
   for (const receiver of receivers) {
     receiver.settings.paused = false;
     await world.putWebhook(receiver);
-    await world.request(() => machine.cluster.webhooks.clearDeadLetters(receiver.name, "retry"));
+    await world.retryDead(receiver);
   }
 
   const expected = `${truth.expected()}`;
   const watch = () => machine.cluster.watches.get("w");
   const cached = () =>
-    watch()
-      .cache.keys.after({ namespace: "", name: "" }, 10_000)
-      .filter(({ live }) => live)
-      .map((key) => JSON.parse(watch().cache.objects.body(key)))
+    [...watch().objects.asOf(Number.POSITIVE_INFINITY, { namespace: "", name: "" }, 10_000)]
+      .flatMap(([name]) => JSON.parse(watch().objects.get(name) ?? "[]"))
       .map(({ metadata: m, data }) => `${m.namespace}/${m.name} ${m.uid} ${data.n}`)
       .sort();
   const isLive = () =>
@@ -78,12 +77,40 @@ async function calm(world: World, library: ReturnType<typeof runLibrary> | undef
     const state = `pending ${pending()}, library ${library?.hasConverged()}, ${JSON.stringify(watch().status)}`;
     return fail("nothing lost", `the cache has [${cached()}], the cluster [${expected}]; ${state}`);
   }
+  if (!(await world.until(() => server.openWatches.length > 0, HOUR_MS))) fail("never silent", "it watches no more");
+  // The docs ask for a resync after a restore, since the copy knows nothing of what a mirror was sent later.
+  if (world.wasRestored) {
+    for (const { name } of receivers) await world.request(() => machine.cluster.webhooks.get(name).resync());
+    if (!(await world.until(() => pending().every((count) => count === 0), HOUR_MS)))
+      fail("nothing lost", "a sync never ends");
+  }
+  for (const _ of ["may be refused", "starts again"]) await actions.readEvents(world);
+  if (`${world.reader.mirror}` !== expected)
+    fail("nothing lost", `a reader has [${world.reader.mirror}], not [${expected}]`);
   if (watch().status.objects !== truth.expected().length) fail("faithful", "the status counts the objects wrong");
   for (const { name, unfiltered, settings, mirror } of receivers) {
     if (unfiltered && settings.existing && `${mirror}` !== expected)
       fail("at least once", `${name} has [${mirror}], not [${expected}]`);
   }
   if (machine.alarmAt === undefined) fail("never silent", "there is no alarm");
+}
+
+/** With no restart, a status agrees with what the receiver saw, and each event has come to exactly one end. */
+function checkCounts({ machine, receivers, truth, fail }: World) {
+  const { added, updated, deleted } = machine.cluster.watches.get("w").activity.totals;
+  for (const { name, tally, unfiltered, settings } of receivers) {
+    const { attempts, failures, delivered, lost, deadLetters } = machine.cluster.webhooks.get(name).status;
+    const [said, seen] = [
+      `${[attempts, failures, delivered]}`,
+      `${[tally.requests, tally.failures, tally.changes + tally.ofSyncs]}`,
+    ];
+    if (said !== seen) fail("never silent", `${name} counts ${said} attempts, failures and events, not ${seen}`);
+    if (!unfiltered || tally.merges || truth.rescopes > 0) continue;
+    const surplus = tally.changes + lost + deadLetters + tally.overtaken - (added + updated + deleted);
+    // The objects of a sync can be lost too.
+    if (surplus < 0 || (surplus > 0 && !settings.existing && !tally.resynced))
+      fail("never silent", `${name} counts ${surplus} too many`);
+  }
 }
 
 function checkEveryVersion(world: World, baseline: { versions: number; fullLists: number }) {

@@ -2,6 +2,7 @@ import { FakeClock, SimulatedApiServer } from "../../src/testing/index.ts";
 import { type Dice, dice } from "./dice.ts";
 import { Machine } from "./machine.ts";
 import { type Plan, plan } from "./plan.ts";
+import { Reader } from "./reader.ts";
 import { Receiver } from "./receiver.ts";
 import { Truth } from "./truth.ts";
 
@@ -15,11 +16,14 @@ export class World {
   readonly truth: Truth;
   readonly machine: Machine;
   readonly receivers: Receiver[];
+  readonly reader = new Reader();
   readonly violations: string[] = [];
   readonly lines: string[] = [];
   /** Lists by the Worker that were neither a probe nor exact. */
   fullLists = 0;
   relistSeconds: number;
+  /** Watchpost has been started from a copy of its database. */
+  wasRestored = false;
   restore: (() => void) | undefined;
 
   constructor(seed: number, overrides: Partial<Plan> = {}) {
@@ -72,11 +76,11 @@ export class World {
         (error) => {
           if (!machine.isUp || machine.lapses !== lapses) return;
           done = true;
-          if (error.status !== 409) this.fail("never silent", `a request failed: ${error.stack}`);
+          if (error.kind !== "conflict") this.fail("never silent", `a request failed: ${error.stack}`);
         },
       );
       await clock.advance(0);
-      if (machine.isUp && machine.lapses === lapses && done) return machine.cluster.arm();
+      if (machine.isUp && machine.lapses === lapses && done) return machine.cluster.scheduler.wakeWithin();
       machine.full = false;
     }
   }
@@ -90,7 +94,17 @@ export class World {
     return this.request(() => this.machine.cluster.watches.put("w", { ...settings, ...this.truth.scope }));
   }
 
-  putWebhook({ name, settings }: Receiver) {
+  retryDead(receiver: Receiver) {
+    receiver.acknowledgedThrough = "";
+    return this.request(async () => {
+      receiver.tally.overtaken += (
+        await this.machine.cluster.webhooks.get(receiver.name).clearDeadLetters("retry")
+      ).overtaken;
+    });
+  }
+
+  putWebhook({ name, settings, tally }: Receiver) {
+    tally.merges ||= settings.mode === "latest";
     return this.request(() => this.machine.cluster.webhooks.put(name, settings));
   }
 

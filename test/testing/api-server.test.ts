@@ -212,6 +212,15 @@ describe("faults", () => {
     expect((await api.call("GET", PODS)).code).toBe(200);
   });
 
+  it("gives a proxy's page the headers and the body that are asked for", async () => {
+    const { server } = setUp();
+    const headers = { Server: "edge", "Content-Type": "text/plain" };
+    server.fail("list", { type: "html", status: 521, headers, body: "origin down" });
+    const page = await server.fetch(`${server.connection.server}${PODS}`);
+    expect([page.status, await page.text()]).toEqual([521, "origin down"]);
+    expect(Object.fromEntries(page.headers)).toEqual({ server: "edge", "content-type": "text/plain" });
+  });
+
   it("refuses connections once, or while it is down", async () => {
     const { server, api, follow } = setUp();
     const refused = () => expect(api.call("GET", PODS)).rejects.toMatchObject({ cause: { code: "ECONNREFUSED" } });

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { compileSelectors, parseFieldSelector, parseLabelSelector } from "../../src/kube/selectors.ts";
-import { impliesField, impliesLabel } from "../../worker/routes/kube/implication.ts";
+import { impliesField, impliesLabel } from "../../worker/query/kube/implication.ts";
 
 const OBJECTS = [undefined, "", "x", "y", "z", "0", "1", "2", "02", "3", "4"].map((k) => ({
   metadata: { labels: k === undefined ? { j: "x" } : { j: "x", k } },

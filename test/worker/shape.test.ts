@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { parseExact } from "../../src/kube/json.ts";
-import { parserFor, shaper } from "../../worker/cluster/shape.ts";
 import { watchSettings } from "../../worker/settings/watch.ts";
+import { parserFor, shaper } from "../../worker/watch/shape.ts";
 
 const settings = watchSettings.parse({ resource: "widgets" });
 const shape = shaper(settings, "secret");

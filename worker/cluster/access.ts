@@ -1,66 +1,26 @@
-import { problemOf, type Problem as StreamProblem } from "../../src/informer/health.ts";
+import { problemOf } from "../../src/informer/health.ts";
 import { createClient, type KubeClient } from "../../src/kube/client.ts";
-import { hasReason, KubeError, toKubeError } from "../../src/kube/errors.ts";
+import { KubeError, toKubeError } from "../../src/kube/errors.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
-import type { Database } from "../log/database.ts";
-import { Records } from "../log/records.ts";
-import { Undoable } from "../log/undoable.ts";
-import type { Platform } from "../platform.ts";
-import { Problem } from "../problem.ts";
-import { keepCredentials, requirePublicHttps } from "../settings/addresses.ts";
-import { type ClusterSettings, clusterSettings } from "../settings/cluster.ts";
-import { parseSettings } from "../settings/fields.ts";
-import type { Subrequests } from "./subrequests.ts";
+import type { Context, Stored } from "../log/index.ts";
+import { type ClusterSettings, type Failure, originOf } from "../settings/index.ts";
+import { type ClusterRecord, objectionToServer, routeOf } from "./cluster-record.ts";
+import type { Connections } from "./connections.ts";
 import { readClaims, renewalTime, requestToken } from "./token.ts";
-
-export interface ClusterRecord {
-  name: string;
-  settings: ClusterSettings;
-  /** Used in place of `settings.token`, which stays so that sending it again changes nothing. */
-  renewedToken?: string | undefined;
-  /** The route on which `uid` was last confirmed. */
-  verifiedRoute?: string | undefined;
-}
-
-export function clusterRecords(db: Database): Records<ClusterRecord> {
-  return new Records(db, "cluster");
-}
-
-/** Where requests go. When it changes, another cluster may be answering. */
-export function routeOf({ server, binding = "" }: ClusterSettings): string {
-  return `${binding} ${new URL(server).href.replace(/\/+$/, "")}`;
-}
-
-/** Returns the settings that a `PUT` of `body` would store, or throws the reason why not. */
-export function checkCluster(body: unknown, stored: ClusterSettings | undefined, platform: Platform): ClusterSettings {
-  const given = parseSettings(clusterSettings, body);
-  const settings = keepCredentials(given, stored, { body, urlField: "server", fields: ["token", "headers"] });
-  if ((body as ClusterSettings).uid === undefined && stored?.uid) settings.uid = stored.uid;
-  if (settings.binding && !platform.binding(settings.binding)) {
-    throw Problem.ofField("binding", "the Worker has no such binding. Add it to wrangler.toml and deploy");
-  }
-  if (!settings.binding && !platform.allowPrivateUrls) requirePublicHttps("server", settings.server);
-  if (settings.renewToken && !readClaims(settings.token)) {
-    throw Problem.ofField("renewToken", 'needs a ServiceAccount token that expires, as from "kubectl create token"');
-  }
-  return settings;
-}
 
 /** How a cluster is reached: its settings, its present token, and the check that it is still the same cluster. */
 export class Access {
-  readonly #db: Database;
-  readonly #platform: Platform;
-  readonly #subrequests: Subrequests;
-  readonly #record: Undoable<ClusterRecord>;
+  readonly #context: Context;
+  readonly #connections: Connections;
+  readonly #record: Stored<ClusterRecord>;
   #current = new AbortController();
   #verifying: Promise<void> | undefined;
-  renewalError: StreamProblem | undefined;
+  renewalError: Failure | undefined;
 
-  constructor(db: Database, platform: Platform, subrequests: Subrequests, record: ClusterRecord) {
-    this.#db = db;
-    this.#platform = platform;
-    this.#subrequests = subrequests;
-    this.#record = new Undoable(db, record);
+  constructor(context: Context, connections: Connections, record: Stored<ClusterRecord>) {
+    this.#context = context;
+    this.#connections = connections;
+    this.#record = record;
   }
 
   get settings(): ClusterSettings {
@@ -75,35 +35,43 @@ export class Access {
     return this.#record.value.renewedToken ?? this.settings.token;
   }
 
-  client(): KubeClient {
+  /** Why the stored settings may not be used, if so. */
+  get hold(): KubeError | undefined {
+    const { fault } = this.#record;
+    const objection = !fault && objectionToServer(this.settings, this.#context.platform);
+    if (objection) return new KubeError("Invalid", `the cluster's server ${objection}.`);
+    return fault
+      ? new KubeError("Invalid", `the cluster's stored settings are not valid (${fault}). Correct them with PUT.`)
+      : undefined;
+  }
+
+  /** `watch` is the one whose share of the connections it uses. `onStart` hears when a request has got one. */
+  client(watch = "", onStart?: () => void): KubeClient {
+    const { platform } = this.#context;
     const { server, headers, binding } = this.settings;
-    const { clock, openReader } = this.#platform;
-    const fetch = binding ? this.#platform.binding(binding) : this.#platform.fetch;
-    const unbound = (): never => {
-      throw new KubeError(
-        "Unreachable",
-        `the Worker has no binding "${binding}" any more. Restore it, or change the setting.`,
-      );
-    };
-    const connection = {
-      server,
-      headers,
-      token: () => this.#token,
-      fetch: this.#subrequests.patient(fetch ?? unbound),
-    };
-    return createClient(connection, clock, openReader);
+    const { hold } = this;
+    const fetch = binding ? platform.binding(binding) : platform.fetch;
+    if (hold || !fetch) {
+      const unbound = `the Worker has no binding "${binding}" any more. Restore it, or change the setting.`;
+      const refuse = (): Promise<never> => Promise.reject(hold ?? new KubeError("Unreachable", unbound));
+      return { json: refuse, stream: refuse };
+    }
+    return this.#connections.client(watch, fetch, (shared) => {
+      onStart?.();
+      return createClient({ server, headers, token: this.#token, fetch: shared }, platform.clock, platform.openReader);
+    });
   }
 
   replace(settings: ClusterSettings): void {
     const { token, uid, server } = this.settings;
     // Whoever knows the first token, long expired, must not be able to have the present one sent to them.
-    const sameHolder = settings.token === token && new URL(settings.server).origin === new URL(server).origin;
-    this.#amend({
+    const sameHolder = settings.token === token && originOf(settings.server) === originOf(server);
+    this.#record.amend({
       settings,
       renewedToken: sameHolder ? this.#record.value.renewedToken : undefined,
       verifiedRoute: settings.uid === uid ? this.#record.value.verifiedRoute : undefined,
     });
-    this.#db.onCommit(() => {
+    this.#context.db.onCommit(() => {
       this.stop();
       this.#current = new AbortController();
       this.#verifying = this.renewalError = undefined;
@@ -125,7 +93,7 @@ export class Access {
 
   /** The first renewal comes at once, so that a missing right shows while someone is looking. */
   async renewIfDue(): Promise<void> {
-    const { clock, log } = this.#platform;
+    const { clock, report } = this.#context.platform;
     const { signal } = this.#current;
     const claims = readClaims(this.#token);
     if (!this.settings.renewToken || !claims) return;
@@ -134,13 +102,13 @@ export class Access {
       await this.verify();
       const renewedToken = await requestToken(this.client(), claims, signal);
       signal.throwIfAborted();
-      this.#amend({ renewedToken });
+      this.#record.amend({ renewedToken });
       this.renewalError = undefined;
-      log("info", "token renewed");
+      report("info", "token renewed");
     } catch (error) {
       if (signal.aborted) return;
       this.renewalError = problemOf(toKubeError(error), clock.now());
-      log("warn", this.renewalError.message, { reason: this.renewalError.reason });
+      report("warn", this.renewalError.message, { reason: this.renewalError.reason });
     }
   }
 
@@ -149,7 +117,7 @@ export class Access {
     const namespace = await this.client()
       .json<KubeObject>(request)
       .catch((error: unknown) => {
-        if (!hasReason(error, "Forbidden", "NotFound")) throw error;
+        if (![403, 404].includes(toKubeError(error).code ?? 0)) throw error;
       });
     signal.throwIfAborted();
     const found = namespace?.metadata?.uid;
@@ -169,13 +137,7 @@ export class Access {
       );
     }
     if (!uid || this.#record.value.verifiedRoute !== route) {
-      this.#amend({ settings: { ...this.settings, uid: found }, verifiedRoute: route });
+      this.#record.amend({ settings: { ...this.settings, uid: found }, verifiedRoute: route });
     }
-  }
-
-  #amend(fields: Partial<ClusterRecord>): void {
-    const record = { ...this.#record.value, ...fields };
-    clusterRecords(this.#db).put(record);
-    this.#record.set(record);
   }
 }

@@ -1,8 +1,9 @@
+import type { Clock } from "../../src/kube/clock.ts";
 import { collectionPath } from "../../src/kube/discovery.ts";
 import { KubeError, toKubeError } from "../../src/kube/errors.ts";
-import type { Check } from "../settings/status.ts";
-import type { Cluster } from "./cluster.ts";
-import type { Watch } from "./watch.ts";
+import type { Check } from "../settings/index.ts";
+import type { Watch } from "../watch/index.ts";
+import type { Access } from "./access.ts";
 
 const PROBE_SECONDS = 3;
 const ENOUGH = Symbol("the stream flows");
@@ -17,25 +18,26 @@ async function check(name: string, work: () => Promise<string>): Promise<Check> 
 }
 
 /** Tries the cluster here and now, for the faults that a watch's status is slow to show or cannot see. */
-export async function runChecks(cluster: Cluster): Promise<Check[]> {
-  const { access, watches, signal } = cluster;
+export async function runChecks(access: Access, watches: Watch[], clock: Clock, signal: AbortSignal): Promise<Check[]> {
   const reach = await check("connection", async () => {
     const request = { action: "reach the cluster", path: "/version", silenceMs: 10_000, signal };
     const { gitVersion } = await access.client().json<{ gitVersion?: string }>(request);
     await access.verify();
     return `Kubernetes ${gitVersion ?? "of an unknown version"} answers.`;
   });
-  const working = watches.all().filter(({ record, status }) => record.resource?.watchable && status.synced);
-  const [fullest] = working.sort((a, b) => b.objects - a.objects);
-  return reach.ok && fullest ? [reach, await check("streaming", () => probeStream(cluster, fullest))] : [reach];
+  const working = watches.filter(({ record, status }) => record.resource?.watchable && status.synced);
+  const [fullest] = working.sort((a, b) => b.objects.count() - a.objects.count());
+  return reach.ok && fullest
+    ? [reach, await check("streaming", () => probeStream(access, fullest, clock, signal))]
+    : [reach];
 }
 
 /** A watch from version 0 opens with the existing objects. Behind a buffering proxy they come only when it ends. */
-async function probeStream({ access, platform: { clock }, signal }: Cluster, watch: Watch): Promise<string> {
+async function probeStream(access: Access, watch: Watch, clock: Clock, signal: AbortSignal): Promise<string> {
   const { resource, settings } = watch.record;
   if (!resource) return "No watch has found its resource yet.";
   const { namespaces, labelSelector, fieldSelector } = settings;
-  const startedAt = clock.now();
+  let startedAt = 0;
   let arrivedAt = Number.POSITIVE_INFINITY;
   const request = {
     action: `watch ${resource.plural}`,
@@ -52,7 +54,9 @@ async function probeStream({ access, platform: { clock }, signal }: Cluster, wat
     throw ENOUGH;
   };
   await access
-    .client()
+    .client("", () => {
+      startedAt = clock.now();
+    })
     .stream(request, chunk, opened)
     .catch((error: unknown) => {
       if (error !== ENOUGH) throw error;

@@ -1,7 +1,10 @@
-import type { Platform } from "../platform.ts";
-import { Problem } from "../problem.ts";
-import { checkCluster } from "./access.ts";
+import { messageOf } from "../../src/kube/errors.ts";
+import type { Platform } from "../base/platform.ts";
+import { Refusal } from "../base/refusal.ts";
+import { checkWebhook } from "../delivery/index.ts";
+import { type ClusterSettings, parseSettings, watchSettings } from "../settings/index.ts";
 import { Cluster } from "./cluster.ts";
+import { checkCluster } from "./cluster-record.ts";
 
 export interface Registry {
   add(name: string): Promise<void>;
@@ -9,35 +12,61 @@ export interface Registry {
   erase(name: string): Promise<void>;
 }
 
-/** The place of one cluster, which may be empty. */
+/** The place of one cluster, which may be empty, or hold one that cannot be opened. */
 export class Host {
+  readonly #platform: Platform;
   readonly #registry: Registry;
   #changing: Promise<unknown> = Promise.resolve();
-  readonly platform: Platform;
-  cluster: Cluster | undefined;
+  #cluster: Cluster | undefined;
+  #fault: string | undefined;
 
   constructor(platform: Platform, registry: Registry) {
-    this.platform = platform;
+    this.#platform = platform;
     this.#registry = registry;
-    this.cluster = Cluster.open(platform);
+    this.#open(() => Cluster.open(platform));
+  }
+
+  get exists(): boolean {
+    return this.#cluster !== undefined || this.#fault !== undefined;
+  }
+
+  /** Throws if there is one that cannot be opened. The cause may have passed, so that is tried again. */
+  get cluster(): Cluster | undefined {
+    if (this.#fault) this.#open(() => Cluster.open(this.#platform));
+    if (!this.#fault) return this.#cluster;
+    throw new Refusal(
+      "unavailable",
+      `the cluster cannot be opened: ${this.#fault}. PUT its settings again, or delete it.`,
+    );
   }
 
   get(name: string): Cluster {
-    if (!this.cluster) throw new Problem(404, `there is no cluster "${name}". Register it with PUT.`);
-    return this.cluster;
+    const { cluster } = this;
+    if (!cluster) throw new Refusal("missing", `there is no cluster "${name}". Register it with PUT.`);
+    return cluster;
   }
 
+  /** These return the settings that would be stored. They need no cluster, so that a whole file can be checked first. */
+  readonly check = {
+    cluster: (_: string, body: unknown): ClusterSettings => checkCluster(body, this.#cluster?.settings, this.#platform),
+    watch: (name: string, body: unknown) =>
+      this.cluster?.watches.check(name, body) ?? parseSettings(watchSettings, body),
+    webhook: (name: string, body: unknown) =>
+      this.cluster?.webhooks.check(name, body) ?? checkWebhook(body, undefined, this.#platform),
+  };
+
   async put(name: string, body: unknown): Promise<void> {
-    const settings = checkCluster(body, this.cluster?.access.settings, this.platform);
-    if (this.cluster) return this.cluster.configure(settings);
+    const settings = this.check.cluster(name, body);
+    if (this.#cluster) return this.#cluster.configure(settings);
     // The name first: a cluster that the directory lacked would have no watchdog.
     await this.#registry.add(name);
-    this.cluster = Cluster.create(this.platform, name, settings);
+    if (this.#cluster) return this.put(name, body);
+    this.#open(() => Cluster.create(this.#platform, name, settings));
   }
 
   async delete(name: string): Promise<void> {
-    this.get(name).stop();
-    this.cluster = undefined;
+    if (!this.#fault) this.get(name).stop();
+    this.#cluster = this.#fault = undefined;
     await this.#registry.erase(name);
   }
 
@@ -46,5 +75,15 @@ export class Host {
     const turn = this.#changing.then(work);
     this.#changing = turn.catch(() => {});
     return turn;
+  }
+
+  #open(open: () => Cluster | undefined): void {
+    try {
+      this.#cluster = open();
+      this.#fault = undefined;
+    } catch (error) {
+      this.#fault = messageOf(error).replace(/\.$/, "");
+      this.#platform.report("error", `cannot open the cluster: ${this.#fault}`);
+    }
   }
 }

@@ -28,7 +28,7 @@ export interface Sample {
   value: number;
 }
 
-export function samplesOf(cluster: Cluster): Sample[] {
+export function samplesOf(cluster: Cluster, nowMs: number): Sample[] {
   const samples: Sample[] = [];
   const add = (labels: Sample["labels"], values: Partial<Record<Sample["metric"], number | undefined>>): void => {
     for (const [metric, value] of Object.entries(values) as [Sample["metric"], number | undefined][]) {
@@ -36,7 +36,7 @@ export function samplesOf(cluster: Cluster): Sample[] {
     }
   };
   const seconds = (time: string | null): number | undefined => (time ? Date.parse(time) / 1000 : undefined);
-  const now = cluster.platform.clock.now() / 1000;
+  const now = nowMs / 1000;
 
   const { bytes, historyBytes, full } = cluster.status.storage;
   add({}, { cluster_up: 1, storage_bytes: bytes, storage_full: Number(full), history_bytes: historyBytes });

@@ -1,34 +1,41 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
+import type { Fetch } from "../../src/kube/connection.ts";
 import { toKubeError } from "../../src/kube/errors.ts";
-import type { Subrequests } from "../cluster/subrequests.ts";
-import { formatSequence } from "../log/row.ts";
-import type { Platform } from "../platform.ts";
-import type { TestResult, WebhookStatus } from "../settings/status.ts";
-import type { WebhookSettings } from "../settings/webhook.ts";
-import { Books, type BooksContext } from "./books.ts";
-import type { Envelopes } from "./envelope.ts";
-import type { Failure } from "./item.ts";
-import { Outbox } from "./outbox.ts";
-import { Format, type Payload } from "./payload.ts";
-import { lastErrorOf } from "./progress.ts";
-import { type Outcome, send } from "./send.ts";
-import { secretKey } from "./signing.ts";
-import type { Upkeep } from "./upkeep.ts";
+import { Refusal } from "../base/refusal.ts";
+import { Mirror, type Stored } from "../log/index.ts";
+import {
+  type Explanation,
+  type Failure,
+  failureOf,
+  objectionTo,
+  originOf,
+  type TestResult,
+  type WebhookStatus,
+} from "../settings/index.ts";
+import type { Destination, Outcome, Payload } from "./destination/destination.ts";
+import { http } from "./destination/http.ts";
+import { signer } from "./destination/signing.ts";
+import { cloudEvents } from "./format/cloud-events.ts";
+import type { Format } from "./format/format.ts";
+import { slack } from "./format/slack.ts";
+import { type ClearedCounts, type DeadLetterPage, Outbox } from "./queue/outbox.ts";
+import { payloadOf } from "./queue/sender.ts";
+import type { QueueContext } from "./queue/state.ts";
+import { type WebhookRecord, webhookRecord } from "./webhook-record.ts";
 
-export interface WebhookRecord {
-  settings: WebhookSettings & { secret: string };
-  /** Replaced secrets, which still sign for a day. */
-  oldSecrets: { secret: string; until: number }[];
-}
-
-export interface WebhookContext extends BooksContext {
-  cluster: string;
-  platform: Platform;
-  subrequests: Subrequests;
-  envelopes: Envelopes;
+export interface WebhookContext extends QueueContext {
+  connections: {
+    /** How many more requests the webhooks may make now. */
+    readonly free: number;
+    /** Waits for a connection. Gives `undefined` if the platform would not make the request. */
+    post<T>(send: (fetch: Fetch) => Promise<T>): Promise<T | undefined>;
+  };
   /** Something may be ready to send. */
   wake(): void;
 }
+
+/** What follows from the stored settings: a way to send, or the reason why there is none. */
+type Route = { hold?: undefined; format: Format; destination: Destination } | { hold: Failure };
 
 /** Acknowledgements are saved at most this often, since a request cannot leave while a write is being made durable. */
 const SAVE_MS = 250;
@@ -37,164 +44,212 @@ const RECOVER_MS = 5000;
 /** One webhook at work: its requests, its timers, and its way back from a failed write. */
 export class Webhook {
   readonly #context: WebhookContext;
-  readonly name: string;
-  #record: WebhookRecord;
-  #format: Format;
-  #keys: { key: Uint8Array; until: number }[];
-  #outbox: Outbox | undefined;
-  readonly #requests = new Set<AbortController>();
-  #fault: (Failure & { until: number }) | undefined;
+  readonly #record: Stored<WebhookRecord>;
+  readonly #route: Mirror<Route>;
+  readonly #outbox: Mirror<Outbox>;
+  #requests = new AbortController();
+  #fault: { failure: Failure; until: number } | undefined;
   #savedAt = Number.NEGATIVE_INFINITY;
   #cancelSave: (() => void) | undefined;
+  readonly name: string;
   inFlight = 0;
   /** Its last attempt ran into the timeout. */
   hangs = false;
 
-  constructor(context: WebhookContext, name: string, record: WebhookRecord) {
+  constructor(context: WebhookContext, name: string) {
     this.#context = context;
     this.name = name;
-    this.#record = record;
-    this.#format = new Format(record.settings, context.cluster);
-    this.#keys = keysOf(record);
+    this.#record = webhookRecord(context.db, name);
+    this.#route = new Mirror(context.db, () => this.#findRoute());
+    this.#outbox = new Mirror(
+      context.db,
+      () => new Outbox(context, name, this.record.settings),
+      () => this.stop(),
+    );
   }
 
-  get record(): WebhookRecord {
-    return this.#record;
+  get record(): Readonly<WebhookRecord> {
+    return this.#record.value;
   }
 
+  get isValid(): boolean {
+    return !this.#record.fault;
+  }
+
+  /** For reading. A change goes through `change`. */
   get outbox(): Outbox {
-    const { envelopes, platform } = this.#context;
-    this.#outbox ??= new Outbox(new Books(this.#context, this.name, this.#record.settings), envelopes, platform);
-    return this.#outbox;
+    return this.#outbox.value;
   }
 
   get isActive(): boolean {
-    return !this.#record.settings.paused && !this.#isFaulty && !this.outbox.books.progress.disabled;
+    return !this.record.settings.paused && !this.#route.value.hold && !this.#isFaulty && !this.outbox.isDisabled;
   }
 
   get hasWork(): boolean {
-    return this.#isFaulty || (this.isActive && this.outbox.books.pending > 0);
+    return this.#isFaulty || (this.isActive && !this.outbox.isEmpty);
   }
 
-  get wakeAt(): number | undefined {
-    return this.#isFaulty ? this.#fault?.until : this.isActive ? this.outbox.wakeAt : undefined;
+  get wakeAt(): number {
+    return (this.#isFaulty ? this.#fault?.until : this.isActive ? this.outbox.wakeAt : undefined) ?? Infinity;
   }
 
   get status(): WebhookStatus {
-    const { log, watches } = this.#context;
-    const { paused, url, watches: followed } = this.#record.settings;
+    const { paused, url, watches } = this.record.settings;
     // What a status reports must not be undone by a crash.
-    if (this.outbox.books.unrecorded.size > 0) this.#guard(({ books }) => books.save());
-    const { progress, pending, acknowledgedThrough, dead, parked, lastFilterError } = this.outbox.books;
-    const failing = this.#isFaulty || progress.pace.failing || (parked.count > 0 && progress.lastError !== null);
-    const working = pending === 0 ? "idle" : failing ? "retrying" : "delivering";
-    const [oldest] = pending > 0 ? log.after(acknowledgedThrough, 1) : [];
-    const fault = this.#isFaulty && this.#fault;
+    if (this.outbox.unsaved === "acknowledgements") this.#guard((outbox) => outbox.save());
+    const { status } = this.outbox;
+    const { hold } = this.#route.value;
+    const fault = this.#isFaulty ? this.#fault?.failure : undefined;
+    const phase = fault && status.phase === "delivering" ? "retrying" : status.phase;
     return {
-      phase: paused ? "paused" : progress.disabled ? "disabled" : working,
-      origin: new URL(url).origin,
-      pending,
-      oldestPendingAt: oldest ? new Date(oldest.time).toISOString() : null,
-      ...progress.counts,
-      deadLetters: dead.count,
-      lastError: fault ? { reason: fault.reason, message: fault.message, at: fault.at } : lastErrorOf(progress),
-      lastFilterError,
-      acknowledgedThrough: formatSequence(acknowledgedThrough),
-      missingWatches: followed.filter((watch) => !watches.find(watch)),
+      ...status,
+      phase: paused ? "paused" : hold ? "disabled" : phase,
+      origin: originOf(url) ?? "",
+      lastError: hold ?? fault ?? status.lastError,
+      missingWatches: watches.filter((watch) => !this.#context.watches.find(watch)),
     };
   }
 
-  adopt(record: WebhookRecord): void {
-    this.#record = record;
-    this.#format = new Format(record.settings, this.#context.cluster);
-    this.#keys = keysOf(record);
+  explain(subject: string): Explanation[] {
+    const { hold } = this.#route.value;
+    return this.outbox.explain(subject, hold && `The webhook is held, since ${hold.message}`);
   }
 
-  /** Changes the books in one transaction, for a caller who is told if that fails. */
-  upkeep<T>(work: (upkeep: Upkeep) => T): T {
-    const { db, watches, platform } = this.#context;
-    const { name, outbox } = this;
-    let result: T | undefined;
-    outbox.books.record(() => {
-      db.onRollback(() => this.close());
-      db.onCommit(this.#context.wake);
-      result = work({ name, outbox, watches, now: platform.clock.now() });
-    });
-    return result as T;
+  deadLetters({ limit, continue: token }: { limit: number; continue?: string | undefined }): DeadLetterPage {
+    return this.outbox.deadLetters(limit, token);
   }
 
-  /** Reads on in the log. Returns whether there is more to read right away. */
-  fill(): boolean {
-    return this.isActive && this.#guard(({ intake }) => intake.fill()) === true;
+  resync(): { syncId: string; watches: string[] } {
+    if (this.record.settings.watches.some((name) => this.#context.watches.find(name)?.record.synced)) {
+      return this.change((outbox) => outbox.resync());
+    }
+    const remedy = "Check their status, and try again.";
+    throw new Refusal("conflict", `none of this webhook's watches has completed its first list. ${remedy}`);
   }
 
-  /** Starts one request, if there is anything to send. */
-  sendNext(): boolean {
-    const shipment = this.isActive ? this.#guard((outbox) => outbox.next(this.#format)) : undefined;
-    if (!shipment) return false;
-    const { outbox } = this;
-    const { url } = this.#record.settings;
-    this.inFlight++;
-    void this.#send(shipment.payload).then((answer) => {
-      // A failure at the old URL, a 410 above all, says nothing about the new one.
-      const moved = answer.result === "failed" && url !== this.#record.settings.url;
-      const outcome: Outcome = moved ? { result: "refused" } : answer;
-      this.inFlight--;
-      this.hangs = outcome.result === "failed" && outcome.reason === "Timeout";
-      if (outbox === this.#outbox) {
-        const failure = this.#guard(() => outbox.settle(shipment, outcome));
-        if (failure)
-          this.#context.platform.log("warn", failure.message, { webhook: this.name, reason: failure.reason });
-        this.#saveSoon();
-      }
-      this.#context.wake();
-    });
-    return true;
+  async clearDeadLetters(action: "retry" | "discard"): Promise<ClearedCounts> {
+    const counts = { queued: 0, overtaken: 0, discarded: 0 };
+    for (let from = { lane: "", seq: 0 }; this.#record.exists; await this.#context.platform.yield()) {
+      const next = this.change((outbox) => outbox.clearDeadLetters(action, from, counts));
+      if (!next) break;
+      from = next;
+    }
+    return counts;
   }
 
   /** Sends one test event, even while paused or disabled. It is never retried. */
   async test(): Promise<TestResult> {
-    const { envelopes, platform } = this.#context;
+    const { events, platform } = this.#context;
+    const route = this.#route.value;
     const startedAt = platform.clock.now();
-    const request = this.#format.begin(() => {});
-    const event = envelopes.test(this.name, bytesToHex(platform.randomBytes(8)), startedAt);
-    request.add(event);
-    const outcome = await this.#send(request.end());
-    const result = { id: event.attributes.id, durationMs: platform.clock.now() - startedAt };
-    if (outcome.result === "acknowledged") return { ...result, ok: true, status: outcome.status, error: null };
-    const { status, reason, message } =
-      outcome.result === "failed"
-        ? outcome
-        : { status: undefined, reason: "Busy", message: "the platform's request limit was reached. Try again." };
-    return { ...result, ok: false, status: status ?? null, error: { reason, message } };
+    const event = events.test(this.name, bytesToHex(platform.randomBytes(8)), startedAt);
+    const { id } = event.attributes;
+    const busy = { reason: "Busy", message: "the platform's request limit was reached. Try again." };
+    const write = (format: Format) =>
+      payloadOf(format, this.record.settings.batch, [id], [format.write(event, () => {})]);
+    const sent = route.hold ? undefined : await this.#send(route.destination, write(route.format));
+    const outcome: Outcome = sent ?? { ok: false, ...(route.hold ?? busy) };
+    const error = outcome.ok ? null : { reason: outcome.reason, message: outcome.message };
+    return { id, durationMs: platform.clock.now() - startedAt, ok: outcome.ok, status: outcome.status ?? null, error };
   }
 
-  /** Drops all that is in memory. The next use starts again from what was saved. */
-  close(): void {
-    for (const request of this.#requests) request.abort();
+  configure(record: WebhookRecord): void {
+    if (!this.#record.exists) this.#outbox.set(new Outbox(this.#context, this.name, record.settings));
+    this.change((outbox) => {
+      this.#record.save(record);
+      outbox.configure(record.settings);
+    });
+    this.#route.drop();
+  }
+
+  delete(): void {
+    this.#context.db.transact(() => {
+      this.#record.delete();
+      this.#outbox.edit().erase();
+    });
+    this.#outbox.drop();
+  }
+
+  /** Changes the outbox in one transaction, for a caller who is told if that fails. */
+  change<T>(work: (outbox: Outbox) => T): T {
+    const { db, wake } = this.#context;
+    return db.transact(() => {
+      const result = work(this.#outbox.edit());
+      this.outbox.save();
+      db.onCommit(wake);
+      return result;
+    });
+  }
+
+  /** Reads on in the log. Returns the steps that this took. */
+  read(): number {
+    return (this.isActive && this.#guard((outbox) => outbox.read())) || 0;
+  }
+
+  /** Starts one request, if there is anything to send. */
+  sendNext(): boolean {
+    const route = this.#route.value;
+    const request = !route.hold && this.isActive && this.#guard((outbox) => outbox.next(route.format));
+    if (route.hold || !request) return false;
+    const { signal } = this.#requests;
+    const { url } = this.record.settings;
+    this.inFlight++;
+    void this.#send(route.destination, request.payload).then((answer) => {
+      this.inFlight--;
+      this.#context.wake();
+      if (signal.aborted) return;
+      // A failure at the old URL, a 410 above all, says nothing about the new one.
+      const outcome = answer?.ok || url === this.record.settings.url ? answer : undefined;
+      const failure = outcome?.ok === false ? outcome : undefined;
+      this.hangs = failure?.reason === "Timeout";
+      this.#guard((outbox) => outbox.settle(request, outcome));
+      if (failure)
+        this.#context.platform.report("warn", failure.message, { webhook: this.name, reason: failure.reason });
+      if (!signal.aborted) this.#saveSoon();
+    });
+    return true;
+  }
+
+  /** Ends its requests and its timer. */
+  stop(): void {
+    this.#requests.abort();
+    this.#requests = new AbortController();
     this.#cancelSave?.();
-    this.#cancelSave = this.#outbox = undefined;
+    this.#cancelSave = undefined;
   }
 
   get #isFaulty(): boolean {
     return this.#fault !== undefined && this.#context.platform.clock.now() < this.#fault.until;
   }
 
-  #send(payload: Payload): Promise<Outcome> {
-    const { platform, subrequests } = this.#context;
-    const now = platform.clock.now();
-    const keys = this.#keys.filter(({ until }) => now < until).map(({ key }) => key);
-    return send({ platform, subrequests, settings: this.#record.settings, keys, requests: this.#requests }, payload);
+  #findRoute(): Route {
+    const { platform, log, events } = this.#context;
+    const { settings, oldSecrets } = this.record;
+    const { fault } = this.#record;
+    const held = (reason: string, message: string): Route => ({
+      hold: failureOf(reason, message, platform.clock.now()),
+    });
+    if (fault)
+      return held("InvalidSettings", `the stored settings are not valid (${fault}). Correct them with PUT or PATCH.`);
+    const objection = objectionTo(settings.url, platform);
+    if (objection) return held("PrivateUrl", `its url ${objection}.`);
+    const sign = signer([{ secret: settings.secret, until: Infinity }, ...oldSecrets], platform);
+    const format = settings.format === "slack" ? slack(settings, log, events.cluster) : cloudEvents(settings, events);
+    return { format, destination: http(settings, sign, platform) };
+  }
+
+  #send(destination: Destination, payload: Payload): Promise<Outcome | undefined> {
+    const { signal } = this.#requests;
+    return this.#context.connections.post((fetch) => destination.send(payload, fetch, signal));
   }
 
   #saveSoon(): void {
     const { clock } = this.#context.platform;
-    const books = this.#outbox?.books;
-    if (this.#cancelSave || !books?.unrecorded.size) return;
+    if (this.#cancelSave || this.outbox.unsaved !== "acknowledgements") return;
     const save = (): void => {
       this.#cancelSave = undefined;
       this.#savedAt = clock.now();
-      if (books.unrecorded.size > 0) this.#guard(() => books.save());
+      if (this.outbox.unsaved === "acknowledgements") this.#guard((outbox) => outbox.save());
     };
     const wait = this.#savedAt + SAVE_MS - clock.now();
     if (wait <= 0) save();
@@ -209,16 +264,11 @@ export class Webhook {
     } catch (error) {
       const { reason, message } = toKubeError(error);
       const now = platform.clock.now();
-      this.close();
-      this.#fault = { reason, message, at: new Date(now).toISOString(), until: now + RECOVER_MS };
-      platform.log("error", message, { webhook: this.name, reason });
+      this.#outbox.drop();
+      this.#fault = { failure: failureOf(reason, message, now), until: now + RECOVER_MS };
+      platform.report("error", message, { webhook: this.name, reason });
       wake();
       return undefined;
     }
   }
-}
-
-function keysOf({ settings, oldSecrets }: WebhookRecord): { key: Uint8Array; until: number }[] {
-  const secrets = [{ secret: settings.secret, until: Number.POSITIVE_INFINITY }, ...oldSecrets];
-  return secrets.map(({ secret, until }) => ({ key: secretKey(secret), until }));
 }

@@ -2,12 +2,25 @@
  * A body is an object's JSON with `metadata` before all else that could hold a resourceVersion. So the version can be
  * found, skipped and replaced in the text, with no parsing.
  */
+import type { Version } from "../../src/informer/store.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
-import type { KubeObject } from "../../src/kube/types.ts";
+import { joinKey, type KubeObject } from "../../src/kube/types.ts";
 
-export function toBody(object: KubeObject): string {
+/** One version of an object, ready for the log. */
+export interface Entry extends Version {
+  namespace: string;
+  name: string;
+  body: string;
+  hash: number;
+}
+
+export function toEntry(object: KubeObject): Entry {
   const { apiVersion, kind, metadata } = object;
-  return JSON.stringify({ apiVersion, kind, metadata, ...(object as object) });
+  const { namespace = "", name = "", uid = "", resourceVersion = "" } = metadata ?? {};
+  const body = JSON.stringify({ apiVersion, kind, metadata, ...(object as object) });
+  // A quick hash of all but the version, which the order of keys does not affect. Equal hashes call for `sameBody`.
+  const hash = (weigh(body) - weigh(resourceVersion)) | 0;
+  return { key: joinKey(namespace, name), namespace, name, uid, resourceVersion, body, hash };
 }
 
 function versionField(version: string): string {
@@ -28,12 +41,9 @@ const WEIGHTS = Int32Array.from({ length: 256 }, (_, byte) => Math.imul(((byte +
 const encoder = new TextEncoder();
 const scratch = new Uint8Array(65_536);
 
-/**
- * A quick hash of all but the version, which the order of keys does not affect. It can only tell bodies apart: equal
- * hashes call for `sameBody`.
- */
-export function contentHash(body: string, version: string): number {
-  return (weigh(body) - weigh(version)) | 0;
+/** The size in UTF-8. By default Latin-1 counts as one byte, since V8 can then rule out most texts without a look. */
+export function byteLength(text: string, wide = /[\u0100-\uffff]/): number {
+  return wide.test(text) ? encoder.encode(text).length : text.length;
 }
 
 function weigh(text: string): number {

@@ -1,24 +1,36 @@
 import { KubeError, messageOf } from "../../src/kube/errors.ts";
+import type { SqlDriver, SqlValue } from "../base/platform.ts";
 
-export type SqlValue = string | number | null;
-
-/** The little that is asked of SQLite. */
-export interface SqlDriver {
-  /** Runs one statement to its end. */
-  exec(query: string, params: SqlValue[]): unknown[];
-  /** Rolls back if `work` throws. */
-  transaction(work: () => void): void;
-  sizeBytes(): number;
+interface Transaction {
+  /** The mirrors that it has changed. */
+  touched: Set<{ drop(): void }>;
+  committed: (() => void)[];
+  /** The rows that are still to be written, by statement. */
+  inserts: Map<Insert, SqlValue[]>;
 }
 
-/** SQLite, with transactions that nest and that memory can follow. */
+/** The forms of one INSERT, longest first. A few fixed sizes keep the prepared statements few. */
+export type Insert = { query: string; parameters: number }[];
+
+/** The platform's limit. */
+const MOST_PARAMETERS = 100;
+
+export function insertInto(table: string, columns: number, onConflict = ""): Insert {
+  const row = `(${Array(columns).fill("?")})`;
+  return [Math.floor(MOST_PARAMETERS / columns), 4, 1].map((rows) => ({
+    // The transaction rolls back as a whole. OR FAIL spares SQLite a journal for each statement.
+    query: `INSERT OR FAIL INTO ${table} VALUES ${Array(rows).fill(row)} ${onConflict}`,
+    parameters: rows * columns,
+  }));
+}
+
+/** SQLite, with transactions that nest and that a `Mirror` can follow. */
 export class Database {
   readonly #driver: SqlDriver;
-  #hooks: { committed: (() => void)[]; rolledBack: (() => void)[] } | undefined;
-  #deferred: (() => void)[] = [];
+  #transaction: Transaction | undefined;
   /** A write has failed for lack of space, and no room has been made since. */
   full = false;
-  /** Counts the calls of `run`, so that a caller can tell whether some work wrote anything. */
+  /** Counts the writes, so that a caller can tell whether some work made any. */
   writes = 0;
 
   constructor(driver: SqlDriver) {
@@ -30,8 +42,8 @@ export class Database {
   }
 
   all<Row>(query: string, ...params: SqlValue[]): Row[] {
-    this.#runDeferred();
     try {
+      this.#writeInserts();
       return this.#driver.exec(query, params) as Row[];
     } catch (error) {
       throw this.#explain(error);
@@ -52,47 +64,60 @@ export class Database {
     this.all(query, ...params);
   }
 
-  /** An inner transaction is part of the outer one. */
-  transact(work: () => void): void {
-    if (this.#hooks) {
-      work();
-      return;
-    }
-    this.#hooks = { committed: [], rolledBack: [] };
-    const { committed, rolledBack } = this.#hooks;
-    try {
-      this.#driver.transaction(() => {
-        work();
-        this.#runDeferred();
-      });
-    } catch (error) {
-      this.#deferred = [];
-      for (const undo of rolledBack.reverse()) undo();
-      throw this.#explain(error);
-    } finally {
-      this.#hooks = undefined;
-    }
-    for (const callback of committed) callback();
+  /**
+   * Writes many rows to a statement, which costs several times as much as a row. They are written before any other
+   * statement runs, so no reader can tell.
+   */
+  insert(insert: Insert, ...row: SqlValue[]): void {
+    const inserts = this.#transaction?.inserts;
+    if (!inserts) throw new Error("rows can be gathered only within a transaction");
+    this.writes++;
+    if (!inserts.get(insert)?.push(...row)) inserts.set(insert, row);
   }
 
-  /** Puts a write off until the next statement, or the end of the transaction. */
-  defer(write: () => void): void {
-    this.writes++;
-    if (this.#hooks) this.#deferred.push(write);
-    else write();
+  /** An inner transaction is part of the outer one. */
+  transact<T>(work: () => T): T {
+    if (this.#transaction) return work();
+    const transaction: Transaction = { touched: new Set(), committed: [], inserts: new Map() };
+    let result: T | undefined;
+    this.#transaction = transaction;
+    try {
+      this.#driver.transaction(() => {
+        result = work();
+        this.#writeInserts();
+      });
+    } catch (error) {
+      for (const mirror of transaction.touched) mirror.drop();
+      throw this.#explain(error);
+    } finally {
+      this.#transaction = undefined;
+    }
+    for (const callback of transaction.committed) callback();
+    return result as T;
   }
 
   onCommit(callback: () => void): void {
-    if (this.#hooks) this.#hooks.committed.push(callback);
+    if (this.#transaction) this.#transaction.committed.push(callback);
     else callback();
   }
 
-  onRollback(undo: () => void): void {
-    this.#hooks?.rolledBack.push(undo);
+  /** For `Mirror` alone. */
+  touch(mirror: { drop(): void }): void {
+    this.#transaction?.touched.add(mirror);
   }
 
-  #runDeferred(): void {
-    if (this.#deferred.length > 0) for (const write of this.#deferred.splice(0)) write();
+  #writeInserts(): void {
+    const inserts = this.#transaction?.inserts;
+    if (!inserts?.size) return;
+    for (const [forms, values] of inserts) {
+      let at = 0;
+      for (const { query, parameters } of forms) {
+        for (; at + parameters <= values.length; at += parameters) {
+          this.#driver.exec(query, values.slice(at, at + parameters));
+        }
+      }
+    }
+    inserts.clear();
   }
 
   #explain(error: unknown): unknown {

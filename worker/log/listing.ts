@@ -1,4 +1,6 @@
 import type { Database } from "./database.ts";
+import type { Internals } from "./objects.ts";
+import type { Name } from "./row.ts";
 
 const SEQS_PER_ROW = 2000;
 
@@ -8,19 +10,23 @@ const SEQS_PER_ROW = 2000;
  */
 export class Listing {
   readonly #db: Database;
+  readonly #writeWaitingKeys: () => void;
+  readonly #rowOf: (name: Name) => number;
   readonly #watch: number;
   readonly #namespace: string;
   readonly #stream: string;
+  /** A key whose row comes after this was written by this list, and needs no note. */
   readonly #startedAt: number;
   #confirmed: number[] = [];
 
-  /** A key whose row comes after `head` was written by this list, and needs no note. */
-  constructor(db: Database, watch: number, namespace: string, head: number) {
+  constructor({ db, log, keyWriter }: Internals, watch: number, namespace: string, rowOf: (name: Name) => number) {
     this.#db = db;
+    this.#writeWaitingKeys = () => db.transact(() => keyWriter.flush(watch));
+    this.#rowOf = rowOf;
     this.#watch = watch;
     this.#namespace = namespace;
     this.#stream = `${watch}/${namespace}`;
-    this.#startedAt = head;
+    this.#startedAt = log.head;
     this.clear();
   }
 
@@ -28,8 +34,8 @@ export class Listing {
     db.run("DELETE FROM listing WHERE stream LIKE ?", `${watch}/%`);
   }
 
-  confirm(seq: number): void {
-    if (this.#confirmed.push(seq) < SEQS_PER_ROW) return;
+  confirm(name: Name): void {
+    if (this.#confirmed.push(this.#rowOf(name)) < SEQS_PER_ROW) return;
     const insert = "INSERT INTO listing (stream, kind, items) VALUES (?, 'confirmed', ?)";
     this.#db.run(insert, this.#stream, JSON.stringify(this.#confirmed));
     this.#confirmed = [];
@@ -37,6 +43,7 @@ export class Listing {
 
   /** The live keys that were neither confirmed nor written, in batches. */
   *missing(): Iterable<string[]> {
+    this.#writeWaitingKeys();
     // One statement finds them all. A query for each batch would read the confirmed ones again each time.
     this.#db.run(
       `INSERT INTO listing (stream, kind, items)

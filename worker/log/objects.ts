@@ -1,12 +1,21 @@
 import { parseExact } from "../../src/kube/json.ts";
 import { compileSelectors, parseLabelSelector, type Selectors } from "../../src/kube/selectors.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
+import type { Platform } from "../base/platform.ts";
 import { withVersion } from "./body.ts";
 import type { Database } from "./database.ts";
-import { BEFORE_ALL, type Name } from "./key.ts";
+import type { KeyWriter } from "./key-writer.ts";
 import type { Keys } from "./keys.ts";
-import type { Log } from "./log.ts";
-import { field } from "./row.ts";
+import type { WholeLog } from "./log.ts";
+import { BEFORE_ALL, field, type Name, type Row } from "./row.ts";
+
+/** What the parts of the log share. */
+export interface Internals {
+  db: Database;
+  log: WholeLog;
+  keyWriter: KeyWriter;
+  platform: Platform;
+}
 
 export interface ObjectQuery extends Selectors {
   namespace?: string | undefined;
@@ -34,16 +43,16 @@ interface Candidate extends Name {
 export const PAGE_BYTES = 4 * 1024 * 1024;
 const CHUNK_KEYS = 250;
 
-/** Reads the current objects of one watch. */
+/** Reads the objects of one watch, by namespace and name. */
 export class Objects {
-  readonly #db: Database;
-  readonly #log: Log;
+  readonly #internals: Internals;
   readonly #keys: Keys;
+  readonly count: () => number;
 
-  constructor(db: Database, log: Log, keys: Keys) {
-    this.#db = db;
-    this.#log = log;
+  constructor(internals: Internals, keys: Keys, count: () => number) {
+    this.#internals = internals;
     this.#keys = keys;
+    this.count = count;
   }
 
   get(name: Name): string | undefined {
@@ -53,12 +62,33 @@ export class Objects {
 
   /** The body of a key's row, with the last resourceVersion seen. */
   body({ seq, version }: { seq: number; version: string }): string {
-    const row = this.#log.read(seq);
+    const row = this.#internals.log.read(seq);
     if (!row) throw new Error(`the log lacks row ${seq}, which is current`);
     return withVersion(row.body, row.version, version);
   }
 
-  async page(query: ObjectQuery, breathe: () => Promise<void>): Promise<ObjectPage> {
+  /** The rows of one key that are still stored, newest first. */
+  *history(name: Name): Iterable<Row> {
+    const { log } = this.#internals;
+    for (let row = log.row(this.#keys.get(name)?.seq ?? 0); row; row = log.row(row.prev)) yield row;
+  }
+
+  /** The keys that follow `after`, each with its last row as of a position if it had one. */
+  *asOf(position: number, after: Name, limit: number): Iterable<[Name, Row | undefined]> {
+    for (const { namespace, name, seq } of this.#keys.after(after, limit)) {
+      let row = this.#internals.log.row(seq);
+      while (row && row.seq > position) row = this.#internals.log.row(row.prev);
+      yield [{ namespace, name }, row];
+    }
+  }
+
+  /** Whether `a` comes after `b`. SQLite is asked, since it orders some characters otherwise than JavaScript. */
+  isAfter(a: Name, b: Name): boolean {
+    return this.#internals.db.number("SELECT (?, ?) > (?, ?) AS n", a.namespace, a.name, b.namespace, b.name) === 1;
+  }
+
+  async page(query: ObjectQuery): Promise<ObjectPage> {
+    const { log, platform } = this.#internals;
     const matches = textMatcher(query);
     const items: string[] = [];
     let bytes = 0;
@@ -73,7 +103,8 @@ export class Objects {
         if (!candidate.live) continue;
         const { body: small, rowVersion, version } = candidate;
         const newer = this.#keys.waiting(candidate);
-        const body = newer || small === null ? this.body(newer ?? candidate) : withVersion(small, rowVersion, version);
+        const isRaw = small !== null && !newer && !log.isMasked(this.#keys.watch);
+        const body = isRaw ? withVersion(small, rowVersion, version) : this.body(newer ?? candidate);
         if (matches(body)) {
           if (items.length >= query.limit || bytes >= PAGE_BYTES) return { items, next: last };
           items.push(body);
@@ -84,12 +115,12 @@ export class Objects {
         if (scanned >= PAGE_BYTES) break;
       }
       if (chunk.length < CHUNK_KEYS && scanned < PAGE_BYTES) return { items, next: undefined };
-      await breathe();
+      await platform.yield();
     }
   }
 
   #chunk(after: Name): Candidate[] {
-    return this.#db.all<Candidate>(
+    return this.#internals.db.all<Candidate>(
       `SELECT k.namespace, k.name, k.seq, k.version, k.live, ${field("version")} AS rowVersion,
          CASE WHEN k.live AND ${field("size")} <= 16384 THEN log.body END AS body
        FROM keys k LEFT JOIN log ON log.seq = k.seq

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { dashboard } from "../dashboard/routes.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../fleet/index.ts";
 import { isRead, requireToken } from "./auth.ts";
 import { limitBody } from "./body.ts";
 import { addFleetRoutes } from "./fleet.ts";

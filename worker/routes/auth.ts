@@ -1,8 +1,8 @@
 import type { MiddlewareHandler } from "hono";
 import { auth } from "hono/utils/basic-auth";
-import type { Env } from "../env.ts";
-import { Problem } from "../problem.ts";
+import type { Env } from "../fleet/index.ts";
 import { isKubePath } from "./kube/status.ts";
+import { Problem } from "./problem.ts";
 
 const encoder = new TextEncoder();
 

@@ -1,6 +1,6 @@
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { bodyLimit } from "hono/body-limit";
-import { Problem } from "../problem.ts";
+import { Problem } from "./problem.ts";
 
 const MAX_BODY_BYTES = 256 * 1024;
 const MAX_DEPTH = 32;

@@ -1,5 +1,5 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
-import type { Host } from "../cluster/host.ts";
+import type { Host } from "../cluster/index.ts";
 import { addClusterRoutes } from "./clusters.ts";
 import { addEventRoutes } from "./events.ts";
 import { addKubeRoutes } from "./kube/routes.ts";

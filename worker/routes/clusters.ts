@@ -1,13 +1,10 @@
 import { z } from "@hono/zod-openapi";
-import { checkCluster } from "../cluster/access.ts";
-import { runChecks } from "../cluster/checks.ts";
-import { viewCluster } from "../cluster/views.ts";
-import { clusterSettings } from "../settings/cluster.ts";
-import { check } from "../settings/status.ts";
+import { viewCluster } from "../cluster/index.ts";
+import { check, clusterSettings, clusterView } from "../settings/index.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { addItemRoutes } from "./items.ts";
 import { route } from "./route.ts";
-import { type ClusterView, clusterView, listOf } from "./schemas.ts";
+import { listOf } from "./schemas.ts";
 
 const path = "/v1/clusters/{cluster}";
 
@@ -17,17 +14,16 @@ export function addClusterRoutes(app: ClusterApp): void {
     path,
     settings: clusterSettings,
     view: clusterView,
-    exists: (host) => host.cluster !== undefined,
-    stored: (host, { cluster }) => host.get(cluster).access.settings,
-    read: (host, { cluster }) => viewCluster(host.get(cluster)) as ClusterView,
-    check: (host, _, body) => checkCluster(body, host.cluster?.access.settings, host.platform),
+    exists: (host) => host.exists,
+    stored: (host, { cluster }) => host.get(cluster).settings,
+    read: (host, { cluster }) => viewCluster(host.get(cluster)),
     put: async (host, { cluster }, body) => void (await host.put(cluster, body)),
     delete: (host, { cluster }) => host.delete(cluster),
   });
   route(app, "get", `${path}/checks`, {
     summary: "Try the connection to the cluster now",
     answer: listOf(check),
-    handle: async ({ env, params }) => ({ items: await runChecks(env.host.get(params.cluster)) }),
+    handle: async ({ env, params }) => ({ items: await env.host.get(params.cluster).runChecks() }),
   });
   route(app, "get", `${path}/activity`, {
     summary: "Count each watch's events in each of the last 60 minutes, oldest first",

@@ -1,9 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import { formatSequence } from "../log/row.ts";
-import { dnsLabel } from "../settings/fields.ts";
-import { sequence } from "../settings/status.ts";
+import { dnsLabel, sequence } from "../settings/index.ts";
 import type { ClusterApp } from "./cluster-app.ts";
-import { followEvents } from "./event-stream.ts";
 import { jsonList, unchecked } from "./responses.ts";
 import { route } from "./route.ts";
 import { cloudEvent, limit, listOf } from "./schemas.ts";
@@ -16,12 +13,18 @@ function commaSeparated<Item extends z.ZodType<unknown, string>>(item: Item): z.
     .pipe(z.array(item));
 }
 
-const query = z.object({
-  after: z.string().optional().describe("A sequence. By default a list starts at the oldest event, and a stream now."),
-  watch: commaSeparated(dnsLabel).describe("Names of watches, separated by commas."),
-  include: commaSeparated(z.enum(["oldObject", "patch"])).describe("oldObject, patch or both."),
-  limit,
-});
+const query = z
+  .object({
+    after: z
+      .string()
+      .optional()
+      .describe("A sequence. By default a list starts at the oldest event, and a stream now."),
+    last: z.coerce.number().int().min(0).max(10_000).optional().describe("Start this many events before the end."),
+    watch: commaSeparated(dnsLabel).describe("Names of watches, separated by commas."),
+    include: commaSeparated(z.enum(["oldObject", "patch"])).describe("oldObject, patch or both."),
+    limit,
+  })
+  .refine(({ after, last }) => !after || last === undefined, { path: ["last"], error: "cannot be given with after" });
 
 const page = listOf(cloudEvent).extend({
   next: sequence.describe("The after of the next request."),
@@ -34,18 +37,16 @@ export function addEventRoutes(app: ClusterApp): void {
     query,
     answer: page,
     text: "text/event-stream",
-    async handle({ env, req, params, query: { after, watch: watches, include, limit } }) {
-      const cluster = env.host.get(params.cluster);
-      const { history, log } = cluster;
-      for (const watch of watches) cluster.watches.get(watch);
-      if (req.header("accept")?.includes("text/event-stream")) {
-        const from = req.header("last-event-id") || after;
-        return unchecked(followEvents(cluster, from ? history.position(from) : log.head, { watches, include }));
+    async handle({ env, req, params, query: { watch: watches, limit, ...rest } }) {
+      const { events, streams } = env.host.get(params.cluster).queries;
+      if (!req.header("accept")?.includes("text/event-stream")) {
+        const { items, ...positions } = await events.list({ ...rest, watches, limit });
+        return jsonList(items, positions);
       }
-      const from = after ? history.position(after) : log.horizon;
-      const { events, next } = await history.page(from, { watches, include, limit });
-      const items = events.map(({ json }) => json);
-      return jsonList(items, { next: formatSequence(next), oldest: formatSequence(log.horizon) });
+      const { readable, writable } = new IdentityTransformStream();
+      await streams.follow({ ...rest, watches, after: req.header("last-event-id") || rest.after }, writable);
+      const headers = { "content-type": "text/event-stream", "cache-control": "no-store" };
+      return unchecked(new Response(readable, { headers }));
     },
   });
 }

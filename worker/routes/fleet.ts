@@ -1,12 +1,11 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
-import { collectSamples, listClusters, queryFleet } from "../cluster/fleet.ts";
-import { formatSamples } from "../cluster/metrics.ts";
-import type { Env } from "../env.ts";
-import { dnsLabel } from "../settings/fields.ts";
-import { clusterStatus } from "../settings/status.ts";
+import { formatSamples } from "../cluster/index.ts";
+import type { Env } from "../fleet/index.ts";
+import { collectSamples, listClusters, queryFleet } from "../fleet/index.ts";
+import { clusterStatus, clusterView, dnsLabel } from "../settings/index.ts";
 import { jsonList, unchecked } from "./responses.ts";
 import { route } from "./route.ts";
-import { clusterView, kubeObject, listOf, objectsQuery, pageMetadata } from "./schemas.ts";
+import { kubeObject, listOf, objectsQuery, pageMetadata } from "./schemas.ts";
 
 const silentCluster = z
   .object({ name: z.string(), status: clusterStatus.pick({ lastError: true }).extend({ phase: z.literal("unknown") }) })

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import { applyMergePatch, equal, isRecord, valueAt } from "../../src/kube/json.ts";
-import type { Host } from "../cluster/host.ts";
-import { readable } from "../cluster/views.ts";
+import { equal, valueAt } from "../../src/kube/json.ts";
+import type { Host } from "../cluster/index.ts";
+import { patched, readable } from "../settings/index.ts";
 import { readJson } from "./body.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import type { Params } from "./parameters.ts";
@@ -16,16 +16,13 @@ interface Kind<View> {
   view: z.ZodType<View>;
   exists(host: Host, params: Params): boolean;
   /** With the write-only fields that a patch may merge into. Throws 404. */
-  stored(host: Host, params: Params): object;
+  stored(host: Host, params: Params): Record<string, unknown>;
   read(host: Host, params: Params): NoInfer<View>;
-  /** Returns the settings that would be stored. It needs no cluster, so a whole file can be checked first. */
-  check(host: Host, params: Params, body: unknown): object;
   /** Returns any fields to show this once. */
   put(host: Host, params: Params, body: unknown): Promise<Partial<NoInfer<View>> | undefined>;
   delete(host: Host, params: Params): Promise<void> | void;
 }
 
-const WRITE_ONLY = ["token", "headers"];
 const writeQuery = z.object({
   dryRun: z
     .stringbool()
@@ -36,30 +33,10 @@ const dryRunResult = z
   .looseObject({ name: z.string(), changes: z.array(z.string()) })
   .meta({ id: "DryRun", description: "The settings that would be stored, and the fields that would differ." });
 
-/** Turns a merge patch into the body of a `PUT`, in which a credential is kept when left out and removed by null. */
-function patched(stored: object, patch: unknown): unknown {
-  if (!isRecord(patch)) return patch;
-  const merged = Object.entries(applyMergePatch(stored, patch) as object);
-  const removed = Object.entries(patch).filter(([, value]) => value === null);
-  const body = Object.fromEntries([
-    ...merged.filter(([field]) => !WRITE_ONLY.includes(field) || field in patch),
-    ...removed,
-  ]);
-  // Stored headers must not be merged in where the patch moves the URL, or they would follow it unseen.
-  const moves = ["server", "url"].some(
-    (field) => field in patch && originOf(patch[field]) !== originOf((stored as typeof patch)[field]),
-  );
-  return moves && "headers" in patch ? { ...body, headers: applyMergePatch({}, patch.headers) } : body;
-}
-
 function changedFields(stored: object, settings: object): string[] {
   return Object.keys({ ...stored, ...settings }).filter(
     (field) => !equal(valueAt(stored, [field]), valueAt(settings, [field])),
   );
-}
-
-function originOf(url: unknown): string | undefined {
-  return URL.parse(String(url))?.origin;
 }
 
 /** Adds `GET`, `PUT`, `PATCH` and `DELETE` for one item. */
@@ -70,9 +47,9 @@ export function addItemRoutes<View extends object>(app: ClusterApp, kind: Kind<V
     const exists = kind.exists(host, params);
     const status = exists ? 200 : 201;
     if (dryRun) {
-      const checked = kind.check(host, params, body);
+      const checked = host.check[noun](params[noun], body);
       const changes = exists ? changedFields(kind.stored(host, params), checked) : [];
-      return json({ name: params[noun], ...readable(checked), changes }, status);
+      return json({ name: params[noun], ...readable(settings, checked), changes }, status);
     }
     const once = await kind.put(host, params, body);
     return json({ ...kind.read(host, params), ...once }, status);
@@ -99,7 +76,7 @@ export function addItemRoutes<View extends object>(app: ClusterApp, kind: Kind<V
     body: z.record(z.string(), z.unknown()).describe("A JSON merge patch of the settings."),
     async handle({ env: { host }, req, params, query }) {
       const patch = await readJson(req.raw);
-      return host.inTurn(() => write(host, params, query.dryRun, patched(kind.stored(host, params), patch)));
+      return host.inTurn(() => write(host, params, query.dryRun, patched(settings, kind.stored(host, params), patch)));
     },
   });
   route(app, "delete", path, {

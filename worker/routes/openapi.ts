@@ -1,5 +1,5 @@
 import { OpenAPIHono, z } from "@hono/zod-openapi";
-import type { Env } from "../env.ts";
+import type { Env } from "../fleet/index.ts";
 import { clusterApp } from "./cluster-app.ts";
 import { jsonText } from "./responses.ts";
 import { route } from "./route.ts";

@@ -1,8 +1,8 @@
 /** What a request gives in its path and its query. */
 import { z } from "@hono/zod-openapi";
 import type { HonoRequest } from "hono";
-import { Problem } from "../problem.ts";
-import { dnsLabel, fieldErrors } from "../settings/fields.ts";
+import { Refusal } from "../base/refusal.ts";
+import { dnsLabel, fieldErrors } from "../settings/index.ts";
 import { isKubePath } from "./kube/status.ts";
 
 export type Params = Record<"cluster" | "watch" | "webhook" | "namespace" | "name", string>;
@@ -14,7 +14,7 @@ const LISTS = ["watch", "include", "labelSelector", "fieldSelector"];
 function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
-  throw Problem.ofFields(fieldErrors(result.error));
+  throw Refusal.ofFields(fieldErrors(result.error));
 }
 
 export function readParams(req: HonoRequest): Params {
@@ -30,11 +30,11 @@ export function readQuery(req: HonoRequest, schema: z.ZodObject): unknown {
   const unknown = [...new Set(search.keys())].filter((name) => !known.includes(name) && !name.startsWith("_"));
   if (unknown.length > 0 && !isKubePath(req.path)) {
     const message = `unknown parameter. This route takes ${known.join(", ") || "none"}`;
-    throw Problem.ofFields(unknown.map((name) => ({ path: [name.slice(0, 100)], message })));
+    throw Refusal.ofFields(unknown.map((name) => ({ path: [name.slice(0, 100)], message })));
   }
   const given = known.map((name) => {
     const values = search.getAll(name).filter(Boolean);
-    if (values.length > 1 && !LISTS.includes(name)) throw Problem.ofField(name, "may be given only once");
+    if (values.length > 1 && !LISTS.includes(name)) throw Refusal.ofField(name, "may be given only once");
     return [name, values.join() || undefined];
   });
   return validate(schema, Object.fromEntries(given));

@@ -1,14 +1,16 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { methodNotAllowed } from "hono/method-not-allowed";
 import { hasReason, messageOf } from "../../src/kube/errors.ts";
-import { log } from "../logger.ts";
-import { Problem } from "../problem.ts";
+import { report } from "../base/platform.ts";
+import { Refusal } from "../base/refusal.ts";
 import { isKubePath, toStatus } from "./kube/status.ts";
+import { Problem } from "./problem.ts";
 
 function toProblem(error: unknown): Problem {
   if (error instanceof Problem) return error;
+  if (error instanceof Refusal) return Problem.of(error);
   if (hasReason(error, "StorageFull")) return new Problem(507, error.message);
-  log("error", `a request failed: ${messageOf(error)}`);
+  report("error", `a request failed: ${messageOf(error)}`);
   return new Problem(500, "the request failed inside Watchpost. Try again; the Worker's log has the cause.");
 }
 

@@ -1,4 +1,5 @@
 /** The answers that need more than a plain value: another status, headers, or JSON that is already text. */
+import type { Freshness } from "../query/index.ts";
 
 /** A response whose JSON is a `Body`. The field exists only for the compiler, which checks it against the route. */
 export type Reply<Body> = Response & { readonly declaredBody: Body };
@@ -24,6 +25,10 @@ export function unchecked(response: Response): Reply<never> {
   return response as Reply<never>;
 }
 
-export function contactHeader(lastContactAt: string | null): Record<string, string> {
-  return lastContactAt ? { "watchpost-last-contact": lastContactAt } : {};
+/** The headers of every answer from the cache. */
+export function freshness({ phase, lastContactAt }: Freshness): Record<string, string> {
+  return {
+    ...(lastContactAt && { "watchpost-last-contact": lastContactAt }),
+    ...(phase !== "live" && { "watchpost-stale": "true" }),
+  };
 }

@@ -1,6 +1,6 @@
 import { type OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
 import type { HonoRequest } from "hono";
-import { dnsLabel } from "../settings/fields.ts";
+import { dnsLabel } from "../settings/index.ts";
 import { isKubePath, kubeStatus } from "./kube/status.ts";
 import { NAMES, type Params, readParams, readQuery } from "./parameters.ts";
 import type { Reply } from "./responses.ts";

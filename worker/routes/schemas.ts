@@ -1,10 +1,6 @@
 /** The shapes that several routes share. */
 import { z } from "@hono/zod-openapi";
-import { CLUSTER_SECRETS, WEBHOOK_SECRETS } from "../cluster/views.ts";
-import { clusterSettings } from "../settings/cluster.ts";
-import { clusterStatus, sequence, watchStatus, webhookStatus } from "../settings/status.ts";
-import { fieldSelector, labelSelector, watchSettings } from "../settings/watch.ts";
-import { webhookSettings } from "../settings/webhook.ts";
+import { fieldSelector, labelSelector, sequence } from "../settings/index.ts";
 
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodObject<{ items: z.ZodArray<Item> }> {
   return z.object({ items: z.array(item) });
@@ -49,18 +45,3 @@ export const cloudEvent = z
     }),
   })
   .meta({ id: "Event" });
-
-const named = z.object({ name: z.string() });
-const secret = z.string().optional().describe("Only in the answer to the request that generated it.");
-
-export const clusterView = named
-  .extend({ ...clusterSettings.omit(CLUSTER_SECRETS).shape, status: clusterStatus })
-  .meta({ id: "Cluster" });
-export const watchView = named.extend({ ...watchSettings.shape, status: watchStatus }).meta({ id: "Watch" });
-export const webhookView = named
-  .extend({ ...z.object(webhookSettings.shape).omit(WEBHOOK_SECRETS).shape, secret, status: webhookStatus })
-  .meta({ id: "Webhook" });
-
-export type ClusterView = z.output<typeof clusterView>;
-export type WatchView = z.output<typeof watchView>;
-export type WebhookView = z.output<typeof webhookView>;

@@ -1,14 +1,11 @@
 import { z } from "@hono/zod-openapi";
-import { queryObject, queryObjects } from "../cluster/queries.ts";
-import { viewWatch } from "../cluster/views.ts";
-import { parseSettings } from "../settings/fields.ts";
-import { sequence } from "../settings/status.ts";
-import { watchSettings } from "../settings/watch.ts";
+import { viewWatch } from "../cluster/index.ts";
+import { sequence, watchSettings, watchView } from "../settings/index.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { addItemRoutes } from "./items.ts";
-import { contactHeader, jsonList, jsonText } from "./responses.ts";
+import { freshness, jsonList, jsonText } from "./responses.ts";
 import { route } from "./route.ts";
-import { kubeObject, listOf, objectsQuery, pageMetadata, type WatchView, watchView } from "./schemas.ts";
+import { kubeObject, listOf, objectsQuery, pageMetadata } from "./schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/watches";
 const path = `${collection}/{watch}`;
@@ -20,7 +17,7 @@ export function addWatchRoutes(app: ClusterApp): void {
   route(app, "get", collection, {
     summary: "List a cluster's watches",
     answer: listOf(watchView),
-    handle: ({ env, params }) => ({ items: env.host.get(params.cluster).watches.all().map(viewWatch) as WatchView[] }),
+    handle: ({ env, params }) => ({ items: env.host.get(params.cluster).watches.all().map(viewWatch) }),
   });
   addItemRoutes(app, {
     noun: "watch",
@@ -29,8 +26,7 @@ export function addWatchRoutes(app: ClusterApp): void {
     view: watchView,
     exists: (host, { watch }) => host.cluster?.watches.find(watch) !== undefined,
     stored: (host, { cluster, watch }) => host.get(cluster).watches.get(watch).record.settings,
-    read: (host, { cluster, watch }) => viewWatch(host.get(cluster).watches.get(watch)) as WatchView,
-    check: (host, { watch }, body) => host.cluster?.watches.check(watch, body) ?? parseSettings(watchSettings, body),
+    read: (host, { cluster, watch }) => viewWatch(host.get(cluster).watches.get(watch)),
     put: async (host, { cluster, watch }, body) => void (await host.get(cluster).watches.put(watch, body)),
     delete: (host, { cluster, watch }) => host.get(cluster).deleteWatch(watch),
   });
@@ -39,8 +35,8 @@ export function addWatchRoutes(app: ClusterApp): void {
     query: objectsQuery,
     answer: objectsPage,
     async handle({ env, params, query }) {
-      const { items, metadata, status } = await queryObjects(env.host.get(params.cluster), params.watch, query);
-      return jsonList(items, { metadata }, contactHeader(status.lastContactAt));
+      const { items, metadata, status } = await env.host.get(params.cluster).queries.objects.page(params.watch, query);
+      return jsonList(items, { metadata }, freshness(status));
     },
   });
   for (const [kind, key] of Object.entries({ "cluster-scoped": "{name}", namespaced: "{namespace}/{name}" })) {
@@ -48,8 +44,8 @@ export function addWatchRoutes(app: ClusterApp): void {
       summary: `Read one ${kind} object`,
       answer: kubeObject,
       handle({ env, params: { cluster, watch, namespace = "", name } }) {
-        const { body, lastContactAt } = queryObject(env.host.get(cluster), watch, { namespace, name });
-        return jsonText(body, contactHeader(lastContactAt));
+        const { body, status } = env.host.get(cluster).queries.objects.get(watch, { namespace, name });
+        return jsonText(body, freshness(status));
       },
     });
   }

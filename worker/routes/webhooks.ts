@@ -1,18 +1,12 @@
 import { z } from "@hono/zod-openapi";
-import type { Host } from "../cluster/host.ts";
-import { queryDeadLetters } from "../cluster/queries.ts";
-import { viewWebhook } from "../cluster/views.ts";
-import { explain } from "../delivery/explain.ts";
-import { resync } from "../delivery/upkeep.ts";
-import type { Webhook } from "../delivery/webhook.ts";
-import { checkWebhook } from "../delivery/webhooks.ts";
-import { deadLetter, explanation, testResult } from "../settings/status.ts";
-import { webhookSettings } from "../settings/webhook.ts";
+import { type Host, viewWebhook } from "../cluster/index.ts";
+import type { Webhook } from "../delivery/index.ts";
+import { deadLetter, explanation, testResult, webhookSettings, webhookView } from "../settings/index.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { addItemRoutes } from "./items.ts";
 import type { Params } from "./parameters.ts";
 import { route } from "./route.ts";
-import { listOf, pageMetadata, pageQuery, type WebhookView, webhookView } from "./schemas.ts";
+import { listOf, pageMetadata, pageQuery } from "./schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/webhooks";
 const path = `${collection}/{webhook}`;
@@ -26,9 +20,7 @@ export function addWebhookRoutes(app: ClusterApp): void {
   route(app, "get", collection, {
     summary: "List a cluster's webhooks",
     answer: listOf(webhookView),
-    handle: ({ env, params }) => ({
-      items: env.host.get(params.cluster).webhooks.all().map(viewWebhook) as WebhookView[],
-    }),
+    handle: ({ env, params }) => ({ items: env.host.get(params.cluster).webhooks.all().map(viewWebhook) }),
   });
   addItemRoutes(app, {
     noun: "webhook",
@@ -37,9 +29,7 @@ export function addWebhookRoutes(app: ClusterApp): void {
     view: webhookView,
     exists: (host, { webhook }) => host.cluster?.webhooks.find(webhook) !== undefined,
     stored: (host, params) => webhookOf(host, params).record.settings,
-    read: (host, params) => viewWebhook(webhookOf(host, params)) as WebhookView,
-    check: (host, { webhook }, body) =>
-      host.cluster?.webhooks.check(webhook, body) ?? checkWebhook(body, undefined, host.platform),
+    read: (host, params) => viewWebhook(webhookOf(host, params)),
     put: async (host, { cluster, webhook }, body) => ({ secret: host.get(cluster).webhooks.put(webhook, body) }),
     delete: (host, { cluster, webhook }) => host.get(cluster).webhooks.delete(webhook),
   });
@@ -52,36 +42,33 @@ export function addWebhookRoutes(app: ClusterApp): void {
     summary: "Send every current object again, then a synced event for each watch",
     statuses: [202],
     answer: z.object({ syncId: z.string(), watches: z.array(z.string()) }),
-    handle: ({ env, params }) => webhookOf(env.host, params).upkeep(resync),
+    handle: ({ env, params }) => webhookOf(env.host, params).resync(),
   });
   route(app, "get", `${path}/explain`, {
     summary: "Say what became of each retained event of one object",
     query: z.object({ subject: z.string({ error: "is required, as namespace/name" }).trim().max(1024) }),
     answer: listOf(explanation),
-    handle({ env, params, query }) {
-      const { envelopes, watches } = env.host.get(params.cluster);
-      return { items: explain(webhookOf(env.host, params).outbox.books, envelopes, watches.all(), query.subject) };
-    },
+    handle: ({ env, params, query }) => ({ items: webhookOf(env.host, params).explain(query.subject) }),
   });
   route(app, "get", letters, {
     summary: "List the dead letters, by object",
     query: pageQuery.extend({ limit: z.coerce.number().int().min(1).max(5000).default(500) }),
     answer: listOf(deadLetter).extend({ metadata: pageMetadata }),
-    handle: ({ env, params, query }) => queryDeadLetters(env.host.get(params.cluster), params.webhook, query),
+    handle: ({ env, params, query }) => webhookOf(env.host, params).deadLetters(query),
   });
   route(app, "post", `${letters}/retry`, {
     summary: "Queue the dead letters again, and drop those that were overtaken",
     answer: z.object({ queued: z.int(), overtaken: z.int() }),
-    async handle({ env, params: { cluster, webhook } }) {
-      const { queued, overtaken } = await env.host.get(cluster).webhooks.clearDeadLetters(webhook, "retry");
+    async handle({ env, params }) {
+      const { queued, overtaken } = await webhookOf(env.host, params).clearDeadLetters("retry");
       return { queued, overtaken };
     },
   });
   route(app, "delete", letters, {
     summary: "Discard the dead letters",
     answer: z.object({ discarded: z.int() }),
-    async handle({ env, params: { cluster, webhook } }) {
-      const { discarded } = await env.host.get(cluster).webhooks.clearDeadLetters(webhook, "discard");
+    async handle({ env, params }) {
+      const { discarded } = await webhookOf(env.host, params).clearDeadLetters("discard");
       return { discarded };
     },
   });

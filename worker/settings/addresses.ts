@@ -1,5 +1,3 @@
-import { Problem } from "../problem.ts";
-
 const PRIVATE_NAME = /(^|\.)(localhost|local|localdomain|internal|svc|lan|home\.arpa)$|^[^.]*$/;
 
 function isPrivate(hostname: string): boolean {
@@ -18,31 +16,14 @@ function isPrivate(hostname: string): boolean {
   );
 }
 
-/** Judges the URL as written. Where its name resolves to is for the network to police. */
-export function requirePublicHttps(field: string, url: string): void {
-  const { protocol, hostname } = new URL(url);
-  if (protocol === "https:" && !isPrivate(hostname)) return;
-  throw Problem.ofField(field, "must be a public https URL. To allow others, set WATCHPOST_ALLOW_PRIVATE_URLS=true");
+export function isPublicIp(url: string): boolean {
+  const { hostname } = new URL(url);
+  return /^(\[|[\d.]+$)/.test(hostname) && !isPrivate(hostname);
 }
 
-/**
- * Fills in the write-only fields that a request left out. `null` removes one. A credential never follows a URL to
- * another origin, or whoever may change settings could have it sent to them.
- */
-export function keepCredentials<Settings extends object>(
-  settings: Settings,
-  stored: Settings | undefined,
-  request: { body: unknown; urlField: keyof Settings & string; fields: (keyof Settings & string)[] },
-): Settings {
-  if (!stored) return settings;
-  const { body, urlField, fields } = request;
-  const moved = new URL(String(settings[urlField])).origin !== new URL(String(stored[urlField])).origin;
-  const kept = { ...settings };
-  for (const field of fields) {
-    const value = stored[field];
-    if ((body as Settings)[field] !== undefined || !value || Object.keys(value).length === 0) continue;
-    if (moved) throw Problem.ofField(field, `must be given again, or be null, since the origin of ${urlField} changes`);
-    kept[field] = value;
-  }
-  return kept;
+/** Why a URL may not be used. It is judged as written: where its name resolves to is for the network to police. */
+export function objectionTo(url: string, { allowPrivateUrls }: { allowPrivateUrls: boolean }): string | undefined {
+  const { protocol, hostname } = new URL(url);
+  if (allowPrivateUrls || (protocol === "https:" && !isPrivate(hostname))) return undefined;
+  return "must be a public https URL. To allow others, set WATCHPOST_ALLOW_PRIVATE_URLS=true";
 }

@@ -1,15 +1,17 @@
 import { z } from "@hono/zod-openapi";
 import { headers, headerValue, httpUrl } from "./fields.ts";
+import { sensitive } from "./secrets.ts";
+
+const token = headerValue.regex(/^\S*$/, 'must be the token alone, with no "Bearer " and no spaces');
+const server = httpUrl.refine((url) => !/[?#]/.test(url), "must have no query or fragment");
 
 export const clusterSettings = z.strictObject({
-  server: httpUrl
-    .refine((url) => !/[?#]/.test(url), "must have no query or fragment")
-    .describe("The API server's URL, which may have a path prefix. A change keeps all state and relists."),
-  token: headerValue
-    .regex(/^\S*$/, 'must be the token alone, with no "Bearer " and no spaces')
-    .optional()
-    .meta({ writeOnly: true, description: "A bearer token." }),
-  headers: headers.optional().meta({ writeOnly: true, description: "Extra headers for each request." }),
+  server: sensitive("address", server, {
+    writeOnly: false,
+    description: "The API server's URL, which may have a path prefix. A change keeps all state and relists.",
+  }),
+  token: sensitive("credential", token.optional(), { description: "A bearer token." }),
+  headers: sensitive("credential", headers.optional(), { description: "Extra headers for each request." }),
   binding: z.string().min(1).max(128).optional().describe("A Workers VPC, mTLS or service binding to fetch through."),
   renewToken: z.boolean().default(false).describe("Renew a ServiceAccount token before it expires."),
   uid: z.string().trim().min(1).max(128).optional().describe("The UID of kube-system. Pinned at first contact."),

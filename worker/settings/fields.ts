@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { messageOf } from "../../src/kube/errors.ts";
 import { isRecord } from "../../src/kube/json.ts";
-import { type FieldError, Problem } from "../problem.ts";
+import { type FieldError, Refusal } from "../base/refusal.ts";
 
 export const dnsLabel = z
   .string()
@@ -63,11 +63,11 @@ export const httpUrl = z
 
 /** Validates a request body. `name` and `status` are ignored, so that what was read can be sent back. */
 export function parseSettings<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {
-  if (!isRecord(body)) throw new Problem(400, "body: must be a JSON object of settings");
+  if (!isRecord(body)) throw new Refusal("invalid", "body: must be a JSON object of settings");
   const given = Object.entries(body).filter(([key, value]) => key !== "name" && key !== "status" && value !== null);
   const result = schema.safeParse(Object.fromEntries(given), { error: requiredMessage });
   if (result.success) return result.data;
-  throw Problem.ofFields(fieldErrors(result.error, Object.keys(schema.shape)));
+  throw Refusal.ofFields(fieldErrors(result.error, Object.keys(schema.shape)));
 }
 
 function requiredMessage(issue: { code?: string | undefined; input?: unknown }): string | undefined {

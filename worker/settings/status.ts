@@ -4,7 +4,20 @@ import { z } from "@hono/zod-openapi";
 const time = z.string().meta({ format: "date-time" });
 export const sequence = z.string().describe("A position in the cluster's log: 16 digits, which sort as text.");
 const error = z.object({ reason: z.string(), message: z.string() });
-const lastError = error.extend({ at: time }).nullable();
+export const failure = error.extend({ at: time });
+const lastError = failure.nullable();
+export const expressionSetting = z.enum(["filter", "once", "message"]);
+
+export const resource = z.object({
+  group: z.string(),
+  version: z.string(),
+  plural: z.string(),
+  singular: z.string(),
+  kind: z.string(),
+  shortNames: z.array(z.string()),
+  namespaced: z.boolean(),
+  watchable: z.boolean(),
+});
 
 export const clusterStatus = z.object({
   phase: z.enum(["idle", "syncing", "live", "retrying"]).describe("That of its worst watch; idle with none."),
@@ -25,19 +38,7 @@ export const watchStatus = z.object({
   resourceVersion: z.string(),
   lastContactAt: time.nullable(),
   lastError,
-  resource: z
-    .object({
-      group: z.string(),
-      version: z.string(),
-      plural: z.string(),
-      singular: z.string(),
-      kind: z.string(),
-      shortNames: z.array(z.string()),
-      namespaced: z.boolean(),
-      watchable: z.boolean(),
-    })
-    .optional()
-    .describe("What discovery found."),
+  resource: resource.optional().describe("What discovery found."),
 });
 
 export const webhookStatus = z.object({
@@ -52,7 +53,7 @@ export const webhookStatus = z.object({
   lost: z.int(),
   filterErrors: z.int(),
   lastFilterError: z.string().optional(),
-  lastFilterErrorSetting: z.enum(["filter", "once", "message"]).optional().describe("Whose expression that was."),
+  lastFilterErrorSetting: expressionSetting.optional().describe("The setting whose expression that was."),
   lastError,
   acknowledgedThrough: sequence.describe("Nothing at or before this sequence is still due."),
   missingWatches: z.array(z.string()).describe("Names in watches that no watch has."),
@@ -91,6 +92,12 @@ export const check = z.object({
   reason: z.string().nullable(),
   message: z.string(),
 });
+
+export type Failure = z.output<typeof failure>;
+
+export function failureOf(reason: string, message: string, now: number): Failure {
+  return { reason, message, at: new Date(now).toISOString() };
+}
 
 export type ClusterStatus = z.output<typeof clusterStatus>;
 export type WatchStatus = z.output<typeof watchStatus>;

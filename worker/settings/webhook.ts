@@ -1,21 +1,30 @@
 import { z } from "@hono/zod-openapi";
-import { compileExpression } from "../delivery/cel/expression.ts";
-import { secretKey } from "../delivery/signing.ts";
+import { compileExpression } from "../expression/index.ts";
 import { checked, dnsLabel, headers, httpUrl, pointer } from "./fields.ts";
+import { sensitive } from "./secrets.ts";
 
 const HOUR = 3600;
+const DAY = 24 * HOUR;
 const expression = checked(4096, compileExpression);
+
+export const signingSecret = z
+  .string()
+  .trim()
+  .max(256, { abort: true })
+  .regex(
+    /^whsec_([A-Za-z0-9+/]{4}){5,}([A-Za-z0-9+/]{4}|[A-Za-z0-9+/]{3}=|[A-Za-z0-9+/]{2}==)$/,
+    "must be whsec_ followed by at least 16 bytes in base64. Leave it out to have one generated",
+  );
+const period = z.number().positive().max(31_536_000);
+const delay = z.number().min(0).max(604_800);
 
 export const webhookSettings = z
   .strictObject({
-    url: httpUrl.meta({ writeOnly: true, description: "Where to POST." }),
-    secret: z
-      .string()
-      .trim()
-      .pipe(checked(256, secretKey))
-      .optional()
-      .meta({ writeOnly: true, description: "whsec_ and base64. A generated one is returned once." }),
-    headers: headers.optional().meta({ writeOnly: true, description: "Extra headers for each request." }),
+    url: sensitive("address", httpUrl, { description: "Where to POST." }),
+    secret: sensitive("key", signingSecret.optional(), {
+      description: "whsec_ and base64. A generated one is returned once.",
+    }),
+    headers: sensitive("credential", headers.optional(), { description: "Extra headers for each request." }),
     watches: z.array(dnsLabel).min(1, "must name a watch").max(500).describe("The watches whose events it gets."),
     types: z
       .array(z.enum(["added", "updated", "deleted"]))
@@ -32,13 +41,7 @@ export const webhookSettings = z
       .describe("Which updates count: any, a new generation, or a change at one of these JSON Pointers."),
     filter: expression.optional().describe("A CEL expression over object, oldObject and type."),
     once: z
-      .strictObject({
-        seconds: z
-          .number()
-          .positive()
-          .max(365 * 24 * HOUR),
-        key: expression.optional(),
-      })
+      .strictObject({ seconds: period, key: expression.optional() })
       .optional()
       .describe("At most one event in this time for each UID and value of the CEL key."),
     include: z
@@ -51,14 +54,9 @@ export const webhookSettings = z
     format: z.enum(["cloudevents", "slack"]).default("cloudevents").describe("The body's format."),
     message: expression.optional().describe("A CEL string that replaces the text of a Slack message."),
     retrySeconds: z
-      .array(
-        z
-          .number()
-          .min(0)
-          .max(7 * 24 * HOUR),
-      )
+      .array(delay)
       .max(1000)
-      .default([1, 5, 30, 120, 600, 1800, HOUR, 3 * HOUR, 7 * HOUR, 12 * HOUR, 24 * HOUR, 24 * HOUR])
+      .default([1, 5, 30, 120, 600, 1800, HOUR, 3 * HOUR, 7 * HOUR, 12 * HOUR, DAY, DAY])
       .describe("The delays between attempts. After the last attempt, the event is a dead letter."),
     timeoutSeconds: z.number().min(0.01).max(300).default(15).describe("The time allowed for one attempt."),
     paused: z.boolean().default(false).describe("Hold events, and lose none."),

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, vi } from "vitest";
-import { collectSamples, listClusters, queryFleet } from "../../../worker/cluster/fleet.ts";
+import { collectSamples, listClusters, queryFleet } from "../../../worker/fleet/index.ts";
 import { app } from "../../../worker/routes/app.ts";
 import { eventually } from "../../support/handles.ts";
 import { pod } from "../../support/objects.ts";

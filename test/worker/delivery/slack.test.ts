@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { slackBody } from "../../../worker/delivery/slack.ts";
-import { MAX_MESSAGE_LENGTH } from "../../../worker/delivery/slack-text.ts";
+import { slackBody } from "../../../worker/delivery/format/slack.ts";
+import { MAX_MESSAGE_LENGTH } from "../../../worker/delivery/format/slack-text.ts";
 
 const base = { cluster: "prod", watch: "apps", type: "updated", subject: "shop/web", cause: "watch" };
 const sent = (event, text) => JSON.parse(slackBody({ ...base, ...event }, text)).text;

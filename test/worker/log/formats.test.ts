@@ -20,7 +20,7 @@ it("opens a database in format 1 whole: objects, a waiting key, checkpoint, back
 
   const watch = cluster.watches.get("w");
   expect(watch.status).toMatchObject({ phase: "live", objects: 3, resourceVersion: "110" });
-  expect(watch.cache.objects.get({ namespace: "a", name: "kept" })).toContain(
+  expect(watch.objects.get({ namespace: "a", name: "kept" })).toContain(
     '"n":7,"text":"naïve 🚀","big":9007199254740993',
   );
   expect(cluster.webhooks.get("h0").status).toMatchObject({
@@ -31,7 +31,7 @@ it("opens a database in format 1 whole: objects, a waiting key, checkpoint, back
   });
 
   cluster.webhooks.put("h0", { ...cluster.webhooks.get("h0").record.settings, paused: false });
-  await cluster.webhooks.clearDeadLetters("h0", "retry");
+  await cluster.webhooks.get("h0").clearDeadLetters("retry");
   await clock.advance(5000);
   expect(sent.sort()).toEqual([
     "deleted a/gone undefined to 4",

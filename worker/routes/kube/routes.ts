@@ -1,16 +1,13 @@
 /** A read-only Kubernetes API over the watched resources. Its refusals leave as `Status` objects. */
 import { z } from "@hono/zod-openapi";
-import { apiVersionOf } from "../../../src/kube/types.ts";
-import type { Cluster } from "../../cluster/cluster.ts";
-import { Problem } from "../../problem.ts";
+import { apiVersionOf, type Resource } from "../../../src/kube/types.ts";
+import { discovery, type Freshness } from "../../query/index.ts";
 import { isRead } from "../auth.ts";
 import type { ClusterApp } from "../cluster-app.ts";
-import { unchecked } from "../responses.ts";
+import { Problem } from "../problem.ts";
+import { freshness, unchecked } from "../responses.ts";
 import { route } from "../route.ts";
 import { kubeObject, objectsQuery } from "../schemas.ts";
-import { watchesOf } from "./coverage.ts";
-import { apiGroup, apiGroups, apiResources, coreVersions, VERSION } from "./discovery.ts";
-import { getObject, listObjects } from "./read.ts";
 
 const BASE = "/v1/clusters/{cluster}/kube";
 
@@ -33,20 +30,27 @@ function wantsMetadata(accept = ""): boolean {
   return servable?.includes("as=PartialObjectMetadata") ?? false;
 }
 
+/** kubectl prints a `Warning`, so its user learns that the answer may be old. */
+function headersOf(status: Freshness): Record<string, string> {
+  const warning = `this answer is from Watchpost's cache, which last heard from the cluster at ${status.lastContactAt ?? "an unknown time"}`;
+  return { ...freshness(status), ...(status.phase !== "live" && { warning: `299 - "${warning}"` }) };
+}
+
 function addDiscovery(app: ClusterApp): void {
-  const documents: [string, string, (cluster: Cluster, params: Params) => object][] = [
+  const { VERSION, coreVersions, apiResources, apiGroups, apiGroup } = discovery;
+  const documents: [string, string, (watched: Resource[], params: Params) => object][] = [
     ["/version", "Read the version, as Kubernetes clients ask for it", () => VERSION],
     ["/api", "Discover the core versions", coreVersions],
-    ["/api/v1", "Discover the watched core resources", (cluster) => apiResources(cluster, "v1")],
+    ["/api/v1", "Discover the watched core resources", (watched) => apiResources(watched, "v1")],
     ["/apis", "Discover the watched groups", apiGroups],
-    ["/apis/{group}", "Discover a group's versions", (cluster, { group = "" }) => apiGroup(cluster, group)],
-    ["/apis/{group}/{version}", "Discover a group's watched resources", (c, p) => apiResources(c, groupVersion(p))],
+    ["/apis/{group}", "Discover a group's versions", (watched, { group = "" }) => apiGroup(watched, group)],
+    ["/apis/{group}/{version}", "Discover a group's watched resources", (w, p) => apiResources(w, groupVersion(p))],
   ];
   for (const [path, summary, build] of documents) {
     route(app, "get", BASE + path, {
       summary,
       answer: kubeObject,
-      handle: ({ env, params }) => ({ ...build(env.host.get(params.cluster), params) }),
+      handle: ({ env, params }) => ({ ...build(env.host.get(params.cluster).queries.kube.resources, params) }),
     });
   }
 }
@@ -57,16 +61,20 @@ function addRead(app: ClusterApp, path: string): void {
     query: readQuery,
     answer: kubeObject,
     async handle({ env, req, params, query }) {
-      const { namespace = "", resource = "", name }: Params = params;
-      const cluster = env.host.get(params.cluster);
-      const watched = watchesOf(cluster, groupVersion(params), resource);
-      if (watched.resource.namespaced ? name && !namespace : namespace) {
-        const remedy = namespace ? "cluster-scoped. Leave out" : "namespaced. Give";
-        throw new Problem(400, `${resource} are ${remedy} the namespace.`);
-      }
-      const request = { namespace, metadataOnly: wantsMetadata(req.header("accept")) };
-      if (name) return unchecked(getObject(watched, { ...request, name }));
-      return unchecked(await listObjects(cluster, watched, { ...query, ...request }));
+      const { namespace = "", resource: plural = "", name }: Params = params;
+      const { kube } = env.host.get(params.cluster).queries;
+      const request = {
+        apiVersion: groupVersion(params),
+        plural,
+        namespace,
+        metadataOnly: wantsMetadata(req.header("accept")),
+      };
+      const { body, status } = name ? kube.get({ ...request, name }) : await kube.list({ ...query, ...request });
+      const headers = headersOf(status);
+      if (!body) throw new Problem(404, `${plural} ${JSON.stringify(name)} not found`, { headers });
+      // Without "identity", the runtime would gather a streamed body whole to compress it.
+      if (typeof body !== "string") headers["content-encoding"] = "identity";
+      return unchecked(new Response(body, { headers: { ...headers, "content-type": "application/json" } }));
     },
   });
 }

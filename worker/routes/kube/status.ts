@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import type { Problem } from "../../problem.ts";
+import type { Problem } from "../problem.ts";
 
 export const kubeStatus = z
   .object({ kind: z.literal("Status"), status: z.string(), message: z.string(), reason: z.string(), code: z.int() })

@@ -1,5 +1,5 @@
 import { parseExact } from "../../../../src/kube/json.ts";
-import type { FieldError } from "../../../problem.ts";
+import type { FieldError } from "../../../base/refusal.ts";
 import { currentSession, setSession } from "./session.ts";
 
 /** Longer than a webhook's longest timeout, which a test event may use up. */

@@ -1,5 +1,5 @@
 import { isRecord, parsePointer, valueAt } from "../../../../src/kube/json.ts";
-import type { Operation } from "../../../delivery/patch.ts";
+import type { Operation } from "../../../log/patch.ts";
 
 export const MOST_CHANGES = 30;
 export const MOST_CHARACTERS = 1000;

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { messageOf } from "../../../../src/kube/errors.ts";
-import type { FieldError } from "../../../problem.ts";
+import type { FieldError } from "../../../base/refusal.ts";
 import { ApiError } from "../api/request.ts";
 
 export interface Action {

@@ -1,5 +1,5 @@
 import { type ComponentChildren, createContext, type VNode } from "preact";
-import type { FieldError } from "../../../problem.ts";
+import type { FieldError } from "../../../base/refusal.ts";
 
 /** The API's complaints about the form, for each field to find its own. */
 export const FieldErrors = createContext<FieldError[]>([]);

@@ -1,0 +1,48 @@
+import type { OpenReader } from "../../src/kube/client.ts";
+import type { Clock } from "../../src/kube/clock.ts";
+import type { Fetch } from "../../src/kube/connection.ts";
+import type { Isolate } from "./isolate.ts";
+
+export type Report = (level: "info" | "warn" | "error", message: string, fields?: Record<string, unknown>) => void;
+export type SqlValue = string | number | null;
+
+/** The little that is asked of SQLite. */
+export interface SqlDriver {
+  /** Runs one statement to its end. */
+  exec(query: string, params: SqlValue[]): unknown[];
+  /** Rolls back if `work` throws. */
+  transaction(work: () => void): void;
+  sizeBytes(): number;
+}
+
+/** All that a cluster needs of the outside. The Durable Object gives the real thing; the simulation, a seeded one. */
+export interface Platform {
+  sql: SqlDriver;
+  clock: Clock;
+  /** For jitter. */
+  random(): number;
+  /** For keys and identities. */
+  randomBytes(length: number): Uint8Array;
+  hmacSha256(key: Uint8Array, data: Uint8Array): Promise<Uint8Array>;
+  fetch: Fetch;
+  /** Whether `fetch` is Cloudflare's, with its limits, and not that of `watchpost serve`. */
+  isCloudflare: boolean;
+  /** The `fetch` of a Workers VPC, mTLS or service binding. */
+  binding(name: string): Fetch | undefined;
+  setAlarm(time: number): void;
+  /** Lets waiting requests and timers run. Long work calls it between batches. */
+  yield(): Promise<void>;
+  /** Writes a line for the operator. */
+  report: Report;
+  allowPrivateUrls: boolean;
+  isolate: Isolate;
+  /** How to read a response, where the default reader is slow. */
+  openReader?: OpenReader;
+  /** How far the key table may fall behind the log. The simulation lowers it, to meet sweeps in a short run. */
+  keyLagRows?: number | undefined;
+}
+
+/** One JSON object to a line, so that text from a cluster cannot forge another. */
+export const report: Report = (level, message, fields) => {
+  console[level](JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }));
+};

@@ -1,0 +1,53 @@
+import { z } from "zod";
+import type { Platform } from "../base/platform.ts";
+import { Refusal } from "../base/refusal.ts";
+import { type Database, Stored } from "../log/index.ts";
+import {
+  type ClusterSettings,
+  clusterSettings,
+  keepCredentials,
+  objectionTo,
+  parseSettings,
+} from "../settings/index.ts";
+import { readClaims } from "./token.ts";
+
+const schema = z.object({
+  name: z.string(),
+  settings: clusterSettings,
+  /** Used in place of `settings.token`, which stays so that sending it again changes nothing. */
+  renewedToken: z.string().optional(),
+  /** The route on which `uid` was last confirmed. */
+  verifiedRoute: z.string().optional(),
+});
+
+export type ClusterRecord = z.output<typeof schema>;
+
+export function clusterRecord(db: Database): Stored<ClusterRecord> {
+  const blank = (): ClusterRecord => schema.parse({ name: "", settings: { server: "https://unknown.invalid" } });
+  return new Stored(db, { kind: "cluster", schema, blank });
+}
+
+/** Where requests go. When it changes, another cluster may be answering. */
+export function routeOf({ server, binding = "" }: ClusterSettings): string {
+  return `${binding} ${URL.parse(server)?.href.replace(/\/+$/, "")}`;
+}
+
+/** A binding leads where its owner chose, so any address will do behind one. */
+export function objectionToServer({ server, binding }: ClusterSettings, platform: Platform): string | undefined {
+  return binding ? undefined : objectionTo(server, platform);
+}
+
+/** Returns the settings that a `PUT` of `body` would store, or throws the reason why not. */
+export function checkCluster(body: unknown, stored: ClusterSettings | undefined, platform: Platform): ClusterSettings {
+  const settings = keepCredentials(clusterSettings, parseSettings(clusterSettings, body), stored, body);
+  if ((body as ClusterSettings).uid === undefined && stored?.uid) settings.uid = stored.uid;
+  if (settings.binding && !platform.binding(settings.binding)) {
+    throw Refusal.ofField("binding", "the Worker has no such binding. Add it to wrangler.toml and deploy");
+  }
+  const objection = (!stored || routeOf(stored) !== routeOf(settings)) && objectionToServer(settings, platform);
+  if (objection) throw Refusal.ofField("server", objection);
+  if (settings.renewToken && !readClaims(settings.token)) {
+    throw Refusal.ofField("renewToken", 'needs a ServiceAccount token that expires, as from "kubectl create token"');
+  }
+  return settings;
+}

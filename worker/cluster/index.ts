@@ -1,0 +1,6 @@
+/** Wires one cluster's parts together, and holds what they share: credentials, connections, the alarm and the budget. */
+export type { Cluster } from "./cluster.ts";
+export { Host } from "./host.ts";
+export { formatSamples, type Sample, samplesOf } from "./metrics.ts";
+export { HEARTBEAT_MS } from "./scheduler.ts";
+export { viewCluster, viewWatch, viewWebhook } from "./views.ts";

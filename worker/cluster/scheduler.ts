@@ -1,0 +1,54 @@
+import type { Platform } from "../base/platform.ts";
+
+/** Under the 30 s of CPU time that each alarm renews, and well under the idle time that ends in eviction. */
+export const HEARTBEAT_MS = 25_000;
+const SOON_MS = 1000;
+
+export interface Job {
+  /** Whether it needs the object to stay awake. */
+  hasWork?(): boolean;
+  /** Called at each alarm, in the order in which the jobs were added. */
+  run?(): unknown;
+}
+
+/** The one owner of the Durable Object's alarm. It beats for as long as any job has work. */
+export class Scheduler {
+  readonly #platform: Platform;
+  readonly #signal: AbortSignal;
+  readonly #jobs: Job[] = [];
+  #alarmAt: number | undefined;
+
+  constructor(platform: Platform, signal: AbortSignal) {
+    this.#platform = platform;
+    this.#signal = signal;
+  }
+
+  add(...jobs: Job[]): void {
+    this.#jobs.push(...jobs);
+  }
+
+  /** Makes sure of an alarm within `ms`, if there is any work. */
+  wakeWithin(ms = HEARTBEAT_MS): void {
+    const now = this.#platform.clock.now();
+    const isSet = this.#alarmAt !== undefined && this.#alarmAt > now - HEARTBEAT_MS && this.#alarmAt <= now + ms;
+    if (isSet || this.#signal.aborted || !this.#jobs.some((job) => job.hasWork?.())) return;
+    this.#alarmAt = now + ms;
+    this.#platform.setAlarm(this.#alarmAt);
+  }
+
+  wakeSoon(): void {
+    this.wakeWithin(SOON_MS);
+  }
+
+  /** For the watchdog, which has found that the alarm is not where it should be. */
+  rearm(): void {
+    this.#alarmAt = undefined;
+    this.wakeSoon();
+  }
+
+  async onAlarm(): Promise<void> {
+    this.#alarmAt = undefined;
+    this.wakeWithin();
+    for (const job of this.#jobs) if (!this.#signal.aborted) await job.run?.();
+  }
+}

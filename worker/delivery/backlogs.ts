@@ -1,0 +1,80 @@
+import type { QueueContext } from "./queue/state.ts";
+import type { Webhook } from "./webhook.ts";
+
+type Deleted = { id: number; name: string; retiredAt?: number };
+
+const PINNED = ["parked", "dead_letters"]
+  .flatMap((table) =>
+    ["seq", "row", "old"].map((column) => `SELECT ${column} AS seq FROM ${table} WHERE ${column} IN wanted`),
+  )
+  .join(" UNION ");
+
+/** The webhooks as retention sees them: what they still need of history, and what they store for its sake. */
+export class Backlogs {
+  readonly #context: QueueContext;
+  readonly #all: () => Webhook[];
+
+  constructor(context: QueueContext, all: () => Webhook[]) {
+    this.#context = context;
+    this.#all = all;
+  }
+
+  get acknowledgedThrough(): number {
+    return Math.min(...this.#all().map(({ outbox }) => outbox.acknowledgedThrough));
+  }
+
+  get bytes(): number {
+    return this.#sum("backlog") + this.#sum("dead") + this.#context.notes.bytes + this.#context.once.bytes;
+  }
+
+  /** Whether a webhook has yet to deliver events of a deleted watch. */
+  need({ name, retiredAt = 0 }: Deleted): boolean {
+    return this.#all().some(({ outbox }) => outbox.follows(name) && outbox.acknowledgedThrough < retiredAt);
+  }
+
+  /** Those of the rows that some webhook still has to read. */
+  readonly pinned = (seqs: number[]): Set<number> => {
+    // After a crash a webhook goes on from what it saved, so that must need no more than it does now.
+    for (const webhook of this.#all()) if (webhook.outbox.unsaved) webhook.change(() => {});
+    const query = `WITH wanted AS (SELECT value FROM json_each(?)) ${PINNED}`;
+    const stored = this.#context.db.all<{ seq: number }>(query, JSON.stringify(seqs)).map(({ seq }) => seq);
+    return new Set([...stored, ...this.#all().flatMap(({ outbox }) => outbox.pinned)]).intersection(new Set(seqs));
+  };
+
+  /**
+   * Gives up what is due at or before `horizon`. Dead letters, periods of `once` and notes can outlast their events,
+   * until they take more than `share` bytes each. Returns whether any of the last two were given up.
+   */
+  overflow(horizon: number, share: number, heldBytes: number): boolean {
+    const { notes, once, platform } = this.#context;
+    const shed = heldBytes + this.#sum("dead") > share;
+    for (const webhook of this.#all()) {
+      if (!shed && webhook.outbox.acknowledgedThrough >= horizon) continue;
+      const lost = webhook.change((outbox) => outbox.overflow(horizon, shed));
+      if (lost > 0) platform.report("error", "events lost over historyBytes", { webhook: webhook.name, lost });
+    }
+    this.trim(horizon);
+    const swollen = [notes, once].filter(({ bytes }) => bytes > share);
+    for (const table of swollen) table.shed();
+    return swollen.length > 0;
+  }
+
+  /** Removes what was kept about the events up to `horizon`. */
+  trim(horizon: number): void {
+    const { notes, once, log, platform } = this.#context;
+    notes.trim(horizon);
+    for (const { name, outbox } of once.bytes > 0 ? this.#all() : []) {
+      // A webhook with a backlog has yet to judge events from that far back.
+      const [unread] = log.after(outbox.cursor - 1, 1);
+      once.forget(name, unread?.time ?? platform.clock.now());
+    }
+  }
+
+  forget(watch: Deleted): void {
+    for (const webhook of this.#all()) webhook.change((outbox) => outbox.forgetWatch(watch));
+  }
+
+  #sum(kind: "backlog" | "dead"): number {
+    return this.#all().reduce((sum, { outbox }) => sum + outbox.bytes[kind], 0);
+  }
+}

@@ -1,0 +1,102 @@
+import { onAbort } from "../../../src/kube/clock.ts";
+import { conceal, isGatewayStatus, messageOf, networkReason, parseRetryAfter } from "../../../src/kube/errors.ts";
+import { USER_AGENT } from "../../../src/version.ts";
+import type { Platform } from "../../base/platform.ts";
+import type { WebhookSettings } from "../../settings/index.ts";
+import type { Destination, Outcome } from "./destination.ts";
+import type { Sign } from "./signing.ts";
+
+const encoder = new TextEncoder();
+const ANSWER_BYTES = 16_384;
+
+/** A signed POST to the webhook's URL. */
+export function http(
+  { url, timeoutSeconds, headers: extra = {} }: WebhookSettings,
+  sign: Sign,
+  { clock }: Platform,
+): Destination {
+  const hasAgent = Object.keys(extra).some((name) => name.toLowerCase() === "user-agent");
+  const fixed = hasAgent ? extra : { ...extra, "user-agent": USER_AGENT };
+  return {
+    async send({ id, contentType, body: text }, fetch, signal) {
+      const request = new AbortController();
+      const abort = (): void => request.abort();
+      const [cancelTimeout, unlisten] = [clock.after(timeoutSeconds * 1000, abort), onAbort(signal, abort)];
+      const close = (): void => {
+        cancelTimeout();
+        unlisten();
+      };
+      try {
+        const timestamp = String(Math.floor(clock.now() / 1000));
+        const prefix = `${id}.${timestamp}.`;
+        const content = encoder.encode(prefix + text);
+        const headers = {
+          ...fixed,
+          "content-type": contentType,
+          "webhook-id": id,
+          "webhook-timestamp": timestamp,
+          "webhook-signature": await sign(content),
+        };
+        const body = content.subarray(prefix.length);
+        const response = await fetch(url, {
+          method: "POST",
+          headers,
+          body,
+          redirect: "manual",
+          signal: request.signal,
+        });
+        if (response.body) void discard(response.body).then(close);
+        else close();
+        return judge(response, clock.now());
+      } catch (error) {
+        close();
+        if (request.signal.aborted) {
+          const message = `no answer within ${timeoutSeconds} s. Answer before doing slow work, or raise timeoutSeconds.`;
+          return { ok: false, reason: "Timeout", message };
+        }
+        const { href, origin, pathname, search } = new URL(url);
+        const problem = conceal(messageOf(error), [url, href, pathname, search, ...Object.values(extra)]);
+        const message = `cannot reach ${origin}: ${problem}. Check that its name resolves, that it is up and that its certificate is trusted.`;
+        return { ok: false, reason: networkReason(problem), message };
+      }
+    },
+  };
+}
+
+/** The answer's body is never quoted: error pages often repeat the path, which can be a credential. */
+function judge({ ok, status, headers }: Response, now: number): Outcome {
+  if (ok) return { ok, status };
+  const isGateway = isGatewayStatus(status);
+  const server = headers.get("server")?.slice(0, 50);
+  const isPage = status === 403 && server && headers.get("content-type")?.includes("html");
+  const [reason, remedy] =
+    status === 410
+      ? ["Gone", "The webhook is disabled, and keeps its events until it is PUT again."]
+      : status < 400
+        ? ["Redirect", "Redirects are not followed. Give the final URL."]
+        : isGateway
+          ? ["Rejected", "Check that the receiver behind it is up."]
+          : isPage
+            ? ["Rejected", "Check any firewall or login before the receiver, and the headers that it needs."]
+            : status === 401 || status === 403
+              ? ["Rejected", "Check that it has this webhook's secret, and the headers that it needs."]
+              : ["Rejected", "Check the URL and the receiver's logs."];
+  const who = isGateway ? `a proxy${server ? ` ("${server}")` : ""}` : isPage ? `"${server}"` : "the receiver";
+  const retryAfterMs = isGateway ? undefined : parseRetryAfter(headers.get("retry-after"), now);
+  return { ok, reason, message: `${who} answered ${status}. ${remedy}`, status, retryAfterMs };
+}
+
+/** Reads a short answer to its end, which lets its connection be used again. */
+async function discard(body: ReadableStream<Uint8Array>): Promise<void> {
+  const reader = body.getReader();
+  try {
+    for (let bytes = 0; bytes <= ANSWER_BYTES; ) {
+      const { done, value } = await reader.read();
+      if (done) return;
+      bytes += value.length;
+    }
+    await reader.cancel();
+  } catch {
+    // The status has been read, and nothing else matters.
+  }
+}

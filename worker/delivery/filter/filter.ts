@@ -1,0 +1,79 @@
+import { isNewGeneration } from "../../../src/kube/generation.ts";
+import { equal, parsePointer, valueAt } from "../../../src/kube/json.ts";
+import type { KubeObject } from "../../../src/kube/types.ts";
+import { compileExpression, type Expression, stepsTaken } from "../../expression/index.ts";
+import type { EventType, Log, Row } from "../../log/index.ts";
+import type { WebhookSettings } from "../../settings/index.ts";
+
+/** The setting that leaves an event out; for `filter`, whether that was false or failed. */
+export type LeftOut = "types" | "trigger" | "false" | "failed" | "once";
+
+export interface FilterContext {
+  log: Log;
+  /** Starts a period of `once`, unless one is running. */
+  claim(key: string, time: number, seconds: number): boolean;
+  onError(setting: "filter" | "once", error: unknown, row: Row): void;
+  /** Hears of the work done, in steps of an expression. */
+  charge(steps: number): void;
+}
+
+const CHARACTERS_PER_STEP = 100;
+
+/** Decides which events a webhook wants. */
+export class Filter {
+  readonly #settings: WebhookSettings;
+  readonly #context: FilterContext;
+  readonly #expressions: Record<"filter" | "once", Expression | undefined>;
+  readonly #paths: string[][];
+
+  constructor(settings: WebhookSettings, context: FilterContext) {
+    const { filter, once, trigger } = settings;
+    const compile = (source?: string) => (source === undefined ? undefined : compileExpression(source));
+    this.#settings = settings;
+    this.#context = context;
+    this.#expressions = { filter: compile(filter), once: compile(once?.key) };
+    this.#paths = Array.isArray(trigger) ? trigger.map(parsePointer) : [];
+  }
+
+  /** `once` is for changes. It keeps no existing object from a mirror, and none uses up a period. */
+  judge(type: EventType, row: Row, isChange: boolean): LeftOut | undefined {
+    const { types, trigger, filter, once } = this.#settings;
+    if (!types.includes(type)) return "types";
+    if (type === "updated" && trigger !== "any" && !this.#triggers(row)) return "trigger";
+    const verdict = filter === undefined || this.#evaluate("filter", type, row);
+    if (verdict !== true) return verdict === false ? "false" : "failed";
+    if (!once || !isChange) return undefined;
+    // A key that fails counts as one value of its own, so the alert still goes out.
+    const key = this.#evaluate("once", type, row);
+    const identity = `${row.uid || `${row.watch} ${row.namespace}/${row.name}`} ${typeof key} ${key}`;
+    return this.#context.claim(identity, row.time, once.seconds) ? undefined : "once";
+  }
+
+  #objects(type: EventType, row: Row): Record<"object" | "oldObject", KubeObject | null> {
+    const { log, charge } = this.#context;
+    charge(row.size / CHARACTERS_PER_STEP);
+    return { oldObject: type === "updated" ? log.parse(row.prev) : null, object: log.parse(row.seq) };
+  }
+
+  #evaluate(setting: "filter" | "once", type: EventType, row: Row): unknown {
+    const expression = this.#expressions[setting];
+    if (!expression) return undefined;
+    const objects = this.#objects(type, row);
+    try {
+      const value = expression({ type, ...objects });
+      if (setting === "filter" && typeof value !== "boolean") throw new Error("the filter must give a bool");
+      return value;
+    } catch (error) {
+      return void this.#context.onError(setting, error, row);
+    } finally {
+      this.#context.charge(stepsTaken());
+    }
+  }
+
+  #triggers(row: Row): boolean {
+    const { object, oldObject } = this.#objects("updated", row);
+    if (!object || !oldObject) return true;
+    if (this.#settings.trigger === "generation") return isNewGeneration(oldObject, object);
+    return this.#paths.some((path) => !equal(valueAt(oldObject, path), valueAt(object, path)));
+  }
+}

@@ -1,0 +1,166 @@
+import { isEvent, type Row } from "../../log/index.ts";
+import { Filter } from "../filter/filter.ts";
+import { type Item, laneOf, newItem } from "./item.ts";
+import type { Note, NoteReason } from "./notes.ts";
+import { inOutage } from "./pace.ts";
+import type { State } from "./state.ts";
+import { follows } from "./subscription.ts";
+import type { Syncs } from "./syncs.ts";
+
+/** Work is counted in steps of an expression, since a Worker's clock stands still while it computes. */
+export const STRIDE_STEPS = 5000;
+const ROW_STEPS = 10;
+/** A pass keeps this few objects queued, so that a change never has to wait long behind them. */
+const PASS_WINDOW = 48;
+
+/** Moves a webhook's cursor through the log, and queues what its filter lets through. It lasts as long as the settings. */
+export class Intake {
+  readonly #state: State;
+  readonly #syncs: Syncs;
+  readonly #filter: Filter;
+  /** While the receiver fails: how far the log has been searched for an event that could go, and where one is. */
+  #search = { through: 0, foundAt: 0, removals: 0 };
+  /** In `latest` mode nothing is sent until the log is read up to here, since a later row may supersede it. */
+  #catchUpTo = 0;
+  /** The rows after which the last stride ended early. The next one is likely to be alike, and fetches no more. */
+  #lastRows = STRIDE_STEPS;
+  /** The last note, as long as no event has been queued after it. */
+  #run: Note | undefined;
+  #steps = 0;
+
+  constructor(state: State, syncs: Syncs) {
+    this.#state = state;
+    this.#syncs = syncs;
+    this.#filter = new Filter(state.settings, {
+      log: state.context.log,
+      claim: (...period) => state.context.once.claim(state.name, ...period),
+      onError: (...failure) => state.expressionFailed(...failure),
+      charge: (steps) => {
+        this.#steps += steps;
+      },
+    });
+  }
+
+  get isCatchingUp(): boolean {
+    return this.#catchUpTo > 0;
+  }
+
+  /** Reads one stride. Returns the steps that it took: 0 if there was nothing to read, or no room. */
+  read(): number {
+    const { queue, progress, settings, context } = this.#state;
+    const isPassing = this.#syncs.passing.length > 0;
+    // The objects of a sync and its `synced` event go before what follows.
+    const waits = progress.cursor >= context.log.head || ((isPassing || queue.syncItems > 0) && !this.#syncs.isPressed);
+    const merging = settings.mode === "latest" && !inOutage(progress.pace);
+    const room = waits ? 0 : merging ? Number.POSITIVE_INFINITY : this.#room(queue.capacity(), queue.size);
+    const passWindow = Math.min(Math.max(PASS_WINDOW, settings.batch * 8), queue.capacity());
+    const passRoom = isPassing ? Math.min(this.#room(passWindow, queue.syncItems), queue.capacity() - queue.size) : 0;
+    const { cursor } = progress;
+    this.#steps = 0;
+    if (room > 0 || passRoom > 0) {
+      this.#state.commit(() => {
+        if (room > 0) this.#readLog(room);
+        if (passRoom > 0 && progress.cursor === cursor) this.#pass(passRoom);
+        this.#syncs.complete();
+      });
+    }
+    const catchUpTo = merging && progress.cursor > cursor ? this.#catchUpTo || context.log.head : 0;
+    this.#catchUpTo = progress.cursor < catchUpTo ? catchUpTo : 0;
+    return this.#steps;
+  }
+
+  /** Reading in larger steps costs less for each row. */
+  #room(capacity: number, used: number): number {
+    return capacity - used >= capacity / 2 || !this.#state.queue.hasReady ? capacity - used : 0;
+  }
+
+  #pass(room: number): void {
+    this.#steps += ROW_STEPS * Math.min(room, PASS_WINDOW);
+    this.#syncs.pass(Math.min(room, STRIDE_STEPS / ROW_STEPS), this.#offer, () => this.#steps < STRIDE_STEPS);
+  }
+
+  #readLog(room: number): void {
+    const { progress, context } = this.#state;
+    const isPassing = this.#syncs.passing.length > 0;
+    const rows = context.log.after(progress.cursor, Math.min(room, STRIDE_STEPS / ROW_STEPS, this.#lastRows * 8 + 1));
+    if (rows.length === 0) progress.cursor = context.log.head;
+    this.#lastRows = 0;
+    for (const row of rows) {
+      const watch = follows(this.#state, row, row.seq);
+      const lane = watch === undefined || row.type === "sync" ? undefined : laneOf(watch, row);
+      if (lane && !this.#wants(lane, row.seq)) return;
+      if (isPassing && row.type !== "sync") this.#syncs.precede(row, this.#offer);
+      if (lane) this.#offer(newItem(lane, "event", row.seq, row.seq, row.type === "updated" ? row.prev : 0), row);
+      else if (watch) this.#syncs.begin(watch, row);
+      progress.cursor = row.seq;
+      this.#lastRows++;
+      this.#steps += ROW_STEPS;
+      if ((watch && !lane) || this.#steps >= STRIDE_STEPS) return;
+    }
+    this.#lastRows = STRIDE_STEPS;
+  }
+
+  /**
+   * While the receiver fails, an event behind a parked one stays in the log, where it costs nothing. It is parked
+   * only to reach an event beyond it that could go.
+   */
+  #wants(lane: string, seq: number): boolean {
+    const { queue, parked, progress, context } = this.#state;
+    const search = this.#search;
+    if (!progress.pace.failing || seq < search.foundAt || !queue.isParked(lane)) return true;
+    if (queue.hasReady) return false;
+    if (search.removals !== parked.removals) Object.assign(search, { through: 0, removals: parked.removals });
+    for (const row of context.log.after(Math.max(seq, search.through), STRIDE_STEPS / ROW_STEPS)) {
+      const watch = follows(this.#state, row, row.seq);
+      if (watch !== undefined && (row.type === "sync" || !queue.isParked(laneOf(watch, row)))) {
+        search.foundAt = row.seq;
+        return true;
+      }
+      search.through = row.seq;
+      this.#steps += ROW_STEPS;
+    }
+    return false;
+  }
+
+  readonly #offer = (item: Item, row: Row): void => {
+    const change = item.kind === "event" && isEvent(row) ? row.type : undefined;
+    const isWanted = change || item.kind === "existing" || this.#state.settings.existing;
+    const leftOut = isWanted ? this.#filter.judge(change ?? "added", row, change !== undefined) : "existing";
+    if (leftOut) this.#leaveOut(item, leftOut);
+    else this.#queue(item, row);
+  };
+
+  #queue(item: Item, row: Row): void {
+    const { queue, dead, settings } = this.#state;
+    this.#run = undefined;
+    dead.overtake(item.lane);
+    const last = settings.mode === "latest" && item.old ? queue.last(item.lane) : undefined;
+    if (last && this.#supersedes(row, last)) {
+      this.#state.note(last.seq, "mode");
+      queue.merge(last, item);
+    } else {
+      queue.add(item);
+    }
+  }
+
+  #leaveOut({ kind, seq, row }: Item, reason: NoteReason): void {
+    const { progress } = this.#state;
+    const error = reason === "failed" ? progress.expressionError?.message : undefined;
+    const run = kind === "event" && this.#run === progress.notes.at(-1) ? this.#run : undefined;
+    if (run?.[1] === reason && run[2]?.error === error) {
+      run[2] = { through: seq, error };
+      return;
+    }
+    this.#state.note(seq, reason, kind === "event" ? { error } : { row, error });
+    this.#run = kind === "event" ? progress.notes.at(-1) : undefined;
+  }
+
+  #supersedes(row: Row, last: Item): boolean {
+    if (last.attempted || last.kind !== "event") return false;
+    const earlier = this.#state.context.log.row(last.row);
+    // Merged into an ordinary update, a rewind would look like a stale event.
+    return (
+      earlier?.type === "updated" && earlier.uid === row.uid && (earlier.cause !== "rewind" || row.cause === "rewind")
+    );
+  }
+}

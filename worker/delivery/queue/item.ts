@@ -1,0 +1,44 @@
+import { joinKey } from "../../../src/kube/types.ts";
+import type { Name } from "../../log/index.ts";
+
+export const KINDS = ["event", "existing", "synced"] as const;
+
+/** One event that a webhook owes. It holds positions in the log, and no copy of the object. */
+export interface Item {
+  /** The watch and key. A lane's items go one at a time, in order. */
+  lane: string;
+  /** `existing` is an object sent at a `sync` marker, and `synced` is the event that follows the last of those. */
+  kind: (typeof KINDS)[number];
+  /** The event's position. For `existing` and `synced`, that of the marker. */
+  seq: number;
+  /** The row that holds the object. */
+  row: number;
+  /** The row that holds `oldObject`, or 0. */
+  old: number;
+  /** The position of the first update that was merged into this one; else `seq`. */
+  since: number;
+  /** 1 once a receiver may have seen it. From then on its content is fixed. */
+  attempted: number;
+  /** Failed attempts. */
+  attempts: number;
+  /** The last one's `Failure`, as JSON. */
+  error?: string | null;
+}
+
+export const ITEM_COLUMNS = "lane, seq, kind, row, old, since, attempts, error";
+
+export function newItem(lane: string, kind: Item["kind"], seq: number, row = seq, old = 0): Item {
+  return { lane, kind, seq, row, old, since: seq, attempted: 0, attempts: 0 };
+}
+
+/** By the watch's name and not its id, so that order holds when a watch is deleted and made again. */
+export function laneOf(watch: string, { namespace, name }: Name): string {
+  return `${watch} ${joinKey(namespace, name)}`;
+}
+
+/** SQL for the lanes of the watch that is given twice as a parameter. "!" is the character after the space. */
+export const LANES_OF_WATCH = "lane >= ? || ' ' AND lane < ? || '!'";
+
+export function watchOf({ lane }: Pick<Item, "lane">): string {
+  return lane.slice(0, lane.indexOf(" "));
+}

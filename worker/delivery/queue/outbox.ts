@@ -1,0 +1,254 @@
+import { z } from "zod";
+import { decodeToken, encodeToken } from "../../base/continue-token.ts";
+import { formatSequence } from "../../log/index.ts";
+import {
+  type DeadLetterSummary,
+  type Explanation,
+  failureOf,
+  type WebhookSettings,
+  type WebhookStatus,
+} from "../../settings/index.ts";
+import type { Outcome } from "../destination/destination.ts";
+import type { Format } from "../format/format.ts";
+import { explain } from "./explain.ts";
+import { Intake } from "./intake.ts";
+import { laneOf } from "./item.ts";
+import { recovered } from "./pace.ts";
+import { joinedAt, lastErrorOf } from "./progress.ts";
+import { eventOf, type Request, Sender } from "./sender.ts";
+import { type QueueContext, State } from "./state.ts";
+import { follows, unread } from "./subscription.ts";
+import { Syncs } from "./syncs.ts";
+
+export type ClearedCounts = Record<"queued" | "overtaken" | "discarded", number>;
+export type DeadLetterPage = { items: DeadLetterSummary[]; metadata: { continue: string | undefined } };
+
+const DEAD_LETTERS_PER_TURN = 500;
+/** About what each takes in SQLite. */
+const BYTES = { queued: 80, parked: 150, dead: 350 };
+const position = z.tuple([z.string(), z.number()]);
+
+/** What one webhook owes, and all that can be done with it. This is the front of the folder. */
+export class Outbox {
+  readonly #state: State;
+  readonly #syncs: Syncs;
+  readonly #sender: Sender;
+  /** Made when first needed, since the expressions of a webhook that is held may not compile. */
+  #intake: Intake | undefined;
+
+  constructor(context: QueueContext, name: string, settings: WebhookSettings) {
+    this.#state = new State(context, name, settings);
+    this.#syncs = new Syncs(this.#state);
+    this.#sender = new Sender(this.#state, this.#syncs);
+  }
+
+  get cursor(): number {
+    return this.#state.progress.cursor;
+  }
+
+  get isDisabled(): boolean {
+    return this.#state.progress.disabled;
+  }
+
+  get isEmpty(): boolean {
+    const { queue, parked, context } = this.#state;
+    return queue.size + parked.count + this.#syncs.passing.length === 0 && this.cursor >= context.log.head;
+  }
+
+  get wakeAt(): number {
+    return this.#sender.wakeAt;
+  }
+
+  /** Nothing at or before this position is still due. */
+  get acknowledgedThrough(): number {
+    const { queue, parked } = this.#state;
+    const due = [...queue.items().map(({ since }) => since), ...this.#syncs.passing.map(({ marker }) => marker)];
+    return Math.min(this.cursor + 1, parked.oldest() ?? Number.POSITIVE_INFINITY, ...due) - 1;
+  }
+
+  /** The rows that it needs and that no table names. */
+  get pinned(): number[] {
+    const { queue, progress } = this.#state;
+    return [...queue.items().flatMap(({ seq, row, old }) => [seq, row, old]), ...progress.syncs.map((s) => s.marker)];
+  }
+
+  get bytes(): { backlog: number; dead: number } {
+    const { queue, parked, dead } = this.#state;
+    return { backlog: queue.size * BYTES.queued + parked.count * BYTES.parked, dead: dead.count * BYTES.dead };
+  }
+
+  /** What a crash would undo: an acknowledgement, or only that rows were passed over. */
+  get unsaved(): "acknowledgements" | "cursor" | undefined {
+    return this.#state.unrecorded.size > 0 ? "acknowledgements" : this.#state.hasUnsaved ? "cursor" : undefined;
+  }
+
+  get status(): Omit<WebhookStatus, "origin" | "missingWatches"> {
+    const { progress, queue, parked, dead, context } = this.#state;
+    const { acknowledgedThrough } = this;
+    const { events, marked } = unread(this.#state, context.log.head);
+    const pending = queue.size + parked.count + events + this.#syncs.pending(marked);
+    const failing = progress.pace.failing || (parked.count > 0 && progress.lastError !== null);
+    const [oldest] = pending > 0 ? context.log.after(acknowledgedThrough, 1) : [];
+    return {
+      phase: progress.disabled ? "disabled" : pending === 0 ? "idle" : failing ? "retrying" : "delivering",
+      pending,
+      oldestPendingAt: oldest ? new Date(oldest.time).toISOString() : null,
+      ...progress.counts,
+      deadLetters: dead.count,
+      lastError: lastErrorOf(progress),
+      lastFilterError: progress.expressionError?.message,
+      lastFilterErrorSetting: progress.expressionError?.setting,
+      acknowledgedThrough: formatSequence(acknowledgedThrough),
+    };
+  }
+
+  follows(watch: string): boolean {
+    return joinedAt(this.#state.progress, watch) !== undefined;
+  }
+
+  explain(subject: string, hold: string | undefined): Explanation[] {
+    return explain(this.#state, subject, hold);
+  }
+
+  deadLetters(limit: number, token: string | undefined): DeadLetterPage {
+    const [lane, seq] = token ? decodeToken(token, position) : ["", 0];
+    const letters = this.#state.dead.after({ lane, seq }, limit + 1);
+    const items = letters.slice(0, limit).flatMap((letter) => {
+      const event = eventOf(this.#state, letter, "row");
+      const fate = {
+        attempts: letter.attempts,
+        overtaken: letter.overtaken === 1,
+        lastError: JSON.parse(letter.error),
+      };
+      return event ? { ...event.attributes, sequence: formatSequence(letter.seq), watch: event.watch, ...fate } : [];
+    });
+    const last = letters.length > limit ? letters.at(-2) : undefined;
+    return { items, metadata: { continue: last && encodeToken([last.lane, last.seq]) } };
+  }
+
+  /** Reads on in the log. Returns the steps that this took. */
+  read(): number {
+    this.#intake ??= new Intake(this.#state, this.#syncs);
+    return this.#intake.read();
+  }
+
+  next(format: Format): Request | undefined {
+    return this.#intake?.isCatchingUp ? undefined : this.#sender.next(format);
+  }
+
+  settle(request: Request, outcome: Outcome | undefined): void {
+    this.#sender.settle(request, outcome);
+  }
+
+  /** Each of the verbs below is to be followed by this, in the same transaction. */
+  save(): void {
+    this.#state.record(() => this.#syncs.complete());
+  }
+
+  erase(): void {
+    this.#state.erase();
+  }
+
+  configure(settings: WebhookSettings): void {
+    const state = this.#state;
+    const { progress, queue, parked, dead, settings: before } = state;
+    const { log, platform } = state.context;
+    state.settings = settings;
+    this.#intake = undefined;
+    this.#sender.dissolveHalves();
+    // The same change may move the URL, and the new receiver must get nothing of a watch that was taken out.
+    for (const watch of Object.keys(progress.joined).filter((name) => !settings.watches.includes(name))) {
+      queue.dropWatch(watch);
+      dead.dropWatch(watch);
+      this.#syncs.abandon((sync) => this.#syncs.nameOf(sync) === watch);
+    }
+    const added = settings.watches.filter((watch) => !this.follows(watch));
+    progress.joined = Object.fromEntries(
+      settings.watches.map((watch) => [watch, joinedAt(progress, watch) ?? log.head]),
+    );
+    if (settings.existing) this.#syncs.request(before.existing ? added : settings.watches);
+    else this.#syncs.abandon(({ marker, after }) => after !== undefined && !log.row(marker)?.name);
+    if (settings.mode === "latest" && before.mode === "every") parked.markFirstsAttempted();
+    const failed = progress.expressionError?.setting;
+    const sourceOf = (of: WebhookSettings): unknown => (failed === "once" ? of.once?.key : failed && of[failed]);
+    if (sourceOf(before) !== sourceOf(settings)) progress.expressionError = undefined;
+    // Whoever changes the settings may have mended the fault, and should not wait hours to find out.
+    progress.disabled = false;
+    if (before.url !== settings.url) progress.lastError = null;
+    progress.pace = recovered({ holdUntil: settings.url === before.url ? progress.pace.holdUntil : 0 });
+    parked.hurry(platform.clock.now());
+  }
+
+  resync(): { syncId: string; watches: string[] } {
+    this.#state.progress.overflow = undefined;
+    return this.#syncs.request(this.#state.settings.watches);
+  }
+
+  /** Queues one batch of dead letters again, or discards it. Returns where the next batch starts, if there may be one. */
+  clearDeadLetters(
+    action: "retry" | "discard",
+    from: { lane: string; seq: number },
+    counts: ClearedCounts,
+  ): typeof from | undefined {
+    const { progress, queue, parked, dead } = this.#state;
+    const letters = dead.after(from, DEAD_LETTERS_PER_TURN);
+    for (const letter of letters) {
+      dead.remove(letter);
+      const fate = action === "discard" ? "discarded" : letter.overtaken ? "overtaken" : "queued";
+      counts[fate]++;
+      if (fate === "queued") queue.add({ ...letter, attempts: 0 }, { park: true });
+      else if (letter.kind !== "synced")
+        this.#state.note(letter.seq, fate, letter.kind === "event" ? {} : { row: letter.row });
+      if (fate === "discarded") this.#syncs.abandon(({ marker }) => marker === letter.seq);
+    }
+    if (letters.length > 0) progress.pace = recovered(progress.pace);
+    if (dead.count === 0 && parked.count === 0) progress.lastError = null;
+    return letters[DEAD_LETTERS_PER_TURN - 1];
+  }
+
+  /** Gives up the dead letters of a deleted watch, whose rows are about to go. */
+  forgetWatch({ id, name, retiredAt }: { id: number; name: string; retiredAt?: number }): void {
+    this.#state.progress.counts.lost += this.#state.dead.dropWatch(name, retiredAt);
+    this.#syncs.abandon(({ watch }) => watch === id);
+  }
+
+  /**
+   * Gives up the events that are due at or before `horizon`, because history is over its budget, and with `shed` the
+   * dead letters too. Returns how many. One that is in flight is left to its answer.
+   */
+  overflow(horizon: number, shed: boolean): number {
+    const state = this.#state;
+    const { progress, queue, parked, dead, settings } = state;
+    const { log, platform } = state.context;
+    const { events, marked } = unread(state, horizon);
+    const needsRows = this.cursor < horizon && dead.count + progress.syncs.length > 0;
+    const skipped = needsRows ? log.between(this.cursor, horizon).filter(({ type }) => type !== "sync") : [];
+    for (const row of skipped) {
+      // It will never be queued, and yet it is later than any dead letter of its lane.
+      const watch = follows(state, row, row.seq);
+      if (watch !== undefined) dead.overtake(laneOf(watch, row));
+    }
+    progress.cursor = Math.max(this.cursor, horizon);
+    this.#sender.dissolveHalves();
+    let lost = events + queue.dropThrough(horizon, true) + (shed ? dead.dropThrough(horizon) : 0);
+
+    // A sync outlasts its marker, for as long as it misses no change.
+    const missesRows = skipped.some((row) => progress.syncs.some(({ watch }) => watch === row.watch));
+    const isCut = lost > 0 || missesRows || (shed && parked.count > 0);
+    const ofSyncs = isCut ? queue.dropThrough(horizon, false) : 0;
+    const abandoned = isCut && this.#syncs.abandon(({ marker }) => marker <= horizon);
+    const needsRepair = abandoned || ofSyncs > 0 || marked.length > 0 || (lost > 0 && settings.existing);
+    // One resync that is still ahead makes up for any number of losses before it.
+    if (needsRepair && progress.repairedAt <= horizon) {
+      const markers = this.#syncs.request(settings.watches).watches.length;
+      progress.repairedAt = log.head - markers + 1;
+    }
+    lost += ofSyncs;
+    if (lost === 0) return 0;
+    progress.counts.lost += lost;
+    const remedy = settings.existing ? "A resync follows." : "Ask for a resync to catch up.";
+    const message = `${progress.counts.lost} events were lost, because history went over historyBytes. ${remedy}`;
+    progress.overflow = failureOf("Overflow", message, platform.clock.now());
+    return lost;
+  }
+}

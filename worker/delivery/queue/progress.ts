@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { expressionSetting, type Failure, failure } from "../../settings/index.ts";
+import { type Item, KINDS } from "./item.ts";
+import type { Note } from "./notes.ts";
+import { pace, recovered } from "./pace.ts";
+
+const number = z.number().default(0);
+
+const sync = z.object({
+  watch: z.number(),
+  marker: z.number(),
+  /** The last key that the pass over all objects has reached. Once that is over, the sync waits for acknowledgements. */
+  after: z.object({ namespace: z.string(), name: z.string() }).optional(),
+  sent: number,
+});
+
+/** Where a webhook stands. It is one row, so any number of acknowledgements cost one write. */
+export const progress = z.object({
+  /** Every row up to here has been queued or left out. */
+  cursor: z.number(),
+  /** The queued items that are not parked: lane, kind, seq, row, old and since. */
+  window: z.array(z.tuple([z.string(), z.enum(KINDS), number, number, number, number])).default([]),
+  /** For each watch, the position at which the webhook began to follow it. */
+  joined: z.record(z.string(), z.number()),
+  syncs: z.array(sync).default([]),
+  /** The position of the resync that makes up for lost events. */
+  repairedAt: number,
+  notes: z.array(z.custom<Note>(Array.isArray)).default([]),
+  pace: pace.default(() => recovered({ holdUntil: 0 })),
+  disabled: z.boolean().default(false),
+  lastError: failure.nullable().default(null),
+  /** The last loss of events. No later success makes up for it, so it stays until a resync is asked for. */
+  overflow: failure.optional(),
+  expressionError: z.object({ setting: expressionSetting, message: z.string() }).optional(),
+  counts: z
+    .object({ delivered: number, attempts: number, failures: number, lost: number, filterErrors: number })
+    .prefault({}),
+});
+
+export type Progress = z.output<typeof progress>;
+export type Sync = z.output<typeof sync>;
+export type SavedItem = [lane: string, kind: Item["kind"], seq: number, row: number, old: number, since: number];
+
+/** A watch may be named "constructor", which every object inherits. */
+export function joinedAt({ joined }: Progress, watch: string): number | undefined {
+  return Object.hasOwn(joined, watch) ? joined[watch] : undefined;
+}
+
+/** A loss comes first, and does not hide a failure that is still going on. */
+export function lastErrorOf({ overflow, lastError }: Progress): Failure | null {
+  if (!overflow || !lastError) return overflow ?? lastError;
+  return { ...overflow, message: `${overflow.message} The last failure: ${lastError.message}` };
+}

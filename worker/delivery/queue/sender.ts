@@ -1,0 +1,215 @@
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
+import { byteLength, type Event } from "../../log/index.ts";
+import { failureOf } from "../../settings/index.ts";
+import type { Outcome, Payload } from "../destination/destination.ts";
+import type { Format } from "../format/format.ts";
+import { type Item, watchOf } from "./item.ts";
+import { type Attempt, afterFailure, inOutage, notBefore, recovered } from "./pace.ts";
+import type { State } from "./state.ts";
+import type { Syncs } from "./syncs.ts";
+
+/** One request, and the items in it. */
+export interface Request {
+  items: Item[];
+  payload: Payload;
+  attempt: Attempt;
+  probe: boolean;
+}
+
+/** Objects that make the receiver hang may hold this many requests, which leaves the rest to new events. */
+const MOST_RETRIES_IN_FLIGHT = 2;
+/** Past this much in flight, a webhook waits for an answer before it builds another request. */
+const MOST_BYTES_IN_FLIGHT = 4 * 1024 * 1024;
+/** A batch holds at most this, or one larger event. */
+const BATCH_BYTES = 1_000_000;
+
+/** `undefined` if the item's rows have been given up. */
+export function eventOf({ context: { log, events } }: State, item: Item, read: "row" | "read"): Event | undefined {
+  const row = log[read](item.row);
+  const marker = item.kind === "existing" ? log.row(item.seq) : undefined;
+  if (!row || (item.kind === "existing" && !marker)) return undefined;
+  const event = events.of(watchOf(item), row, marker);
+  event.old = item.old;
+  return event;
+}
+
+export function payloadOf(format: Format, batch: number, ids: string[], parts: string[]): Payload {
+  const id = batch > 1 ? bytesToHex(sha256(utf8ToBytes(ids.join()))).slice(0, 32) : ids.join();
+  return { id, contentType: format.contentType, body: format.join(parts) };
+}
+
+/** Decides what a webhook sends next, and what follows from each answer. It makes no request itself. */
+export class Sender {
+  readonly #state: State;
+  readonly #syncs: Syncs;
+  readonly #inFlight = new Set<Request>();
+  /** Halves of failed batches. Their items stay taken until they go again. */
+  #halves: Item[][] = [];
+  #retryFirst = false;
+
+  constructor(state: State, syncs: Syncs) {
+    this.#state = state;
+    this.#syncs = syncs;
+  }
+
+  /** When something that cannot go now will be able to, or infinity. */
+  get wakeAt(): number {
+    const { progress, parked } = this.#state;
+    const now = this.#now;
+    const times = [notBefore(progress.pace, "fresh"), notBefore(progress.pace, "retry"), parked.nextDue(now) ?? 0];
+    return Math.min(...times.filter((time) => time > now));
+  }
+
+  next(format: Format): Request | undefined {
+    const { progress, context } = this.#state;
+    const probe = inOutage(progress.pace);
+    let [bytes, retries] = [0, 0];
+    for (const { payload, attempt } of this.#inFlight) {
+      bytes += payload.body.length;
+      if (attempt === "retry") retries++;
+    }
+    if (bytes > 0 && (probe || bytes > MOST_BYTES_IN_FLIGHT * context.log.memoryShare)) return undefined;
+    this.#retryFirst = !this.#retryFirst;
+    for (const attempt of this.#retryFirst ? (["retry", "fresh"] as const) : (["fresh", "retry"] as const)) {
+      if (this.#now < notBefore(progress.pace, attempt)) continue;
+      if (attempt === "retry" && retries >= MOST_RETRIES_IN_FLIGHT) continue;
+      const request = this.#pack(attempt, probe, format);
+      if (request) return request;
+    }
+    return undefined;
+  }
+
+  /** With no outcome, the request does not count as an attempt. */
+  settle(request: Request, outcome: Outcome | undefined): void {
+    const state = this.#state;
+    this.#inFlight.delete(request);
+    const work = (): void => {
+      if (!outcome) this.#release(request.items);
+      else if (outcome.ok) this.#acknowledged(request);
+      else this.#failed(request, outcome);
+      this.#syncs.complete();
+    };
+    if (outcome) state.progress.counts.attempts++;
+    if (outcome?.ok === false) state.record(work);
+    else if (state.parked.count + state.progress.syncs.length > 0) state.commit(work);
+    // The usual acknowledgement touches memory alone, and is saved later with others.
+    else work();
+  }
+
+  /** Gives up the plan to send failed batches in halves. */
+  dissolveHalves(): void {
+    this.#release(this.#halves.splice(0).flat());
+  }
+
+  get #now(): number {
+    return this.#state.context.platform.clock.now();
+  }
+
+  #release(items: Item[]): void {
+    for (const item of items) this.#state.queue.release(item);
+  }
+
+  #pack(attempt: Attempt, probe: boolean, format: Format): Request | undefined {
+    const state = this.#state;
+    const { queue, settings } = state;
+    const [ids, parts]: [string[], string[]] = [[], []];
+    const lost = new Set<Item>();
+    let bytes = 1;
+    const accept = (item: Item): boolean => {
+      const event = eventOf(state, item, "read");
+      if (!event) return Boolean(lost.add(item));
+      const part = format.write(event, (error) => state.expressionFailed("message", error, event.row));
+      if (settings.batch > 1) bytes += byteLength(part, /[\u0080-\uffff]/) + 1;
+      if (parts.length > 0 && (parts.length >= settings.batch || bytes > BATCH_BYTES)) return false;
+      ids.push(event.attributes.id);
+      parts.push(part);
+      return true;
+    };
+    // An item that has failed goes alone, so that it takes no other with it.
+    const limit = probe || attempt === "retry" ? 1 : settings.batch;
+    const half = attempt === "fresh" ? this.#halves.shift() : undefined;
+    const fits = (item: Item): boolean => (queue.has(item) && accept(item)) || Boolean(queue.release(item));
+    const taken = half?.filter(fits) ?? queue.take(attempt, { now: this.#now, limit, probe }, accept);
+    if (lost.size > 0) this.#lose([...lost]);
+    const items = taken.filter((item) => !lost.has(item));
+    if (items.length === 0) return half || lost.size > 0 ? this.#pack(attempt, probe, format) : undefined;
+
+    this.#recordBeforeSending(items);
+    const request = { items, payload: payloadOf(format, settings.batch, ids, parts), attempt, probe };
+    this.#inFlight.add(request);
+    return request;
+  }
+
+  /**
+   * After a crash, sending starts again from what was saved. That must not bring back an event that an item here
+   * follows, nor merge anew an update that the receiver may have seen.
+   */
+  #recordBeforeSending(items: Item[]): void {
+    const { settings, unrecorded, parked } = this.#state;
+    const unmarked = settings.mode === "latest" ? items.filter((item) => !item.attempted) : [];
+    for (const item of items) item.attempted = 1;
+    if (unmarked.length === 0 && !items.some(({ lane, kind }) => kind === "synced" || unrecorded.has(lane))) return;
+    this.#state.record(() => {
+      for (const item of unmarked) if (parked.has(item)) parked.update(item, { attempted: 1 });
+    });
+  }
+
+  #acknowledged({ items }: Request): void {
+    const { queue, progress, parked, dead, unrecorded } = this.#state;
+    if (inOutage(progress.pace)) parked.hurry(this.#now);
+    if (progress.pace.failing) progress.pace = recovered(progress.pace);
+    progress.counts.delivered += items.length;
+    for (const item of items) {
+      unrecorded.add(item.lane);
+      queue.finish(item);
+    }
+    if (parked.count === 0 && dead.count === 0) progress.lastError = null;
+  }
+
+  #failed(
+    { items, attempt, probe }: Request,
+    { status, retryAfterMs, reason, message }: Outcome & { ok: false },
+  ): void {
+    const { queue, progress, settings } = this.#state;
+    const now = this.#now;
+    progress.counts.failures++;
+    progress.lastError = failureOf(reason, message, now);
+    progress.pace = afterFailure(progress.pace, { attempt, probe, status, retryAfterMs }, settings.retrySeconds, now);
+    progress.disabled ||= status === 410;
+    const [only] = items;
+    if (progress.disabled || !only || !items.every((item) => queue.has(item))) {
+      this.#release(items);
+    } else if (items.length === 1) {
+      only.error = JSON.stringify(progress.lastError);
+      this.#retryOrBury(only);
+    } else {
+      const middle = Math.ceil(items.length / 2);
+      // A receiver that asks for time has no quarrel with the batch.
+      this.#halves.push(...(retryAfterMs ? [items] : [items.slice(0, middle), items.slice(middle)]));
+    }
+    if (inOutage(progress.pace) || progress.disabled) this.dissolveHalves();
+  }
+
+  #retryOrBury(item: Item): void {
+    const { queue, dead, settings, context } = this.#state;
+    const seconds = settings.retrySeconds[item.attempts++];
+    if (seconds === undefined) {
+      queue.finish(item);
+      dead.add(item, queue.last(item.lane) !== undefined);
+    } else {
+      // Up to a tenth more, so that events which failed together do not return together.
+      queue.postpone(item, this.#now + seconds * 1000 * (1 + context.platform.random() / 10));
+    }
+  }
+
+  #lose(items: Item[]): void {
+    const { queue, progress } = this.#state;
+    this.#state.record(() => {
+      for (const item of items) queue.finish(item);
+      progress.counts.lost += items.length;
+      this.#syncs.abandon(({ marker }) => items.some(({ seq }) => seq === marker));
+      this.#syncs.complete();
+    });
+  }
+}

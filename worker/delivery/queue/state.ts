@@ -1,0 +1,117 @@
+import { messageOf } from "../../../src/kube/errors.ts";
+import { type Context, type Events, type Objects, type Row, Stored, type Tally } from "../../log/index.ts";
+import { failureOf, type WatchSettings, type WebhookSettings } from "../../settings/index.ts";
+import type { Once } from "../filter/once.ts";
+import { DeadLetters } from "./dead-letters.ts";
+import type { Note, Notes } from "./notes.ts";
+import { Parked } from "./parked.ts";
+import { type Progress, progress } from "./progress.ts";
+import { Queue } from "./queue.ts";
+
+/** What delivery knows of a watch. */
+export interface Source {
+  record: { id: number; name: string; synced: boolean; settings: WatchSettings; resource?: { kind: string } };
+  objects: Objects;
+}
+
+export interface QueueContext extends Context {
+  events: Events;
+  tally: Tally;
+  /** `byId` finds a deleted one too. */
+  watches: { all(): Source[]; find(name: string): Source | undefined; byId(id: number): Source | undefined };
+  historyBytes(): number;
+  notes: Notes;
+  once: Once;
+}
+
+/**
+ * All that one webhook keeps: its progress in memory, and its tables. The two are only ever saved together, so after a
+ * crash or a failed write, loading it again gives a state that really was. Nothing outside this folder sees it.
+ */
+export class State {
+  readonly #stored: Stored<Progress>;
+  #savedCursor: number;
+  readonly context: QueueContext;
+  readonly name: string;
+  readonly progress: Progress;
+  readonly parked: Parked;
+  readonly dead: DeadLetters;
+  readonly queue: Queue;
+  /** Lanes with an acknowledgement that is not yet saved. */
+  readonly unrecorded = new Set<string>();
+  settings: WebhookSettings;
+
+  constructor(context: QueueContext, name: string, settings: WebhookSettings) {
+    const { db, log, platform } = context;
+    const blank = (): Progress => progress.parse({ cursor: log.head, joined: {} });
+    this.#stored = new Stored(db, { kind: "progress", schema: progress, blank }, name);
+    const { fault, value } = this.#stored;
+    this.context = context;
+    this.name = name;
+    this.settings = settings;
+    this.progress = fault ? blank() : value;
+    if (fault) {
+      const message = `its stored progress cannot be read (${fault}), so it goes on from now. Ask for a resync to catch up.`;
+      this.progress.overflow = failureOf("Overflow", message, platform.clock.now());
+      this.progress.joined = Object.fromEntries(settings.watches.map((watch) => [watch, log.head]));
+    }
+    this.#savedCursor = this.progress.cursor;
+    this.parked = new Parked(db, name);
+    this.dead = new DeadLetters(db, name);
+    // Room for four full batches on their way, and as many being gathered, within what one saved row can hold.
+    const capacity = (): number => Math.min(Math.max(500, this.settings.batch * 8), 3000);
+    this.queue = new Queue(this.parked, this.progress.window, capacity);
+  }
+
+  /** Whether anything has changed since the last save, if only that rows were passed over. */
+  get hasUnsaved(): boolean {
+    return this.unrecorded.size > 0 || this.#savedCursor !== this.progress.cursor;
+  }
+
+  /** Runs `work` in a transaction, and saves the progress with it if it wrote to any table. */
+  commit(work: () => void): void {
+    const { db } = this.context;
+    db.transact(() => {
+      const { writes } = db;
+      work();
+      if (db.writes !== writes) this.save();
+    });
+  }
+
+  /** Runs `work` in a transaction, and saves the progress with it. */
+  record(work: () => void): void {
+    this.context.db.transact(() => {
+      work();
+      this.save();
+    });
+  }
+
+  save(): void {
+    this.#stored.save({ ...this.progress, window: this.queue.save() });
+    this.#savedCursor = this.progress.cursor;
+    this.unrecorded.clear();
+  }
+
+  erase(): void {
+    const { db, notes, once } = this.context;
+    this.#stored.delete();
+    for (const table of ["parked", "dead_letters"]) db.run(`DELETE FROM ${table} WHERE webhook = ?`, this.name);
+    notes.erase(this.name);
+    once.forget(this.name);
+  }
+
+  note(...note: Note): void {
+    this.context.notes.add(this.name, this.progress.notes, note);
+  }
+
+  expressionFailed(setting: "filter" | "once" | "message", error: unknown, row: Row | undefined): void {
+    const record = row && this.context.watches.byId(row.watch)?.record;
+    // The message outlasts the setting, and redaction may be turned on later.
+    const isSecret = record?.resource?.kind === "Secret" && !record.settings.redactSecrets;
+    const message = isSecret
+      ? "it failed on a Secret. The cause is not kept, since it may quote a value"
+      : messageOf(error);
+    this.progress.counts.filterErrors++;
+    this.progress.expressionError = { setting, message };
+  }
+}

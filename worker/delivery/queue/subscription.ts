@@ -1,0 +1,31 @@
+/** Which rows of the log concern a webhook. */
+import { isEvent, type Row } from "../../log/index.ts";
+import { joinedAt } from "./progress.ts";
+import type { State } from "./state.ts";
+
+/** The name of the row's watch, if the row means anything to this webhook. */
+export function follows(state: State, row: Pick<Row, "watch" | "type" | "name">, seq: number): string | undefined {
+  const watch = row.type === "listed" ? undefined : state.context.watches.byId(row.watch)?.record.name;
+  if (watch === undefined || seq <= (joinedAt(state.progress, watch) ?? seq)) return undefined;
+  return row.type !== "sync" || (row.name ? row.name === state.name : state.settings.existing) ? watch : undefined;
+}
+
+/** What lies after the cursor, up to a position: events before any filter but `types`, and the watch of each marker. */
+export function unread(state: State, through: number): { events: number; marked: number[] } {
+  const { progress, settings, context } = state;
+  const joins = Object.values(progress.joined).filter((seq) => seq > progress.cursor && seq < through);
+  const total = { events: 0, marked: [] as number[] };
+  let after = progress.cursor;
+  for (const end of new Set([...joins.sort((a, b) => a - b), through])) {
+    for (const count of context.tally.between(after, end)) {
+      if (follows(state, count, end) === undefined) continue;
+      if (count.type === "sync") total.marked.push(...Array(count.n).fill(count.watch));
+      else if (
+        isEvent(count) ? settings.types.includes(count.type) : settings.existing && settings.types.includes("added")
+      )
+        total.events += count.n;
+    }
+    after = end;
+  }
+  return total;
+}

@@ -1,0 +1,140 @@
+/**
+ * A sync begins at a marker in the log. A pass sends each object as it was at that position, and a `synced` event
+ * follows once all of that, and all that is older, has been acknowledged.
+ *
+ * As a rule the cursor waits at the marker. When history would run out first, it goes ahead, and an object that the
+ * pass has yet to reach is sent just before its first change.
+ */
+import { BEFORE_ALL, type Row } from "../../log/index.ts";
+import { type Item, laneOf, newItem, watchOf } from "./item.ts";
+import type { Sync } from "./progress.ts";
+import type { State } from "./state.ts";
+
+type Offer = (item: Item, row: Row) => void;
+
+export class Syncs {
+  readonly #state: State;
+  /** An item that keeps a sync from ending. While it is there, no table need be searched for another. */
+  readonly #blockers = new WeakMap<Sync, Item>();
+
+  constructor(state: State) {
+    this.#state = state;
+  }
+
+  get passing(): Sync[] {
+    return this.#state.progress.syncs.filter(({ after }) => after);
+  }
+
+  /** Whether so much history has come since the last marker that the cursor cannot wait for it. */
+  get isPressed(): boolean {
+    const { log, historyBytes } = this.#state.context;
+    const last = this.#state.progress.syncs.at(-1);
+    return last !== undefined && log.bytesAfter(log.row(last.marker)) > historyBytes() / 4;
+  }
+
+  /** The events that are still to come of the passes, and of unread markers of these watches. */
+  pending(marked: number[]): number {
+    const { watches } = this.#state.context;
+    const syncs = [...this.passing, ...marked.map((watch) => ({ watch, sent: 0 }))];
+    return syncs.reduce(
+      (sum, { watch, sent }) => sum + Math.max(0, (watches.byId(watch)?.objects.count() ?? 0) - sent) + 1,
+      0,
+    );
+  }
+
+  /** Appends a marker for each of these watches that is synced. One that is not will append its own. */
+  request(names: string[]): { syncId: string; watches: string[] } {
+    const { log, watches } = this.#state.context;
+    const synced = [...new Set(names)]
+      .flatMap((name) => watches.find(name)?.record ?? [])
+      .filter(({ synced }) => synced);
+    const syncId =
+      synced.length > 0
+        ? log.mark(
+            synced.map(({ id }) => id),
+            this.#state.name,
+          )
+        : "";
+    return { syncId, watches: synced.map(({ name }) => name) };
+  }
+
+  /** A marker takes the place of any earlier sync of its watch. */
+  begin(watch: string, marker: Row): void {
+    this.abandon((sync) => this.nameOf(sync) === watch);
+    this.#state.progress.syncs.push({ watch: marker.watch, marker: marker.seq, after: BEFORE_ALL, sent: 0 });
+  }
+
+  /** Takes the first pass some keys further, and stops early if `offer` makes `hasTime` false. */
+  pass(limit: number, offer: Offer, hasTime: () => boolean): void {
+    const { context, progress } = this.#state;
+    const [sync] = this.passing;
+    if (!sync?.after) return;
+    const watch = context.watches.byId(sync.watch);
+    let keys = 0;
+    for (const [name, row] of watch?.objects.asOf(progress.cursor, sync.after, limit) ?? []) {
+      sync.after = name;
+      this.#send(sync, row, offer);
+      if (++keys === limit || !hasTime()) return;
+    }
+    sync.after = undefined;
+    this.#state.note(sync.marker, "passed");
+  }
+
+  /** To be called before the cursor moves over a version while a pass is under way. */
+  precede(row: Row, offer: Offer): void {
+    const { log, watches } = this.#state.context;
+    const watch = watches.byId(row.watch);
+    for (const sync of this.passing) {
+      if (!sync.after || !watch || this.nameOf(sync) !== watch.record.name) continue;
+      // The watch has been made again, so the rest of this pass would follow newer events.
+      if (sync.watch !== row.watch) this.abandon((other) => other === sync);
+      else if (row.prev <= sync.marker && watch.objects.isAfter(row, sync.after))
+        this.#send(sync, log.row(row.prev), offer);
+    }
+  }
+
+  /** Queues the `synced` event of each sync that has nothing left to wait for. */
+  complete(): void {
+    const { queue, parked, dead, progress } = this.#state;
+    for (const sync of progress.syncs) {
+      const known = this.#blockers.get(sync);
+      if (
+        sync.after ||
+        (known && known.seq <= sync.marker && (queue.has(known) || (known.seq === sync.marker && dead.has(known))))
+      )
+        continue;
+      const { marker } = sync;
+      const watch = this.nameOf(sync) ?? "";
+      const blocker =
+        queue.items().findLast((item) => item.seq <= marker && watchOf(item) === watch) ??
+        parked.anyThrough(watch, marker) ??
+        dead.anyAt(marker);
+      if (blocker) {
+        this.#blockers.set(sync, blocker);
+        continue;
+      }
+      this.abandon((other) => other === sync);
+      if (!watch) continue;
+      dead.overtakeWatch(watch, marker);
+      queue.add(newItem(laneOf(watch, BEFORE_ALL), "synced", marker));
+    }
+  }
+
+  /** No `synced` event will follow for these, since it would have the receiver sweep objects that it was never sent. */
+  abandon(which: (sync: Sync) => boolean): boolean {
+    const { progress } = this.#state;
+    const before = progress.syncs.length;
+    progress.syncs = progress.syncs.filter((sync) => !which(sync));
+    return progress.syncs.length < before;
+  }
+
+  nameOf({ watch }: Sync): string | undefined {
+    return this.#state.context.watches.byId(watch)?.record.name;
+  }
+
+  #send(sync: Sync, row: Row | undefined, offer: Offer): void {
+    if (!row || row.seq > sync.marker || row.type === "deleted") return;
+    sync.sent++;
+    offer(newItem(laneOf(this.nameOf(sync) ?? "", row), "existing", sync.marker, row.seq), row);
+  }
+}

@@ -1,0 +1,62 @@
+import { z } from "zod";
+import { equal, isRecord } from "../../src/kube/json.ts";
+import type { Platform } from "../base/platform.ts";
+import { Refusal } from "../base/refusal.ts";
+import { type Database, Stored } from "../log/index.ts";
+import {
+  keepCredentials,
+  objectionTo,
+  parseSettings,
+  signingSecret,
+  type WebhookSettings,
+  webhookSettings,
+} from "../settings/index.ts";
+import { generateSecret } from "./destination/signing.ts";
+
+const OLD_SECRET_MS = 86_400_000;
+const MOST_OLD_SECRETS = 4;
+
+const schema = z.object({
+  settings: webhookSettings.safeExtend({ secret: signingSecret }),
+  /** Replaced secrets, which still sign for a day. */
+  oldSecrets: z.array(z.object({ secret: signingSecret, until: z.number() })).default([]),
+});
+
+export type WebhookRecord = z.output<typeof schema>;
+
+export function webhookRecord(db: Database, name: string): Stored<WebhookRecord> {
+  const blank = (): WebhookRecord => {
+    const defaults = webhookSettings.parse({ url: "https://unknown.invalid", watches: ["none"] });
+    // `trigger` has more than one shape, so it gets none here, and whatever is stored there is kept.
+    return { settings: { ...defaults, watches: [], secret: "", trigger: undefined as never }, oldSecrets: [] };
+  };
+  return new Stored(db, { kind: "webhook", schema, blank }, name);
+}
+
+/** Returns the settings that a `PUT` of `body` would store, or throws the reason why not. */
+export function checkWebhook(body: unknown, stored: WebhookSettings | undefined, platform: Platform): WebhookSettings {
+  // Settings that are no longer valid must not keep a webhook from being paused.
+  if (stored && isRecord(body) && typeof body.paused === "boolean") {
+    const paused = { ...stored, paused: body.paused };
+    if (equal({ ...(stored.headers && { headers: stored.headers }), ...body }, paused)) return paused;
+  }
+  // A secret stays even when the origin changes: it is never sent, only signed with.
+  const filled = stored && isRecord(body) ? { url: stored.url, secret: stored.secret || null, ...body } : body;
+  const given = parseSettings(webhookSettings, filled);
+  const objection = given.url !== stored?.url && objectionTo(given.url, platform);
+  if (objection) throw Refusal.ofField("url", objection);
+  return keepCredentials(webhookSettings, given, stored, body);
+}
+
+export function nextRecord(
+  given: WebhookSettings,
+  before: WebhookRecord | undefined,
+  platform: Platform,
+): WebhookRecord {
+  const now = platform.clock.now();
+  const settings = { ...given, secret: given.secret ?? generateSecret(platform) };
+  const replaced = before ? [{ secret: before.settings.secret, until: now + OLD_SECRET_MS }, ...before.oldSecrets] : [];
+  const signs = (old: WebhookRecord["oldSecrets"][number]): boolean =>
+    signingSecret.safeParse(old?.secret).success && old.secret !== settings.secret && old.until > now;
+  return { settings, oldSecrets: replaced.filter(signs).slice(0, MOST_OLD_SECRETS) };
+}

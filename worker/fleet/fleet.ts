@@ -1,0 +1,104 @@
+/** Work that spans every cluster. One that fails or is slow is named, and holds up no other. */
+import { z } from "@hono/zod-openapi";
+import pLimit from "p-limit";
+import { systemClock } from "../../src/kube/clock.ts";
+import { Deadline } from "../../src/kube/deadline.ts";
+import { messageOf } from "../../src/kube/errors.ts";
+import { decodeToken, encodeToken } from "../base/continue-token.ts";
+import { report } from "../base/platform.ts";
+import type { Sample } from "../cluster/index.ts";
+import { PAGE_BYTES } from "../log/index.ts";
+import type { ObjectsAnswer, ObjectsRequest } from "../query/index.ts";
+import { type ClusterStub, directoryOf, type Env } from "./env.ts";
+
+type Question<T> = (object: ClusterStub) => Promise<T>;
+type Fallback<T> = (failure: string, cluster: string) => T;
+type Silence = { refusal: string };
+
+const AT_ONCE = 16;
+const STATUS_MS = 5000;
+const QUERY_MS = 20_000;
+const CLUSTERS_PER_PAGE = 100;
+const refuse = (refusal: string): Silence => ({ refusal });
+const fleetToken = z.tuple([z.string(), z.string()]);
+
+async function ask<T>(env: Env, cluster: string, ms: number, question: Question<T>, fallback: Fallback<T>): Promise<T> {
+  const deadline = new Deadline(systemClock, ms);
+  try {
+    return await deadline.race(question(env.CLUSTERS.getByName(cluster)));
+  } catch (error) {
+    return fallback(deadline.expired ? `no answer within ${ms / 1000} s` : messageOf(error), cluster);
+  } finally {
+    deadline.close();
+  }
+}
+
+async function askAll<T>(env: Env, question: Question<T>, fallback: Fallback<T>): Promise<T[]> {
+  return pLimit(AT_ONCE).map(await directoryOf(env).names(), (name) => ask(env, name, STATUS_MS, question, fallback));
+}
+
+/** What the cron trigger does. */
+export async function watchdog(env: Env): Promise<void> {
+  const fallback: Fallback<void> = (failure, cluster) =>
+    report("error", `cannot check the heartbeat: ${failure}`, { cluster });
+  await askAll(env, (object) => object.checkAlarm(), fallback);
+}
+
+export async function listClusters(env: Env): Promise<object[]> {
+  const silent: Fallback<string> = (message, name) => {
+    const lastError = { reason: "NoAnswer", message, at: new Date().toISOString() };
+    return JSON.stringify({ name, status: { phase: "unknown", lastError } });
+  };
+  return (await askAll(env, (object) => object.view(), silent)).flatMap((view) => (view ? JSON.parse(view) : []));
+}
+
+export async function collectSamples(env: Env): Promise<Sample[]> {
+  const down: Fallback<Sample[]> = (_, cluster) => [{ metric: "cluster_up", labels: { cluster }, value: 0 }];
+  return (await askAll<Sample[]>(env, async (object) => (await object.samples()) ?? [], down)).flat();
+}
+
+export interface FleetPage {
+  /** JSON texts of `{cluster, object}`. */
+  items: string[];
+  metadata: { continue: string | undefined };
+  unavailable: { cluster: string; detail: string }[];
+  stale: { cluster: string; lastContactAt: string | null }[];
+}
+
+/** One page of a watch's objects, by cluster, namespace and name. */
+export async function queryFleet(env: Env, watch: string, request: ObjectsRequest): Promise<FleetPage> {
+  const [first, within] = request.continue ? decodeToken(request.continue, fleetToken) : ["", ""];
+  const names = (await directoryOf(env).names()).filter((name) => name >= first);
+  const page: FleetPage = { items: [], metadata: { continue: undefined }, unavailable: [], stale: [] };
+  const endAt = (cluster: string, token: string): FleetPage => ({
+    ...page,
+    metadata: { continue: encodeToken([cluster, token]) },
+  });
+  // Clusters are read in order, but probed ahead of time, so that the waits for those that are stuck overlap. A pool
+  // would run on to the end of the list, and wake clusters that this page never reaches.
+  const probes: Promise<boolean | Silence>[] = [];
+  let bytes = 0;
+  for (const [index, cluster] of names.entries()) {
+    const limit = request.limit - page.items.length;
+    if (limit === 0 || bytes >= PAGE_BYTES || index === CLUSTERS_PER_PAGE) return endAt(cluster, "");
+    const part = { ...request, limit, continue: cluster === first ? within : undefined };
+    for (const name of names.slice(probes.length, index + AT_ONCE)) {
+      probes.push(ask<boolean | Silence>(env, name, STATUS_MS, (object) => object.hasWatch(watch), refuse));
+    }
+    const probe = await probes[index];
+    const read: Question<ObjectsAnswer | Silence | undefined> = (object) => object.objects(watch, part);
+    const value = probe === true ? await ask(env, cluster, QUERY_MS, read, refuse) : probe;
+    if (!value) continue;
+    if ("refusal" in value) {
+      page.unavailable.push({ cluster, detail: value.refusal });
+      continue;
+    }
+    if (value.status.phase !== "live") page.stale.push({ cluster, lastContactAt: value.status.lastContactAt });
+    for (const object of value.items) {
+      page.items.push(`{"cluster":"${cluster}","object":${object}}`);
+      bytes += object.length;
+    }
+    if (value.metadata.continue) return endAt(cluster, value.metadata.continue);
+  }
+  return page;
+}

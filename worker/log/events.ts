@@ -1,0 +1,108 @@
+import { joinKey } from "../../src/kube/types.ts";
+import type { WholeLog } from "./log.ts";
+import { diff } from "./patch.ts";
+import { type EventType, FINAL_STATE_UNKNOWN, formatSequence, GONE, type Header, isEvent, type Row } from "./row.ts";
+
+export type Extra = "oldObject" | "patch";
+
+/** An event before it is written out. */
+export interface Event {
+  attributes: {
+    id: string;
+    source: string;
+    type: string;
+    subject?: string | undefined;
+    time: string;
+    sequence?: string;
+  };
+  watch: string;
+  type: EventType | "synced" | "test";
+  data: { cause?: string; syncId?: string | undefined; finalStateUnknown?: true | undefined; gone?: true | undefined };
+  /** The row that holds the object. */
+  row?: Row & { body?: string };
+  /** The row that holds the old object. */
+  old?: number;
+}
+
+/** Builds the events of one cluster from its log. */
+export class Events {
+  readonly #log: WholeLog;
+  #formatted = { time: 0, text: "" };
+  readonly cluster: string;
+
+  constructor(cluster: string, log: WholeLog) {
+    this.cluster = cluster;
+    this.#log = log;
+  }
+
+  /** With a `marker`, the row is sent as an existing object at that marker's position. */
+  of(watch: string, row: Row, marker?: Row): Event {
+    const { seq, time } = marker ?? row;
+    const type = row.type === "sync" ? "synced" : !marker && isEvent(row) ? row.type : "added";
+    const attributes = {
+      id: marker ? `${this.#log.id}-${seq}-${row.seq}` : `${this.#log.id}-${seq}`,
+      source: `/clusters/${this.cluster}/watches/${watch}`,
+      type: type === "synced" ? "dev.watchpost.watch.synced" : `dev.watchpost.object.${type}`,
+      subject: type === "synced" ? undefined : joinKey(row.namespace, row.name),
+      time: this.#format(time),
+      sequence: formatSequence(seq),
+    };
+    if (type === "synced") return { attributes, watch, type, data: { syncId: row.uid } };
+    const { flags } = row as Header;
+    const data: Event["data"] = {
+      cause: marker || !isEvent(row) ? "existing" : row.cause,
+      syncId: marker?.uid,
+      finalStateUnknown: flags & FINAL_STATE_UNKNOWN ? true : undefined,
+      gone: flags & GONE ? true : undefined,
+    };
+    return { attributes, watch, type, data, row, old: type === "updated" ? row.prev : 0 };
+  }
+
+  test(webhook: string, nonce: string, now: number): Event {
+    const [id, source] = [`${this.#log.id}-test-${nonce}`, `/clusters/${this.cluster}/webhooks/${webhook}`];
+    const attributes = { id, source, type: "dev.watchpost.test", time: this.#format(now) };
+    return { attributes, watch: "", type: "test", data: {} };
+  }
+
+  /** A CloudEvent in the JSON format. Objects are spliced in as text, so no digit is lost and nothing is parsed. */
+  toCloudEvent({ attributes, data, row, old }: Event, include: Extra[]): string {
+    const { id, source, type, subject, time, sequence } = attributes;
+    const datacontenttype = "application/json";
+    const head = JSON.stringify({
+      specversion: "1.0",
+      id,
+      source,
+      type,
+      subject,
+      time,
+      sequence,
+      datacontenttype,
+      data,
+    });
+    if (!row) return head;
+    const log = this.#log;
+    const object = (row.body === undefined || log.isMasked(row.watch) ? log.read(row.seq) : row)?.body;
+    const oldObject = old && include.includes("oldObject") && log.read(old)?.body;
+    const before = old && include.includes("patch") && log.parse(old);
+    let tail = `,"object":${object}`;
+    if (oldObject) tail += `,"oldObject":${oldObject}`;
+    if (before)
+      tail += `,"patch":${patchOf(before, log.parse(row.seq)) ?? `[{"op":"replace","path":"","value":${object}}]`}`;
+    return `${head.slice(0, -2)}${tail}}}`;
+  }
+
+  /** The rows of one commit share their time, and formatting it is slow. */
+  #format(time: number): string {
+    if (this.#formatted.time !== time) this.#formatted = { time, text: new Date(time).toISOString() };
+    return this.#formatted.text;
+  }
+}
+
+/** `undefined` where the objects are nested too deeply to compare. Replacing the whole is a patch too. */
+function patchOf(oldObject: unknown, object: unknown): string | undefined {
+  try {
+    return JSON.stringify(diff(oldObject, object));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,39 @@
+import type { Database } from "./database.ts";
+
+/**
+ * Memory that mirrors SQLite. There is one rule for rollback: a mirror that the transaction has touched is dropped, and
+ * its next use loads it again, as after a restart.
+ */
+export class Mirror<T> {
+  readonly #db: Database;
+  readonly #load: () => T;
+  readonly #onDrop: (() => void) | undefined;
+  #held: { value: T } | undefined;
+
+  constructor(db: Database, load: () => T, onDrop?: () => void) {
+    this.#db = db;
+    this.#load = load;
+    this.#onDrop = onDrop;
+  }
+
+  get value(): T {
+    return this.#held ? this.#held.value : this.set(this.#load());
+  }
+
+  /** The value, for a caller that is about to change it in place. */
+  edit(): T {
+    this.#db.touch(this);
+    return this.value;
+  }
+
+  set(value: T): T {
+    this.#db.touch(this);
+    this.#held = { value };
+    return value;
+  }
+
+  drop(): void {
+    this.#held = undefined;
+    this.#onDrop?.();
+  }
+}

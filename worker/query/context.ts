@@ -1,0 +1,22 @@
+import type { Resource } from "../../src/kube/types.ts";
+import type { Context, Events, Objects } from "../log/index.ts";
+import type { WatchSettings, WatchStatus } from "../settings/index.ts";
+
+/** What queries know of a watch. */
+export interface Cache {
+  record: { id: number; name: string; synced: boolean; since: number; settings: WatchSettings; resource?: Resource };
+  objects: Objects;
+  status: WatchStatus;
+  covers(namespace: string): boolean;
+  awaits(namespace: string): boolean;
+}
+
+export type Freshness = Pick<WatchStatus, "phase" | "lastContactAt">;
+
+export interface QueryContext extends Omit<Context, "db"> {
+  events: Events;
+  /** `get` refuses a name that no watch has, and `byId` finds a deleted one too. */
+  watches: { all(): Cache[]; get(name: string): Cache; byId(id: number): Cache | undefined };
+  /** Aborts when the cluster is deleted. */
+  signal: AbortSignal;
+}

@@ -1,0 +1,63 @@
+import { systemClock } from "../../src/kube/clock.ts";
+import type { Fetch } from "../../src/kube/connection.ts";
+import { Isolate } from "../base/isolate.ts";
+import { type Platform, report } from "../base/platform.ts";
+import type { Env } from "../fleet/index.ts";
+import { isPublicIp } from "../settings/index.ts";
+import { openReader } from "./body-reader.ts";
+
+const NETWORK = "WATCHPOST_NETWORK" satisfies keyof Env;
+
+const isolate = new Isolate();
+const hmacKeys = new WeakMap<Uint8Array, CryptoKey>();
+
+async function hmacSha256(bytes: Uint8Array, data: Uint8Array): Promise<Uint8Array> {
+  const key =
+    hmacKeys.get(bytes) ??
+    (await crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]));
+  hmacKeys.set(bytes, key);
+  return new Uint8Array(await crypto.subtle.sign("HMAC", key, data));
+}
+
+function bindingFetch(env: Env, name: string): Fetch | undefined {
+  const binding = Object.hasOwn(env, name) ? (env as unknown as Record<string, Partial<Fetcher>>)[name] : undefined;
+  if (typeof binding?.fetch !== "function") return undefined;
+  return (url, init) => (binding as Fetcher).fetch(url, init);
+}
+
+/** Cloudflare answers a request to an IP address itself, with a page that does not say why. */
+const cloudflareFetch: Fetch = async (url, init) => {
+  const response = await fetch(url, init);
+  if (response.status !== 403 || response.headers.get("content-type")?.includes("json") || !isPublicIp(url))
+    return response;
+  await response.body?.cancel();
+  throw new Error("a Worker on Cloudflare cannot fetch an IP address. Give it a DNS name");
+};
+
+/** The platform as a Durable Object has it. */
+export function cloudflarePlatform({ storage }: DurableObjectState, env: Env): Platform {
+  const { sql } = storage;
+  const network = bindingFetch(env, NETWORK);
+  return {
+    sql: {
+      exec: (query, params) => sql.exec(query, ...params).toArray(),
+      transaction: (work) => storage.transactionSync(work),
+      sizeBytes: () => sql.databaseSize,
+    },
+    clock: systemClock,
+    random: Math.random,
+    randomBytes: (length) => crypto.getRandomValues(new Uint8Array(length)),
+    hmacSha256,
+    fetch: network ?? cloudflareFetch,
+    isCloudflare: !network,
+    // A cluster with a binding may have a private address, so the whole network is none.
+    binding: (name) => (name === NETWORK ? undefined : bindingFetch(env, name)),
+    setAlarm: (time) =>
+      void storage.setAlarm(time).catch(() => report("error", "cannot set the alarm; the watchdog will")),
+    yield: () => scheduler.wait(0),
+    report,
+    isolate,
+    allowPrivateUrls: String(env.WATCHPOST_ALLOW_PRIVATE_URLS).trim().toLowerCase() === "true",
+    openReader,
+  };
+}

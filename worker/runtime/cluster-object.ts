@@ -1,0 +1,61 @@
+import { DurableObject } from "cloudflare:workers";
+import { Refusal } from "../base/refusal.ts";
+import { HEARTBEAT_MS, Host, type Sample, samplesOf, viewCluster } from "../cluster/index.ts";
+import { type ClusterStub, directoryOf, type Env } from "../fleet/index.ts";
+import type { ObjectsRequest } from "../query/index.ts";
+import { clusterApp } from "../routes/index.ts";
+import { cloudflarePlatform } from "./cloudflare.ts";
+
+/** The Durable Object of one cluster. Whatever wakes it also starts its watches and deliveries. */
+export class ClusterObject extends DurableObject<Env> implements ClusterStub {
+  readonly #host: Host;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    this.#host = new Host(cloudflarePlatform(ctx, env), {
+      add: async (name) => directoryOf(env).add(name),
+      erase: async (name) => {
+        await ctx.storage.deleteAlarm();
+        await ctx.storage.deleteAll();
+        await directoryOf(env).remove(name);
+      },
+    });
+  }
+
+  override async fetch(request: Request): Promise<Response> {
+    const response = await clusterApp.fetch(request, { host: this.#host });
+    if (request.method !== "GET" && response.ok) this.#host.cluster?.scheduler.wakeWithin();
+    return response;
+  }
+
+  override async alarm(): Promise<void> {
+    await this.#host.cluster?.scheduler.onAlarm();
+  }
+
+  /** Sets the alarm again if it is missing or overdue, as has been known to happen. */
+  async checkAlarm(): Promise<void> {
+    const at = await this.ctx.storage.getAlarm();
+    if (at === null || at < Date.now() - 3 * HEARTBEAT_MS) this.#host.cluster?.scheduler.rearm();
+  }
+
+  async view(): Promise<string | undefined> {
+    return this.#host.cluster && JSON.stringify(viewCluster(this.#host.cluster));
+  }
+
+  async samples(): Promise<Sample[] | undefined> {
+    return this.#host.cluster && samplesOf(this.#host.cluster, Date.now());
+  }
+
+  async hasWatch(name: string): Promise<boolean> {
+    return this.#host.cluster?.watches.find(name) !== undefined;
+  }
+
+  async objects(watch: string, request: ObjectsRequest): ReturnType<ClusterStub["objects"]> {
+    const { cluster } = this.#host;
+    if (!cluster?.watches.find(watch)) return undefined;
+    return cluster.queries.objects.page(watch, request).catch((error: unknown) => {
+      if (error instanceof Refusal) return { refusal: error.message };
+      throw error;
+    });
+  }
+}

@@ -1,0 +1,9 @@
+/** Each setting and each status is declared once, in a schema that gives its type, default, limit and description. */
+export * from "./addresses.ts";
+export * from "./cluster.ts";
+export * from "./fields.ts";
+export * from "./secrets.ts";
+export * from "./status.ts";
+export * from "./views.ts";
+export * from "./watch.ts";
+export * from "./webhook.ts";

@@ -1,0 +1,22 @@
+/** How each thing reads back. */
+import { z } from "@hono/zod-openapi";
+import { clusterSettings } from "./cluster.ts";
+import { readable } from "./secrets.ts";
+import { clusterStatus, watchStatus, webhookStatus } from "./status.ts";
+import { watchSettings } from "./watch.ts";
+import { webhookSettings } from "./webhook.ts";
+
+const name = z.string();
+const secret = z.string().optional().describe("Only in the answer to the request that generated it.");
+
+export const clusterView = z
+  .object({ name, ...readable(clusterSettings, clusterSettings.shape), status: clusterStatus })
+  .meta({ id: "Cluster" });
+export const watchView = z.object({ name, ...watchSettings.shape, status: watchStatus }).meta({ id: "Watch" });
+export const webhookView = z
+  .object({ name, ...readable(webhookSettings, webhookSettings.shape), secret, status: webhookStatus })
+  .meta({ id: "Webhook" });
+
+export type ClusterView = z.output<typeof clusterView>;
+export type WatchView = z.output<typeof watchView>;
+export type WebhookView = z.output<typeof webhookView>;

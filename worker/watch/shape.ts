@@ -1,0 +1,50 @@
+import { isRecord, parseExact, parseOrUndefined, parsePointer, valueAt } from "../../src/kube/json.ts";
+import type { KubeObject } from "../../src/kube/types.ts";
+import { type Entry, toEntry } from "../log/index.ts";
+import type { WatchSettings } from "../settings/index.ts";
+import { redact } from "./redact.ts";
+
+// It holds no array but in its strings.
+const MANAGED_FIELDS = /"managedFields":\[[^"[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]]*)*\]/;
+
+/** Returns the parser for a watch's list items and lines. */
+export function parserFor({ drop }: WatchSettings): (text: string) => unknown {
+  return drop.includes("/metadata/managedFields") ? parseWithoutManagedFields : parseExact;
+}
+
+/** They are a third or more of the time that parsing takes. The 0 in their place shows that the right ones were cut. */
+function parseWithoutManagedFields(text: string): unknown {
+  const cut = text.replace(MANAGED_FIELDS, '"managedFields":0');
+  if (cut === text) return parseExact(text);
+  const value = parseOrUndefined(cut, parseExact) as { metadata?: unknown; object?: unknown } | undefined;
+  const object = value?.metadata ? value : value?.object;
+  return valueAt(object, ["metadata", "managedFields"]) === 0 ? value : parseExact(text);
+}
+
+/** Returns the function that drops, redacts and serialises an object as a watch's settings say. It consumes the object. */
+export function shaper(settings: WatchSettings, secret: string): (object: KubeObject) => Entry {
+  const drops = settings.drop.map(parsePointer).map((path) => ({ parent: path.slice(0, -1), last: path.at(-1) ?? "" }));
+  return (received) => {
+    // First, since the values show which annotations repeat them.
+    if (settings.redactSecrets) redact(received, secret);
+    const { apiVersion, kind, metadata } = received;
+    // Some aggregated servers send whole objects whatever is asked.
+    const object = settings.metadataOnly ? { apiVersion, kind, metadata } : received;
+    dropAll(object, drops);
+    return toEntry(object);
+  };
+}
+
+function dropAll(object: KubeObject, drops: { parent: string[]; last: string }[]): void {
+  const holed: unknown[][] = [];
+  for (const { parent, last } of drops) {
+    const container = valueAt(object, parent);
+    if (!(isRecord(container) || Array.isArray(container)) || !Object.hasOwn(container, last)) continue;
+    if (Array.isArray(container) && !/^\d+$/.test(last)) continue;
+    // Not `delete`, which makes the object slow to serialise. JSON leaves undefined out.
+    (container as Record<string, unknown>)[last] = undefined;
+    if (Array.isArray(container)) holed.push(container);
+  }
+  // Arrays close up last, so that each pointer means the element that the server sent there.
+  for (const array of holed) array.splice(0, array.length, ...array.filter((element) => element !== undefined));
+}

@@ -1,0 +1,95 @@
+/** What is kept of each stream, and what a stream inherits when its watch's settings change. */
+import { z } from "zod";
+import type { Checkpoint } from "../../src/informer/store.ts";
+import { equal } from "../../src/kube/json.ts";
+import { newer } from "../../src/kube/versions.ts";
+import { type Context, Mirror, Stored } from "../log/index.ts";
+import { type Scope, scope } from "./scope.ts";
+
+const schema = z.object({
+  checkpoint: z.looseObject({ resourceVersion: z.string().optional(), latest: z.string().optional() }),
+  /** The log's head when this was saved. */
+  savedAt: z.number(),
+  contactAt: z.number().optional(),
+  /** The scopes under which the cached objects were last listed in full. */
+  covered: z.array(scope),
+  /** Some cached objects may have been stored under other settings. */
+  reshape: z.boolean(),
+});
+
+type Fields = Omit<z.output<typeof schema>, "checkpoint"> & { checkpoint: Checkpoint };
+
+/**
+ * A commit that ends in a change needs no row for its checkpoint, since the change's own row holds the version. That
+ * saves a fifth of a lone event's writes. The checkpoint is saved anyway after this many rows, to bound the search.
+ */
+const UNSAVED_ROWS = 1000;
+
+function atVersion(checkpoint: Checkpoint, version: string): Checkpoint {
+  return { ...checkpoint, resourceVersion: version, latest: version };
+}
+
+/** The stored record, brought up to the stream's last change in the log. A list makes up for one that is damaged. */
+export class StreamRecord {
+  readonly #log: Context["log"];
+  readonly #stored: Stored<Fields>;
+  readonly #current: Mirror<Fields>;
+  readonly scope: Scope;
+
+  constructor({ db, log }: Context, watch: number, scope: Scope) {
+    const blank = (): Fields => ({
+      checkpoint: { mustList: true },
+      savedAt: log.head,
+      covered: [scope],
+      reshape: false,
+    });
+    this.#log = log;
+    this.scope = scope;
+    this.#stored = new Stored<Fields>(db, { kind: `stream/${watch}`, schema, blank }, scope.namespace);
+    this.#current = new Mirror(db, () => {
+      const saved = this.#stored.fault ? blank() : this.#stored.value;
+      const last = log.lastWatched(watch, scope.namespace, saved.savedAt, saved.savedAt + UNSAVED_ROWS);
+      return last ? { ...saved, contactAt: last.time, checkpoint: atVersion(saved.checkpoint, last.version) } : saved;
+    });
+  }
+
+  get value(): Fields {
+    return this.#current.value;
+  }
+
+  amend(fields: Partial<Fields>): void {
+    const value = { ...this.value, ...fields, savedAt: this.#log.head };
+    this.#stored.save(value);
+    this.#current.set(value);
+  }
+
+  /** Takes a new checkpoint. `lastWatched` is the version in the commit's last row, if the watch brought that. */
+  advance(checkpoint: Checkpoint, contactAt: number, lastWatched: string | undefined): void {
+    const { savedAt, checkpoint: before } = this.value;
+    const isInLog =
+      lastWatched !== undefined &&
+      this.#log.head <= savedAt + UNSAVED_ROWS &&
+      equal(checkpoint, atVersion(before, lastWatched));
+    if (isInLog) this.#current.set({ ...this.value, checkpoint, contactAt });
+    else this.amend({ checkpoint, contactAt });
+  }
+
+  /** Saves the record of a stream that follows `old` ones. It takes over whatever they cached of its namespace. */
+  inherit(old: Map<string, Fields>, { relist, reshape }: { relist: boolean; reshape: boolean }): void {
+    const { namespace } = this.scope;
+    const overlapping = [...old].filter(([other]) => !other || !namespace || other === namespace).map(([, s]) => s);
+    const covered = new Map(overlapping.flatMap((s) => s.covered).map((scope) => [JSON.stringify(scope), scope]));
+    const fields = old.get(namespace) ?? {
+      checkpoint: {
+        mustList: true,
+        latest: overlapping.map((s) => s.checkpoint.latest).reduce(newer, undefined),
+        rewound: overlapping.some((s) => s.checkpoint.rewound),
+      },
+      contactAt: overlapping[0]?.contactAt,
+      covered: [...covered.values()],
+      reshape: old.size > 0,
+    };
+    const checkpoint = relist ? { ...fields.checkpoint, mustList: true } : fields.checkpoint;
+    this.amend({ ...fields, checkpoint, reshape: fields.reshape || reshape });
+  }
+}
