@@ -5,6 +5,7 @@ import { faults } from "./measures/faults.ts";
 import { fleet } from "./measures/fleet.ts";
 import { growth, lookup } from "./measures/growth.ts";
 import { memory } from "./measures/memory.ts";
+import { neighbours } from "./measures/neighbours.ts";
 import { rows } from "./measures/rows.ts";
 import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
 import { type Findings, report } from "./report.ts";
@@ -22,6 +23,7 @@ const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
   growth,
   lookup,
   fleet,
+  neighbours,
   cost,
   faults,
 };

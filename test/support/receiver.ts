@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type RequestListener } from "node:http";
+import { createServer as createTlsServer, type ServerOptions } from "node:https";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { CloudEvent, HTTP } from "cloudevents";
@@ -35,9 +36,11 @@ export type Receiver = Awaited<ReturnType<typeof startReceiver>>;
  * A webhook receiver on loopback. It checks each request with the `standardwebhooks` and `cloudevents` packages.
  * One that fails is answered 400, and makes `close` throw.
  */
-export async function startReceiver(options: { secret?: string; answer?: Script; port?: number } = {}) {
+export async function startReceiver(
+  options: { secret?: string; answer?: Script; port?: number; tls?: ServerOptions } = {},
+) {
   const queued: Answer[] = [];
-  const server = createServer(async (incoming, outgoing) => {
+  const handle: RequestListener = async (incoming, outgoing) => {
     const body = await text(incoming).catch(() => undefined);
     // The sender died in the middle of the request.
     if (body === undefined) return;
@@ -57,13 +60,14 @@ export async function startReceiver(options: { secret?: string; answer?: Script;
     request.status = reply.status;
     if (reply.status < 300) receiver.events.push(...request.events);
     outgoing.writeHead(reply.status, reply.headers).end(reply.body);
-  });
+  };
+  const server = options.tls ? createTlsServer(options.tls, handle) : createServer(handle);
   // Closing an idle connection can race with its reuse, and would show as a failed attempt.
   server.keepAliveTimeout = 0;
   await once(server.listen(options.port ?? 0, "127.0.0.1"), "listening");
 
   const receiver = {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/hook`,
+    url: `${options.tls ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}/hook`,
     /** Give it to the webhook, or assign the one that the webhook made. */
     secret: options.secret ?? `whsec_${randomBytes(24).toString("base64")}`,
     /** Every request, whatever its answer. */

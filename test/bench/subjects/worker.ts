@@ -67,8 +67,8 @@ export async function register({ call }: Deployment, cluster: Cluster, name = "b
       await call("PATCH", watch, { relistSeconds: null });
       return ms;
     },
-    addWebhook: (more: object = {}) =>
-      call("PUT", `${path}/webhooks/hook`, { url: hook, secret: SECRET, watches: ["pods"], ...more }),
+    addWebhook: (more: object = {}, webhook = "hook") =>
+      call("PUT", `${path}/webhooks/${webhook}`, { url: hook, secret: SECRET, watches: ["pods"], ...more }),
     acknowledged: () => until("every acknowledgement", async () => (await status("/webhooks/hook")).pending === 0),
     /** The answer waits until the writes before it are on disk. Polls come closer together as the end nears. */
     async reached(version: number) {
