@@ -1,7 +1,8 @@
 /** Reads the event stream with `fetch`, since `EventSource` cannot send an Authorization header. */
+import { createParser, type ParserCallbacks } from "eventsource-parser";
 import { sleep, systemClock } from "../../../../src/kube/clock.ts";
-import { messageOf } from "../../../../src/kube/errors.ts";
-import { LineSplitter, MAX_OBJECT_BYTES } from "../../../../src/kube/framing.ts";
+import { Deadline } from "../../../../src/kube/deadline.ts";
+import { MAX_OBJECT_BYTES } from "../../../../src/kube/framing.ts";
 import { parseExact } from "../../../../src/kube/json.ts";
 import { ApiError, clusterPath, queryString, request, send } from "../api/request.ts";
 import type { ObjectEvent } from "../api/types.ts";
@@ -32,21 +33,23 @@ export async function follow(follower: Follower): Promise<void> {
   let failures = 0;
   while (!signal.aborted) {
     let why = "The stream ended.";
-    let live = false;
     try {
       after ??= await recentPosition(cluster, signal);
       const path = clusterPath(cluster, "events") + queryString({ after, watch, include: "patch,oldObject" });
-      await readLines(path, signal, (line) => {
-        if (!live) onConnection({ state: "live" });
-        live = true;
-        failures = 0;
-        if (!line.startsWith("data: ")) return;
-        const event = parseExact(line.slice("data: ".length)) as ObjectEvent;
-        after = event.sequence;
-        onEvent(event);
+      await readStream(path, signal, {
+        // A heartbeat has an id too, so a quiet stream counts as live.
+        onId() {
+          failures = 0;
+          onConnection({ state: "live" });
+        },
+        onEvent({ data }) {
+          const event = parseExact(data) as ObjectEvent;
+          after = event.sequence;
+          onEvent(event);
+        },
       });
     } catch (error) {
-      why = error instanceof ApiError ? messageOf(error) : "The stream broke off.";
+      why = error instanceof ApiError ? error.message : "The stream broke off.";
       if (error instanceof ApiError && error.status === 410) {
         after = undefined;
         onGap();
@@ -66,25 +69,18 @@ async function recentPosition(cluster: string, signal: AbortSignal): Promise<str
   return String(Math.max(Number(oldest), Number(status.sequence) - LOOK_BACK));
 }
 
-async function readLines(path: string, signal: AbortSignal, onLine: (line: string) => void): Promise<void> {
-  const stream = new AbortController();
-  const watchdog = (): number => setTimeout(() => stream.abort(), SILENCE_MS);
+async function readStream(path: string, signal: AbortSignal, callbacks: ParserCallbacks): Promise<void> {
+  const silence = new Deadline(systemClock, SILENCE_MS, signal);
   // An event holds the object, the old object and the patch.
-  const lines = new LineSplitter((line) => line && onLine(line), 3 * MAX_OBJECT_BYTES);
-  let timer = watchdog();
+  const parser = createParser({ ...callbacks, maxBufferSize: 3 * MAX_OBJECT_BYTES });
   try {
-    const { body } = await send("GET", path, {
-      accept: "text/event-stream",
-      signal: AbortSignal.any([signal, stream.signal]),
-    });
-    const reader = body?.getReader();
-    for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
-      clearTimeout(timer);
-      timer = watchdog();
-      lines.push(chunk.value);
-    }
+    const { body } = await send("GET", path, { accept: "text/event-stream", signal: silence.signal });
+    const write = (text: string): void => {
+      silence.extend();
+      parser.feed(text);
+    };
+    await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write }));
   } finally {
-    clearTimeout(timer);
-    stream.abort();
+    silence.close();
   }
 }
