@@ -1,20 +1,13 @@
 import type { VNode } from "preact";
 import { plural } from "../format.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Button } from "../ui/button.tsx";
 import type { Change } from "./changes.ts";
-import type { Entry } from "./entry.ts";
+import type { Entry } from "./use-feed.ts";
 
 const UNFOLDED = 4;
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
-export function FeedRow({
-  entry,
-  onExplain,
-}: {
-  entry: Entry;
-  onExplain: ((entry: Entry) => void) | undefined;
-}): VNode {
+export function FeedRow({ entry, onExplain }: { entry: Entry; onExplain?(entry: Entry): void }): VNode {
   const { type, kind, subject, time, cause, status, changes, omitted } = entry;
   const folded = changes.slice(UNFOLDED);
   const facts = [kind, type !== "deleted" && status, cause !== "watch" && `cause: ${cause}`];
@@ -28,9 +21,9 @@ export function FeedRow({
         <strong>{subject}</strong> <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
       </p>
       {onExplain && (
-        <Button kind="quiet" label={`Delivery of ${subject}`} onClick={() => onExplain(entry)}>
+        <button type="button" class="quiet" aria-label={`Delivery of ${subject}`} onClick={() => onExplain(entry)}>
           Delivery
-        </Button>
+        </button>
       )}
       {changes.length > 0 && (
         <div class="changes">

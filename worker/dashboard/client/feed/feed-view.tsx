@@ -4,15 +4,12 @@ import { plural, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { linkTo, type Params } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Button } from "../ui/button.tsx";
-import { byName, SelectField } from "../ui/fields.tsx";
+import { nameOption, SelectField } from "../ui/form.tsx";
 import { Notice } from "../ui/notice.tsx";
-import { Empty } from "../ui/states.tsx";
-import { NeedsWatch } from "../watches/needs-watch.tsx";
+import { Empty, NeedsWatch } from "../ui/states.tsx";
 import { ExplainDialog } from "../webhooks/explain-dialog.tsx";
-import type { Entry } from "./entry.ts";
 import { FeedRow } from "./feed-row.tsx";
-import { type Feed, MOST_ENTRIES, useFeed } from "./use-feed.ts";
+import { type Entry, type Feed, MOST_ENTRIES, useFeed } from "./use-feed.ts";
 
 export function FeedView({ state, params }: { state: ClusterState; params: Params }): VNode {
   const { cluster, watches, webhooks } = state;
@@ -33,13 +30,10 @@ export function FeedView({ state, params }: { state: ClusterState; params: Param
   return (
     <>
       <div class="filters">
-        <SelectField
-          label="Watch"
-          name="watch"
-          options={[["", "All watches"], ...byName(watches)]}
-          value={watch}
-          onChange={choose}
-        />
+        <SelectField label="Watch" name="watch" value={watch} onChange={choose}>
+          <option value="">All watches</option>
+          {watches.map(nameOption)}
+        </SelectField>
         <label class="field">
           <span>Name contains</span>
           <input type="search" placeholder="shop/web" onInput={(event) => setSearch(event.currentTarget.value)} />
@@ -49,7 +43,9 @@ export function FeedView({ state, params }: { state: ClusterState; params: Param
           <span role="status">
             <Badge state={held ? "paused" : connection.state} />
           </span>
-          <Button onClick={() => setHeld(held ? undefined : feed)}>{held ? "Resume" : "Pause"}</Button>
+          <button type="button" onClick={() => setHeld(held ? undefined : feed)}>
+            {held ? "Resume" : "Pause"}
+          </button>
         </div>
       </div>
       {connection.state === "reconnecting" && (
@@ -58,7 +54,7 @@ export function FeedView({ state, params }: { state: ClusterState; params: Param
       {feed.gap && <Notice tone="plain">The feed fell behind the retained history, and started again.</Notice>}
       {entries.length === 0 ? (
         <Empty title={wanted ? "No event matches" : "Waiting for a change"}>
-          <p>Each object that is added, updated or deleted shows here as it happens.</p>
+          Each object that is added, updated or deleted shows here as it happens.
         </Empty>
       ) : (
         <ol class="card rows" aria-label="Events">

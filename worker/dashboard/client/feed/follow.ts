@@ -1,4 +1,5 @@
 /** Reads the event stream with `fetch`, since `EventSource` cannot send an Authorization header. */
+
 import { createParser, type ParserCallbacks } from "eventsource-parser";
 import { sleep, systemClock } from "../../../../src/kube/clock.ts";
 import { Deadline } from "../../../../src/kube/deadline.ts";

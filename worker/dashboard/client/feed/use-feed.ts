@@ -1,9 +1,30 @@
 import { useEffect, useState } from "preact/hooks";
-import { type Entry, toEntry } from "./entry.ts";
+import type { ObjectEvent } from "../api/types.ts";
+import { lastPart } from "../format.ts";
+import { statusOf } from "../objects/status-of.ts";
+import { describeChanges } from "./changes.ts";
 import { type Connection, follow } from "./follow.ts";
 
 export const MOST_ENTRIES = 200;
 const DRAW_MS = 150;
+
+/** What the feed keeps of an event. Its size does not depend on the object's. */
+export type Entry = ReturnType<typeof toEntry>;
+
+function toEntry({ id, type, source, subject, time, data }: ObjectEvent) {
+  // A slice of a string keeps the whole of it in memory. A clone does not.
+  return structuredClone({
+    id,
+    type: lastPart(type),
+    watch: lastPart(source),
+    kind: data.object.kind ?? "",
+    subject,
+    time,
+    cause: data.cause,
+    status: statusOf(data.object),
+    ...describeChanges(data.oldObject, data.patch ?? []),
+  });
+}
 
 export interface Feed {
   /** Newest first. */

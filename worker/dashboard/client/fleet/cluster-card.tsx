@@ -7,7 +7,7 @@ import { linkTo } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { RateChart } from "../ui/rate-chart.tsx";
-import { Stats } from "../ui/stats.tsx";
+import { Stat } from "../ui/stat.tsx";
 import { healthOf, isFailing } from "./health.ts";
 
 function allWatches(activity: Activity[]): number[] {
@@ -38,18 +38,16 @@ export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
         </div>
         <p class="muted">{server}</p>
       </div>
-      <Stats
-        stats={[
-          { label: "Watches", value: data?.watches.length },
-          { label: "Objects", value: data && sum(data.watches.map((watch) => watch.status.objects)) },
-          { label: "Backlog", value: data && sum(data.webhooks.map((webhook) => webhook.status.pending)) },
-          {
-            label: "Dead letters",
-            value: data && sum(data.webhooks.map((webhook) => webhook.status.deadLetters)),
-            alarming: true,
-          },
-        ]}
-      />
+      <dl class="stats">
+        <Stat label="Watches" value={data?.watches.length} />
+        <Stat label="Objects" value={data && sum(data.watches.map(({ status }) => status.objects))} />
+        <Stat label="Backlog" value={data && sum(data.webhooks.map(({ status }) => status.pending))} />
+        <Stat
+          label="Dead letters"
+          value={data && sum(data.webhooks.map(({ status }) => status.deadLetters))}
+          alarming
+        />
+      </dl>
       <RateChart perMinute={data ? allWatches(data.activity) : []} />
       {error && <p class="invalid">{sentence(error)}</p>}
       <ErrorNotice error={status.lastError} />

@@ -7,15 +7,13 @@ import { age } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { usePages } from "../hooks/use-pages.ts";
 import { linkTo, type Params } from "../shell/route.ts";
-import { Button } from "../ui/button.tsx";
-import { byName, SelectField, TextField } from "../ui/fields.tsx";
-import { Form, type Values } from "../ui/form.tsx";
+import { Chips } from "../ui/chips.tsx";
+import { Form, nameOption, SelectField, TextField, type Values } from "../ui/form.tsx";
 import { Notice } from "../ui/notice.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
-import { Pager } from "../ui/table.tsx";
-import { NeedsWatch } from "../watches/needs-watch.tsx";
+import { Empty, LoadedList, NeedsWatch } from "../ui/states.tsx";
+import { Pager, Table } from "../ui/table.tsx";
 import { ObjectDialog } from "./object-dialog.tsx";
-import { ObjectTable } from "./object-table.tsx";
+import { statusOf } from "./status-of.ts";
 
 const FILTERS = [
   { name: "namespace", label: "Namespace", placeholder: "All" },
@@ -41,6 +39,9 @@ function Browser({ state, watch, filters }: { state: ClusterState; watch: Watch;
   const { phase, synced, lastContactAt } = watch.status;
   const pages = usePages<KubeObject>(clusterPath(cluster, "watches", watch.name, "objects"), filters);
   const [open, setOpen] = useState<KubeObject>();
+  const whyNone = Object.values(filters).some(Boolean)
+    ? "Nothing matches these selectors."
+    : "This watch has found none.";
   const show = (params: Params): void => {
     const link = linkTo(cluster, "objects", params);
     if (link === location.hash) pages.reload();
@@ -52,14 +53,15 @@ function Browser({ state, watch, filters }: { state: ClusterState; watch: Watch;
         <SelectField
           label="Watch"
           name="watch"
-          options={byName(watches)}
           value={watch.name}
           onChange={(name) => show({ watch: name, ...filters })}
-        />
+        >
+          {watches.map(nameOption)}
+        </SelectField>
         {FILTERS.map((filter) => (
           <TextField key={filter.name} {...filter} initial={filters[filter.name] ?? ""} />
         ))}
-        <Button submit>Search</Button>
+        <button type="submit">Search</button>
       </Form>
       {synced && phase === "retrying" && (
         <Notice tone="warn">
@@ -67,23 +69,39 @@ function Browser({ state, watch, filters }: { state: ClusterState; watch: Watch;
           {lastContactAt && ` Its last contact was ${age(lastContactAt)} ago.`}
         </Notice>
       )}
-      <Loaded query={pages}>
-        {({ items }) =>
-          items.length > 0 ? (
-            <ObjectTable objects={items} onOpen={setOpen} />
-          ) : (
-            <Empty title="No objects">
-              <p>
-                {Object.values(filters).some(Boolean)
-                  ? "Nothing matches these selectors."
-                  : "This watch has found none."}
-              </p>
-            </Empty>
-          )
-        }
-      </Loaded>
+      <LoadedList query={pages} empty={<Empty title="No objects">{whyNone}</Empty>}>
+        {(objects) => <ObjectTable objects={objects} onOpen={setOpen} />}
+      </LoadedList>
       <Pager pages={pages} />
       {open && <ObjectDialog key={keyOf(open)} object={open} onClose={() => setOpen(undefined)} />}
     </>
+  );
+}
+
+const pairs = (labels: object | undefined): string[] => Object.entries(labels ?? {}).map((pair) => pair.join("="));
+
+function ObjectTable({ objects, onOpen }: { objects: KubeObject[]; onOpen(object: KubeObject): void }): VNode {
+  return (
+    <div class="card flush">
+      <Table<KubeObject>
+        label="Objects"
+        items={objects}
+        keyOf={keyOf}
+        columns={{
+          Name: (object) => (
+            <button type="button" class="link" onClick={() => onOpen(object)}>
+              {object.metadata?.name}
+            </button>
+          ),
+          ...(objects.some(({ metadata }) => metadata?.namespace) && {
+            Namespace: ({ metadata }) => metadata?.namespace,
+          }),
+          ...(objects.some(statusOf) && { Status: statusOf }),
+          Labels: ({ metadata }) => <Chips items={pairs(metadata?.labels)} most={3} />,
+          Age: ({ metadata }) =>
+            metadata?.creationTimestamp && <span class="whole">{age(metadata.creationTimestamp)}</span>,
+        }}
+      />
+    </div>
   );
 }

@@ -1,10 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { currentSession, setSession } from "../api/session.ts";
 import { FleetView } from "../fleet/fleet-view.tsx";
-import { useWindowValue } from "../hooks/use-window-value.ts";
-import { Button } from "../ui/button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { ClusterPage } from "./cluster-page.tsx";
 import { currentRoute, TABS } from "./route.ts";
@@ -35,9 +33,9 @@ function SignedIn(): VNode {
             </a>
             {cluster && <a href="#/">Clusters</a>}
           </nav>
-          <Button kind="quiet" onClick={() => setSession({})}>
+          <button type="button" class="quiet" onClick={() => setSession({})}>
             Sign out
-          </Button>
+          </button>
         </div>
       </header>
       <main ref={main} class="stack" tabIndex={-1}>
@@ -53,4 +51,15 @@ function Boundary({ children }: { children: ComponentChildren }): ComponentChild
   const [error] = useErrorBoundary();
   if (!error) return children;
   return <Notice tone="bad">This view failed: {messageOf(error)}. Reload the page to try again.</Notice>;
+}
+
+/** A value from outside the component tree, read again whenever the window has this event. */
+function useWindowValue<T>(event: string, read: () => T): T {
+  const [value, setValue] = useState(read);
+  useLayoutEffect(() => {
+    const update = (): void => setValue(read());
+    addEventListener(event, update);
+    return () => removeEventListener(event, update);
+  }, [event, read]);
+  return value;
 }

@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { clusterPath } from "../api/request.ts";
 import type { Cluster } from "../api/types.ts";
 import { FeedView } from "../feed/feed-view.tsx";
@@ -8,7 +7,7 @@ import { type ClusterState, useClusterState } from "../hooks/use-cluster-state.t
 import { useQuery } from "../hooks/use-query.ts";
 import { ObjectsView } from "../objects/objects-view.tsx";
 import { Badge } from "../ui/badge.tsx";
-import { Button } from "../ui/button.tsx";
+import { DialogButton } from "../ui/dialog.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { WatchesView } from "../watches/watches-view.tsx";
@@ -26,7 +25,6 @@ const VIEWS: Record<Tab, (props: { state: ClusterState; params: Params }) => VNo
 export function ClusterPage({ cluster, tab, params }: { cluster: string; tab: Tab; params: Params }): VNode {
   const { data } = useQuery<Cluster>(clusterPath(cluster), { poll: true });
   const state = useClusterState(cluster);
-  const [checking, setChecking] = useState(false);
   const failing: Partial<Record<Tab, number | undefined>> = {
     watches: state.data?.watches.filter(({ status }) => status.phase === "retrying").length,
     webhooks: state.data?.webhooks.filter(isFailing).length,
@@ -42,7 +40,9 @@ export function ClusterPage({ cluster, tab, params }: { cluster: string; tab: Ta
           </div>
           <p class="muted">{data?.server ?? "\u00a0"}</p>
         </div>
-        <Button onClick={() => setChecking(true)}>Check connection</Button>
+        <DialogButton text="Check connection">
+          {(close) => <ChecksDialog cluster={cluster} onClose={close} />}
+        </DialogButton>
       </div>
       <nav class="tabs" aria-label="Views">
         {(Object.keys(TABS) as Tab[]).map((name) => (
@@ -56,7 +56,6 @@ export function ClusterPage({ cluster, tab, params }: { cluster: string; tab: Ta
         <Notice tone="warn">This cluster's storage is full. Narrow or delete a watch, or lower historyBytes.</Notice>
       )}
       <Loaded query={state}>{(loaded) => <View state={loaded} params={params} />}</Loaded>
-      {checking && <ChecksDialog cluster={cluster} onClose={() => setChecking(false)} />}
     </>
   );
 }

@@ -3,9 +3,7 @@ import { useEffect } from "preact/hooks";
 import { ApiError, request } from "../api/request.ts";
 import { setSession } from "../api/session.ts";
 import { useAction } from "../hooks/use-action.ts";
-import { Button } from "../ui/button.tsx";
-import { TextField } from "../ui/fields.tsx";
-import { Form } from "../ui/form.tsx";
+import { Form, TextField } from "../ui/form.tsx";
 import { Notice, Outcome } from "../ui/notice.tsx";
 
 const REFUSED = "That token was not accepted. Use the value of WATCHPOST_TOKEN or WATCHPOST_READ_TOKEN.";
@@ -39,9 +37,9 @@ export function SignIn({ ended }: { ended: string | undefined }): VNode {
           required
         />
         <Outcome action={action} />
-        <Button kind="primary" submit inactive={action.busy}>
+        <button type="submit" class="primary" aria-disabled={action.busy}>
           Sign in
-        </Button>
+        </button>
       </Form>
     </main>
   );

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { Button } from "./button.tsx";
 
 export function CopyButton({ text, what }: { text: string; what: string }): VNode | null {
   const [outcome, setOutcome] = useState<string>();
@@ -12,8 +11,8 @@ export function CopyButton({ text, what }: { text: string; what: string }): VNod
       () => setOutcome("The browser refused"),
     );
   return (
-    <Button onClick={copy}>
+    <button type="button" onClick={copy}>
       <span aria-live="polite">{outcome ?? `Copy ${what}`}</span>
-    </Button>
+    </button>
   );
 }

@@ -1,6 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useId, useLayoutEffect, useRef } from "preact/hooks";
-import { Button } from "./button.tsx";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 interface Props {
   title: string;
@@ -31,11 +30,31 @@ export function Dialog({ title, wide, onClose, children }: Props): VNode {
         <h2 id={id} class="grow">
           {title}
         </h2>
-        <Button kind="quiet" label="Close" onClick={onClose}>
+        <button type="button" class="quiet" aria-label="Close" onClick={onClose}>
           ✕
-        </Button>
+        </button>
       </div>
       <div class="stack dialog-body">{children}</div>
     </dialog>
+  );
+}
+
+interface OpenerProps {
+  text: string;
+  label?: string;
+  class?: "primary" | "quiet";
+  children(close: () => void): VNode;
+}
+
+/** A button with the dialog that it opens. The dialog is made anew each time, so it starts with fresh data. */
+export function DialogButton({ text, label, class: kind, children }: OpenerProps): VNode {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" class={kind} aria-label={label} onClick={() => setOpen(true)}>
+        {text}
+      </button>
+      {open && children(() => setOpen(false))}
+    </>
   );
 }

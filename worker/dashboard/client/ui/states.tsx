@@ -1,14 +1,15 @@
 import type { ComponentChildren, VNode } from "preact";
+import type { List } from "../api/types.ts";
 import { sentence } from "../format.ts";
 import type { Query } from "../hooks/use-query.ts";
-import { Button } from "./button.tsx";
+import { linkTo } from "../shell/route.ts";
 import { Notice } from "./notice.tsx";
 
 export function Empty({ title, children }: { title: string; children: ComponentChildren }): VNode {
   return (
     <div class="empty">
       <h2>{title}</h2>
-      {children}
+      <p>{children}</p>
     </div>
   );
 }
@@ -24,7 +25,9 @@ export function Loaded<T>({ query, children }: { query: Query<T>; children: (dat
             <p class="grow">
               {sentence(error)} {data !== undefined && "What you see is the last answer."}
             </p>
-            <Button onClick={reload}>Try again</Button>
+            <button type="button" onClick={reload}>
+              Try again
+            </button>
           </div>
         </Notice>
       )}
@@ -35,5 +38,23 @@ export function Loaded<T>({ query, children }: { query: Query<T>; children: (dat
         </p>
       )}
     </>
+  );
+}
+
+interface ListProps<Item> {
+  query: Query<List<Item>>;
+  empty: VNode;
+  children(items: Item[]): VNode;
+}
+
+export function LoadedList<Item>({ query, empty, children }: ListProps<Item>): VNode {
+  return <Loaded query={query}>{({ items }) => (items.length > 0 ? children(items) : empty)}</Loaded>;
+}
+
+export function NeedsWatch({ cluster }: { cluster: string }): VNode {
+  return (
+    <Empty title="Nothing is watched yet">
+      Objects and events come from watches. <a href={linkTo(cluster, "watches")}>Add a watch</a> first.
+    </Empty>
   );
 }

@@ -1,6 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Pages } from "../hooks/use-pages.ts";
-import { Button } from "./button.tsx";
 
 interface Props<Item> {
   label: string;
@@ -43,12 +42,12 @@ export function Pager({ pages: { number, previous, next } }: { pages: Pages<unkn
   return (
     <nav class="row end" aria-label="Pages">
       <span class="muted">Page {number}</span>
-      <Button inactive={!previous} onClick={previous}>
+      <button type="button" aria-disabled={!previous} onClick={previous}>
         Previous
-      </Button>
-      <Button inactive={!next} onClick={next}>
+      </button>
+      <button type="button" aria-disabled={!next} onClick={next}>
         Next
-      </Button>
+      </button>
     </nav>
   );
 }

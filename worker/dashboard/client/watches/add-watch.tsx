@@ -1,29 +1,21 @@
 import type { VNode } from "preact";
+import { create } from "../api/create.ts";
 import { clusterPath } from "../api/request.ts";
-import { CreateDialog } from "../ui/create-dialog.tsx";
-import { Checkbox, TextField } from "../ui/fields.tsx";
-import type { Values } from "../ui/form.tsx";
-
-function settings({ text }: Values): object {
-  return {
-    resource: text("resource") ?? "",
-    namespaces: text("namespaces")?.match(/[^\s,]+/g),
-    labelSelector: text("labelSelector"),
-    fieldSelector: text("fieldSelector"),
-    metadataOnly: text("metadataOnly") !== undefined,
-  };
-}
+import { Checkbox, TextField, type Values } from "../ui/form.tsx";
+import { FormDialog } from "../ui/form-dialog.tsx";
 
 export function AddWatch({ cluster, onClose }: { cluster: string; onClose(): void }): VNode {
+  const add = ({ text }: Values): Promise<void> =>
+    create("watch", clusterPath(cluster, "watches"), text("name"), {
+      resource: text("resource") ?? "",
+      namespaces: text("namespaces")?.match(/[^\s,]+/g),
+      labelSelector: text("labelSelector"),
+      fieldSelector: text("fieldSelector"),
+      metadataOnly: text("metadataOnly") !== undefined,
+    }).then(onClose);
   return (
-    <CreateDialog
-      noun="watch"
-      collection={clusterPath(cluster, "watches")}
-      example="shop-pods"
-      settings={settings}
-      onCreated={onClose}
-      onClose={onClose}
-    >
+    <FormDialog title="Add a watch" submit="Add watch" work={add} onClose={onClose}>
+      <TextField label="Name" name="name" placeholder="shop-pods" required />
       <TextField
         label="Resource"
         name="resource"
@@ -37,6 +29,6 @@ export function AddWatch({ cluster, onClose }: { cluster: string; onClose(): voi
         <TextField label="Field selector" name="fieldSelector" placeholder="status.phase=Running" />
       </div>
       <Checkbox label="Keep metadata only" name="metadataOnly" />
-    </CreateDialog>
+    </FormDialog>
   );
 }

@@ -1,15 +1,20 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { plural, sum } from "../format.ts";
+import { clusterPath, request } from "../api/request.ts";
+import type { Watch } from "../api/types.ts";
+import { age, plural, sum } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { Button } from "../ui/button.tsx";
+import { linkTo } from "../shell/route.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Chips } from "../ui/chips.tsx";
+import { DialogButton } from "../ui/dialog.tsx";
+import { ConfirmButton } from "../ui/form-dialog.tsx";
+import { ErrorNotice } from "../ui/notice.tsx";
+import { RateChart } from "../ui/rate-chart.tsx";
 import { Empty } from "../ui/states.tsx";
 import { AddWatch } from "./add-watch.tsx";
-import { WatchRow } from "./watch-row.tsx";
 
 export function WatchesView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches } = state;
-  const [adding, setAdding] = useState(false);
   const objects = sum(watches.map(({ status }) => status.objects));
   return (
     <>
@@ -17,13 +22,13 @@ export function WatchesView({ state }: { state: ClusterState }): VNode {
         <p class="grow muted">
           {plural(watches.length, "watch", "watches")} · {plural(objects, "object")}
         </p>
-        <Button kind="primary" onClick={() => setAdding(true)}>
-          Add watch
-        </Button>
+        <DialogButton text="Add watch" class="primary">
+          {(close) => <AddWatch cluster={cluster} onClose={close} />}
+        </DialogButton>
       </div>
       {watches.length === 0 ? (
         <Empty title="No watch yet">
-          <p>A watch follows one kind of resource, such as pods. Add one to browse its objects and see them change.</p>
+          A watch follows one kind of resource, such as pods. Add one to browse its objects and see them change.
         </Empty>
       ) : (
         <div class="card rows">
@@ -32,7 +37,50 @@ export function WatchesView({ state }: { state: ClusterState }): VNode {
           ))}
         </div>
       )}
-      {adding && <AddWatch cluster={cluster} onClose={() => setAdding(false)} />}
     </>
+  );
+}
+
+function WatchRow({ state: { cluster, activity }, watch }: { state: ClusterState; watch: Watch }): VNode {
+  const { name, status } = watch;
+  return (
+    <article class="stack" aria-label={name}>
+      <div class="watch">
+        <div class="stack tight">
+          <div class="row">
+            <h2>{name}</h2>
+            <Badge state={status.phase} />
+          </div>
+          <Chips
+            items={[
+              status.resource?.kind ?? watch.resource,
+              watch.namespaces && `in ${watch.namespaces.join(", ")}`,
+              watch.labelSelector,
+              watch.fieldSelector,
+              watch.metadataOnly && "metadata only",
+            ]}
+          />
+        </div>
+        <div>
+          {status.synced ? (
+            <a href={linkTo(cluster, "objects", { watch: name })}>{plural(status.objects, "object")}</a>
+          ) : (
+            "Not listed yet"
+          )}
+          <p class="muted small">
+            {status.lastContactAt ? `Contact ${age(status.lastContactAt)} ago` : "No contact yet"}
+          </p>
+        </div>
+        <RateChart perMinute={activity.find((entry) => entry.watch === name)?.perMinute ?? []} />
+        <ConfirmButton
+          verb="Delete"
+          target={`watch ${name}`}
+          work={() => request("DELETE", clusterPath(cluster, "watches", name))}
+        >
+          Its cached objects and its history go, and no event is sent. Nothing changes in the cluster.
+        </ConfirmButton>
+      </div>
+      <ErrorNotice error={status.lastError} past={status.phase === "live"} />
+    </article>
   );
 }

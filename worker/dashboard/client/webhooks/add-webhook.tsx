@@ -1,39 +1,30 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { create } from "../api/create.ts";
 import { clusterPath } from "../api/request.ts";
 import type { Webhook } from "../api/types.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { Button } from "../ui/button.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
-import { CreateDialog } from "../ui/create-dialog.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { Checkbox, Choices, SelectField, TextField } from "../ui/fields.tsx";
-import type { Values } from "../ui/form.tsx";
-
-function settings({ text, all }: Values): object {
-  return {
-    url: text("url") ?? "",
-    watches: all("watches"),
-    types: all("types"),
-    format: text("format"),
-    trigger: text("trigger"),
-    filter: text("filter"),
-    existing: text("existing") !== undefined,
-  };
-}
+import { Checkbox, Choices, SelectField, TextField, type Values } from "../ui/form.tsx";
+import { FormDialog } from "../ui/form-dialog.tsx";
 
 export function AddWebhook({ state, onClose }: { state: ClusterState; onClose(): void }): VNode {
   const [secret, setSecret] = useState<string>();
+  const add = ({ text, all }: Values): Promise<void> =>
+    create<Webhook>("webhook", clusterPath(state.cluster, "webhooks"), text("name"), {
+      url: text("url") ?? "",
+      watches: all("watches"),
+      types: all("types"),
+      format: text("format"),
+      trigger: text("trigger"),
+      filter: text("filter"),
+      existing: text("existing") !== undefined,
+    }).then((webhook) => (webhook.secret ? setSecret(webhook.secret) : onClose()));
   if (secret) return <SecretDialog secret={secret} onClose={onClose} />;
   return (
-    <CreateDialog<Webhook>
-      noun="webhook"
-      collection={clusterPath(state.cluster, "webhooks")}
-      example="alerts"
-      settings={settings}
-      onCreated={(webhook) => (webhook.secret ? setSecret(webhook.secret) : onClose())}
-      onClose={onClose}
-    >
+    <FormDialog title="Add a webhook" submit="Add webhook" work={add} onClose={onClose}>
+      <TextField label="Name" name="name" placeholder="alerts" required />
       <TextField
         label="URL"
         name="url"
@@ -44,22 +35,14 @@ export function AddWebhook({ state, onClose }: { state: ClusterState; onClose():
       <Choices label="Watches" name="watches" options={state.watches.map(({ name }) => name)} checked={false} />
       <Choices label="Event types" name="types" options={["added", "updated", "deleted"]} checked />
       <div class="pair">
-        <SelectField
-          label="Format"
-          name="format"
-          options={[
-            ["cloudevents", "CloudEvents"],
-            ["slack", "Slack message"],
-          ]}
-        />
-        <SelectField
-          label="Updates that count"
-          name="trigger"
-          options={[
-            ["any", "Any change"],
-            ["generation", "A new generation"],
-          ]}
-        />
+        <SelectField label="Format" name="format">
+          <option value="cloudevents">CloudEvents</option>
+          <option value="slack">Slack message</option>
+        </SelectField>
+        <SelectField label="Updates that count" name="trigger">
+          <option value="any">Any change</option>
+          <option value="generation">A new generation</option>
+        </SelectField>
       </div>
       <TextField
         label="Filter"
@@ -68,7 +51,7 @@ export function AddWebhook({ state, onClose }: { state: ClusterState; onClose():
         hint="Optional. CEL over object, oldObject and type."
       />
       <Checkbox label="Also send the objects that exist now" name="existing" />
-    </CreateDialog>
+    </FormDialog>
   );
 }
 
@@ -79,9 +62,9 @@ function SecretDialog({ secret, onClose }: { secret: string; onClose(): void }):
       <pre class="secret">{secret}</pre>
       <div class="row end">
         <CopyButton text={secret} what="secret" />
-        <Button kind="primary" onClick={onClose}>
+        <button type="button" class="primary" onClick={onClose}>
           Done
-        </Button>
+        </button>
       </div>
     </Dialog>
   );

@@ -5,12 +5,13 @@ import { age, lastPart, plural, sentence } from "../format.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { usePages } from "../hooks/use-pages.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Button } from "../ui/button.tsx";
-import { ConfirmButton } from "../ui/confirm-button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
+import { ConfirmButton } from "../ui/form-dialog.tsx";
 import { Outcome } from "../ui/notice.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, LoadedList } from "../ui/states.tsx";
 import { Pager, Table } from "../ui/table.tsx";
+
+const NONE = <Empty title="No dead letters">An event lands here once its every attempt has failed.</Empty>;
 
 async function retry(path: string): Promise<string> {
   const { queued, overtaken } = await request<{ queued: number; overtaken: number }>("POST", `${path}/retry`);
@@ -24,51 +25,44 @@ export function DeadLettersDialog({ name, path, onClose }: { name: string; path:
   return (
     <Dialog title={`Dead letters of ${name}`} wide onClose={onClose}>
       <Outcome action={action} />
-      <Loaded query={pages}>
-        {({ items }) =>
-          items.length === 0 ? (
-            <Empty title="No dead letters">
-              <p>An event lands here once its every attempt has failed.</p>
-            </Empty>
-          ) : (
-            <>
-              <div class="row">
-                <p class="grow muted">Every attempt to send these events failed.</p>
-                <ConfirmButton verb="Discard" target="all dead letters" work={() => request("DELETE", path)}>
-                  The receiver will never get these events.
-                </ConfirmButton>
-                <Button kind="primary" inactive={action.busy} onClick={() => action.run(() => retry(path))}>
-                  Retry all
-                </Button>
-              </div>
-              <Letters letters={items} />
-            </>
-          )
-        }
-      </Loaded>
+      <LoadedList query={pages} empty={NONE}>
+        {(letters) => (
+          <>
+            <div class="row">
+              <p class="grow muted">Every attempt to send these events failed.</p>
+              <ConfirmButton verb="Discard" target="all dead letters" work={() => request("DELETE", path)}>
+                The receiver will never get these events.
+              </ConfirmButton>
+              <button
+                type="button"
+                class="primary"
+                aria-disabled={action.busy}
+                onClick={() => action.run(() => retry(path))}
+              >
+                Retry all
+              </button>
+            </div>
+            <Table
+              label="Dead letters"
+              items={letters}
+              keyOf={({ id }) => id}
+              columns={{
+                Object: ({ subject, watch }) => <strong>{subject ?? watch}</strong>,
+                Event: ({ type }) => <Badge state={lastPart(type)} />,
+                Age: ({ time }) => <span class="whole">{age(time)}</span>,
+                Attempts: ({ attempts }) => attempts,
+                "Last error": ({ lastError, overtaken }) => (
+                  <div>
+                    {sentence(lastError?.message ?? "")}
+                    {overtaken && <p class="muted small">A later event has overtaken it, so a retry drops it.</p>}
+                  </div>
+                ),
+              }}
+            />
+          </>
+        )}
+      </LoadedList>
       <Pager pages={pages} />
     </Dialog>
-  );
-}
-
-function Letters({ letters }: { letters: DeadLetterSummary[] }): VNode {
-  return (
-    <Table
-      label="Dead letters"
-      items={letters}
-      keyOf={({ id }) => id}
-      columns={{
-        Object: ({ subject, watch }) => <strong>{subject ?? watch}</strong>,
-        Event: ({ type }) => <Badge state={lastPart(type)} />,
-        Age: ({ time }) => <span class="whole">{age(time)}</span>,
-        Attempts: ({ attempts }) => attempts,
-        "Last error": ({ lastError, overtaken }) => (
-          <div>
-            {sentence(lastError?.message ?? "")}
-            {overtaken && <p class="muted small">A later event has overtaken it, so a retry drops it.</p>}
-          </div>
-        ),
-      }}
-    />
   );
 }

@@ -6,11 +6,9 @@ import { age, lastPart, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { byName, SelectField, TextField } from "../ui/fields.tsx";
-import { Form } from "../ui/form.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Form, nameOption, SelectField, TextField } from "../ui/form.tsx";
+import { Empty, LoadedList } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 
 interface Props {
@@ -25,20 +23,30 @@ export function ExplainDialog({ state: { cluster, webhooks }, onClose, ...initia
   const [subject, setSubject] = useState(initial.subject);
   const path = clusterPath(cluster, "webhooks", webhook, "explain") + queryString({ subject });
   const fates = useQuery<List<Explanation>>(subject && path, { poll: true });
+  const none = (
+    <Empty title={`No retained event of ${subject}`}>
+      Check that it is written as namespace/name, and that a watch's namespaces and selectors cover it. Its events may
+      also be older than the history.
+    </Empty>
+  );
   return (
     <Dialog title="Why did this event not arrive?" wide onClose={onClose}>
       <Form
         class="filters"
         onSubmit={({ text }) => (text("subject") === subject ? fates.reload() : setSubject(text("subject")))}
       >
-        <SelectField label="Webhook" name="webhook" options={byName(webhooks)} value={webhook} onChange={setWebhook} />
+        <SelectField label="Webhook" name="webhook" value={webhook} onChange={setWebhook}>
+          {webhooks.map(nameOption)}
+        </SelectField>
         <TextField label="Object" name="subject" placeholder="namespace/name" initial={initial.subject} required />
-        <Button kind="primary" submit>
+        <button type="submit" class="primary">
           Explain
-        </Button>
+        </button>
       </Form>
       {subject ? (
-        <Loaded query={fates}>{({ items }) => <Fates subject={subject} fates={items} />}</Loaded>
+        <LoadedList query={fates} empty={none}>
+          {(items) => <Fates fates={items} />}
+        </LoadedList>
       ) : (
         <p class="muted">Name an object to see what became of each of its events.</p>
       )}
@@ -46,17 +54,7 @@ export function ExplainDialog({ state: { cluster, webhooks }, onClose, ...initia
   );
 }
 
-function Fates({ subject, fates }: { subject: string; fates: Explanation[] }): VNode {
-  if (fates.length === 0) {
-    return (
-      <Empty title={`No retained event of ${subject}`}>
-        <p>
-          Check that it is written as namespace/name, and that a watch's namespaces and selectors cover it. Its events
-          may also be older than the history.
-        </p>
-      </Empty>
-    );
-  }
+function Fates({ fates }: { fates: Explanation[] }): VNode {
   return (
     <Table
       label="What became of each event"
