@@ -1,5 +1,4 @@
 /** The API's answers. They come from the Worker's own schemas, so a change there fails the type check here. */
-
 import type { KubeObject } from "../../../../src/kube/types.ts";
 import type { Operation } from "../../../log/patch.ts";
 import type { ClusterStatus, WatchStatus, WebhookStatus } from "../../../settings/status.ts";

@@ -32,7 +32,7 @@ export function FeedRow({ entry, onExplain }: { entry: Entry; onExplain?(entry: 
             <details>
               <summary>{plural(folded.length + omitted, "more change")}</summary>
               <Diff changes={folded} />
-              {omitted > 0 && <p class="muted small">{plural(omitted, "change")} not shown.</p>}
+              {omitted > 0 && <p class="note">{plural(omitted, "change")} not shown.</p>}
             </details>
           )}
         </div>
@@ -45,9 +45,9 @@ function Diff({ changes }: { changes: Change[] }): VNode {
   return (
     <dl class="diff">
       {changes.map(({ path, before, after }) => (
-        <div key={path}>
-          <dt>{path}</dt>
-          <dd>
+        <div key={path} class="row">
+          <dt class="muted">{path}</dt>
+          <dd class="row">
             {before !== undefined && <del>{before}</del>}
             {after !== undefined && <ins>{after}</ins>}
           </dd>

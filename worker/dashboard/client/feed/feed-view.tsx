@@ -29,7 +29,7 @@ export function FeedView({ state, params }: { state: ClusterState; params: Param
   };
   return (
     <>
-      <div class="filters">
+      <div class="row filters">
         <SelectField label="Watch" name="watch" value={watch} onChange={choose}>
           <option value="">All watches</option>
           {watches.map(nameOption)}
@@ -51,7 +51,7 @@ export function FeedView({ state, params }: { state: ClusterState; params: Param
       {connection.state === "reconnecting" && (
         <Notice tone="warn">{sentence(connection.why)} The feed will go on from where it stopped.</Notice>
       )}
-      {feed.gap && <Notice tone="plain">The feed fell behind the retained history, and started again.</Notice>}
+      {feed.gap && <Notice tone="muted">The feed fell behind the retained history, and started again.</Notice>}
       {entries.length === 0 ? (
         <Empty title={wanted ? "No event matches" : "Waiting for a change"}>
           Each object that is added, updated or deleted shows here as it happens.
@@ -63,7 +63,7 @@ export function FeedView({ state, params }: { state: ClusterState; params: Param
           ))}
         </ol>
       )}
-      {feed.received > MOST_ENTRIES && <p class="muted small">The feed keeps the latest {MOST_ENTRIES} events.</p>}
+      {feed.received > MOST_ENTRIES && <p class="note">The feed keeps the latest {MOST_ENTRIES} events.</p>}
       {explained && (
         <ExplainDialog
           state={state}

@@ -1,5 +1,3 @@
-/** Reads the event stream with `fetch`, since `EventSource` cannot send an Authorization header. */
-
 import { createParser, type ParserCallbacks } from "eventsource-parser";
 import { sleep, systemClock } from "../../../../src/kube/clock.ts";
 import { Deadline } from "../../../../src/kube/deadline.ts";
@@ -7,6 +5,8 @@ import { MAX_OBJECT_BYTES } from "../../../../src/kube/framing.ts";
 import { parseExact } from "../../../../src/kube/json.ts";
 import { ApiError, clusterPath, queryString, request, send } from "../api/request.ts";
 import type { ObjectEvent } from "../api/types.ts";
+
+/** Reads the event stream with `fetch`, since `EventSource` cannot send an Authorization header. */
 
 /** How far back in the log the feed starts, so that it does not open empty. */
 const LOOK_BACK = 100;

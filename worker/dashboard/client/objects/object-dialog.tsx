@@ -26,7 +26,7 @@ export function ObjectDialog({ object, onClose }: { object: KubeObject; onClose(
         <CopyButton text={text} what="JSON" />
       </div>
       {text.length > MOST_CHARACTERS && (
-        <Notice tone="plain">These are the first {count(MOST_CHARACTERS)} characters. A copy has them all.</Notice>
+        <Notice tone="muted">These are the first {count(MOST_CHARACTERS)} characters. A copy has them all.</Notice>
       )}
       <pre class="json">{parts}</pre>
     </Dialog>

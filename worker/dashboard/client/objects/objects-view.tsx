@@ -1,17 +1,17 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type KubeObject, keyOf } from "../../../../src/kube/types.ts";
+import type { KubeObject } from "../../../../src/kube/types.ts";
 import { clusterPath } from "../api/request.ts";
 import type { Watch } from "../api/types.ts";
 import { age } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { usePages } from "../hooks/use-pages.ts";
+import { usePages } from "../hooks/use-pages.tsx";
 import { linkTo, type Params } from "../shell/route.ts";
 import { Chips } from "../ui/chips.tsx";
 import { Form, nameOption, SelectField, TextField, type Values } from "../ui/form.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Empty, LoadedList, NeedsWatch } from "../ui/states.tsx";
-import { Pager, Table } from "../ui/table.tsx";
+import { Table } from "../ui/table.tsx";
 import { ObjectDialog } from "./object-dialog.tsx";
 import { statusOf } from "./status-of.ts";
 
@@ -49,7 +49,7 @@ function Browser({ state, watch, filters }: { state: ClusterState; watch: Watch;
   };
   return (
     <>
-      <Form class="filters" onSubmit={({ text }) => show({ watch: watch.name, ...filtersFrom(text) })}>
+      <Form class="row filters" onSubmit={({ text }) => show({ watch: watch.name, ...filtersFrom(text) })}>
         <SelectField
           label="Watch"
           name="watch"
@@ -72,8 +72,8 @@ function Browser({ state, watch, filters }: { state: ClusterState; watch: Watch;
       <LoadedList query={pages} empty={<Empty title="No objects">{whyNone}</Empty>}>
         {(objects) => <ObjectTable objects={objects} onOpen={setOpen} />}
       </LoadedList>
-      <Pager pages={pages} />
-      {open && <ObjectDialog key={keyOf(open)} object={open} onClose={() => setOpen(undefined)} />}
+      {pages.pager}
+      {open && <ObjectDialog object={open} onClose={() => setOpen(undefined)} />}
     </>
   );
 }
@@ -82,11 +82,10 @@ const pairs = (labels: object | undefined): string[] => Object.entries(labels ??
 
 function ObjectTable({ objects, onOpen }: { objects: KubeObject[]; onOpen(object: KubeObject): void }): VNode {
   return (
-    <div class="card flush">
+    <div class="card">
       <Table<KubeObject>
         label="Objects"
         items={objects}
-        keyOf={keyOf}
         columns={{
           Name: (object) => (
             <button type="button" class="link" onClick={() => onOpen(object)}>

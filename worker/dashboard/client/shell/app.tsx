@@ -27,7 +27,7 @@ function SignedIn(): VNode {
       <header class="top">
         <div class="row">
           <nav class="row grow crumbs" aria-label="Breadcrumb">
-            <a class="brand" href="#/">
+            <a class="row brand" href="#/">
               <img src="dashboard/icon.svg" alt="" width={24} height={24} />
               Watchpost
             </a>

@@ -17,7 +17,6 @@ export function ChecksDialog({ cluster, onClose }: { cluster: string; onClose():
           <Table
             label="Checks"
             items={items}
-            keyOf={({ name }) => name}
             columns={{
               Check: ({ name }) => <span class="whole">{sentence(name)}</span>,
               Result: ({ ok }) => <Badge state={ok ? "passed" : "failed"} />,

@@ -1,9 +1,12 @@
 import type { VNode } from "preact";
 import { sentence } from "../format.ts";
 
-export type Tone = "good" | "info" | "warn" | "bad" | "plain";
+export type Tone = "good" | "info" | "warn" | "bad" | "muted";
 
-const TONES: Record<Exclude<Tone, "plain">, string[]> = {
+/** Each tone is the name of a colour in base.css. */
+export const tinted = (tone: string): { "--tone": string } => ({ "--tone": `var(--${tone})` });
+
+const TONES: Record<Exclude<Tone, "muted">, string[]> = {
   good: ["live", "added", "delivered", "passed"],
   info: ["syncing", "delivering", "updated", "connecting"],
   warn: ["retrying", "waiting", "reconnecting", "needs attention"],
@@ -12,6 +15,10 @@ const TONES: Record<Exclude<Tone, "plain">, string[]> = {
 
 /** A state in words. The colour only repeats it, and a state that is new to this page is grey. */
 export function Badge({ state }: { state: string }): VNode {
-  const [tone = "plain"] = Object.entries(TONES).find(([, states]) => states.includes(state)) ?? [];
-  return <span class={`badge ${tone}`}>{sentence(state.replace("-", " "))}</span>;
+  const [tone = "muted"] = Object.entries(TONES).find(([, states]) => states.includes(state)) ?? [];
+  return (
+    <span class="badge" style={tinted(tone)}>
+      {sentence(state.replace("-", " "))}
+    </span>
+  );
 }

@@ -5,7 +5,7 @@ export function Chips({ items, most = 8 }: { items: (string | false | undefined)
   const given = items.filter((item): item is string => Boolean(item));
   if (given.length === 0) return null;
   return (
-    <ul class="chips">
+    <ul class="row chips">
       {given.slice(0, most).map((item) => (
         <li key={item} title={item}>
           {item}

@@ -2,11 +2,11 @@ import type { ComponentChildren, VNode } from "preact";
 import type { LastError } from "../api/types.ts";
 import { age, sentence } from "../format.ts";
 import type { Action } from "../hooks/use-action.ts";
-import type { Tone } from "./badge.tsx";
+import { type Tone, tinted } from "./badge.tsx";
 
 export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
   return (
-    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : undefined}>
+    <div class="notice" style={tinted(tone)} role={tone === "bad" ? "alert" : undefined}>
       {children}
     </div>
   );
@@ -16,10 +16,10 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
 export function ErrorNotice({ error, past }: { error: LastError; past?: boolean }): VNode | null {
   return (
     error && (
-      <Notice tone={past ? "plain" : "warn"}>
+      <Notice tone={past ? "muted" : "warn"}>
         <p>
           <strong>{past ? `Last error: ${error.reason}` : error.reason}</strong>{" "}
-          <time dateTime={error.at} title={error.at}>
+          <time class="note" dateTime={error.at} title={error.at}>
             {age(error.at)} ago
           </time>
         </p>

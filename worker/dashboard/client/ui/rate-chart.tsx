@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { count, plural, sum } from "../format.ts";
 
-const STEP = 5;
 const HEIGHT = 40;
 
 /** A bar for each minute, oldest first. With no minutes it only holds its place. */
@@ -10,30 +9,18 @@ export function RateChart({ perMinute }: { perMinute: number[] }): VNode {
   const summary = perMinute.length > 0 ? `${plural(sum(perMinute), "event")} in the last hour` : "Event rate not known";
   return (
     <figure class="chart">
-      <svg
-        viewBox={`0 0 ${perMinute.length * STEP} ${HEIGHT}`}
-        preserveAspectRatio="none"
-        role="img"
-        aria-label={summary}
-      >
+      <svg viewBox={`0 0 ${perMinute.length} ${HEIGHT}`} preserveAspectRatio="none" role="img" aria-label={summary}>
         {perMinute.map((events, index) => {
           const height = events === 0 ? 1.5 : 3 + (events / peak) * (HEIGHT - 3);
           const ago = perMinute.length - 1 - index;
           return (
-            <rect
-              key={ago}
-              class={events ? "" : "none"}
-              x={index * STEP}
-              y={HEIGHT - height}
-              width={STEP - 1.5}
-              height={height}
-            >
+            <rect class={events ? "" : "none"} x={index} y={HEIGHT - height} width={0.7} height={height}>
               <title>{`${plural(events, "event")}, ${ago ? `${ago} min ago` : "this minute"}`}</title>
             </rect>
           );
         })}
       </svg>
-      <figcaption>
+      <figcaption class="note">
         <span>{summary}</span>
         {peak > 0 && <span>peak {count(peak)}/min</span>}
       </figcaption>

@@ -14,7 +14,7 @@ interface Props {
 export function Stat({ label, value, note, alarming }: Props): VNode {
   return (
     <div>
-      <dt>{label}</dt>
+      <dt class="note">{label}</dt>
       <dd class={alarming && value ? "invalid" : ""}>
         {value === undefined ? "–" : count(value)} {note && <small>{note}</small>}
       </dd>

@@ -67,9 +67,7 @@ function WatchRow({ state: { cluster, activity }, watch }: { state: ClusterState
           ) : (
             "Not listed yet"
           )}
-          <p class="muted small">
-            {status.lastContactAt ? `Contact ${age(status.lastContactAt)} ago` : "No contact yet"}
-          </p>
+          <p class="note">{status.lastContactAt ? `Contact ${age(status.lastContactAt)} ago` : "No contact yet"}</p>
         </div>
         <RateChart perMinute={activity.find((entry) => entry.watch === name)?.perMinute ?? []} />
         <ConfirmButton

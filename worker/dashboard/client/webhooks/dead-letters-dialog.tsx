@@ -3,13 +3,13 @@ import { request } from "../api/request.ts";
 import type { DeadLetterSummary } from "../api/types.ts";
 import { age, lastPart, plural, sentence } from "../format.ts";
 import { useAction } from "../hooks/use-action.ts";
-import { usePages } from "../hooks/use-pages.ts";
+import { usePages } from "../hooks/use-pages.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { ConfirmButton } from "../ui/form-dialog.tsx";
 import { Outcome } from "../ui/notice.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
-import { Pager, Table } from "../ui/table.tsx";
+import { Table } from "../ui/table.tsx";
 
 const NONE = <Empty title="No dead letters">An event lands here once its every attempt has failed.</Empty>;
 
@@ -45,7 +45,6 @@ export function DeadLettersDialog({ name, path, onClose }: { name: string; path:
             <Table
               label="Dead letters"
               items={letters}
-              keyOf={({ id }) => id}
               columns={{
                 Object: ({ subject, watch }) => <strong>{subject ?? watch}</strong>,
                 Event: ({ type }) => <Badge state={lastPart(type)} />,
@@ -54,7 +53,7 @@ export function DeadLettersDialog({ name, path, onClose }: { name: string; path:
                 "Last error": ({ lastError, overtaken }) => (
                   <div>
                     {sentence(lastError?.message ?? "")}
-                    {overtaken && <p class="muted small">A later event has overtaken it, so a retry drops it.</p>}
+                    {overtaken && <p class="note">A later event has overtaken it, so a retry drops it.</p>}
                   </div>
                 ),
               }}
@@ -62,7 +61,7 @@ export function DeadLettersDialog({ name, path, onClose }: { name: string; path:
           </>
         )}
       </LoadedList>
-      <Pager pages={pages} />
+      {pages.pager}
     </Dialog>
   );
 }

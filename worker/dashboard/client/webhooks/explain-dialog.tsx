@@ -32,7 +32,7 @@ export function ExplainDialog({ state: { cluster, webhooks }, onClose, ...initia
   return (
     <Dialog title="Why did this event not arrive?" wide onClose={onClose}>
       <Form
-        class="filters"
+        class="row filters"
         onSubmit={({ text }) => (text("subject") === subject ? fates.reload() : setSubject(text("subject")))}
       >
         <SelectField label="Webhook" name="webhook" value={webhook} onChange={setWebhook}>
@@ -59,7 +59,6 @@ function Fates({ fates }: { fates: Explanation[] }): VNode {
     <Table
       label="What became of each event"
       items={fates.toReversed()}
-      keyOf={({ id }) => id}
       columns={{
         Event: ({ type, watch }) => (
           <span class="whole">

@@ -52,7 +52,7 @@ export function WebhookCard({ state, webhook }: { state: ClusterState; webhook: 
       </div>
       <ErrorNotice error={status.lastError} past={!isFailing(webhook)} />
       {filterErrors > 0 && (
-        <Notice tone="plain">
+        <Notice tone="muted">
           The filter failed on {plural(filterErrors, "event")}, and so left them out. {status.lastFilterError}
         </Notice>
       )}
