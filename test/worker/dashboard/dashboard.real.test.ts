@@ -204,6 +204,30 @@ describeReal("the dashboard", () => {
       expect(await rows.count()).toBe(200);
     });
 
+    it("resumes the feed from an opaque id, and starts again from the last events after a 410", async () => {
+      const { create } = await register("gap");
+      await create({ name: "earlier" });
+      const page = await signIn("gap/watches");
+      const answers = [
+        { contentType: "text/event-stream", body: ": waiting\nid: not-a-number\n\n" },
+        { status: 410, json: { detail: "that position has left the history" } },
+      ];
+      const asked: unknown[] = [];
+      await page.route(/\/events\?/, (route) => {
+        const { searchParams } = new URL(route.request().url());
+        asked.push([searchParams.get("last"), searchParams.get("after"), route.request().headers()["last-event-id"]]);
+        const answer = answers.shift();
+        return answer ? route.fulfill(answer) : route.continue();
+      });
+      await page.getByRole("link", { name: "Live feed" }).click();
+      await shown(page.getByRole("main")).toMatch(/fell behind the retained history.*Added gap\/earlier/);
+      expect(asked).toEqual([
+        ["100", null, undefined],
+        ["100", null, "not-a-number"],
+        ["100", null, undefined],
+      ]);
+    });
+
     it("adds a webhook, shows its secret once, tests it, and pauses it without loss", async () => {
       const { create } = await register("hooks");
       const receiver = await receiverForTest();

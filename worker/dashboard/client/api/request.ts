@@ -23,7 +23,7 @@ export class ApiError extends Error {
 export interface RequestOptions {
   body?: object;
   signal?: AbortSignal;
-  accept?: string;
+  headers?: Record<string, string>;
   /** One to try in place of the session's. */
   token?: string;
 }
@@ -41,12 +41,12 @@ export function clusterPath(cluster: string, ...rest: string[]): string {
 
 /** Gives a successful response, or throws an `ApiError`. A session whose token is refused ends. */
 export async function send(method: string, path: string, options: RequestOptions = {}): Promise<Response> {
-  const { body, signal, accept = "application/json", token = currentSession().token } = options;
+  const { body, signal, headers = { accept: "application/json" }, token = currentSession().token } = options;
   const response = await fetch(path, {
     method,
     signal,
     cache: "no-store",
-    headers: { authorization: `Bearer ${token}`, accept, ...(body && { "content-type": "application/json" }) },
+    headers: { authorization: `Bearer ${token}`, ...headers, ...(body && { "content-type": "application/json" }) },
     body: body && JSON.stringify(body),
   }).catch(() => Promise.reject(new ApiError(0, UNREACHABLE)));
   if (response.ok) return response;

@@ -36,6 +36,5 @@ export interface ObjectEvent {
   type: string;
   subject: string;
   time: string;
-  sequence: string;
   data: { cause: string; object: KubeObject; oldObject?: KubeObject; patch?: Operation[] };
 }
