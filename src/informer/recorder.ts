@@ -8,26 +8,31 @@ import type { RepeatFilter } from "./repeats.ts";
 import { advance, decide, type Observation, voided } from "./rules.ts";
 import type { Change, Checkpoint, Store, Version, Writer } from "./store.ts";
 
+/** Holds back the commits of one watch, so that changes can share one. */
+export interface Pacer {
+  /** Calls `commit` now or soon, unless a call is already due. */
+  schedule(commit: () => void): void;
+  /** Drops the call that is due. */
+  cancel(): void;
+  /** This many events have just been committed together. */
+  committed(count: number): void;
+}
+
 export interface RecorderOptions<E extends Version> {
   store: Store<E>;
   /** The store itself, or one of its lists. */
   writer: Writer<E>;
   clock: Clock;
   health: Health;
-  /** The longest that a change of a watch waits for others to commit with. With 0, each chunk commits. */
-  groupMs?: number;
   /** Once it aborts, nothing more is committed. */
   signal: AbortSignal;
   onInvalid(error: KubeError): void;
   /** For a list. */
   repeats?: RepeatFilter<E>;
   /** For a watch. */
-  watch?: {
-    opened(): void;
-    changed(): void;
-    /** A commit that a timer started has failed. */
-    failed(error: unknown): void;
-  };
+  watch?: { opened(): void; changed(): void };
+  /** Without one, each chunk of a watch commits. */
+  pacer?: Pacer | undefined;
 }
 
 export interface Recorder extends Sink {
@@ -38,16 +43,13 @@ export interface Recorder extends Sink {
 type Step<E extends Version> = Observation<E> | { type: "BOOKMARK"; version: string } | { type: "INVALID" };
 
 const GROUP_BYTES = 262_144;
-const LEAST_GAP_MS = 4;
 
 /** Collects what one response brings, puts it through the change rules and commits it in groups. */
 export function createRecorder<E extends Version>(options: RecorderOptions<E>): Recorder {
-  const { store, writer, clock, health, groupMs = 0, signal, onInvalid, repeats, watch } = options;
+  const { store, writer, clock, health, signal, onInvalid, repeats, watch, pacer } = options;
   const sameContent = (entry: E): boolean => store.sameContent(entry);
   let steps: Step<E>[] = [];
   let bytes = 0;
-  let nextCommitAt = 0;
-  let cancelTimer: (() => void) | undefined;
   let changed = false;
   let damaged = false;
   /** A commit that failed has left a gap, so nothing after it may be committed. */
@@ -70,8 +72,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
 
   function flush(): void {
     const group = steps;
-    cancelTimer?.();
-    cancelTimer = undefined;
+    pacer?.cancel();
     steps = [];
     bytes = 0;
     if (group.length === 0 || signal.aborted || broken) return;
@@ -81,8 +82,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
       group.filter((step) => "entry" in step).map(({ entry }) => entry),
     );
     broken = false;
-    // The busier the stream, the longer the gap, since a commit costs much the same for one change as for many.
-    nextCommitAt = clock.now() + Math.min(groupMs, LEAST_GAP_MS + group.length);
+    pacer?.committed(group.length);
     if (changed) watch?.changed();
   }
 
@@ -112,23 +112,13 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
       }
     },
     pause() {
-      const now = clock.now();
-      health.contactAt = now;
+      health.contactAt = clock.now();
       if (bytes >= GROUP_BYTES) {
         flush();
         return store.yield?.();
       }
-      if (!watch || cancelTimer) return;
-      // The first event after a quiet spell commits at once. Only those that follow it closely wait for each other.
-      const wait = Math.min(groupMs, nextCommitAt - now);
-      if (wait <= 0) return void flush();
-      cancelTimer = clock.after(wait, () => {
-        try {
-          flush();
-        } catch (error) {
-          watch.failed(error);
-        }
-      });
+      if (pacer) pacer.schedule(flush);
+      else if (watch) flush();
       return;
     },
   };

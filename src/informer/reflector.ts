@@ -12,7 +12,7 @@ import { cannot, hasReason, type KubeError, toKubeError } from "../kube/errors.t
 import type { Source } from "../kube/source.ts";
 import { backoffMs } from "./backoff.ts";
 import { type Health, problemOf } from "./health.ts";
-import { createRecorder } from "./recorder.ts";
+import { createRecorder, type Pacer } from "./recorder.ts";
 import { createRepeatFilter } from "./repeats.ts";
 import { restoreCheck } from "./restore.ts";
 import { isRestored, voided } from "./rules.ts";
@@ -28,8 +28,8 @@ export interface ReflectorOptions<E extends Version> {
   signal: AbortSignal;
   /** How often to check the store against a full list. */
   relistMs: number;
-  /** The longest that a change waits for others to commit with. */
-  groupMs?: number;
+  /** Called for each watch. Aborting `connection` fails the watch with that reason. */
+  pace?(connection: AbortController): Pacer;
   /** Runs before each list, and before a watch resumes after a start or a failure. Throw to hold the stream. */
   guard?(): Promise<void>;
   onError(error: KubeError): void;
@@ -212,7 +212,8 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
       ...options,
       writer: store,
       onInvalid: (error) => listAt(damaged(error)),
-      watch: { opened, changed: prove, failed: (error) => connection.abort(error) },
+      watch: { opened, changed: prove },
+      pacer: options.pace?.(connection),
     });
 
     onConnect?.();

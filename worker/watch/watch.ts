@@ -12,6 +12,7 @@ import { type Context, type Objects, type ObjectWriter, type OpenLog, Stored } f
 import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
 import type { ListTurns } from "./list-turns.ts";
+import { createPacer } from "./pacer.ts";
 import { redactText } from "./redact.ts";
 import { scopesOf } from "./scope.ts";
 import { parserFor, shaper } from "./shape.ts";
@@ -25,8 +26,6 @@ export interface WatchContext extends Context, Pick<OpenLog, "writerOf"> {
   turns: ListTurns;
 }
 
-/** The longest that a change waits for others to commit with. */
-const GROUP_MS = 50;
 /** A contact that is this much later than the saved one is saved before it is reported. */
 const UNSAVED_CONTACT_MS = 100;
 
@@ -194,7 +193,8 @@ export class Watch {
     const reading = { client, resolver, random, metadataOnly: settings.metadataOnly, parse: parserFor(settings) };
     for (const { record, store, health } of this.#streams) {
       void reflect({
-        ...{ store, health, clock, random, signal, relistMs: settings.relistSeconds * 1000, groupMs: GROUP_MS },
+        ...{ store, health, clock, random, signal, relistMs: settings.relistSeconds * 1000 },
+        pace: (connection) => createPacer(clock, connection),
         source: turns.pace(id, createApiSource({ ...record.scope, ...reading })),
         guard: () => this.settle().then(() => access.verify()),
         onError: ({ reason, message }) => {
