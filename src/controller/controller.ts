@@ -1,10 +1,11 @@
 import { connectInformer } from "../informer/create-informer.ts";
-import type { InformerEvent } from "../informer/events.ts";
+import { CHANGE_TYPES, type InformerEvent } from "../informer/events.ts";
 import { createListeners, HandlerError } from "../informer/listeners.ts";
 import type { InformerOptions } from "../informer/options.ts";
 import { onAbort, systemClock } from "../kube/clock.ts";
+import { need } from "../kube/errors.ts";
 import { isNewGeneration } from "../kube/generation.ts";
-import { joinKey, type KubeObject, keyOf, uidOf, versionOf } from "../kube/types.ts";
+import { isDeleting, joinKey, type KubeObject, keyOf, ownersOf, uidOf, versionOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
 import { type Children, type Context, contextFor } from "./context.ts";
 import { OWNER_INDEX } from "./owned.ts";
@@ -28,10 +29,13 @@ import { createWriter, ObjectGoneError, type Writer } from "./writer.ts";
 export function createController<T extends KubeObject = KubeObject>(options: ControllerOptions<T>): Controller<T> {
   const { connection, namespaces, reconcile, finalizer, trigger = "generation", owns = [], signal: outer } = options;
   const { concurrency = 4, clock = systemClock, random = Math.random } = options;
-  if (typeof reconcile !== "function") throw new TypeError("reconcile must be a function");
-  if (trigger !== "generation" && trigger !== "any") throw new TypeError('trigger must be "generation" or "any"');
-  if (finalizer && !(finalizer.name && typeof finalizer.cleanup === "function")) {
-    throw new TypeError("finalizer must have a name and a cleanup function");
+  need(typeof reconcile === "function", "reconcile must be a function");
+  need(trigger === "generation" || trigger === "any", 'trigger must be "generation" or "any"');
+  if (finalizer) {
+    need(
+      finalizer.name && typeof finalizer.cleanup === "function",
+      "finalizer must have a name and a cleanup function",
+    );
   }
   const listeners = createListeners<{ error: Error }>("error");
   const report = (error: Error): void => listeners.tell("error", error);
@@ -48,7 +52,7 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
     onSkipped: (answer: O) => void,
   ): Writer<O> {
     const connected = connectInformer<O>({ namespaces, ...selection, connection, signal: outer, clock, random });
-    for (const type of ["added", "updated", "deleted"] as const) connected.informer.on(type, onEvent);
+    for (const type of CHANGE_TYPES) connected.informer.on(type, onEvent);
     connected.informer.on("error", report);
     return createWriter(connected, clock, random, onSkipped);
   }
@@ -69,12 +73,13 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
     queue.add(event.key);
   }
 
-  function enqueueOwners({ metadata }: KubeObject): void {
+  function enqueueOwners(child: KubeObject): void {
     // Every owner is reconciled at the start anyway.
     if (!informer.status.synced) return;
-    for (const { name, uid } of metadata?.ownerReferences ?? []) {
+    for (const { name, uid } of ownersOf(child)) {
       // An owner is in its child's namespace, or in none.
-      for (const key of [joinKey(metadata?.namespace, name), name]) if (uidOf(overlay.get(key)) === uid) queue.add(key);
+      for (const key of [joinKey(child.metadata?.namespace, name), name])
+        if (uidOf(overlay.get(key)) === uid) queue.add(key);
     }
   }
 
@@ -83,7 +88,7 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
     enqueueOwners(event.object);
   }
 
-  const indexes = { [OWNER_INDEX]: (child: KubeObject) => child.metadata?.ownerReferences?.map(({ uid }) => uid) };
+  const indexes = { [OWNER_INDEX]: (child: KubeObject) => ownersOf(child).map(({ uid }) => uid) };
   const children: Children = new Map(
     owns.map((owned) => {
       const selection = typeof owned === "string" ? { resource: owned } : owned;
@@ -110,10 +115,10 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
     if (!finalizer) return reconcile(structuredClone(found), context);
     const object = await context.update((current) => {
       const { metadata = {} } = current;
-      if (hasFinalizer(current) || metadata.deletionTimestamp) return;
+      if (hasFinalizer(current) || isDeleting(current)) return;
       metadata.finalizers = [...(metadata.finalizers ?? []), finalizer.name];
     });
-    if (!object.metadata?.deletionTimestamp) return reconcile(object, context);
+    if (!isDeleting(object)) return reconcile(object, context);
     if (!hasFinalizer(object)) return;
 
     const result = await finalizer.cleanup(object, context);

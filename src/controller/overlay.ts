@@ -1,3 +1,4 @@
+import { CHANGE_TYPES } from "../informer/events.ts";
 import type { Informer } from "../informer/types.ts";
 import { type KubeObject, keyOf, uidOf, versionOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
@@ -24,7 +25,7 @@ interface Answer<T> {
  */
 export function createOverlay<T extends KubeObject>(informer: Informer<T>, onSkipped: (answer: T) => void): Overlay<T> {
   const answers = new Map<string, Answer<T>>();
-  for (const type of ["added", "updated", "deleted"] as const) informer.on(type, ({ key }) => void pending(key));
+  for (const type of CHANGE_TYPES) informer.on(type, ({ key }) => void pending(key));
   informer.on("connect", () => [...answers.keys()].map((key) => pending(key)));
 
   function pending(key: string, isNew = false): Answer<T> | undefined {

@@ -1,5 +1,5 @@
-import { hasReason } from "../kube/errors.ts";
-import { apiVersionOf, joinKey, type KubeObject, keyOf, uidOf } from "../kube/types.ts";
+import { hasReason, need } from "../kube/errors.ts";
+import { apiVersionOf, isDeleting, joinKey, type KubeObject, keyOf, ownersOf, uidOf } from "../kube/types.ts";
 import { MOST_CONFLICTS, type Mutation, mutated, ObjectGoneError, type Writer } from "./writer.ts";
 
 /** One owner's objects of one resource. A namespace is the owner's unless given. Reads show earlier writes. */
@@ -31,9 +31,8 @@ export function ownedBy<Child extends KubeObject>(
       ),
     async apply(name, mutate, namespace = home) {
       // The garbage collector deletes an object whose owner it cannot find in that object's namespace.
-      if (home && !(namespace === home && (await writer.resolver.resolve(signal)).namespaced)) {
-        throw new TypeError(`${keyOf(owner)} can own objects only in its own namespace`);
-      }
+      const isOwnable = !home || (namespace === home && (await writer.resolver.resolve(signal)).namespaced);
+      need(isOwnable, `${keyOf(owner)} can own objects only in its own namespace`);
       const adopting = (child: Child): Child => adopt(mutated(child, mutate), child, owner);
       return structuredClone(await apply(writer, { namespace, name }, adopting, signal));
     },
@@ -43,14 +42,14 @@ export function ownedBy<Child extends KubeObject>(
   };
 }
 
-function isOwnedBy({ metadata }: KubeObject, owner: KubeObject): boolean {
-  return metadata?.ownerReferences?.some(({ uid }) => uid === uidOf(owner)) === true;
+function isOwnedBy(child: KubeObject, owner: KubeObject): boolean {
+  return ownersOf(child).some(({ uid }) => uid === uidOf(owner));
 }
 
 /** The references are taken from `current`, so that a function which builds new metadata drops none by accident. */
 function adopt<Child extends KubeObject>(wanted: Child, current: Child, owner: KubeObject): Child {
   const { apiVersion = "", kind = "", metadata: { name = "", uid = "" } = {} } = owner;
-  const references = current.metadata?.ownerReferences ?? [];
+  const references = ownersOf(current);
   // An earlier owner with this name has been deleted, and its children pass to this one.
   const others = references.filter((ref) => !(ref.kind === kind && ref.name === name));
   const rival = others.find((ref) => ref.controller);
@@ -68,7 +67,7 @@ async function apply<T extends KubeObject>(
   signal: AbortSignal,
 ): Promise<T> {
   const resource = await writer.resolver.resolve(signal);
-  if (resource.namespaced && !namespace) throw new TypeError(`${resource.plural} need a namespace`);
+  need(namespace || !resource.namespaced, `${resource.plural} need a namespace`);
   const metadata = resource.namespaced ? { name, namespace } : { name };
   const identity = { apiVersion: apiVersionOf(resource), kind: resource.kind };
   const key = joinKey(metadata.namespace, name);
@@ -89,13 +88,13 @@ async function apply<T extends KubeObject>(
 }
 
 async function remove<T extends KubeObject>(writer: Writer<T>, target: T, signal: AbortSignal): Promise<void> {
-  if (target.metadata?.deletionTimestamp) return;
+  if (isDeleting(target)) return;
   const body = { preconditions: { uid: uidOf(target) }, propagationPolicy: "Background" };
   const answer = await writer
     .send("delete", keyOf(target), { method: "DELETE", body, signal })
     .catch((error: unknown) => {
       if (!hasReason(error, "NotFound", "Conflict")) throw error;
     });
-  if (answer?.metadata?.deletionTimestamp) writer.record(answer);
+  if (answer && isDeleting(answer)) writer.record(answer);
   else writer.overlay.record(target, true);
 }

@@ -3,8 +3,8 @@ import type { Connected } from "../informer/create-informer.ts";
 import type { KubeRequest } from "../kube/client.ts";
 import { type Clock, sleep } from "../kube/clock.ts";
 import { collectionPath } from "../kube/discovery.ts";
-import { hasReason, KubeError } from "../kube/errors.ts";
-import { type KubeObject, keyOf, splitKey, uidOf } from "../kube/types.ts";
+import { hasReason, KubeError, need } from "../kube/errors.ts";
+import { isDeleting, type KubeObject, keyOf, splitKey, uidOf } from "../kube/types.ts";
 import { mergePatch } from "./merge-patch.ts";
 import { createOverlay, type Overlay } from "./overlay.ts";
 
@@ -39,7 +39,7 @@ export const MOST_CONFLICTS = 100;
 export function mutated<T extends KubeObject>(object: T, mutate: Mutation<T>): T {
   const copy = structuredClone(object);
   const result = mutate(copy) as KubeObject | undefined;
-  if (result instanceof Promise) throw new TypeError("a write's function must not be async");
+  need(!(result instanceof Promise), "a write's function must not be async");
   // An arrow function that only assigns returns the assigned value, which may have metadata too, as a template does.
   let isPart = false;
   const changed = JSON.stringify(copy, (_key, value: unknown) => {
@@ -68,9 +68,9 @@ export function createWriter<T extends KubeObject>(
   }
 
   function record(answer: T): T {
-    const { deletionTimestamp, finalizers, deletionGracePeriodSeconds } = answer.metadata ?? {};
+    const { finalizers, deletionGracePeriodSeconds } = answer.metadata ?? {};
     // Removing the last finalizer deletes the object, though the answer does not say so.
-    overlay.record(answer, !!deletionTimestamp && !finalizers?.length && !deletionGracePeriodSeconds);
+    overlay.record(answer, isDeleting(answer) && !finalizers?.length && !deletionGracePeriodSeconds);
     return answer;
   }
 

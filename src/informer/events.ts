@@ -31,6 +31,8 @@ export interface DeletedEvent<T> {
 
 export type InformerEvent<T> = AddedEvent<T> | UpdatedEvent<T> | DeletedEvent<T>;
 
+export const CHANGE_TYPES = ["added", "updated", "deleted"] as const;
+
 /**
  * The fewest events that take a consumer from before `earlier` to after `later`, or `undefined` where both are needed.
  * Both are of one key, and neither has been delivered.

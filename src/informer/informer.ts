@@ -1,12 +1,12 @@
 import { onAbort, sleep, systemClock } from "../kube/clock.ts";
 import { canBeLeft } from "../kube/selection.ts";
 import type { Source } from "../kube/source.ts";
-import { joinKey, type KubeObject, keyOf, splitKey } from "../kube/types.ts";
+import { joinKey, type KubeObject, keyOf, splitKey, versionOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
 import { type Backlog, createBacklog, type Handler } from "./backlog.ts";
 import { Barrier } from "./barrier.ts";
 import { type Cache, createCache } from "./cache.ts";
-import type { InformerEvent } from "./events.ts";
+import { CHANGE_TYPES, type InformerEvent } from "./events.ts";
 import { newHealth, statusOf } from "./health.ts";
 import { createIteration, type Iteration } from "./iteration.ts";
 import { createListeners, HandlerError } from "./listeners.ts";
@@ -26,7 +26,7 @@ export function informerOver<T extends KubeObject>(
   const scope = scopeOf(options);
   const cache = createCache(options.indexes);
   const synced = new Barrier();
-  const listeners = createListeners<InformerEvents<T>>("added", "updated", "deleted", "error", "connect");
+  const listeners = createListeners<InformerEvents<T>>(...CHANGE_TYPES, "error", "connect");
   const iterations = new Set<Iteration<T>>();
   const backlog = createBacklog<T>({
     ...{ clock, random, limit, concurrency },
@@ -138,7 +138,7 @@ export function informerOver<T extends KubeObject>(
     byIndex: (index, value) => complete().byIndex(index, value),
     hasSeen({ metadata: { namespace = "", name = "", resourceVersion } = {} }) {
       const latest = streams.find((stream) => [namespace, ""].includes(stream.namespace))?.store.checkpoint.latest;
-      const cached = cache.get(namespace, name)?.metadata?.resourceVersion;
+      const cached = versionOf(cache.get(namespace, name));
       return [cached, latest].some((version) => compareVersions(version, resourceVersion) >= 0);
     },
     snapshot: () => ({

@@ -1,4 +1,4 @@
-import { messageOf } from "../kube/errors.ts";
+import { messageOf, need } from "../kube/errors.ts";
 
 type Listener<E> = (event: E) => unknown;
 
@@ -21,7 +21,7 @@ export function createListeners<Events>(...types: (keyof Events & string)[]): Li
   return {
     of,
     add(type, listener) {
-      if (typeof listener !== "function") throw new TypeError("a handler must be a function");
+      need(typeof listener === "function", "a handler must be a function");
       // Wrapped, so that a function added twice is also removed one at a time.
       const entry: typeof listener = (event) => listener(event);
       lists.set(type, [...of(type), entry]);

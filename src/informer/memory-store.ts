@@ -1,5 +1,6 @@
+import { need } from "../kube/errors.ts";
 import { equal } from "../kube/json.ts";
-import { joinKey, type KubeObject, keyOf, splitKey } from "../kube/types.ts";
+import { joinKey, type KubeObject, keyOf, splitKey, versionOf } from "../kube/types.ts";
 import type { Barrier } from "./barrier.ts";
 import type { Cache } from "./cache.ts";
 import type { InformerEvent } from "./events.ts";
@@ -68,7 +69,7 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
       let object = received as T;
       if (transform) {
         object = transform(object);
-        if (!object) throw new TypeError("transform must return an object");
+        need(object, "transform must return an object");
         // The cache goes by these fields, so a transform cannot take them away.
         const identity = Object.entries({ name, namespace, uid, resourceVersion }).filter(([, value]) => value);
         object = { ...object, metadata: { ...object.metadata, ...Object.fromEntries(identity) } };
@@ -84,7 +85,7 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
     sameContent({ old, object }) {
       const { metadata } = object;
       // Metadata first, where most changes leave a mark.
-      const sameMetadata = equal({ ...old?.metadata, resourceVersion: metadata?.resourceVersion }, metadata);
+      const sameMetadata = equal({ ...old?.metadata, resourceVersion: versionOf(object) }, metadata);
       return sameMetadata && equal({ ...old, metadata }, object);
     },
     beginList() {

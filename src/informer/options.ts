@@ -1,5 +1,6 @@
 import type { Clock } from "../kube/clock.ts";
 import type { Connection } from "../kube/connection.ts";
+import { need } from "../kube/errors.ts";
 import { equal } from "../kube/json.ts";
 import type { Selectors } from "../kube/selection.ts";
 import type { Indexer } from "./cache.ts";
@@ -68,9 +69,6 @@ export function scopeOf(options: Scoped): {
 /** Throws for a mistake that no retry could mend. */
 export function checkOptions<T>(options: Omit<InformerOptions<T>, "connection">): void {
   const { resource, namespaces = ["all"], state } = options;
-  const need = (ok: unknown, message: string): void => {
-    if (!ok) throw new TypeError(message);
-  };
   need(resource?.trim?.(), 'resource must be a name such as "pods"');
   // Ignored, `namespace` would watch the whole cluster.
   const isList = Array.isArray(namespaces) && namespaces.length > 0 && namespaces.every(Boolean);

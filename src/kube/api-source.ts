@@ -37,16 +37,7 @@ function metadataAs(suffix: "" | "List"): string {
 
 /** Lists and watches one collection over the Kubernetes API. */
 export function createApiSource(options: ApiSourceOptions): Source {
-  const {
-    client,
-    resolver,
-    namespace,
-    labelSelector,
-    fieldSelector,
-    metadataOnly,
-    random,
-    parse = JSON.parse,
-  } = options;
+  const { client, resolver, namespace, labelSelector, fieldSelector, metadataOnly, random, parse } = options;
   const selectors = { labelSelector, fieldSelector };
   let resource: Resource;
   let streamingLists = true;

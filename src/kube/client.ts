@@ -7,13 +7,14 @@ import {
   conceal,
   KubeError,
   messageOf,
+  need,
   networkError,
   notKubernetes,
   parseRetryAfter,
   statusError,
 } from "./errors.ts";
 import { Fragments, MAX_OBJECT_BYTES } from "./framing.ts";
-import { parseOrUndefined } from "./json.ts";
+import { isObject, parseOrUndefined } from "./json.ts";
 
 export interface KubeRequest {
   /** Completes "cannot ..." in an error: `list pods in "shop"`. */
@@ -57,7 +58,7 @@ export function createClient(
   clock: Clock = systemClock,
   openReader: OpenReader = (body) => body.getReader(),
 ): KubeClient {
-  if (!/^\s*https?:\/\/./i.test(server)) throw new TypeError("server must be an http or https URL");
+  need(/^\s*https?:\/\/./i.test(server), "server must be an http or https URL");
 
   async function bearer(action: string): Promise<string | undefined> {
     try {
@@ -140,7 +141,7 @@ export function createClient(
   async function json<T>(request: KubeRequest): Promise<T> {
     const { action } = request;
     const value = parseOrUndefined(await collect(action, MAX_OBJECT_BYTES, (consume) => stream(request, consume)));
-    if (!value || typeof value !== "object") throw notKubernetes(action);
+    if (!isObject(value)) throw notKubernetes(action);
     return value as T;
   }
 

@@ -2,7 +2,7 @@ import { cannot, statusError } from "./errors.ts";
 import { MAX_OBJECT_BYTES, type OnValue } from "./framing.ts";
 import { parseOrUndefined } from "./json.ts";
 import type { Sink, WatchEventType } from "./source.ts";
-import type { KubeObject } from "./types.ts";
+import { type KubeObject, versionOf } from "./types.ts";
 
 /** Turns the text of list items and watch lines into calls on a sink. */
 export interface Decoder {
@@ -17,7 +17,7 @@ export interface Decoder {
 export function createDecoder(
   action: string,
   sink: Sink,
-  parse: (text: string) => unknown,
+  parse: ((text: string) => unknown) | undefined,
   identity: { apiVersion: string; kind: string } | undefined,
 ): Decoder {
   // The entry is never quoted: it may be a Secret.
@@ -38,7 +38,7 @@ export function createDecoder(
       type?: string;
       object?: KubeObject & { code?: number };
     };
-    const version = object?.metadata?.resourceVersion;
+    const version = versionOf(object);
     if (type === "ADDED" || type === "MODIFIED" || type === "DELETED") emit(type, object, text);
     else if (type === "ERROR") throw statusError(action, Number(object?.code ?? 500), { kind: "Status", ...object });
     else if (type !== "BOOKMARK") invalid(text);

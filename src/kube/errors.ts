@@ -40,6 +40,11 @@ export class KubeError extends Error {
   }
 }
 
+/** Throws for a caller's mistake, which no retry could mend. */
+export function need(ok: unknown, message: string): asserts ok {
+  if (!ok) throw new TypeError(message);
+}
+
 export function hasReason(error: unknown, ...reasons: Reason[]): error is KubeError {
   return error instanceof KubeError && reasons.includes(error.reason);
 }

@@ -56,7 +56,7 @@ export function equal(a: unknown, b: unknown): boolean {
   return true;
 }
 
-function isObject(value: unknown): value is object {
+export function isObject(value: unknown): value is object {
   return typeof value === "object" && value !== null;
 }
 
@@ -75,7 +75,7 @@ export function parsePointer(pointer: string): string[] {
 export function valueAt(root: unknown, path: readonly string[]): unknown {
   let value = root;
   for (const key of path) {
-    if (typeof value !== "object" || value === null) return undefined;
+    if (!isObject(value)) return undefined;
     value = own(value, key);
   }
   return value;

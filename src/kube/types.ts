@@ -67,3 +67,12 @@ export function uidOf(object: KubeObject | undefined): string | undefined {
 export function versionOf(object: KubeObject | undefined): string | undefined {
   return object?.metadata?.resourceVersion;
 }
+
+export function ownersOf(object: KubeObject): OwnerReference[] {
+  return object.metadata?.ownerReferences ?? [];
+}
+
+/** Whether its deletion has begun. */
+export function isDeleting(object: KubeObject): boolean {
+  return !!object.metadata?.deletionTimestamp;
+}
