@@ -20,8 +20,10 @@ export function ownedBy<Child extends KubeObject>(
 ): Owned<Child> {
   const { informer, overlay } = writer;
   const { namespace: home, uid = "" } = owner.metadata ?? {};
-  const find = (key: string): Child[] =>
-    [overlay.get(key) ?? []].flat().filter((child) => isOwnedBy(child, owner)) as Child[];
+  const find = (key: string): Child[] => {
+    const child = overlay.get(key);
+    return child && isOwnedBy(child, owner) ? [child] : [];
+  };
 
   return {
     get: (name, namespace = home) => structuredClone(find(joinKey(namespace, name))[0]),
@@ -34,7 +36,7 @@ export function ownedBy<Child extends KubeObject>(
       const isOwnable = !home || (namespace === home && (await writer.resolver.resolve(signal)).namespaced);
       need(isOwnable, `${keyOf(owner)} can own objects only in its own namespace`);
       const adopting = (child: Child): Child => adopt(mutated(child, mutate), child, owner);
-      return structuredClone(await apply(writer, { namespace, name }, adopting, signal));
+      return structuredClone(await apply(writer, namespace, name, adopting, signal));
     },
     async delete(name, namespace = home) {
       for (const child of find(joinKey(namespace, name))) await remove(writer, child, signal);
@@ -62,14 +64,16 @@ function adopt<Child extends KubeObject>(wanted: Child, current: Child, owner: K
 
 async function apply<T extends KubeObject>(
   writer: Writer<T>,
-  { namespace, name }: { namespace: string | undefined; name: string },
+  namespace: string | undefined,
+  name: string,
   mutate: (object: T) => T,
   signal: AbortSignal,
 ): Promise<T> {
   const resource = await writer.resolver.resolve(signal);
-  need(namespace || !resource.namespaced, `${resource.plural} need a namespace`);
-  const metadata = resource.namespaced ? { name, namespace } : { name };
-  const identity = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+  const { namespaced, plural, kind } = resource;
+  need(namespace || !namespaced, `${plural} need a namespace`);
+  const metadata = namespaced ? { name, namespace } : { name };
+  const identity = { apiVersion: apiVersionOf(resource), kind };
   const key = joinKey(metadata.namespace, name);
   let current = writer.overlay.get(key);
   for (let conflicts = 1; ; conflicts++) {

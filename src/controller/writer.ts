@@ -116,10 +116,9 @@ const SERVER_FIELD = /^(name|namespace|uid|resourceVersion|generation|managedFie
 
 function patchFor(current: WithStatus, wanted: WithStatus, subresource?: "status"): object | undefined {
   const { apiVersion, kind, status, metadata: { uid, resourceVersion } = {} } = current;
-  // The server ignores the UID on some paths. The version ties the write to this very object on all of them.
-  const precondition = { uid, resourceVersion };
   const kept = Object.entries(current.metadata ?? {}).filter(([field]) => SERVER_FIELD.test(field));
   const whole = { status, ...wanted, apiVersion, kind, metadata: { ...wanted.metadata, ...Object.fromEntries(kept) } };
   const patch = mergePatch(current, subresource ? { ...current, status: wanted.status } : whole);
-  return patch && { ...patch, metadata: { ...(patch.metadata as object), ...precondition } };
+  // The server ignores the UID on some paths. The version ties the write to this very object on all of them.
+  return patch && { ...patch, metadata: { ...(patch.metadata as object), uid, resourceVersion } };
 }

@@ -24,6 +24,7 @@ function put<K, T>(groups: Map<string, Map<K, T>>, group: string, key: K, value:
 
 export function createCache<T extends object>(indexes: Record<string, Indexer<T>> = {}): Cache<T> {
   const indexers = Object.entries(indexes);
+  const isIndexed = indexers.length > 0;
   const namespaces = new Map<string, Map<string, T>>();
   const indexed = new Map<string, Map<T, T>>();
   /** Each object's entries in `indexed`, as they were when it came, so that an indexer need not be pure. */
@@ -40,17 +41,16 @@ export function createCache<T extends object>(indexes: Record<string, Indexer<T>
       return members(indexed.get(entry(index, value)));
     },
     prepare(object) {
-      if (indexers.length === 0) return;
+      if (!isIndexed) return;
       const values = indexers.flatMap(([index, valuesOf]) =>
         [valuesOf(object) ?? []].flat().map((v) => entry(index, v)),
       );
       entries.set(object, values);
     },
     set(namespace, name, object) {
-      const old = indexers.length > 0 && get(namespace, name);
+      const old = isIndexed && get(namespace, name);
       if (old) for (const group of entries.get(old) ?? []) put(indexed, group, old, undefined);
-      if (object && indexers.length > 0)
-        for (const group of entries.get(object) ?? []) put(indexed, group, object, object);
+      if (object && isIndexed) for (const group of entries.get(object) ?? []) put(indexed, group, object, object);
       put(namespaces, namespace, name, object);
     },
   };

@@ -22,19 +22,21 @@ export function informerOver<T extends KubeObject>(
 ): Informer<T> {
   checkOptions(options);
   const { clock = systemClock, random = Math.random, backlogLimit: limit = 10_000, concurrency = 100 } = options;
-  const { signal: outer, relistSeconds = 21_600, resyncSeconds, transform } = options;
+  const { signal: outer, relistSeconds = 21_600, resyncSeconds, transform, state } = options;
   const scope = scopeOf(options);
   const cache = createCache(options.indexes);
   const synced = new Barrier();
   const listeners = createListeners<InformerEvents<T>>(...CHANGE_TYPES, "error", "connect");
   const iterations = new Set<Iteration<T>>();
+  const queueing = { clock, random, limit };
   const backlog = createBacklog<T>({
-    ...{ clock, random, limit, concurrency },
+    ...queueing,
+    concurrency,
     handlersOf: ({ type }) => listeners.of(type) as Handler<T>[],
     onError: (error, { type, key }) => listeners.tell("error", new HandlerError(`the ${type} handler`, key, error)),
   });
   const streams = scope.namespaces.map((namespace) => {
-    const checkpoint = new Map(options.state?.checkpoints).get(namespace) ?? { mustList: true };
+    const checkpoint = new Map(state?.checkpoints).get(namespace) ?? { mustList: true };
     const store = createMemoryStore({
       cache,
       namespace,
@@ -85,12 +87,14 @@ export function informerOver<T extends KubeObject>(
     const started = synced.wait(signal).then(() => (synced.isOpen ? undefined : signal.throwIfAborted()));
     // A caller that did not wait for the start has no use for its rejection.
     started.catch(() => {});
-    const common = { clock, random, signal, relistMs: relistSeconds * 1000 };
+    const relistMs = relistSeconds * 1000;
     const onError = (error: Error): void => listeners.tell("error", error);
     const onConnect = (): void => listeners.tell("connect", undefined);
     if (outer?.aborted) controller.abort(outer.reason);
     for (const { health } of streams) health.liveUntil = 0;
-    const reflectors = streams.map((stream) => reflect({ ...stream, ...common, onError, onConnect }));
+    const reflectors = streams.map((stream) =>
+      reflect({ ...stream, clock, random, signal, relistMs, onError, onConnect }),
+    );
     run = {
       controller,
       started,
@@ -110,14 +114,14 @@ export function informerOver<T extends KubeObject>(
     await last?.ended;
   }
 
-  if (options.state) {
-    for (const object of options.state.objects) {
+  if (state) {
+    for (const object of state.objects) {
       const { namespace, name } = splitKey(keyOf(object));
       cache.prepare(object);
       cache.set(namespace, name, object);
     }
     synced.open();
-    backlog.push(options.state.pending);
+    backlog.push(state.pending);
   }
 
   return {
@@ -127,8 +131,14 @@ export function informerOver<T extends KubeObject>(
     get status(): InformerStatus {
       const health = streams.map((stream) => stream.health);
       const rewinds = health.reduce((sum, each) => sum + each.rewinds, 0);
-      const { phase, ...rest } = statusOf(health, clock.now());
-      return { phase: run ? phase : "stopped", ...rest, synced: synced.isOpen, pending: backlog.size(), rewinds };
+      const status = statusOf(health, clock.now());
+      return {
+        ...status,
+        phase: run ? status.phase : "stopped",
+        synced: synced.isOpen,
+        pending: backlog.size(),
+        rewinds,
+      };
     },
     get(name, namespace) {
       const key = splitKey(joinKey(namespace, name));
@@ -149,7 +159,7 @@ export function informerOver<T extends KubeObject>(
       pending: backlog.events(),
     }),
     [Symbol.asyncIterator]() {
-      const iteration: Iteration<T> = createIteration({ clock, random, limit }, () => iterations.delete(iteration));
+      const iteration: Iteration<T> = createIteration(queueing, () => iterations.delete(iteration));
       iterations.add(iteration);
       if (synced.isOpen) iteration.backlog.push(existing());
       void start();

@@ -4,22 +4,25 @@ import { type Clock, onAbort } from "./clock.ts";
 export class Deadline {
   readonly #controller = new AbortController();
   readonly #clock: Clock;
-  readonly #ms: number;
   readonly #unlisten: () => void;
   #cancel: () => void;
   #aliveAt: number;
+  readonly signal = this.#controller.signal;
   expired = false;
 
   constructor(clock: Clock, ms: number, parent?: AbortSignal) {
     this.#clock = clock;
-    this.#ms = ms;
     this.#aliveAt = clock.now();
-    this.#cancel = this.#arm(ms);
+    const arm = (left: number): (() => void) => {
+      const armedFor = this.#aliveAt;
+      return clock.after(left, () => {
+        this.expired = this.#aliveAt === armedFor;
+        if (this.expired) this.#controller.abort();
+        else this.#cancel = arm(this.#aliveAt + ms - clock.now());
+      });
+    };
+    this.#cancel = arm(ms);
     this.#unlisten = onAbort(parent, () => this.#controller.abort(parent?.reason));
-  }
-
-  get signal(): AbortSignal {
-    return this.#controller.signal;
   }
 
   /** Starts the stretch again. It sets no timer, so it is cheap enough to call for every chunk. */
@@ -40,17 +43,5 @@ export class Deadline {
     this.#cancel();
     this.#unlisten();
     this.#controller.abort();
-  }
-
-  #arm(ms: number): () => void {
-    const armedFor = this.#aliveAt;
-    return this.#clock.after(ms, () => {
-      if (this.#aliveAt !== armedFor) {
-        this.#cancel = this.#arm(this.#aliveAt + this.#ms - this.#clock.now());
-        return;
-      }
-      this.expired = true;
-      this.#controller.abort();
-    });
   }
 }

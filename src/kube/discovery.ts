@@ -2,15 +2,14 @@ import type { KubeClient } from "./client.ts";
 import { cannot, hasReason, type KubeError, notKubernetes } from "./errors.ts";
 import { apiVersionOf, type Resource } from "./types.ts";
 
-interface ResourceList {
-  resources?: {
-    name: string;
-    singularName?: string;
-    kind: string;
-    namespaced: boolean;
-    shortNames?: string[];
-    verbs?: string[];
-  }[];
+/** A resource as the list of its group and version gives it. */
+interface ListedResource {
+  name: string;
+  singularName?: string;
+  kind: string;
+  namespaced: boolean;
+  shortNames?: string[];
+  verbs?: string[];
 }
 
 interface AggregatedResource {
@@ -57,12 +56,10 @@ export async function discover(client: KubeClient, name: string, signal?: AbortS
   const isNamed = (r: Resource): boolean => [r.plural, r.singular, r.kind.toLowerCase()].includes(wanted);
   const isShort = (r: Resource): boolean => r.shortNames.includes(wanted);
 
-  const resourcesOf = async ({ group, version }: GroupVersion): Promise<Resource[]> => {
-    const list = await client.json<ResourceList>({ action, path: apiPath({ group, version }), signal });
-    if (!Array.isArray(list.resources)) throw notKubernetes(action);
-    return list.resources
-      .filter((r) => !r.name.includes("/"))
-      .flatMap((r) => listable({ group, version }, { ...r, plural: r.name, singular: r.singularName }));
+  const resourcesOf = async (api: GroupVersion): Promise<Resource[]> => {
+    const { resources } = await client.json<{ resources?: ListedResource[] }>({ action, path: apiPath(api), signal });
+    if (!Array.isArray(resources)) throw notKubernetes(action);
+    return resources.filter((r) => !r.name.includes("/")).flatMap((r) => listable(api, r));
   };
 
   if (["", "v1", "v1."].includes(qualifier)) {
@@ -113,8 +110,8 @@ function groupVersions({ items, groups }: GroupList): GroupVersion[] {
             { group, version },
             {
               ...r,
-              plural: r.resource,
-              singular: r.singularResource,
+              name: r.resource,
+              singularName: r.singularResource,
               kind: r.responseKind?.kind ?? "",
               namespaced: r.scope === "Namespaced",
             },
@@ -129,17 +126,12 @@ function groupVersions({ items, groups }: GroupList): GroupVersion[] {
   });
 }
 
-interface Described extends Pick<Resource, "plural" | "kind" | "namespaced"> {
-  singular: string | undefined;
-  shortNames?: string[];
-  verbs?: string[];
-}
-
-function listable({ group, version }: GroupVersion, described: Described): Resource[] {
-  const { plural, singular, kind, namespaced, shortNames, verbs } = described;
+function listable({ group, version }: GroupVersion, listed: ListedResource): Resource[] {
+  const { name: plural, singularName, kind, namespaced, shortNames, verbs } = listed;
   if (!verbs?.includes("list")) return [];
-  const names = { plural, singular: singular || kind.toLowerCase(), kind, shortNames: shortNames ?? [] };
-  return [{ group, version, ...names, namespaced, watchable: verbs.includes("watch") }];
+  const singular = singularName || kind.toLowerCase();
+  const watchable = verbs.includes("watch");
+  return [{ group, version, plural, singular, kind, shortNames: shortNames ?? [], namespaced, watchable }];
 }
 
 function apiPath(resource: Pick<Resource, "group" | "version">): string {
