@@ -18,12 +18,47 @@ export function ownedBy<Child extends KubeObject>(
   writer: Writer<Child>,
   signal: AbortSignal,
 ): Owned<Child> {
-  const { informer, overlay } = writer;
+  const { informer, overlay, resolver } = writer;
   const { namespace: home, uid = "" } = owner.metadata ?? {};
   const find = (key: string): Child[] => {
     const child = overlay.get(key);
     return child && isOwnedBy(child, owner) ? [child] : [];
   };
+
+  async function apply(namespace: string | undefined, name: string, mutate: (child: Child) => Child): Promise<Child> {
+    const resource = await resolver.resolve(signal);
+    const { namespaced, plural, kind } = resource;
+    need(namespace || !namespaced, `${plural} need a namespace`);
+    const metadata = namespaced ? { name, namespace } : { name };
+    const identity = { apiVersion: apiVersionOf(resource), kind };
+    const key = joinKey(metadata.namespace, name);
+    let current = overlay.get(key);
+    for (let conflicts = 1; ; conflicts++) {
+      try {
+        if (current) return await writer.update(current, mutate, signal);
+        const wanted = mutate({ ...identity, metadata } as Child);
+        const body = { ...wanted, ...identity, metadata: { ...wanted.metadata, ...metadata } };
+        const request = { method: "POST", body, signal };
+        return writer.record(await writer.send(`create ${name} in`, joinKey(metadata.namespace, ""), request));
+      } catch (error) {
+        if (!(error instanceof ObjectGoneError || hasReason(error, "Conflict")) || conflicts === MOST_CONFLICTS)
+          throw error;
+        current = await writer.read(key, current, signal);
+      }
+    }
+  }
+
+  async function remove(target: Child): Promise<void> {
+    if (isDeleting(target)) return;
+    const body = { preconditions: { uid: uidOf(target) }, propagationPolicy: "Background" };
+    const answer = await writer
+      .send("delete", keyOf(target), { method: "DELETE", body, signal })
+      .catch((error: unknown) => {
+        if (!hasReason(error, "NotFound", "Conflict")) throw error;
+      });
+    if (answer && isDeleting(answer)) writer.record(answer);
+    else overlay.record(target, true);
+  }
 
   return {
     get: (name, namespace = home) => structuredClone(find(joinKey(namespace, name))[0]),
@@ -33,13 +68,13 @@ export function ownedBy<Child extends KubeObject>(
       ),
     async apply(name, mutate, namespace = home) {
       // The garbage collector deletes an object whose owner it cannot find in that object's namespace.
-      const isOwnable = !home || (namespace === home && (await writer.resolver.resolve(signal)).namespaced);
+      const isOwnable = !home || (namespace === home && (await resolver.resolve(signal)).namespaced);
       need(isOwnable, `${keyOf(owner)} can own objects only in its own namespace`);
       const adopting = (child: Child): Child => adopt(mutated(child, mutate), child, owner);
-      return structuredClone(await apply(writer, namespace, name, adopting, signal));
+      return structuredClone(await apply(namespace, name, adopting));
     },
     async delete(name, namespace = home) {
-      for (const child of find(joinKey(namespace, name))) await remove(writer, child, signal);
+      for (const child of find(joinKey(namespace, name))) await remove(child);
     },
   };
 }
@@ -60,45 +95,4 @@ function adopt<Child extends KubeObject>(wanted: Child, current: Child, owner: K
     ? references
     : [...others, { apiVersion, kind, name, uid, controller: true }];
   return { ...wanted, metadata: { ...wanted.metadata, ownerReferences } };
-}
-
-async function apply<T extends KubeObject>(
-  writer: Writer<T>,
-  namespace: string | undefined,
-  name: string,
-  mutate: (object: T) => T,
-  signal: AbortSignal,
-): Promise<T> {
-  const resource = await writer.resolver.resolve(signal);
-  const { namespaced, plural, kind } = resource;
-  need(namespace || !namespaced, `${plural} need a namespace`);
-  const metadata = namespaced ? { name, namespace } : { name };
-  const identity = { apiVersion: apiVersionOf(resource), kind };
-  const key = joinKey(metadata.namespace, name);
-  let current = writer.overlay.get(key);
-  for (let conflicts = 1; ; conflicts++) {
-    try {
-      if (current) return await writer.update(current, mutate, signal);
-      const wanted = mutate({ ...identity, metadata } as T);
-      const body = { ...wanted, ...identity, metadata: { ...wanted.metadata, ...metadata } };
-      const request = { method: "POST", body, signal };
-      return writer.record(await writer.send(`create ${name} in`, joinKey(metadata.namespace, ""), request));
-    } catch (error) {
-      if (!(error instanceof ObjectGoneError || hasReason(error, "Conflict")) || conflicts === MOST_CONFLICTS)
-        throw error;
-      current = await writer.read(key, current, signal);
-    }
-  }
-}
-
-async function remove<T extends KubeObject>(writer: Writer<T>, target: T, signal: AbortSignal): Promise<void> {
-  if (isDeleting(target)) return;
-  const body = { preconditions: { uid: uidOf(target) }, propagationPolicy: "Background" };
-  const answer = await writer
-    .send("delete", keyOf(target), { method: "DELETE", body, signal })
-    .catch((error: unknown) => {
-      if (!hasReason(error, "NotFound", "Conflict")) throw error;
-    });
-  if (answer && isDeleting(answer)) writer.record(answer);
-  else writer.overlay.record(target, true);
 }

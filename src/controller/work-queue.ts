@@ -59,12 +59,11 @@ export function createWorkQueue({ clock, random, concurrency, work, onError }: W
     }
     running.delete(key);
     if (wanted.has(key)) order.push(key);
-    else if (delay !== undefined && isOpen)
-      timers.set(
-        key,
-        clock.after(delay, () => add(key)),
-      );
-    else if (delay !== undefined) add(key);
+    else if (delay !== undefined) {
+      const again = (): void => add(key);
+      if (isOpen) timers.set(key, clock.after(delay, again));
+      else again();
+    }
     drain();
   }
 

@@ -4,7 +4,7 @@ import type { KubeRequest } from "../kube/client.ts";
 import { type Clock, sleep } from "../kube/clock.ts";
 import { collectionPath } from "../kube/discovery.ts";
 import { hasReason, KubeError, need } from "../kube/errors.ts";
-import { isDeleting, type KubeObject, keyOf, splitKey, uidOf } from "../kube/types.ts";
+import { isDeleting, type KubeObject, keyOf, splitKey, uidOf, versionOf } from "../kube/types.ts";
 import { mergePatch } from "./merge-patch.ts";
 import { createOverlay, type Overlay } from "./overlay.ts";
 
@@ -115,10 +115,11 @@ type WithStatus = KubeObject & { status?: unknown };
 const SERVER_FIELD = /^(name|namespace|uid|resourceVersion|generation|managedFields|creationTimestamp|deletion.*)$/;
 
 function patchFor(current: WithStatus, wanted: WithStatus, subresource?: "status"): object | undefined {
-  const { apiVersion, kind, status, metadata: { uid, resourceVersion } = {} } = current;
-  const kept = Object.entries(current.metadata ?? {}).filter(([field]) => SERVER_FIELD.test(field));
+  const { apiVersion, kind, status, metadata = {} } = current;
+  const kept = Object.entries(metadata).filter(([field]) => SERVER_FIELD.test(field));
   const whole = { status, ...wanted, apiVersion, kind, metadata: { ...wanted.metadata, ...Object.fromEntries(kept) } };
   const patch = mergePatch(current, subresource ? { ...current, status: wanted.status } : whole);
   // The server ignores the UID on some paths. The version ties the write to this very object on all of them.
-  return patch && { ...patch, metadata: { ...(patch.metadata as object), uid, resourceVersion } };
+  const precondition = { uid: uidOf(current), resourceVersion: versionOf(current) };
+  return patch && { ...patch, metadata: { ...(patch.metadata as object), ...precondition } };
 }

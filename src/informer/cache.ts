@@ -33,6 +33,11 @@ export function createCache<T extends object>(indexes: Record<string, Indexer<T>
   const get: Cache<T>["get"] = (namespace, name) => namespaces.get(namespace)?.get(name);
   const members = (group: Map<unknown, T> | undefined): T[] => [...(group?.values() ?? [])];
 
+  /** Without a `member`, it takes the object out of the indexes. */
+  function reindex(object: T | undefined, member?: T): void {
+    if (object) for (const group of entries.get(object) ?? []) put(indexed, group, object, member);
+  }
+
   return {
     get,
     list: (namespace) => (namespace ? members(namespaces.get(namespace)) : [...namespaces.values()].flatMap(members)),
@@ -48,9 +53,10 @@ export function createCache<T extends object>(indexes: Record<string, Indexer<T>
       entries.set(object, values);
     },
     set(namespace, name, object) {
-      const old = isIndexed && get(namespace, name);
-      if (old) for (const group of entries.get(old) ?? []) put(indexed, group, old, undefined);
-      if (object && isIndexed) for (const group of entries.get(object) ?? []) put(indexed, group, object, object);
+      if (isIndexed) {
+        reindex(get(namespace, name));
+        reindex(object, object);
+      }
       put(namespaces, namespace, name, object);
     },
   };

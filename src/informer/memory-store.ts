@@ -90,10 +90,10 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
     },
     beginList() {
       const listed = new Set<string>();
-      const keys = (): string[] => cache.list(options.namespace).map(keyOf);
+      const isMissing = (key: string): boolean => !listed.has(key);
       return {
         ...writer(listed),
-        missing: () => [keys().filter((key) => !listed.has(key))],
+        missing: () => [cache.list(options.namespace).map(keyOf).filter(isMissing)],
         finish: (checkpoint) => store.commit(() => checkpoint),
       };
     },

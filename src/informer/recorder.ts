@@ -40,7 +40,8 @@ export interface Recorder extends Sink {
   end(): void;
 }
 
-type Step<E extends Version> = Observation<E> | { type: "BOOKMARK"; version: string } | { type: "INVALID" };
+/** A bookmark or an unreadable line changes only the checkpoint. */
+type Step<E extends Version> = Observation<E> | ((checkpoint: Checkpoint) => Checkpoint);
 
 const GROUP_BYTES = 262_144;
 
@@ -56,18 +57,18 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
   let broken = false;
 
   function record(checkpoint: Checkpoint, step: Step<E>, apply: (change: Change<E>) => boolean): Checkpoint {
-    if (step.type === "BOOKMARK") return advance(checkpoint, step.type, step.version);
-    if (step.type === "INVALID") return { ...checkpoint, mustList: true };
+    if (typeof step === "function") return step(checkpoint);
     const { type, entry } = step;
     let wrote = false;
     for (const change of decide(step, { stored: store.stored(entry), checkpoint, sameContent })) {
       if (apply(change)) wrote = changed = true;
     }
-    if (type === "LISTED") return wrote ? voided(checkpoint, entry.resourceVersion) : checkpoint;
+    const version = entry.resourceVersion;
+    if (type === "LISTED") return wrote ? voided(checkpoint, version) : checkpoint;
     if (!wrote) health.replays++;
     // An opaque version cannot be told from an old one, so only an event that changed something vouches for it.
-    const vouched = wrote || compareVersions(entry.resourceVersion, checkpoint.latest) > 0;
-    return vouched ? advance(checkpoint, type, entry.resourceVersion) : checkpoint;
+    const vouched = wrote || compareVersions(version, checkpoint.latest) > 0;
+    return vouched ? advance(checkpoint, type, version) : checkpoint;
   }
 
   function flush(): void {
@@ -89,7 +90,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
   function invalid(error: KubeError): void {
     if (damaged) return;
     damaged = true;
-    if (watch) steps.push({ type: "INVALID" });
+    if (watch) steps.push((checkpoint) => ({ ...checkpoint, mustList: true }));
     onInvalid(error);
   }
 
@@ -101,7 +102,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
     invalid,
     // For a list, a new response is a new page.
     opened: watch?.opened ?? flush,
-    bookmark: (version) => steps.push({ type: "BOOKMARK", version }),
+    bookmark: (version) => steps.push((checkpoint) => advance(checkpoint, "BOOKMARK", version)),
     object(type, object, size) {
       try {
         const entry = store.prepare(object);

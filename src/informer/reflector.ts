@@ -161,13 +161,14 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     if (!outcome) return list;
     recorder.end();
 
-    const deleted = await deleteMissing(writer, outcome.resourceVersion, outcome.partial || repairAt);
+    const listVersion = outcome.resourceVersion;
+    const deleted = await deleteMissing(writer, listVersion, outcome.partial || repairAt);
     // Such a deletion may be newer than the list, and a watch from the list's version would bring the object back.
     if (deleted && repairAt) return list;
     const { latest, rewound, listedAt } = ours().checkpoint;
     // A watch from a list's low version would replay what came after it.
-    const isLow = !rewound && !expired && isRestored({ latest }, outcome.resourceVersion);
-    const resourceVersion = isLow ? latest : outcome.resourceVersion;
+    const isLow = !rewound && !expired && isRestored({ latest }, listVersion);
+    const resourceVersion = isLow ? latest : listVersion;
     const repeated = repeats.repeated.size > 0 ? [...repeats.repeated] : undefined;
     writer.finish({ resourceVersion, latest: resourceVersion, listedAt: clock.now(), repairAt, repeated });
     if (repeated) warn(cannot("InvalidObject", source.describe("list"), `${repeated[0]} comes twice. One is kept.`));

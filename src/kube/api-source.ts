@@ -21,6 +21,7 @@ export interface ApiSourceOptions extends Selectors {
 type Request = Partial<KubeRequest>;
 
 const PAGE_SIZE = 500;
+const NOT_OLDER = { resourceVersionMatch: "NotOlderThan" };
 // Under 90 s, because some proxies cut a response that is silent for 100. With the grace, a dead connection shows
 // within two minutes.
 const LEAST_WATCH_SECONDS = 60;
@@ -140,7 +141,7 @@ export function createApiSource(options: ApiSourceOptions): Source {
         stop();
       },
     };
-    const query = { sendInitialEvents: true, resourceVersionMatch: "NotOlderThan" };
+    const query = { sendInitialEvents: true, ...NOT_OLDER };
     await events("list", { query, silenceMs: STREAMING_LIST_SILENCE_MS, signal }, listSink).catch((error: unknown) => {
       // These say nothing about streaming lists: a paged one would fail too.
       const general = hasReason(error, "TooManyRequests", "Unauthorized", "NotFound", "TlsError", "StorageFull");
@@ -163,7 +164,7 @@ export function createApiSource(options: ApiSourceOptions): Source {
     },
     currentVersion: probe,
     lacks: (resourceVersion, signal) =>
-      probe(signal, { resourceVersion, resourceVersionMatch: "NotOlderThan" }).then(
+      probe(signal, { resourceVersion, ...NOT_OLDER }).then(
         () => false,
         (error: unknown) => {
           if (hasReason(error, "ServerError") && error.code === 504) return true;

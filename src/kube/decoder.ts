@@ -42,7 +42,7 @@ export function createDecoder(
     if (type === "ADDED" || type === "MODIFIED" || type === "DELETED") emit(type, object, text);
     else if (type === "ERROR") throw statusError(action, Number(object?.code ?? 500), { kind: "Status", ...object });
     else if (type !== "BOOKMARK") invalid(text);
-    else if (object && version && typeof version === "string") sink.bookmark(version, object);
+    else if (object && version && isText(version)) sink.bookmark(version, object);
   };
   return {
     item: (text) => emit("ADDED", parseOrUndefined(text, parse), text),

@@ -16,6 +16,10 @@ const OPEN_OBJECT = 123;
 const CLOSE_OBJECT = 125;
 const ENVELOPE_BYTES = 1_048_576;
 
+function notAList(): never {
+  throw new SyntaxError("not a list");
+}
+
 /**
  * Hands out the items of a list one by one as its bytes arrive, so that a page of any size needs the memory of one
  * item. It only finds where items end; `JSON.parse` judges each item, and the envelope around them.
@@ -76,13 +80,13 @@ export function splitList(onItem: OnValue, limit = MAX_OBJECT_BYTES): ListSplitt
       }
     }
     (inItems ? item : outside).add(bytes.subarray(start));
-    if (envelope.length + outside.size > ENVELOPE_BYTES) throw new SyntaxError("not a list");
+    if (envelope.length + outside.size > ENVELOPE_BYTES) notAList();
   }
 
   function end(): Record<string, unknown> {
     const list = JSON.parse(envelope + outside.take());
     // Go writes an empty list of some types as null.
-    if (list?.items !== null && JSON.stringify(list?.items) !== "[]") throw new SyntaxError("not a list");
+    if (list?.items !== null && JSON.stringify(list?.items) !== "[]") notAList();
     return list;
   }
 
