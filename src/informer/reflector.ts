@@ -8,7 +8,7 @@
  * A resource that cannot be watched has `poll` in place of `watch`.
  */
 import { type Clock, onAbort, sleep } from "../kube/clock.ts";
-import { cannot, hasReason, type KubeError, toKubeError } from "../kube/errors.ts";
+import { cannot, hasReason, KubeError, toKubeError } from "../kube/errors.ts";
 import type { Source } from "../kube/source.ts";
 import { backoffMs } from "./backoff.ts";
 import { type Health, problemOf } from "./health.ts";
@@ -225,7 +225,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     } catch (error) {
       if (due && error === connection.signal.reason) return relist;
       if (hasReason(error, "MethodNotAllowed") && ++refusals >= MOST_REFUSALS) {
-        warn(error);
+        warn(new KubeError(error.reason, `${error.message} Until then it is polled.`));
         return justListed ? poll : list;
       }
       if (!hasReason(error, "Expired")) throw error;

@@ -128,7 +128,7 @@ export const MUTANTS: [
     "polling ends when a watch is served again",
     REFLECTOR,
     "return justListed ? poll : list;",
-    "for (;;) await list().then(poll);",
+    "watchable = false; source.connect = async () => false; return list;",
     (plan) => plan.weights.refuseWatch,
   ],
   [

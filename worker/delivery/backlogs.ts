@@ -3,11 +3,13 @@ import type { Webhook } from "./webhook.ts";
 
 type Deleted = { id: number; name: string; retiredAt?: number };
 
-const PINNED = ["parked", "dead_letters"]
-  .flatMap((table) =>
-    ["seq", "row", "old"].map((column) => `SELECT ${column} AS seq FROM ${table} WHERE ${column} IN wanted`),
-  )
-  .join(" UNION ");
+/** One table at a time, since a Durable Object allows few terms in a compound SELECT. */
+const pinnedIn = (table: string): string => {
+  const selects = ["seq", "row", "old"].map(
+    (column) => `SELECT ${column} AS seq FROM ${table} WHERE ${column} IN wanted`,
+  );
+  return `WITH wanted AS (SELECT value FROM json_each(?)) ${selects.join(" UNION ")}`;
+};
 
 /** The webhooks as retention sees them: what they still need of history, and what they store for its sake. */
 export class Backlogs {
@@ -36,8 +38,9 @@ export class Backlogs {
   readonly pinned = (seqs: number[]): Set<number> => {
     // After a crash a webhook goes on from what it saved, so that must need no more than it does now.
     for (const webhook of this.#all()) if (webhook.outbox.unsaved) webhook.change(() => {});
-    const query = `WITH wanted AS (SELECT value FROM json_each(?)) ${PINNED}`;
-    const stored = this.#context.db.all<{ seq: number }>(query, JSON.stringify(seqs)).map(({ seq }) => seq);
+    const stored = ["parked", "dead_letters"]
+      .flatMap((table) => this.#context.db.all<{ seq: number }>(pinnedIn(table), JSON.stringify(seqs)))
+      .map(({ seq }) => seq);
     return new Set([...stored, ...this.#all().flatMap(({ outbox }) => outbox.pinned)]).intersection(new Set(seqs));
   };
 

@@ -36,11 +36,11 @@ export const MIGRATIONS: string[][] = [
     "CREATE TABLE tallies (through INTEGER PRIMARY KEY, after INTEGER NOT NULL, counts TEXT NOT NULL) STRICT",
     "ALTER TABLE parked ADD COLUMN error TEXT",
     // A webhook's `pass`, and its `syncs` that waited for an acknowledgement, become one list.
-    `UPDATE records SET value = json_set(json_remove(value, '$.pass'), '$.syncs', (
+    `UPDATE records SET value = json_set(json_remove(value, '$.pass'), '$.syncs', json((
        SELECT json_group_array(json_patch(json_object('watch', header ->> 0, 'marker', seq), json(rest))) FROM log JOIN (
          SELECT waiting.value AS marker, '{}' AS rest FROM json_each(records.value, '$.syncs') waiting
          UNION ALL SELECT records.value ->> 'cursor', records.value -> 'pass' WHERE records.value -> 'pass' IS NOT NULL
-       ) ON seq = marker))
+       ) ON seq = marker)))
      WHERE kind = 'progress' AND json_valid(value)`,
     // Redaction covers more annotations, so stored Secrets are scrubbed, and a list brings them to the new form.
     `UPDATE records SET value = json_set(value, '$.scrub', json('true')) WHERE kind = 'watch' AND json_valid(value)

@@ -7,7 +7,7 @@ import { type KubeObject, keyOf } from "../../src/kube/types.ts";
 // A colon cannot occur in base64, so no real value looks redacted.
 const REDACTED = /^redacted:[0-9a-f]{32}$/;
 /** Annotations in which tools keep a copy of the object, or of a value. */
-const COPY_NAME = /last-?applied(-?(config\w*|state|spec|manifest))?$|\/original$|token-secret\.value$/i;
+const COPY_NAME = /last-?applied(-?(config\w*|state|spec|manifest))?$|\/original(-diff)?$|token-secret\.value$/i;
 /** A map of values in JSON, quoted JSON or YAML; a patch of one; or gzip, zip, zstd or zlib in base64. */
 const COPY_TEXT =
   /\b(data|stringData)\\*["']?\s*:\s*(\{|$)|"\/(data|stringData)\b|\b(H4sI|UEsDB|KLUv\/|e[AFJN][\w+/]{40})/m;

@@ -198,7 +198,7 @@ export class Watch {
         source: turns.pace(id, createApiSource({ ...record.scope, ...reading })),
         guard: () => this.settle().then(() => access.verify()),
         onError: ({ reason, message }) => {
-          this.saveContact(UNSAVED_CONTACT_MS);
+          this.saveContact(0);
           platform.report("warn", message, { watch: name, reason });
         },
       });

@@ -8,6 +8,11 @@ export function limitedFetch(send: typeof fetch): typeof fetch {
   return (input, init) => scope.getStore()?.fetch(() => send(input, init), init?.signal) ?? send(input, init);
 }
 
+/** On Cloudflare the global `fetch` is the only way out, so it takes the place of the binding that `serve` gives. */
+export function fetchThrough(network: Pick<Fetcher, "fetch">) {
+  globalThis.fetch = limitedFetch(network.fetch.bind(network));
+}
+
 globalThis.fetch = limitedFetch(real.fetch.bind(globalThis));
 globalThis.Date = class extends real.Date {
   static now = now;
@@ -18,11 +23,11 @@ globalThis.Date = class extends real.Date {
 } as DateConstructor;
 performance.now = now;
 
-// A timer moves the clock to the time it was set for, and no further, however late it fires.
+// A timer moves the clock to the time it was set for, cut to whole milliseconds, and no further, however late it fires.
 globalThis.setTimeout = ((callback: (...values: unknown[]) => void, ms = 0, ...values: unknown[]) => {
-  const due = now() + Math.max(ms, 0);
+  const due = now() + Math.max(Math.floor(ms), 0);
   const fire = () => {
-    scope.getStore()?.advance(Math.ceil(due));
+    scope.getStore()?.advance(due);
     scope.getStore()?.moment();
     callback(...values);
   };

@@ -3,7 +3,7 @@
  * and were not compared with its network. Memory, CPU time and calls between Durable Objects are not limited.
  */
 import type { DurableObject } from "cloudflare:workers";
-import { limitedFetch } from "./globals.ts";
+import { fetchThrough, limitedFetch } from "./globals.ts";
 import { Limits, Tally } from "./limits.ts";
 import { scope } from "./scope.ts";
 import { limitStorage } from "./storage.ts";
@@ -12,7 +12,8 @@ type ObjectClass = new (ctx: DurableObjectState, env: object) => DurableObject;
 
 const tallies = new Map<string, Tally>();
 
-function limitBindings(env: object) {
+function limitBindings({ WATCHPOST_NETWORK: network, ...env }: { WATCHPOST_NETWORK?: Fetcher }) {
+  if (network) fetchThrough(network);
   const limited = (binding: Partial<Fetcher>) =>
     typeof binding?.fetch === "function" ? { fetch: limitedFetch(binding.fetch.bind(binding)) } : binding;
   return Object.fromEntries(Object.entries(env).map(([name, binding]) => [name, limited(binding)]));

@@ -44,7 +44,11 @@ test("refuses an unknown parameter by name on every route but Kubernetes', and d
 });
 
 test.for([
-  ["GET", "/events?nmespace=bank", /^nmespace: unknown parameter. This route takes after, watch, include, limit$/],
+  [
+    "GET",
+    "/events?nmespace=bank",
+    /^nmespace: unknown parameter. This route takes after, last, watch, include, limit$/,
+  ],
   ["GET", "/events?nmespace=&constructor", /^nmespace: unknown.*; constructor: unknown/],
   ["PUT", "/watches/main?dryrun=true", /^dryrun: unknown.*dryRun/],
   ["DELETE", "/watches/main?dryRun=true", /^dryRun: unknown.*takes none/],
@@ -168,7 +172,8 @@ testAlone("calls a cluster stale in a fleet query while its watch is not live", 
 test("names a cluster whose object fails, and still asks the others", async () => {
   const broken = new Proxy({}, { get: () => () => Promise.reject(new Error("reset")) });
   const page = { items: ["{}"], metadata: {}, status: { phase: "live" } };
-  const healthy = { view: () => '{"name":"b"}', samples: () => [], hasWatch: () => true, objects: () => page };
+  const answers = { view: '{"name":"b"}', samples: [], hasWatch: true, objects: page };
+  const healthy = new Proxy({}, { get: (_, method) => async () => answers[method] });
   const env = {
     DIRECTORY: { getByName: () => ({ names: () => ["a", "b"] }) },
     CLUSTERS: { getByName: (name) => (name === "a" ? broken : healthy) },

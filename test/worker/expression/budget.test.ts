@@ -71,7 +71,7 @@ test("evaluates, stops and recovers in workerd, without Node compatibility", asy
       catch (error) { return error.message; }
     }
     export default { fetch: async (request) => Response.json((await request.json()).map(run)) };`;
-  const resolveDir = fileURLToPath(new URL("../../../..", import.meta.url));
+  const resolveDir = fileURLToPath(new URL("../../..", import.meta.url));
   const { outputFiles } = await build({ stdin: { contents, resolveDir }, bundle: true, format: "esm", write: false });
   const worker = new Miniflare(
     convertV4MiniflareOptions({

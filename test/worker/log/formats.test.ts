@@ -42,3 +42,36 @@ it("opens a database in format 1 whole: objects, a waiting key, checkpoint, back
   expect(errors).toEqual([]);
   cluster.stop();
 });
+
+it("opens a database in format 1 in the middle of syncs, and scrubs the copies in its Secrets", async () => {
+  const clock = new FakeClock(Date.parse("2026-01-01T02:00:00Z"));
+  const server = new SimulatedApiServer({ clock });
+  server.down();
+  const sent = { once: [], waiting: [], passing: [] };
+  const fetch = async (url: string, init: RequestInit) => {
+    if (init.method !== "POST") return server.fetch(url, init);
+    sent[url.split("/").at(-1)].push(Buffer.from(init.body as Uint8Array).toString());
+    return new Response(null, { status: 204 });
+  };
+  const stored = readFileSync(new URL("format-1-busy.sql", import.meta.url), "utf8");
+  const machine = new Machine(clock, seededRandom(1), fetch, { stored });
+  const { webhooks, queries, watches } = machine.cluster;
+  const copies = /Zmlyc3QtcGFzc3dvcmQ|c2Vjb25kLXBhc3N3b3Jk/;
+  expect(stored).toMatch(copies);
+  expect(watches.get("w").objects.get({ namespace: "a", name: "s11" })).not.toMatch(copies);
+  webhooks.put("passing", { ...webhooks.get("passing").record.settings, paused: false });
+  await clock.advance(5000);
+
+  const subjects = (name) => sent[name].map((text) => JSON.parse(text).subject ?? "synced");
+  expect(subjects("waiting")).toEqual(["a/s10", "synced"]);
+  expect(subjects("passing")).toEqual([...Array.from({ length: 23 }, (_, i) => `a/s${i + 10}`), "synced"]);
+  expect(webhooks.get("once").explain("a/s12").at(-1)).toMatchObject({ outcome: "left-out", setting: "filter" });
+  expect(machine.count("SELECT count(*) FROM once")).toBe(1);
+
+  const { items } = await queries.events.list({ watches: [], include: ["oldObject", "patch"], limit: 10 });
+  expect(items[0]).toContain('"owner":"shop"');
+  expect([...items, ...sent.passing].join()).not.toMatch(copies);
+  expect(machine.count("SELECT count(*) FROM log WHERE body LIKE '%Zmlyc3Q%' OR body LIKE '%c2Vjb25k%'")).toBe(0);
+  expect(machine.errors).toEqual([]);
+  machine.cluster.stop();
+});
