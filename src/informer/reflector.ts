@@ -225,7 +225,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     } catch (error) {
       if (due && error === connection.signal.reason) return relist;
       if (hasReason(error, "MethodNotAllowed") && ++refusals >= MOST_REFUSALS) {
-        warn(new KubeError(error.reason, `${error.message} Until then it is polled.`));
+        warn(new KubeError(error.reason, `${error.message} Meanwhile it is polled.`));
         return justListed ? poll : list;
       }
       if (!hasReason(error, "Expired")) throw error;

@@ -45,7 +45,9 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     await clock.advance(dice.int(500, 20_000));
     const status = machine.isUp && machine.lapses === lapses ? machine.cluster.watches.get("w").status : undefined;
     const asked = machine.subrequestLimit === Number.POSITIVE_INFINITY;
-    if (asked && status && (status.phase !== "retrying" || !status.lastError))
+    // A watch that is polled learns of it only at the next poll, and says so.
+    const isPolled = status?.lastError?.reason === "MethodNotAllowed";
+    if (asked && status && !isPolled && (status.phase !== "retrying" || !status.lastError))
       world.fail("never silent", `${status.phase} while down`);
     server.up();
   },

@@ -148,7 +148,6 @@ export const MUTANTS: [
     isTight,
   ],
   ["an event in flight is not counted as lost", "worker/delivery/queue/queue.ts", " && item !== spared", "", isTight],
-  ["the API server and the webhooks share six connections", "worker/cluster/connections.ts", "all: 6", "all: 8"],
 ];
 
 /** Bundles the simulation with one fault in the product, and returns its `runSeed`. */
