@@ -9,7 +9,7 @@ import { advance, decide, type Observation, voided } from "./rules.ts";
 import type { Change, Checkpoint, Store, Version, Writer } from "./store.ts";
 
 /** Holds back the commits of one watch, so that changes can share one. */
-export interface Pacer {
+export interface GroupTimer {
   /** Calls `commit` now or soon, unless a call is already due. */
   schedule(commit: () => void): void;
   /** Drops the call that is due. */
@@ -32,7 +32,7 @@ export interface RecorderOptions<E extends Version> {
   /** For a watch. */
   watch?: { opened(): void; changed(): void };
   /** Without one, each chunk of a watch commits. */
-  pacer?: Pacer | undefined;
+  timer?: GroupTimer | undefined;
 }
 
 export interface Recorder extends Sink {
@@ -47,7 +47,7 @@ const GROUP_BYTES = 262_144;
 
 /** Collects what one response brings, puts it through the change rules and commits it in groups. */
 export function createRecorder<E extends Version>(options: RecorderOptions<E>): Recorder {
-  const { store, writer, clock, health, signal, onInvalid, repeats, watch, pacer } = options;
+  const { store, writer, clock, health, signal, onInvalid, repeats, watch, timer } = options;
   const sameContent = (entry: E): boolean => store.sameContent(entry);
   let steps: Step<E>[] = [];
   let bytes = 0;
@@ -73,7 +73,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
 
   function flush(): void {
     const group = steps;
-    pacer?.cancel();
+    timer?.cancel();
     steps = [];
     bytes = 0;
     if (group.length === 0 || signal.aborted || broken) return;
@@ -83,7 +83,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
       group.filter((step) => "entry" in step).map(({ entry }) => entry),
     );
     broken = false;
-    pacer?.committed(group.length);
+    timer?.committed(group.length);
     if (changed) watch?.changed();
   }
 
@@ -118,7 +118,7 @@ export function createRecorder<E extends Version>(options: RecorderOptions<E>): 
         flush();
         return store.yield?.();
       }
-      if (pacer) pacer.schedule(flush);
+      if (timer) timer.schedule(flush);
       else if (watch) flush();
       return;
     },

@@ -12,7 +12,7 @@ import { cannot, hasReason, KubeError, toKubeError } from "../kube/errors.ts";
 import type { Source } from "../kube/source.ts";
 import { backoffMs } from "./backoff.ts";
 import { type Health, problemOf } from "./health.ts";
-import { createRecorder, type Pacer } from "./recorder.ts";
+import { createRecorder, type GroupTimer } from "./recorder.ts";
 import { createRepeatFilter } from "./repeats.ts";
 import { restoreCheck } from "./restore.ts";
 import { isRestored, voided } from "./rules.ts";
@@ -29,7 +29,7 @@ export interface ReflectorOptions<E extends Version> {
   /** How often to check the store against a full list. */
   relistMs: number;
   /** Called for each watch. Aborting `connection` fails the watch with that reason. */
-  pace?(connection: AbortController): Pacer;
+  group?(connection: AbortController): GroupTimer;
   /** Runs before each list, and before a watch resumes after a start or a failure. Throw to hold the stream. */
   guard?(): Promise<void>;
   onError(error: KubeError): void;
@@ -214,7 +214,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
       writer: store,
       onInvalid: (error) => listAt(damaged(error)),
       watch: { opened, changed: prove },
-      pacer: options.pace?.(connection),
+      timer: options.group?.(connection),
     });
 
     onConnect?.();

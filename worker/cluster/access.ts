@@ -36,7 +36,7 @@ export class Access {
   }
 
   /** Why the stored settings may not be used, if so. */
-  get hold(): KubeError | undefined {
+  get unusable(): KubeError | undefined {
     const { fault } = this.#record;
     const objection = !fault && objectionToServer(this.settings, this.#context.platform);
     if (objection) return new KubeError("Invalid", `the cluster's server ${objection}.`);
@@ -49,11 +49,11 @@ export class Access {
   client(watch = "", onStart?: () => void): KubeClient {
     const { platform } = this.#context;
     const { server, headers, binding } = this.settings;
-    const { hold } = this;
+    const { unusable } = this;
     const fetch = binding ? platform.binding(binding) : platform.fetch;
-    if (hold || !fetch) {
+    if (unusable || !fetch) {
       const unbound = `the Worker has no binding "${binding}" any more. Restore it, or change the setting.`;
-      const refuse = (): Promise<never> => Promise.reject(hold ?? new KubeError("Unreachable", unbound));
+      const refuse = (): Promise<never> => Promise.reject(unusable ?? new KubeError("Unreachable", unbound));
       return { json: refuse, stream: refuse };
     }
     return this.#connections.client(watch, fetch, (shared) => {

@@ -103,7 +103,7 @@ export class Cluster {
 
   get status(): ClusterStatus {
     const watches = this.watches.all().map(({ status }) => status);
-    const { tokenExpiresAt, renewalError, hold } = this.#access;
+    const { tokenExpiresAt, renewalError, unusable } = this.#access;
     const worst = watches.find(({ phase }) => phase === "retrying") ?? watches.find(({ phase }) => phase === "syncing");
     return {
       phase: worst?.phase ?? (watches.length > 0 ? "live" : "idle"),
@@ -112,7 +112,8 @@ export class Cluster {
       sequence: formatSequence(this.#log.head),
       tokenExpiresAt: tokenExpiresAt ? new Date(tokenExpiresAt).toISOString() : null,
       storage: { bytes: this.#db.sizeBytes, historyBytes: this.#retention.historyBytes, full: this.#db.full },
-      lastError: worst?.lastError ?? renewalError ?? (hold ? problemOf(hold, this.#platform.clock.now()) : null),
+      lastError:
+        worst?.lastError ?? renewalError ?? (unusable ? problemOf(unusable, this.#platform.clock.now()) : null),
       renewalError,
     };
   }
@@ -123,7 +124,7 @@ export class Cluster {
 
   configure(settings: ClusterSettings): void {
     const before = this.settings;
-    if (equal(before, settings) && !this.#access.hold) return;
+    if (equal(before, settings) && !this.#access.unusable) return;
     this.#apply(
       settings,
       routeOf(before) !== routeOf(settings) || (before.uid !== undefined && before.uid !== settings.uid),

@@ -30,9 +30,9 @@ export class Host {
     return this.#cluster !== undefined || this.#fault !== undefined;
   }
 
-  /** Throws if there is one that cannot be opened. The cause may have passed, so that is tried again. */
+  /** Throws if there is one that cannot be opened. */
   get cluster(): Cluster | undefined {
-    if (this.#fault) this.#open(() => Cluster.open(this.#platform));
+    this.#retry();
     if (!this.#fault) return this.#cluster;
     throw new Refusal(
       "unavailable",
@@ -56,6 +56,7 @@ export class Host {
   };
 
   async put(name: string, body: unknown): Promise<void> {
+    this.#retry();
     const settings = this.check.cluster(name, body);
     if (this.#cluster) return this.#cluster.configure(settings);
     // The name first: a cluster that the directory lacked would have no watchdog.
@@ -75,6 +76,11 @@ export class Host {
     const turn = this.#changing.then(work);
     this.#changing = turn.catch(() => {});
     return turn;
+  }
+
+  /** The cause of a fault may have passed. */
+  #retry(): void {
+    if (this.#fault) this.#open(() => Cluster.open(this.#platform));
   }
 
   #open(open: () => Cluster | undefined): void {

@@ -41,7 +41,8 @@ export function checkWebhook(body: unknown, stored: WebhookSettings | undefined,
     if (equal({ ...(stored.headers && { headers: stored.headers }), ...body }, paused)) return paused;
   }
   // A secret stays even when the origin changes: it is never sent, only signed with.
-  const filled = stored && isRecord(body) ? { url: stored.url, secret: stored.secret || null, ...body } : body;
+  const secret = signingSecret.safeParse(stored?.secret).data ?? null;
+  const filled = stored && isRecord(body) ? { url: stored.url, secret, ...body } : body;
   const given = parseSettings(webhookSettings, filled);
   const objection = given.url !== stored?.url && objectionTo(given.url, platform);
   if (objection) throw Refusal.ofField("url", objection);

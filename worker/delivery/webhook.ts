@@ -7,17 +7,12 @@ import {
   type Explanation,
   type Failure,
   failureOf,
-  objectionTo,
   originOf,
   type TestResult,
   type WebhookStatus,
 } from "../settings/index.ts";
+import { type Channel, channelOf } from "./channel.ts";
 import type { Destination, Outcome, Payload } from "./destination/destination.ts";
-import { http } from "./destination/http.ts";
-import { signer } from "./destination/signing.ts";
-import { cloudEvents } from "./format/cloud-events.ts";
-import type { Format } from "./format/format.ts";
-import { slack } from "./format/slack.ts";
 import { type ClearedCounts, type DeadLetterPage, Outbox } from "./queue/outbox.ts";
 import { payloadOf } from "./queue/sender.ts";
 import type { QueueContext } from "./queue/state.ts";
@@ -34,9 +29,6 @@ export interface WebhookContext extends QueueContext {
   wake(): void;
 }
 
-/** What follows from the stored settings: a way to send, or the reason why there is none. */
-type Route = { hold?: undefined; format: Format; destination: Destination } | { hold: Failure };
-
 /** Acknowledgements are saved at most this often, since a request cannot leave while a write is being made durable. */
 const SAVE_MS = 250;
 const RECOVER_MS = 5000;
@@ -45,7 +37,7 @@ const RECOVER_MS = 5000;
 export class Webhook {
   readonly #context: WebhookContext;
   readonly #record: Stored<WebhookRecord>;
-  readonly #route: Mirror<Route>;
+  readonly #channel: Mirror<Channel>;
   readonly #outbox: Mirror<Outbox>;
   #requests = new AbortController();
   #fault: { failure: Failure; until: number } | undefined;
@@ -60,7 +52,7 @@ export class Webhook {
     this.#context = context;
     this.name = name;
     this.#record = webhookRecord(context.db, name);
-    this.#route = new Mirror(context.db, () => this.#findRoute());
+    this.#channel = new Mirror(context.db, () => channelOf(this.record, this.#record.fault, context));
     this.#outbox = new Mirror(
       context.db,
       () => new Outbox(context, name, this.record.settings),
@@ -82,7 +74,7 @@ export class Webhook {
   }
 
   get isActive(): boolean {
-    return !this.record.settings.paused && !this.#route.value.hold && !this.#isFaulty && !this.outbox.isDisabled;
+    return !this.record.settings.paused && !this.#channel.value.unusable && !this.#isFaulty && !this.outbox.isDisabled;
   }
 
   get hasWork(): boolean {
@@ -98,21 +90,21 @@ export class Webhook {
     // What a status reports must not be undone by a crash.
     if (this.outbox.unsaved === "acknowledgements") this.#guard((outbox) => outbox.save());
     const { status } = this.outbox;
-    const { hold } = this.#route.value;
+    const { unusable } = this.#channel.value;
     const fault = this.#isFaulty ? this.#fault?.failure : undefined;
     const phase = fault && status.phase === "delivering" ? "retrying" : status.phase;
     return {
       ...status,
-      phase: paused ? "paused" : hold ? "disabled" : phase,
+      phase: paused ? "paused" : unusable ? "disabled" : phase,
       origin: originOf(url) ?? "",
-      lastError: hold ?? fault ?? status.lastError,
+      lastError: unusable ?? fault ?? status.lastError,
       missingWatches: watches.filter((watch) => !this.#context.watches.find(watch)),
     };
   }
 
   explain(subject: string): Explanation[] {
-    const { hold } = this.#route.value;
-    return this.outbox.explain(subject, hold && `The webhook is held, since ${hold.message}`);
+    const { unusable } = this.#channel.value;
+    return this.outbox.explain(subject, unusable && `The webhook is disabled, since ${unusable.message}`);
   }
 
   deadLetters({ limit, continue: token }: { limit: number; continue?: string | undefined }): DeadLetterPage {
@@ -140,15 +132,19 @@ export class Webhook {
   /** Sends one test event, even while paused or disabled. It is never retried. */
   async test(): Promise<TestResult> {
     const { events, platform } = this.#context;
-    const route = this.#route.value;
+    const channel = this.#channel.value;
     const startedAt = platform.clock.now();
     const event = events.test(this.name, bytesToHex(platform.randomBytes(8)), startedAt);
     const { id } = event.attributes;
-    const busy = { reason: "Busy", message: "the platform's request limit was reached. Try again." };
-    const write = (format: Format) =>
-      payloadOf(format, this.record.settings.batch, [id], [format.write(event, () => {})]);
-    const sent = route.hold ? undefined : await this.#send(route.destination, write(route.format));
-    const outcome: Outcome = sent ?? { ok: false, ...(route.hold ?? busy) };
+    let outcome: Outcome | undefined = channel.unusable && { ok: false, ...channel.unusable };
+    if (!channel.unusable) {
+      const parts = [channel.format.write(event, () => {})];
+      outcome = await this.#send(
+        channel.destination,
+        payloadOf(channel.format, this.record.settings.batch, [id], parts),
+      );
+    }
+    outcome ??= { ok: false, reason: "Busy", message: "the platform's request limit was reached. Try again." };
     const error = outcome.ok ? null : { reason: outcome.reason, message: outcome.message };
     return { id, durationMs: platform.clock.now() - startedAt, ok: outcome.ok, status: outcome.status ?? null, error };
   }
@@ -159,7 +155,7 @@ export class Webhook {
       this.#record.save(record);
       outbox.configure(record.settings);
     });
-    this.#route.drop();
+    this.#channel.drop();
   }
 
   delete(): void {
@@ -188,13 +184,14 @@ export class Webhook {
 
   /** Starts one request, if there is anything to send. */
   sendNext(): boolean {
-    const route = this.#route.value;
-    const request = !route.hold && this.isActive && this.#guard((outbox) => outbox.next(route.format));
-    if (route.hold || !request) return false;
+    const channel = this.#channel.value;
+    const batch = !channel.unusable && this.isActive && this.#guard((outbox) => outbox.next(channel.format));
+    if (channel.unusable || !batch) return false;
     const { signal } = this.#requests;
     const { url } = this.record.settings;
+    const { report } = this.#context.platform;
     this.inFlight++;
-    void this.#send(route.destination, request.payload).then((answer) => {
+    void this.#send(channel.destination, batch.payload).then((answer) => {
       this.inFlight--;
       this.#context.wake();
       if (signal.aborted) return;
@@ -202,9 +199,8 @@ export class Webhook {
       const outcome = answer?.ok || url === this.record.settings.url ? answer : undefined;
       const failure = outcome?.ok === false ? outcome : undefined;
       this.hangs = failure?.reason === "Timeout";
-      this.#guard((outbox) => outbox.settle(request, outcome));
-      if (failure)
-        this.#context.platform.report("warn", failure.message, { webhook: this.name, reason: failure.reason });
+      this.#guard((outbox) => outbox.settle(batch, outcome));
+      if (failure) report("warn", failure.message, { webhook: this.name, reason: failure.reason });
       if (!signal.aborted) this.#saveSoon();
     });
     return true;
@@ -220,22 +216,6 @@ export class Webhook {
 
   get #isFaulty(): boolean {
     return this.#fault !== undefined && this.#context.platform.clock.now() < this.#fault.until;
-  }
-
-  #findRoute(): Route {
-    const { platform, log, events } = this.#context;
-    const { settings, oldSecrets } = this.record;
-    const { fault } = this.#record;
-    const held = (reason: string, message: string): Route => ({
-      hold: failureOf(reason, message, platform.clock.now()),
-    });
-    if (fault)
-      return held("InvalidSettings", `the stored settings are not valid (${fault}). Correct them with PUT or PATCH.`);
-    const objection = objectionTo(settings.url, platform);
-    if (objection) return held("PrivateUrl", `its url ${objection}.`);
-    const sign = signer([{ secret: settings.secret, until: Infinity }, ...oldSecrets], platform);
-    const format = settings.format === "slack" ? slack(settings, log, events.cluster) : cloudEvents(settings, events);
-    return { format, destination: http(settings, sign, platform) };
   }
 
   #send(destination: Destination, payload: Payload): Promise<Outcome | undefined> {

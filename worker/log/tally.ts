@@ -18,7 +18,7 @@ const BLOCK_ROWS = 1000;
 export class Tally {
   readonly #db: Database;
   readonly #blocks: Mirror<Block[]>;
-  /** A webhook that is held asks for the same stretches again, and many webhooks ask for the last one. */
+  /** A paused webhook asks for the same stretches again, and many webhooks ask for the last one. */
   readonly #stretches = new LRUCache<string, Count[]>({ max: 256 });
 
   constructor(db: Database) {

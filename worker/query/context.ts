@@ -3,7 +3,7 @@ import type { Context, Events, Objects } from "../log/index.ts";
 import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 
 /** What queries know of a watch. */
-export interface Cache {
+export interface WatchInfo {
   record: { id: number; name: string; synced: boolean; since: number; settings: WatchSettings; resource?: Resource };
   objects: Objects;
   status: WatchStatus;
@@ -16,7 +16,7 @@ export type Freshness = Pick<WatchStatus, "phase" | "lastContactAt">;
 export interface QueryContext extends Omit<Context, "db"> {
   events: Events;
   /** `get` refuses a name that no watch has, and `byId` finds a deleted one too. */
-  watches: { all(): Cache[]; get(name: string): Cache; byId(id: number): Cache | undefined };
+  watches: { all(): WatchInfo[]; get(name: string): WatchInfo; byId(id: number): WatchInfo | undefined };
   /** Aborts when the cluster is deleted. */
   signal: AbortSignal;
 }

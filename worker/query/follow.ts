@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { sleep } from "../../src/kube/clock.ts";
+import { onAbort, sleep } from "../../src/kube/clock.ts";
 import { Deadline } from "../../src/kube/deadline.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { QueryContext } from "./context.ts";
@@ -32,9 +32,11 @@ export class Streams {
   constructor(context: QueryContext, events: EventReader) {
     this.#context = context;
     this.#events = events;
-    context.log.subscribe(() => {
+    const wake = (): void => {
       for (const { pause } of this.#open) pause.abort();
-    });
+    };
+    context.log.subscribe(wake);
+    onAbort(context.signal, wake);
   }
 
   /** Resolves once the stream has begun. With no starting point, it begins now. */

@@ -4,7 +4,7 @@ import { joinKey } from "../../src/kube/types.ts";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
 import { formatSequence, type Name } from "../log/index.ts";
-import type { Cache, Freshness, QueryContext } from "./context.ts";
+import type { Freshness, QueryContext, WatchInfo } from "./context.ts";
 
 export interface ObjectsRequest extends Selectors {
   namespace?: string | undefined;
@@ -62,7 +62,7 @@ export class ObjectReader {
   }
 
   /** A watch that can answer in full. */
-  #synced(name: string, namespace: string | undefined): Cache {
+  #synced(name: string, namespace: string | undefined): WatchInfo {
     const watch = this.#context.watches.get(name);
     if (watch.record.synced && !(namespace && watch.awaits(namespace))) return watch;
     const why = watch.status.lastError?.message ?? "Try again shortly.";

@@ -23,7 +23,7 @@ export class ListTurns {
   }
 
   /** The source, with a `list` that waits for its turn. */
-  pace(watch: number, source: Source): Source {
+  limit(watch: number, source: Source): Source {
     const { clock, isolate } = this.#platform;
     const list: Source["list"] = async (at, sink, signal) => {
       const turn = { watch };

@@ -11,8 +11,8 @@ import { compareVersions } from "../../src/kube/versions.ts";
 import { type Context, type Objects, type ObjectWriter, type OpenLog, Stored } from "../log/index.ts";
 import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
+import { createGroupTimer } from "./group-timer.ts";
 import type { ListTurns } from "./list-turns.ts";
-import { createPacer } from "./pacer.ts";
 import { redactText } from "./redact.ts";
 import { scopesOf } from "./scope.ts";
 import { parserFor, shaper } from "./shape.ts";
@@ -37,7 +37,7 @@ export class Watch {
   readonly #synced = new Barrier();
   #streams: { record: StreamRecord; store: StreamStore; health: Health }[] = [];
   #running = new AbortController();
-  #settled: Promise<void> | undefined;
+  #changed: Promise<void> | undefined;
   readonly activity: Activity;
   readonly objects: Objects;
 
@@ -130,7 +130,7 @@ export class Watch {
   start(): void {
     this.stop();
     this.#running = new AbortController();
-    this.#settled = undefined;
+    this.#changed = undefined;
     const { log, platform } = this.#context;
     const { id, settings, scrub, retiredAt } = this.record;
     const { fault } = this.#record;
@@ -153,7 +153,7 @@ export class Watch {
     if (fault) platform.report("warn", message, { watch: this.record.name, reason: "Invalid" });
     else if (!retiredAt) this.#reflect();
     // This needs no cluster, so it does not wait for one. A failure shows when the streams call it again.
-    if (!fault) this.settle().catch(() => {});
+    if (!fault) this.finishChange().catch(() => {});
   }
 
   stop(): void {
@@ -161,14 +161,14 @@ export class Watch {
   }
 
   /** Finishes the work that a change of settings has left. */
-  settle(): Promise<void> {
+  finishChange(): Promise<void> {
     const { signal } = this.#running;
-    this.#settled ??= this.#settle(signal).catch((error: unknown) => {
+    this.#changed ??= this.#finishChange(signal).catch((error: unknown) => {
       if (signal.aborted) return;
-      this.#settled = undefined;
+      this.#changed = undefined;
       throw error;
     });
-    return this.#settled;
+    return this.#changed;
   }
 
   retire(): void {
@@ -194,9 +194,9 @@ export class Watch {
     for (const { record, store, health } of this.#streams) {
       void reflect({
         ...{ store, health, clock, random, signal, relistMs: settings.relistSeconds * 1000 },
-        pace: (connection) => createPacer(clock, connection),
-        source: turns.pace(id, createApiSource({ ...record.scope, ...reading })),
-        guard: () => this.settle().then(() => access.verify()),
+        group: (connection) => createGroupTimer(clock, connection),
+        source: turns.limit(id, createApiSource({ ...record.scope, ...reading })),
+        guard: () => this.finishChange().then(() => access.verify()),
         onError: ({ reason, message }) => {
           this.saveContact(0);
           platform.report("warn", message, { watch: name, reason });
@@ -205,7 +205,7 @@ export class Watch {
     }
   }
 
-  async #settle(signal: AbortSignal): Promise<void> {
+  async #finishChange(signal: AbortSignal): Promise<void> {
     const { db, log } = this.#context;
     const writer = this.#writer;
     const { id, settings, synced, scrub, evict } = this.record;

@@ -99,7 +99,7 @@ export class Watches {
     });
     this.#add(watch);
     // Whoever turns redaction on can rely on it once the answer has come.
-    await Promise.all([watch, ...namesakes].map((each) => each.settle()));
+    await Promise.all([watch, ...namesakes].map((each) => each.finishChange()));
   }
 
   delete(name: string): void {

@@ -4,7 +4,7 @@ import type { Explanation } from "../../settings/index.ts";
 import { type Item, laneOf } from "./item.ts";
 import type { Note, NoteReason } from "./notes.ts";
 import { joinedAt } from "./progress.ts";
-import type { Source, State } from "./state.ts";
+import type { State, WatchInfo } from "./state.ts";
 import { follows, unread } from "./subscription.ts";
 
 /** For each watch. */
@@ -30,20 +30,17 @@ const NOTED: Record<NoteReason, Fate> = {
 };
 
 /** Says what became of the retained events of one object, and of its copy in each sync, oldest first. */
-export function explain(state: State, subject: string, hold: string | undefined): Explanation[] {
+export function explain(state: State, subject: string, stopped: string | undefined): Explanation[] {
   return state.context.watches
     .all()
     .filter(({ record }) => record.synced)
-    .flatMap((watch) => explainInWatch(state, watch, splitKey(subject), hold))
+    .flatMap((watch) => explainInWatch(state, watch, splitKey(subject), stopped))
     .sort((a, b) => (a.sequence < b.sequence ? -1 : 1));
 }
 
-function explainInWatch(
-  state: State,
-  { record, objects }: Source,
-  name: Name,
-  hold: string | undefined,
-): Explanation[] {
+/** `stopped` says why nothing can be sent at all, if so. */
+function explainInWatch(state: State, watch: WatchInfo, name: Name, stopped: string | undefined): Explanation[] {
+  const { record, objects } = watch;
   const { progress, settings } = state;
   const { log, events, notes: table } = state.context;
   const rows = Iterator.from(objects.history(name)).take(MOST_EVENTS).toArray();
@@ -84,12 +81,13 @@ function explainInWatch(
     const { seq } = marker ?? row;
     const [letter, item] = [dead, queued].map((items) => items.find((each) => each.seq === seq));
     if (letter) return { outcome: "dead", attempts: letter.attempts, detail: messageOf(letter) };
-    if (item) return { outcome: "waiting", attempts: item.attempts, detail: hold ?? whyWaiting(state, item, queued) };
+    if (item)
+      return { outcome: "waiting", attempts: item.attempts, detail: stopped ?? whyWaiting(state, item, queued) };
     if (!marker && (seq <= log.horizon || (row.type === "listed" && row.prev !== 0))) return undefined;
     if (joined === undefined) return leftOut("watches", `The webhook does not follow the watch ${record.name}.`);
     if ((!marker && row.type === "listed") || seq <= joined)
       return marker || settings.existing ? undefined : NOTED.existing;
-    if (isAhead(row, marker)) return { outcome: "waiting", detail: hold ?? whyWaiting(state, undefined, queued) };
+    if (isAhead(row, marker)) return { outcome: "waiting", detail: stopped ?? whyWaiting(state, undefined, queued) };
     if (seq <= Math.max(log.horizon, table.shedThrough)) return undefined;
     const [, reason = "passed", { error = "" } = {}] =
       notes.findLast(([first, , { through = first, row: of } = {}]) =>
@@ -105,13 +103,8 @@ function explainInWatch(
     const cause = !marker && isEvent(row) ? row.cause : "existing";
     return [{ id, sequence, watch: record.name, type, time, cause, resourceVersion: row.version, ...fate }];
   };
-  const copies = markers.flatMap((marker) =>
-    entry(
-      rows.find(({ seq }) => seq < marker.seq),
-      marker,
-    ),
-  );
-  return [...rows.flatMap((row) => entry(row)), ...copies];
+  const versionAt = (marker: Row): Row | undefined => rows.find(({ seq }) => seq < marker.seq);
+  return [...rows.flatMap((row) => entry(row)), ...markers.flatMap((marker) => entry(versionAt(marker), marker))];
 }
 
 function messageOf({ error }: Item): string {

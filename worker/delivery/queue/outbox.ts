@@ -1,23 +1,17 @@
 import { z } from "zod";
 import { decodeToken, encodeToken } from "../../base/continue-token.ts";
 import { formatSequence } from "../../log/index.ts";
-import {
-  type DeadLetterSummary,
-  type Explanation,
-  failureOf,
-  type WebhookSettings,
-  type WebhookStatus,
-} from "../../settings/index.ts";
+import type { DeadLetterSummary, Explanation, WebhookSettings, WebhookStatus } from "../../settings/index.ts";
 import type { Outcome } from "../destination/destination.ts";
 import type { Format } from "../format/format.ts";
 import { explain } from "./explain.ts";
 import { Intake } from "./intake.ts";
-import { laneOf } from "./item.ts";
+import { overflow } from "./overflow.ts";
 import { recovered } from "./pace.ts";
 import { joinedAt, lastErrorOf } from "./progress.ts";
-import { eventOf, type Request, Sender } from "./sender.ts";
+import { type Batch, eventOf, Sender } from "./sender.ts";
 import { type QueueContext, State } from "./state.ts";
-import { follows, unread } from "./subscription.ts";
+import { unread } from "./subscription.ts";
 import { Syncs } from "./syncs.ts";
 
 export type ClearedCounts = Record<"queued" | "overtaken" | "discarded", number>;
@@ -33,7 +27,7 @@ export class Outbox {
   readonly #state: State;
   readonly #syncs: Syncs;
   readonly #sender: Sender;
-  /** Made when first needed, since the expressions of a webhook that is held may not compile. */
+  /** Made when first needed, since the expressions of stored settings may no longer compile. */
   #intake: Intake | undefined;
 
   constructor(context: QueueContext, name: string, settings: WebhookSettings) {
@@ -106,8 +100,8 @@ export class Outbox {
     return joinedAt(this.#state.progress, watch) !== undefined;
   }
 
-  explain(subject: string, hold: string | undefined): Explanation[] {
-    return explain(this.#state, subject, hold);
+  explain(subject: string, stopped: string | undefined): Explanation[] {
+    return explain(this.#state, subject, stopped);
   }
 
   deadLetters(limit: number, token: string | undefined): DeadLetterPage {
@@ -132,12 +126,12 @@ export class Outbox {
     return this.#intake.read();
   }
 
-  next(format: Format): Request | undefined {
+  next(format: Format): Batch | undefined {
     return this.#intake?.isCatchingUp ? undefined : this.#sender.next(format);
   }
 
-  settle(request: Request, outcome: Outcome | undefined): void {
-    this.#sender.settle(request, outcome);
+  settle(batch: Batch, outcome: Outcome | undefined): void {
+    this.#sender.settle(batch, outcome);
   }
 
   /** Each of the verbs below is to be followed by this, in the same transaction. */
@@ -212,43 +206,9 @@ export class Outbox {
     this.#syncs.abandon(({ watch }) => watch === id);
   }
 
-  /**
-   * Gives up the events that are due at or before `horizon`, because history is over its budget, and with `shed` the
-   * dead letters too. Returns how many. One that is in flight is left to its answer.
-   */
   overflow(horizon: number, shed: boolean): number {
-    const state = this.#state;
-    const { progress, queue, parked, dead, settings } = state;
-    const { log, platform } = state.context;
-    const { events, marked } = unread(state, horizon);
-    const needsRows = this.cursor < horizon && dead.count + progress.syncs.length > 0;
-    const skipped = needsRows ? log.between(this.cursor, horizon).filter(({ type }) => type !== "sync") : [];
-    for (const row of skipped) {
-      // It will never be queued, and yet it is later than any dead letter of its lane.
-      const watch = follows(state, row, row.seq);
-      if (watch !== undefined) dead.overtake(laneOf(watch, row));
-    }
-    progress.cursor = Math.max(this.cursor, horizon);
-    this.#sender.dissolveHalves();
-    let lost = events + queue.dropThrough(horizon, true) + (shed ? dead.dropThrough(horizon) : 0);
-
-    // A sync outlasts its marker, for as long as it misses no change.
-    const missesRows = skipped.some((row) => progress.syncs.some(({ watch }) => watch === row.watch));
-    const isCut = lost > 0 || missesRows || (shed && parked.count > 0);
-    const ofSyncs = isCut ? queue.dropThrough(horizon, false) : 0;
-    const abandoned = isCut && this.#syncs.abandon(({ marker }) => marker <= horizon);
-    const needsRepair = abandoned || ofSyncs > 0 || marked.length > 0 || (lost > 0 && settings.existing);
-    // One resync that is still ahead makes up for any number of losses before it.
-    if (needsRepair && progress.repairedAt <= horizon) {
-      const markers = this.#syncs.request(settings.watches).watches.length;
-      progress.repairedAt = log.head - markers + 1;
-    }
-    lost += ofSyncs;
-    if (lost === 0) return 0;
-    progress.counts.lost += lost;
-    const remedy = settings.existing ? "A resync follows." : "Ask for a resync to catch up.";
-    const message = `${progress.counts.lost} events were lost, because history went over historyBytes. ${remedy}`;
-    progress.overflow = failureOf("Overflow", message, platform.clock.now());
-    return lost;
+    // Their items count as taken, which would keep them from being given up.
+    if (shed) this.#sender.dissolveHalves();
+    return overflow(this.#state, this.#syncs, horizon, shed);
   }
 }

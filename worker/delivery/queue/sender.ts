@@ -9,8 +9,8 @@ import { type Attempt, afterFailure, inOutage, notBefore, recovered } from "./pa
 import type { State } from "./state.ts";
 import type { Syncs } from "./syncs.ts";
 
-/** One request, and the items in it. */
-export interface Request {
+/** The items of one request. */
+export interface Batch {
   items: Item[];
   payload: Payload;
   attempt: Attempt;
@@ -43,7 +43,7 @@ export function payloadOf(format: Format, batch: number, ids: string[], parts: s
 export class Sender {
   readonly #state: State;
   readonly #syncs: Syncs;
-  readonly #inFlight = new Set<Request>();
+  readonly #inFlight = new Set<Batch>();
   /** Halves of failed batches. Their items stay taken until they go again. */
   #halves: Item[][] = [];
   #retryFirst = false;
@@ -61,7 +61,7 @@ export class Sender {
     return Math.min(...times.filter((time) => time > now));
   }
 
-  next(format: Format): Request | undefined {
+  next(format: Format): Batch | undefined {
     const { progress, context } = this.#state;
     const probe = inOutage(progress.pace);
     let [bytes, retries] = [0, 0];
@@ -74,20 +74,20 @@ export class Sender {
     for (const attempt of this.#retryFirst ? (["retry", "fresh"] as const) : (["fresh", "retry"] as const)) {
       if (this.#now < notBefore(progress.pace, attempt)) continue;
       if (attempt === "retry" && retries >= MOST_RETRIES_IN_FLIGHT) continue;
-      const request = this.#pack(attempt, probe, format);
-      if (request) return request;
+      const batch = this.#pack(attempt, probe, format);
+      if (batch) return batch;
     }
     return undefined;
   }
 
   /** With no outcome, the request does not count as an attempt. */
-  settle(request: Request, outcome: Outcome | undefined): void {
+  settle(batch: Batch, outcome: Outcome | undefined): void {
     const state = this.#state;
-    this.#inFlight.delete(request);
+    this.#inFlight.delete(batch);
     const work = (): void => {
-      if (!outcome) this.#release(request.items);
-      else if (outcome.ok) this.#acknowledged(request);
-      else this.#failed(request, outcome);
+      if (!outcome) this.#release(batch.items);
+      else if (outcome.ok) this.#acknowledged(batch);
+      else this.#failed(batch, outcome);
       this.#syncs.complete();
     };
     if (outcome) state.progress.counts.attempts++;
@@ -110,7 +110,7 @@ export class Sender {
     for (const item of items) this.#state.queue.release(item);
   }
 
-  #pack(attempt: Attempt, probe: boolean, format: Format): Request | undefined {
+  #pack(attempt: Attempt, probe: boolean, format: Format): Batch | undefined {
     const state = this.#state;
     const { queue, settings } = state;
     const [ids, parts]: [string[], string[]] = [[], []];
@@ -136,9 +136,9 @@ export class Sender {
     if (items.length === 0) return half || lost.size > 0 ? this.#pack(attempt, probe, format) : undefined;
 
     this.#recordBeforeSending(items);
-    const request = { items, payload: payloadOf(format, settings.batch, ids, parts), attempt, probe };
-    this.#inFlight.add(request);
-    return request;
+    const batch = { items, payload: payloadOf(format, settings.batch, ids, parts), attempt, probe };
+    this.#inFlight.add(batch);
+    return batch;
   }
 
   /**
@@ -155,7 +155,7 @@ export class Sender {
     });
   }
 
-  #acknowledged({ items }: Request): void {
+  #acknowledged({ items }: Batch): void {
     const { queue, progress, parked, dead, unrecorded } = this.#state;
     if (inOutage(progress.pace)) parked.hurry(this.#now);
     if (progress.pace.failing) progress.pace = recovered(progress.pace);
@@ -167,10 +167,7 @@ export class Sender {
     if (parked.count === 0 && dead.count === 0) progress.lastError = null;
   }
 
-  #failed(
-    { items, attempt, probe }: Request,
-    { status, retryAfterMs, reason, message }: Outcome & { ok: false },
-  ): void {
+  #failed({ items, attempt, probe }: Batch, { status, retryAfterMs, reason, message }: Outcome & { ok: false }): void {
     const { queue, progress, settings } = this.#state;
     const now = this.#now;
     progress.counts.failures++;

@@ -9,7 +9,7 @@ import { type Progress, progress } from "./progress.ts";
 import { Queue } from "./queue.ts";
 
 /** What delivery knows of a watch. */
-export interface Source {
+export interface WatchInfo {
   record: { id: number; name: string; synced: boolean; settings: WatchSettings; resource?: { kind: string } };
   objects: Objects;
 }
@@ -18,7 +18,7 @@ export interface QueueContext extends Context {
   events: Events;
   tally: Tally;
   /** `byId` finds a deleted one too. */
-  watches: { all(): Source[]; find(name: string): Source | undefined; byId(id: number): Source | undefined };
+  watches: { all(): WatchInfo[]; find(name: string): WatchInfo | undefined; byId(id: number): WatchInfo | undefined };
   historyBytes(): number;
   notes: Notes;
   once: Once;

@@ -45,17 +45,9 @@ export class Syncs {
   /** Appends a marker for each of these watches that is synced. One that is not will append its own. */
   request(names: string[]): { syncId: string; watches: string[] } {
     const { log, watches } = this.#state.context;
-    const synced = [...new Set(names)]
-      .flatMap((name) => watches.find(name)?.record ?? [])
-      .filter(({ synced }) => synced);
-    const syncId =
-      synced.length > 0
-        ? log.mark(
-            synced.map(({ id }) => id),
-            this.#state.name,
-          )
-        : "";
-    return { syncId, watches: synced.map(({ name }) => name) };
+    const synced = [...new Set(names)].flatMap((name) => watches.find(name)?.record ?? []).filter((w) => w.synced);
+    const ids = synced.map(({ id }) => id);
+    return { syncId: ids.length > 0 ? log.mark(ids, this.#state.name) : "", watches: synced.map(({ name }) => name) };
   }
 
   /** A marker takes the place of any earlier sync of its watch. */
@@ -97,12 +89,7 @@ export class Syncs {
   complete(): void {
     const { queue, parked, dead, progress } = this.#state;
     for (const sync of progress.syncs) {
-      const known = this.#blockers.get(sync);
-      if (
-        sync.after ||
-        (known && known.seq <= sync.marker && (queue.has(known) || (known.seq === sync.marker && dead.has(known))))
-      )
-        continue;
+      if (sync.after || this.#isStillBlocked(sync)) continue;
       const { marker } = sync;
       const watch = this.nameOf(sync) ?? "";
       const blocker =
@@ -130,6 +117,15 @@ export class Syncs {
 
   nameOf({ watch }: Sync): string | undefined {
     return this.#state.context.watches.byId(watch)?.record.name;
+  }
+
+  #isStillBlocked(sync: Sync): boolean {
+    const { queue, dead } = this.#state;
+    const item = this.#blockers.get(sync);
+    // A merge may have moved it past the marker. Of dead letters, only the sync's own are waited for.
+    return (
+      item !== undefined && item.seq <= sync.marker && (queue.has(item) || (item.seq === sync.marker && dead.has(item)))
+    );
   }
 
   #send(sync: Sync, row: Row | undefined, offer: Offer): void {

@@ -4,7 +4,7 @@ import { type FieldTerm, parseFieldSelector, parseLabelSelector, type Selectors 
 import { apiVersionOf, type Resource } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { WatchSettings } from "../../settings/index.ts";
-import type { Cache } from "../context.ts";
+import type { WatchInfo } from "../context.ts";
 import { impliesField, impliesLabel } from "./implication.ts";
 
 export interface Request extends Selectors {
@@ -19,11 +19,11 @@ export interface Request extends Selectors {
 export interface Watched {
   resource: Resource;
   /** Those in touch with the cluster come first. */
-  watches: Cache[];
+  watches: WatchInfo[];
 }
 
 /** The watches of one resource. Having none is not `missing`, which a client would read as "no such object". */
-export function watchesOf(all: Cache[], { apiVersion, plural, namespace, name }: Request): Watched {
+export function watchesOf(all: WatchInfo[], { apiVersion, plural, namespace, name }: Request): Watched {
   const watches = all.filter(
     ({ record: { resource } }) => resource?.plural === plural && apiVersionOf(resource) === apiVersion,
   );
@@ -36,7 +36,7 @@ export function watchesOf(all: Cache[], { apiVersion, plural, namespace, name }:
       `${plural} are ${namespace ? "cluster-scoped. Leave out" : "namespaced. Give"} the namespace.`,
     );
   }
-  const rank = (watch: Cache): number => Number(watch.status.phase === "retrying");
+  const rank = (watch: WatchInfo): number => Number(watch.status.phase === "retrying");
   return { resource, watches: watches.sort((a, b) => rank(a) - rank(b)) };
 }
 
@@ -77,18 +77,18 @@ function missingObjects(settings: WatchSettings, request: Request): string | und
   return `has only the objects with ${fieldSelector}`;
 }
 
-function shortfall({ record: { settings } }: Cache, request: Request): string | undefined {
+function shortfall({ record: { settings } }: WatchInfo, request: Request): string | undefined {
   return missingContent(settings, request) ?? missingObjects(settings, request);
 }
 
-export function coversInFull(watch: Cache, request: Request): boolean {
+export function coversInFull(watch: WatchInfo, request: Request): boolean {
   return watch.covers(request.namespace) && !shortfall(watch, request);
 }
 
 /** The watch that answers. One with selectors may give an object that it has, but cannot say that one does not exist. */
-export function chooseWatch({ resource, watches }: Watched, request: Request): Cache {
+export function chooseWatch({ resource, watches }: Watched, request: Request): WatchInfo {
   const { namespace, name } = request;
-  const holds = (watch: Cache): boolean =>
+  const holds = (watch: WatchInfo): boolean =>
     name !== undefined &&
     watch.covers(namespace) &&
     !missingContent(watch.record.settings, request) &&

@@ -1,4 +1,4 @@
-import type { Pacer } from "../../src/informer/recorder.ts";
+import type { GroupTimer } from "../../src/informer/recorder.ts";
 import type { Clock } from "../../src/kube/clock.ts";
 
 /** The longest that a change waits for others to commit with. */
@@ -6,7 +6,7 @@ const GROUP_MS = 50;
 const LEAST_GAP_MS = 4;
 
 /** Makes the changes of one busy watch commit in groups. A commit that fails on the timer aborts `connection`. */
-export function createPacer(clock: Clock, connection: AbortController): Pacer {
+export function createGroupTimer(clock: Clock, connection: AbortController): GroupTimer {
   let nextCommitAt = 0;
   let cancelTimer: (() => void) | undefined;
   return {

@@ -1,0 +1,43 @@
+import { failureOf } from "../../settings/index.ts";
+import { laneOf } from "./item.ts";
+import type { State } from "./state.ts";
+import { follows, unread } from "./subscription.ts";
+import type { Syncs } from "./syncs.ts";
+
+/**
+ * Gives up the events that are due at or before `horizon`, because history is over its budget, and with `shed` the
+ * dead letters too. Returns how many. One that is in flight is left to its answer.
+ */
+export function overflow(state: State, syncs: Syncs, horizon: number, shed: boolean): number {
+  const { progress, queue, parked, dead, settings } = state;
+  const { log, platform } = state.context;
+  const { events, marked } = unread(state, horizon);
+  const needsRows = progress.cursor < horizon && dead.count + progress.syncs.length > 0;
+  const skipped = needsRows ? log.between(progress.cursor, horizon).filter(({ type }) => type !== "sync") : [];
+  for (const row of skipped) {
+    // It will never be queued, and yet it is later than any dead letter of its lane.
+    const watch = follows(state, row, row.seq);
+    if (watch !== undefined) dead.overtake(laneOf(watch, row));
+  }
+  progress.cursor = Math.max(progress.cursor, horizon);
+  let lost = events + queue.dropThrough(horizon, true) + (shed ? dead.dropThrough(horizon) : 0);
+
+  // A sync outlasts its marker, for as long as it misses no change.
+  const missesRows = skipped.some((row) => progress.syncs.some(({ watch }) => watch === row.watch));
+  const isCut = lost > 0 || missesRows || (shed && parked.count > 0);
+  const ofSyncs = isCut ? queue.dropThrough(horizon, false) : 0;
+  const abandoned = isCut && syncs.abandon(({ marker }) => marker <= horizon);
+  const needsRepair = abandoned || ofSyncs > 0 || marked.length > 0 || (lost > 0 && settings.existing);
+  // One resync that is still ahead makes up for any number of losses before it.
+  if (needsRepair && progress.repairedAt <= horizon) {
+    const markers = syncs.request(settings.watches).watches.length;
+    progress.repairedAt = log.head - markers + 1;
+  }
+  lost += ofSyncs;
+  if (lost === 0) return 0;
+  progress.counts.lost += lost;
+  const remedy = settings.existing ? "A resync follows." : "Ask for a resync to catch up.";
+  const message = `${progress.counts.lost} events were lost, because history went over historyBytes. ${remedy}`;
+  progress.overflow = failureOf("Overflow", message, platform.clock.now());
+  return lost;
+}
