@@ -84,10 +84,12 @@ describeReal("selectors, compared with kube-apiserver", () => {
   async function compare(path, parameter, selectors) {
     const differences = [];
     const outcomes = new Set();
+    // The server records Events of its own in this namespace.
+    const made = new Set(names(objects[path]));
     for (const selector of new Set(await selectors)) {
       const query = { [parameter]: selector };
       const { code, body } = await api.call("GET", `${path}?${new URLSearchParams(query)}`);
-      const server = code === 200 ? names(body.items) : code;
+      const server = code === 200 ? names(body.items).filter((name) => made.has(name)) : code;
       const local = ours(path, query);
       outcomes.add(`${server}`);
       if (`${server}` !== `${local}`) differences.push(JSON.stringify({ selector, server, local }));
