@@ -151,7 +151,10 @@ export class Machine {
         if (++this.#subrequests > this.subrequestLimit) throw new Error("Too many subrequests.");
         const connection = new AbortController();
         connections.add(connection);
-        init.signal?.addEventListener("abort", () => connection.abort(init.signal?.reason));
+        // Node holds a signal from `AbortSignal.any` for as long as it has a listener, and this one leads to the machine.
+        init.signal?.addEventListener("abort", () => connection.abort(init.signal?.reason), {
+          signal: connection.signal,
+        });
         connection.signal.addEventListener("abort", () => waiting.delete(connection));
         if (waiting.add(connection).size > 6) this.errors.push("more than six requests wait for their headers");
         const response = await this.#fetch(url, { ...init, signal: connection.signal }).finally(() =>
