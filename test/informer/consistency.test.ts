@@ -127,6 +127,21 @@ describe("changes that the watch missed", () => {
     expect([take(), informer.status.rewinds]).toEqual([["added next"], 1]);
   });
 
+  it("notices a restore that only a refused exact list reveals", async () => {
+    const { server, clock, running } = setStage();
+    const backup = server.snapshot();
+    server.create(pod("late"));
+    const { events } = await running({ relistSeconds: 60 });
+    const restoresFirst = ({ query }) => {
+      if (query.resourceVersionMatch !== "Exact") return false;
+      server.restore(backup);
+      return true;
+    };
+    server.fail(restoresFirst, { type: "status", status: 410 });
+    await clock.advance(2 * MINUTE);
+    expect(events).toMatchObject([{ type: "deleted", key: "default/late", cause: "rewind" }]);
+  });
+
   it.each([
     [
       { verb: "list", page: 2 },

@@ -139,6 +139,18 @@ describe.each(["not json", "null", '{"type":"ADDED","object":{"metadata":{}}}'])
     await outage(() => ["a", "b"].map((name) => server.patch("pods", name, { spec: { n: 1 } })));
     expect([take(), errors.at(-1).reason]).toEqual([["updated b", "updated a"], "InvalidObject"]);
   });
+
+  it("does not bring back an object that it hid, and that went after the list", async () => {
+    const { server, running, outage } = setStage();
+    server.create(pod("a"));
+    const { take } = await running();
+    server.fail(isList, { type: "garbage", text, replace: true });
+    const goesWhenAskedFor = ({ query }) =>
+      query.fieldSelector === "metadata.name=a" && server.delete(server.patch("pods", "a", { spec: { n: 1 } }));
+    server.fail(goesWhenAskedFor, { type: "delay", ms: 1 });
+    await outage();
+    expect(take()).toEqual(["deleted a"]);
+  });
 });
 
 describe("ways to list", () => {

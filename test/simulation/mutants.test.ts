@@ -12,8 +12,8 @@ afterAll(() => rm(folder, { recursive: true }));
 it.for(MUTANTS)("notices when it no longer holds that %s", { timeout: 300_000 }, async (mutant) => {
   const runSeed = await withMutant(mutant, folder);
   let violations: string[] = [];
-  const [, , , , needs = () => true] = mutant;
-  for (let seed = 1; seed <= MOST_SEEDS && violations.length === 0; seed++) {
+  const [, , , , { from = 1, needs = () => true } = {}] = mutant;
+  for (let seed = from; seed < from + MOST_SEEDS && violations.length === 0; seed++) {
     if (needs(plan(dice(seed)))) ({ violations } = await runSeed(seed));
   }
   expect(violations).not.toEqual([]);

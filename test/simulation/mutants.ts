@@ -7,19 +7,20 @@ import type { runSeed } from "./run.ts";
 
 const RULES = "src/informer/rules.ts";
 const REFLECTOR = "src/informer/reflector.ts";
+const OUTBOX = "worker/delivery/queue/outbox.ts";
 const SENDER = "worker/delivery/queue/sender.ts";
 const SYNCS = "worker/delivery/queue/syncs.ts";
 const EVENTS = "worker/query/events.ts";
 
 const isTight = (plan: Plan) => plan.history.historyBytes < 2 ** 20;
 
-/** `needs` passes over the seeds that cannot meet the fault. */
+/** The search begins at `from`, a seed that has caught a rare fault. It passes over those that lack what it `needs`. */
 export const MUTANTS: [
   rule: string,
   file: string,
   right: string | RegExp,
   wrong: string,
-  needs?: (plan: Plan) => unknown,
+  search?: { from?: number; needs?: (plan: Plan) => unknown },
 ][] = [
   [
     "an event at or before the checkpoint is a replay",
@@ -32,16 +33,22 @@ export const MUTANTS: [
     RULES,
     "|| age <= 0) return []",
     ") return []",
-    (plan) => plan.server.emptyListVersion && plan.weights.stale,
+    { needs: (plan) => plan.server.emptyListVersion && plan.weights.stale },
   ],
   ["the checkpoint never moves back", RULES, "if (age < 0) return checkpoint;", ""],
-  ["a deletion needs the stored UID", RULES, "isReplaced(stored, entry) ||", "", (plan) => plan.weights.stale],
+  [
+    "a deletion needs the stored UID",
+    RULES,
+    "isReplaced(stored, entry) ||",
+    "",
+    { needs: (plan) => plan.weights.stale },
+  ],
   ["a deletion older than the stored version is a replay", RULES, "|| age < 0) return [];", ") return [];"],
-  ["a deletion's version is not yet the checkpoint", RULES, 'if (type !== "DELETED") return', "return"],
+  ["a deletion's version is not yet the checkpoint", RULES, 'if (type !== "DELETED") return', "return", { from: 401 }],
   ["a new UID is a deletion and an addition", RULES, "if (isReplaced(stored, entry))", "if (false)"],
   ["a new version with the same content is no event", RULES, "if (!known.sameContent(entry))", "if (true)"],
   ["a list's version is compared by equality", RULES, "age === 0 && !isReplaced", "!isReplaced"],
-  ["after a restore, content is compared too", RULES, " && !checkpoint.rewound;", ";"],
+  ["after a restore, content is compared too", RULES, " && !checkpoint.rewound;", ";", { from: 452 }],
   ["what goes back says rewind", RULES, 'checkpoint.rewound || age < 0 ? "rewind" : "relist"', '"relist"'],
   [
     "a server behind the checkpoint was restored",
@@ -54,14 +61,14 @@ export const MUTANTS: [
     RULES,
     '(!resourceVersion && type !== "BOOKMARK")',
     "false",
-    (plan) => plan.server.emptyListVersion && plan.weights.slowConnect,
+    { from: 2197, needs: (plan) => plan.server.emptyListVersion && plan.weights.slowConnect },
   ],
   [
     "part of a relist voids the checkpoint",
     RULES,
     "mustList: true, latest",
     "latest",
-    (plan) => plan.weights.interruptRelist,
+    { from: 3419, needs: (plan) => plan.weights.interruptRelist },
   ],
   ["versions are numbers", "src/kube/versions.ts", "a.length - b.length || ", ""],
   [
@@ -70,14 +77,14 @@ export const MUTANTS: [
     "for (const key of gone) deleted",
     "for (const key of []) deleted",
   ],
-  ["a damaged list proves no deletion", REFLECTOR, "outcome.partial || repairAt", "outcome.partial"],
+  ["a damaged list proves no deletion", REFLECTOR, "outcome.partial || repairAt", "outcome.partial", { from: 299 }],
   ["a periodic relist is exact", REFLECTOR, /await guard\?\.\(\);\s+return \(\) => list\(latest\)/, "return list"],
   [
     "an unreadable line leads to a relist",
     "src/kube/decoder.ts",
     '(type !== "BOOKMARK") invalid(text)',
     '(type !== "BOOKMARK") return',
-    (plan) => plan.weights.garbage,
+    { from: 799, needs: (plan) => plan.weights.garbage },
   ],
   [
     "a first list gives no events",
@@ -93,50 +100,63 @@ export const MUTANTS: [
   ],
   ["a relist writes the waiting keys", "worker/log/listing.ts", "keyWriter.flush(watch)", "{}"],
   ["an acknowledgement is saved before its key's next event leaves", SENDER, "unrecorded.has(lane)", "false"],
-  ["an update that was attempted is not merged", "worker/delivery/queue/intake.ts", "last.attempted || ", ""],
-  ["an overtaken dead letter is not sent again", "worker/delivery/queue/outbox.ts", "letter.overtaken ?", "false ?"],
-  ["trimming spares what a webhook still needs", "worker/cluster/retention.ts", "row.seq <= needed && ", ""],
+  [
+    "an update that was attempted is not merged",
+    "worker/delivery/queue/intake.ts",
+    "last.attempted || ",
+    "",
+    { from: 186 },
+  ],
+  ["an overtaken dead letter is not sent again", OUTBOX, "letter.overtaken ?", "false ?"],
+  ["a merged update keeps its old object", OUTBOX, "[seq, row, old]", "[seq, row]", { from: 957, needs: isTight }],
+  [
+    "trimming spares what a webhook still needs",
+    "worker/cluster/retention.ts",
+    "row.seq <= needed && ",
+    "",
+    { from: 342 },
+  ],
   [
     "a start moves the head up to the clock",
     "worker/log/log.ts",
     "if (now > head.seq)",
     "if (false)",
-    (plan) => plan.weights.restoreWatchpost,
+    { needs: (plan) => plan.weights.restoreWatchpost },
   ],
   [
     "a position from a lost future is refused",
     EVENTS,
     " || !log.hasPassed(position.seq)",
     "",
-    (plan) => plan.weights.restoreWatchpost,
+    { needs: (plan) => plan.weights.restoreWatchpost },
   ],
   [
     "a position from before a watch was made again is refused",
     EVENTS,
     "Math.max(seq, knows) < this.#remadeAt(watches)",
     "false",
-    (plan) => plan.weights.remakeWatch,
+    { needs: (plan) => plan.weights.remakeWatch },
   ],
   [
     "a reader of events gets what a wider watch took in",
     EVENTS,
     'type === "gained" || ',
     "",
-    (plan) => plan.weights.rescope,
+    { needs: (plan) => plan.weights.rescope },
   ],
   [
     "polling ends when a watch is served again",
     REFLECTOR,
     "return justListed ? poll : list;",
     "watchable = false; source.connect = async () => false; return list;",
-    (plan) => plan.weights.refuseWatch,
+    { needs: (plan) => plan.weights.refuseWatch },
   ],
   [
     "a gateway's Retry-After is not obeyed",
     "src/kube/errors.ts",
     "isStatus || !isGatewayStatus(code)",
     "true",
-    (plan) => plan.weights.watchFault,
+    { from: 545, needs: (plan) => plan.weights.watchFault },
   ],
   ["synced waits for older events", SYNCS, "parked.anyThrough(watch, marker)", "undefined"],
   ["synced overtakes older dead letters", SYNCS, "dead.overtakeWatch(watch, marker);", ""],
@@ -145,9 +165,15 @@ export const MUTANTS: [
     SYNCS,
     "row.prev <= sync.marker",
     "false",
-    isTight,
+    { from: 751, needs: isTight },
   ],
-  ["an event in flight is not counted as lost", "worker/delivery/queue/queue.ts", " && item !== spared", "", isTight],
+  [
+    "an event in flight is not counted as lost",
+    "worker/delivery/queue/queue.ts",
+    " && item !== spared",
+    "",
+    { from: 4491, needs: isTight },
+  ],
 ];
 
 /** Bundles the simulation with one fault in the product, and returns its `runSeed`. */

@@ -18,11 +18,3 @@ it("replays a seed exactly", async () => {
     expect((await runSeed(seed)).trace).toEqual(trace);
   }
 });
-
-it.for([
-  ["a deletion that is newer than a damaged list", 10_474],
-  ["a merged update that begins in history which goes over its budget", 11_996],
-  ["a restore that only a refused exact list reveals", 12_370],
-] as const)("keeps every guarantee through %s", async ([, seed]) => {
-  expect((await runSeed(seed)).violations).toEqual([]);
-});
