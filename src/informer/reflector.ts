@@ -184,6 +184,9 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     await store.synced(signal);
     const { resourceVersion, listedAt = 0, repairAt = Infinity } = ours().checkpoint;
     const startedAt = clock.now();
+    const listDueAt = Math.min(listedAt + relistMs, repairAt);
+    // A failed list that only stood in for the watch is not made again.
+    listing &&= listDueAt <= startedAt;
     const connection = new AbortController();
     const cleanups = [onAbort(signal, () => connection.abort())];
     let healthy = false;
@@ -207,7 +210,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
       health.liveUntil = Infinity;
       health.contactAt = clock.now();
       cleanups.push(clock.after(HEALTHY_WATCH_MS, prove));
-      listAt(Math.min(listedAt + relistMs, repairAt));
+      listAt(listDueAt);
     };
     const recorder = createRecorder({
       ...options,

@@ -28,6 +28,17 @@ describe.each([
     expect(stage.lists()).toHaveLength(1);
   });
 
+  it("is live again though the list that was to stand in for it failed", async () => {
+    const stage = setStage({ streamingList: "unprocessable" });
+    const observed = await stage.running();
+    stage.server.fail("watch", refusal, { times: 3 });
+    stage.server.fail(isList, { type: "status", status: 500 });
+    stage.server.endWatches();
+    await stage.clock.advance(MINUTE);
+    expect(observed.errors.at(-1).code).toBe(500);
+    await expectWatching(stage, observed);
+  });
+
   it("is opened when the refusal was of the first streaming list", async () => {
     const stage = setStage();
     stage.server.fail("watch", refusal);
