@@ -1,4 +1,5 @@
 /** All that can happen in a world. */
+import { toFormat1 } from "./format-1.ts";
 import { type Plan, randomScope } from "./plan.ts";
 import type { World } from "./world.ts";
 
@@ -197,6 +198,19 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     machine.downtimeMs = dice.pick([0, 100, 5000]);
     machine.commitsUntilCrash = dice.int(0, 8);
     if (machine.commitsUntilCrash === 0) machine.crash();
+  },
+  crashInSealing({ machine, dice }) {
+    machine.downtimeMs = dice.pick([0, 100, 5000]);
+    machine.crashesInSealing = true;
+  },
+  /** The machine starts on its data in format 1, and dies again and again on the way to format 2. */
+  async upgrade({ machine, dice, clock }) {
+    if (!machine.isUp) return;
+    Object.assign(machine, { full: false, downtimeMs: 1 }).restartWith(toFormat1);
+    for (let kills = dice.int(0, 4); !machine.isOpen; kills--) {
+      machine.commitsUntilCrash = kills > 0 ? dice.int(1, 3) : Number.POSITIVE_INFINITY;
+      await clock.advance(1);
+    }
   },
   diskFull({ machine, clock, dice }) {
     machine.full = true;

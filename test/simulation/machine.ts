@@ -4,7 +4,7 @@ import { sleep } from "../../src/kube/clock.ts";
 import type { Fetch } from "../../src/kube/connection.ts";
 import type { FakeClock } from "../../src/testing/index.ts";
 import { Isolate } from "../../worker/base/isolate.ts";
-import type { Platform } from "../../worker/base/platform.ts";
+import type { Platform, SqlValue } from "../../worker/base/platform.ts";
 import { Host } from "../../worker/cluster/index.ts";
 
 const never = () => new Promise<never>(() => {});
@@ -15,7 +15,7 @@ const spareDisks: { db: DatabaseSync; statements: Map<string, StatementSync> }[]
 interface MachineOptions {
   /** SQL that makes the database as an earlier life left it. */
   stored?: string;
-  keyLagRows?: number;
+  logBytes?: Platform["logBytes"];
   /** That of other machines, whose memory it shares. */
   isolate?: Isolate;
 }
@@ -31,7 +31,7 @@ export class Machine {
   readonly #clock: FakeClock;
   readonly #random: () => number;
   readonly #fetch: Fetch;
-  readonly #keyLagRows: number | undefined;
+  readonly #logBytes: Platform["logBytes"];
   readonly #isolate: Isolate | undefined;
   #beforeBoot = () => {};
   #life = new AbortController();
@@ -42,6 +42,8 @@ export class Machine {
   /** Rises with each restart, and each failed write: whenever memory may have been ahead of storage. */
   lapses = 0;
   commitsUntilCrash = Number.POSITIVE_INFINITY;
+  /** It dies at the next commit that has sealed a segment. */
+  crashesInSealing = false;
   subrequestLimit = Number.POSITIVE_INFINITY;
   downtimeMs = 0;
   full = false;
@@ -49,18 +51,22 @@ export class Machine {
   readonly errors: string[] = [];
 
   constructor(clock: FakeClock, random: () => number, fetch: Fetch, options: MachineOptions = {}) {
-    const { stored, keyLagRows, isolate } = options;
+    const { stored, logBytes, isolate } = options;
     if (stored) this.#db.exec(stored);
     this.#clock = clock;
     this.#random = random;
     this.#fetch = fetch;
-    this.#keyLagRows = keyLagRows;
+    this.#logBytes = logBytes;
     this.#isolate = isolate;
     this.#boot();
   }
 
   get isUp() {
     return !this.#life.signal.aborted;
+  }
+
+  get isOpen() {
+    return this.isUp && !this.count("SELECT count(*) FROM sqlite_master WHERE name = 'log'");
   }
 
   get cluster() {
@@ -75,10 +81,22 @@ export class Machine {
     return Number(Object.values(this.#db.prepare(query).get() ?? {})[0]);
   }
 
+  /** Calls off any crash that was planned. */
+  spare() {
+    this.commitsUntilCrash = Number.POSITIVE_INFINITY;
+    this.crashesInSealing = false;
+  }
+
+  /** Stops the machine, and starts it on a database that `change` has been at. */
+  restartWith(change: (db: DatabaseSync) => void) {
+    this.crash();
+    this.#beforeBoot = () => change(this.#db);
+  }
+
   /** The dead code cannot be stopped in mid-call. It runs on with no timers and no network, and its writes are undone. */
   crash() {
     if (!this.isUp) return;
-    this.commitsUntilCrash = Number.POSITIVE_INFINITY;
+    this.spare();
     this.#db.exec("SAVEPOINT death");
     this.#life.abort();
     this.#clock.after(this.downtimeMs, () => {
@@ -87,7 +105,7 @@ export class Machine {
       this.#beforeBoot = () => {};
       this.#boot();
       // The watchdog's part.
-      if (this.alarmAt === undefined) this.host.cluster?.scheduler.rearm();
+      if (this.isUp && this.alarmAt === undefined) this.host.cluster?.scheduler.rearm();
     });
   }
 
@@ -96,8 +114,7 @@ export class Machine {
     const tables = this.#db.prepare("SELECT name FROM sqlite_master WHERE type = 'table'").all();
     const copy = tables.map(({ name }) => ({ name, rows: this.#db.prepare(`SELECT * FROM ${name}`).all() }));
     return (onRestored: () => void) => {
-      this.crash();
-      this.#beforeBoot = () => {
+      this.restartWith(() => {
         for (const { name, rows } of copy) {
           this.#db.exec(`DELETE FROM ${name}`);
           for (const values of rows.map(Object.values)) {
@@ -105,7 +122,7 @@ export class Machine {
           }
         }
         onRestored();
-      };
+      });
     };
   }
 
@@ -172,7 +189,7 @@ export class Machine {
       allowPrivateUrls: true,
       isCloudflare: true,
       isolate: this.#isolate ?? new Isolate(),
-      keyLagRows: this.#keyLagRows,
+      logBytes: this.#logBytes,
     };
   }
 
@@ -183,11 +200,11 @@ export class Machine {
       if (!this.isUp) return this.#setAlarm(time + 1000);
       this.alarmAt = undefined;
       this.#subrequests = 0;
-      void this.host.cluster?.scheduler.onAlarm();
+      void this.host.onAlarm();
     });
   }
 
-  #exec(query: string, params: (string | number | null)[]) {
+  #exec(query: string, params: SqlValue[]) {
     if (this.full && /^(INSERT|UPDATE)/.test(query)) {
       this.lapses++;
       throw new Error("database or disk is full: SQLITE_FULL");
@@ -195,6 +212,7 @@ export class Machine {
     const statement = this.#statements.get(query) ?? this.#db.prepare(query);
     this.#statements.set(query, statement);
     const rows = statement.all(...params);
+    if (this.crashesInSealing && query.startsWith("INSERT INTO segments")) this.commitsUntilCrash = 1;
     if (!/^(SELECT|WITH)/.test(query)) this.#committed();
     return rows;
   }

@@ -87,6 +87,8 @@ export function plan(dice: Dice) {
       backUp: emptyListVersion ? 0 : lossy(2),
       rescope: lossy(1),
       crash: sometimes(4),
+      crashInSealing: sometimes(1),
+      upgrade: chance(0.25) ? 1 : 0,
       diskFull: lossless ? 0 : chance(0.2) ? 1 : 0,
       misbehave: sometimes(3),
       poison: sometimes(1),

@@ -49,7 +49,7 @@ async function calm(world: World, library: ReturnType<typeof runLibrary> | undef
   world.trace("> calm");
   server.clearFaults();
   machine.full = false;
-  machine.commitsUntilCrash = Number.POSITIVE_INFINITY;
+  machine.spare();
   for (const receiver of receivers)
     Object.assign(receiver, { failureRate: 0, poison: new Set(), acknowledgedThrough: "" });
   await world.clock.advance(2100);
@@ -125,9 +125,10 @@ function checkEveryVersion(world: World, baseline: { versions: number; fullLists
 /** When all history has expired, each object has one row and nothing else is left. */
 async function checkTrimmed(world: World) {
   const { machine, truth } = world;
-  const tables = ["log", "keys", "parked", "held", "parts", "dead_letters"];
+  const tables = ["objects", "deleted", "segments", "parked", "held", "parts", "dead_letters"];
   const rows = () => tables.map((table) => machine.count(`SELECT count(*) FROM ${table}`)).join();
+  const unsealed = () => machine.count("SELECT count(*) FROM tail WHERE last > (SELECT value ->> 'horizon' FROM records WHERE kind = 'log')");
   const objects = truth.expected().length;
-  if (await world.until(() => rows() === `${objects},${objects},0,0,0,0`, 200_000)) return;
+  if (await world.until(() => rows() === `${objects},0,0,0,0,0,0` && unsealed() === 0, 200_000)) return;
   world.fail("bounded", `${tables} have ${rows()} rows, for ${objects} objects`);
 }

@@ -32,8 +32,8 @@ export class World {
     const { clock, fail, trace } = this;
     this.server = new SimulatedApiServer({ clock, random: this.dice.random, ...this.plan.server });
     this.truth = new Truth(this.server, this.plan.scope);
-    const keyLagRows = [1, undefined, 4, 12][seed % 4];
-    this.machine = new Machine(clock, this.dice.random, (url, init) => this.#route(url, init), { keyLagRows });
+    const logBytes = [{ segment: 1, tail: 1 }, undefined, { segment: 1500, tail: 4000 }, { segment: 4000, tail: 2 ** 20 }][seed % 4];
+    this.machine = new Machine(clock, this.dice.random, (url, init) => this.#route(url, init), { logBytes });
     this.machine.subrequestLimit = this.plan.subrequestLimit;
     this.relistSeconds = this.plan.relistSeconds;
     const context = {

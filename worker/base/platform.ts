@@ -4,7 +4,7 @@ import type { Fetch } from "../../src/kube/connection.ts";
 import type { Isolate } from "./isolate.ts";
 
 export type Report = (level: "info" | "warn" | "error", message: string, fields?: Record<string, unknown>) => void;
-export type SqlValue = string | number | null;
+export type SqlValue = string | number | Uint8Array | null;
 
 /** The little that is asked of SQLite. */
 export interface SqlDriver {
@@ -38,8 +38,8 @@ export interface Platform {
   isolate: Isolate;
   /** How to read a response, where the default reader is slow. */
   openReader?: OpenReader;
-  /** How far the key table may fall behind the log. The simulation lowers it, to meet sweeps in a short run. */
-  keyLagRows?: number | undefined;
+  /** The most that a segment and the tail hold. The simulation lowers them, to meet sealing in a short run. */
+  logBytes?: { segment: number; tail: number } | undefined;
 }
 
 /** One JSON object to a line, so that text from a cluster cannot forge another. */

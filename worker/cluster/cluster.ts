@@ -2,7 +2,7 @@ import { problemOf } from "../../src/informer/health.ts";
 import { equal } from "../../src/kube/json.ts";
 import type { Platform, Report } from "../base/platform.ts";
 import { Webhooks } from "../delivery/index.ts";
-import { Database, formatSequence, hasSchema, type Log, migrate, openLog, type Stored } from "../log/index.ts";
+import { Database, formatSequence, hasSchema, type Log, openLog, type Stored, upgrade } from "../log/index.ts";
 import { openQueries, type Queries } from "../query/index.ts";
 import type { Check, ClusterSettings, ClusterStatus } from "../settings/index.ts";
 import { Watches } from "../watch/index.ts";
@@ -35,7 +35,8 @@ export class Cluster {
     const { signal } = this.#stopped;
     const report: Report = (level, message, fields) => given.report(level, message, { cluster: name, ...fields });
     const platform = { ...given, report };
-    const { log, events, tally, trimmer, writerOf } = openLog(db, platform, name);
+    const historyBytes = (): number => record.value.settings.historyBytes;
+    const { log, events, tally, sealer, trimmer, writerOf } = openLog(db, platform, name, historyBytes);
     const context = { db, log, platform };
     const scheduler = new Scheduler(platform, signal);
     const connections = new Connections(platform, {
@@ -43,10 +44,17 @@ export class Cluster {
       onExhausted: () => scheduler.wakeSoon(),
     });
     const access = new Access(context, connections, record);
-    const historyBytes = (): number => access.settings.historyBytes;
     const watches = new Watches({ ...context, writerOf, access });
     const webhooks = new Webhooks({ ...context, events, tally, watches, connections, historyBytes });
-    const retention = new Retention({ ...context, trimmer, record, watches, backlogs: webhooks.backlogs, signal });
+    const retention = new Retention({
+      ...context,
+      sealer,
+      trimmer,
+      record,
+      watches,
+      backlogs: webhooks.backlogs,
+      signal,
+    });
     this.#db = db;
     this.#log = log;
     this.#platform = platform;
@@ -77,10 +85,10 @@ export class Cluster {
   }
 
   /** `undefined` where no cluster has been registered. Then nothing is written either. */
-  static open(platform: Platform): Cluster | undefined {
+  static open(platform: Platform): Cluster | "upgrading" | undefined {
     const db = new Database(platform.sql);
     if (!hasSchema(db)) return undefined;
-    migrate(db);
+    if (!upgrade(db, platform)) return "upgrading";
     const record = clusterRecord(db);
     if (record.exists && !record.value.name) throw new Error(`its record cannot be read (${record.fault})`);
     return record.exists ? new Cluster(db, platform, record) : undefined;
@@ -89,7 +97,7 @@ export class Cluster {
   /** It takes over any watches and webhooks that a damaged record has left. */
   static create(platform: Platform, name: string, settings: ClusterSettings): Cluster {
     const db = new Database(platform.sql);
-    migrate(db);
+    if (!upgrade(db, platform)) throw new Error("its stored data is not yet upgraded");
     const record = clusterRecord(db);
     record.save({ name, settings });
     const cluster = new Cluster(db, platform, record);

@@ -1,3 +1,4 @@
+import { Deadline } from "../../src/kube/deadline.ts";
 import { messageOf } from "../../src/kube/errors.ts";
 import type { Platform } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
@@ -12,6 +13,9 @@ export interface Registry {
   erase(name: string): Promise<void>;
 }
 
+const UPGRADE_WAIT_MS = 20_000;
+const UPGRADE_ALARM_MS = 10_000;
+
 /** The place of one cluster, which may be empty, or hold one that cannot be opened. */
 export class Host {
   readonly #platform: Platform;
@@ -19,15 +23,17 @@ export class Host {
   #changing: Promise<unknown> = Promise.resolve();
   #cluster: Cluster | undefined;
   #fault: string | undefined;
+  /** Resolves when stored data of an earlier format has been upgraded, or that has failed. */
+  #upgrade: PromiseWithResolvers<void> | undefined;
 
   constructor(platform: Platform, registry: Registry) {
     this.#platform = platform;
     this.#registry = registry;
-    this.#open(() => Cluster.open(platform));
+    this.#open();
   }
 
   get exists(): boolean {
-    return this.#cluster !== undefined || this.#fault !== undefined;
+    return this.#cluster !== undefined || this.#fault !== undefined || this.#upgrade !== undefined;
   }
 
   /** Throws if there is one that cannot be opened. */
@@ -38,6 +44,22 @@ export class Host {
       "unavailable",
       `the cluster cannot be opened: ${this.#fault}. PUT its settings again, or delete it.`,
     );
+  }
+
+  /** Waits for an upgrade to end, but not for long. */
+  async ready(): Promise<void> {
+    if (!this.#upgrade) return;
+    const deadline = new Deadline(this.#platform.clock, UPGRADE_WAIT_MS);
+    await deadline
+      .race(this.#upgrade.promise)
+      .catch(() => {})
+      .finally(() => deadline.close());
+  }
+
+  /** During an upgrade, alarms keep the object awake and renew its CPU time. */
+  async onAlarm(): Promise<void> {
+    if (this.#upgrade) this.#platform.setAlarm(this.#platform.clock.now() + UPGRADE_ALARM_MS);
+    else await this.cluster?.scheduler.onAlarm();
   }
 
   get(name: string): Cluster {
@@ -80,16 +102,35 @@ export class Host {
 
   /** The cause of a fault may have passed. */
   #retry(): void {
-    if (this.#fault) this.#open(() => Cluster.open(this.#platform));
+    if (this.#fault) this.#open();
+    const busy = "the cluster's stored data is being upgraded to a new format. Try again shortly.";
+    if (this.#upgrade) throw new Refusal("unavailable", busy, { retryAfterSeconds: 5 });
   }
 
-  #open(open: () => Cluster | undefined): void {
+  #open(open = (): ReturnType<typeof Cluster.open> => Cluster.open(this.#platform)): void {
     try {
-      this.#cluster = open();
+      const opened = open();
       this.#fault = undefined;
+      if (opened === "upgrading") {
+        this.#goOnUpgrading();
+        return;
+      }
+      this.#cluster = opened;
+      if (this.#upgrade) opened?.scheduler.rearm();
     } catch (error) {
       this.#fault = messageOf(error).replace(/\.$/, "");
       this.#platform.report("error", `cannot open the cluster: ${this.#fault}`);
     }
+    this.#upgrade?.resolve();
+    this.#upgrade = undefined;
+  }
+
+  #goOnUpgrading(): void {
+    if (!this.#upgrade) {
+      this.#upgrade = Promise.withResolvers();
+      this.#platform.report("info", "upgrading the stored data");
+      void this.onAlarm();
+    }
+    void this.#platform.yield().then(() => this.#open());
   }
 }

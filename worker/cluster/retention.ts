@@ -7,6 +7,7 @@ import {
   isFull,
   keepBallast,
   type Row,
+  type Sealer,
   type Stored,
   type Trimmer,
 } from "../log/index.ts";
@@ -15,6 +16,7 @@ import type { ClusterRecord } from "./cluster-record.ts";
 import type { Job } from "./scheduler.ts";
 
 export interface RetentionContext extends Context {
+  sealer: Sealer;
   trimmer: Trimmer;
   record: Stored<ClusterRecord>;
   watches: Watches;
@@ -22,12 +24,12 @@ export interface RetentionContext extends Context {
   signal: AbortSignal;
 }
 
-const ROWS_PER_TURN = 1000;
+const TURN = { rows: 1000, bytes: 2 * 2 ** 20 };
 /** Trimming goes a tenth past what is needed, so that it runs seldom and in bulk. */
 const SLACK = 0.1;
 const LONGEST_SLACK_MS = 600_000;
 
-/** Decides which history to give up: what is old and delivered, and whatever is over the budget. */
+/** Decides when to seal history, and which to give up: what is old and delivered, and whatever is over the budget. */
 export class Retention implements Job {
   readonly #context: RetentionContext;
   #releasedFor = "";
@@ -47,15 +49,16 @@ export class Retention implements Job {
 
   /** All that is stored for history's sake. */
   get historyBytes(): number {
-    const { log, trimmer, backlogs } = this.#context;
-    return log.bytesAfter() + trimmer.heldBytes + backlogs.bytes;
+    const { trimmer, backlogs } = this.#context;
+    const { tail, sealed, held } = trimmer.bytes;
+    return tail + sealed + held + backlogs.bytes;
   }
 
   hasWork(): boolean {
     return this.#unneeded() !== undefined;
   }
 
-  /** Trims history, and removes what deleted watches left. Callers that overlap share one run. */
+  /** Seals and trims history, and removes what deleted watches left. Callers that overlap share one run. */
   run(): Promise<void> {
     const { platform, signal } = this.#context;
     this.#running ??= this.#run()
@@ -73,7 +76,7 @@ export class Retention implements Job {
   }
 
   async #run(): Promise<void> {
-    const { db, record, watches, backlogs, platform, signal } = this.#context;
+    const { db, sealer, record, watches, backlogs, platform, signal } = this.#context;
     await platform.yield();
     // Defaults that stand in for damaged settings must not decide what is thrown away.
     if (signal.aborted || record.fault) return;
@@ -83,6 +86,7 @@ export class Retention implements Job {
     if (db.full) await this.#makeRoom();
     await this.#trimByAge();
     if (this.#isOverBudget) await this.#trimToBytes(record.value.settings.historyBytes * (1 - SLACK));
+    await this.#sealWhile(() => sealer.isDue);
     for (let watch = this.#unneeded(); watch && !signal.aborted; watch = this.#unneeded()) {
       backlogs.forget(watch.record);
       await watches.purge(watch, signal);
@@ -102,60 +106,78 @@ export class Retention implements Job {
   /** Releasing reads every parked event and dead letter, so it waits until they or the held rows have changed. */
   #release(): void {
     const { log, trimmer, backlogs } = this.#context;
-    const state = (): string => `${log.horizon} ${trimmer.heldBytes} ${backlogs.bytes}`;
+    const state = (): string => `${log.horizon} ${trimmer.bytes.held} ${backlogs.bytes}`;
     if (this.#releasedFor !== state()) this.#turn(() => trimmer.release(backlogs.pinned));
     this.#releasedFor = state();
   }
 
-  /** Gives up half of the history. What every webhook has acknowledged goes first, since that takes only deletes. */
+  /** Gives up half of the history. What every webhook has acknowledged goes first, since that takes the fewest writes. */
   async #makeRoom(): Promise<void> {
-    const { db, log } = this.#context;
+    const { db } = this.#context;
     const target = this.historyBytes / 2;
-    await this.#trimDelivered((row) => log.bytesAfter(row) >= target);
+    await this.#trimDelivered(() => this.historyBytes > target);
     await this.#trimToBytes(target);
     db.full = isFull(db);
+  }
+
+  /** It stops at what is there now, so that a busy watch cannot keep it going. */
+  async #sealWhile(condition: () => boolean): Promise<void> {
+    const { log, sealer, signal } = this.#context;
+    for (const end = log.head; !signal.aborted && sealer.isBehind(end) && condition(); await this.#betweenTurns()) {
+      this.#turn(() => sealer.seal());
+    }
   }
 
   async #trimByAge(): Promise<void> {
     const { log, record, platform } = this.#context;
     const keepMs = record.value.settings.historySeconds * 1000;
     const cutoff = platform.clock.now() - keepMs;
-    const [oldest] = log.after(log.horizon, 1);
+    const [oldest] = log.after(log.horizon);
     if (!oldest || oldest.time > cutoff - Math.min(keepMs * SLACK, LONGEST_SLACK_MS)) return;
     await this.#trimDelivered((row) => row.time <= cutoff);
   }
 
   async #trimDelivered(condition: (row: Row) => boolean): Promise<void> {
-    const { log, trimmer, backlogs, signal } = this.#context;
+    const { log, backlogs, signal } = this.#context;
     for (; !signal.aborted; await this.#betweenTurns()) {
       const needed = backlogs.acknowledgedThrough;
-      const rows = needed > log.horizon ? this.#oldestWhile((row) => row.seq <= needed && condition(row)) : [];
-      if (rows.length === 0) return;
+      let [through, bytes] = [log.horizon, 0];
+      for (const row of log.between(log.horizon, needed).take(TURN.rows)) {
+        if (bytes > TURN.bytes || !condition(row)) break;
+        through = row.seq;
+        bytes += row.size;
+      }
+      if (through === log.horizon) return;
       this.#turn(() => {
-        trimmer.expire(rows, backlogs.pinned);
-        backlogs.trim(log.horizon);
+        this.#expire(through);
+        backlogs.trim(through);
       });
     }
   }
 
+  /** Sealing may be enough. What the tail has gained meanwhile is going to shrink as much, and is left out of account. */
   async #trimToBytes(target: number): Promise<void> {
     const { log, trimmer, backlogs, signal } = this.#context;
-    const end = log.head;
-    for (let moved = true; moved && !signal.aborted && this.historyBytes > target; await this.#betweenTurns()) {
+    await this.#sealWhile(() => true);
+    for (let moved = true; moved && !signal.aborted; await this.#betweenTurns()) {
+      const { tail, sealed, held } = trimmer.bytes;
+      const stored = this.historyBytes - tail;
+      if (stored <= target) return;
       // What the webhooks store shrinks with the log, so the log gives up only its own part of the excess.
-      let left = log.bytesAfter();
-      const keep = (left * target) / this.historyBytes;
-      const rows = this.#oldestWhile((row) => {
-        const needed = left > keep && row.seq <= end;
-        left = log.bytesAfter(row);
-        return needed;
-      });
+      const through = trimmer.positionToFree(sealed * (1 - target / stored));
+      const frees = through > log.horizon;
       this.#turn(() => {
-        moved = backlogs.overflow(rows.at(-1)?.seq ?? log.horizon, target / 4, trimmer.heldBytes) || rows.length > 0;
-        trimmer.expire(rows, backlogs.pinned);
+        moved = backlogs.overflow(through, target / 4, held) || frees;
+        this.#expire(through);
       });
       this.#release();
     }
+  }
+
+  #expire(through: number): void {
+    const { trimmer, watches, backlogs } = this.#context;
+    for (const watch of watches.all()) watch.saveCheckpoints(through);
+    trimmer.expire(through, backlogs.pinned);
   }
 
   #turn(work: () => void): void {
@@ -170,12 +192,5 @@ export class Retention implements Job {
   async #betweenTurns(): Promise<void> {
     const { db, platform } = this.#context;
     if (!db.full || keepBallast(db)) await platform.yield();
-  }
-
-  #oldestWhile(condition: (row: Row) => boolean): Row[] {
-    const { log } = this.#context;
-    const rows = log.after(log.horizon, ROWS_PER_TURN);
-    const end = rows.findIndex((row) => !condition(row));
-    return end < 0 ? rows : rows.slice(0, end);
   }
 }

@@ -68,7 +68,7 @@ export class Backlogs {
     notes.trim(horizon);
     for (const { name, outbox } of once.bytes > 0 ? this.#all() : []) {
       // A webhook with a backlog has yet to judge events from that far back.
-      const [unread] = log.after(outbox.cursor - 1, 1);
+      const [unread] = log.after(outbox.cursor - 1);
       once.forget(name, unread?.time ?? platform.clock.now());
     }
   }

@@ -4,6 +4,8 @@ import type { SqlDriver, SqlValue } from "../base/platform.ts";
 interface Transaction {
   /** The mirrors that it has changed. */
   touched: Set<{ drop(): void }>;
+  /** Writes that are put off until the end. */
+  last: (() => void)[];
   committed: (() => void)[];
   /** The rows that are still to be written, by statement. */
   inserts: Map<Insert, SqlValue[]>;
@@ -78,12 +80,13 @@ export class Database {
   /** An inner transaction is part of the outer one. */
   transact<T>(work: () => T): T {
     if (this.#transaction) return work();
-    const transaction: Transaction = { touched: new Set(), committed: [], inserts: new Map() };
+    const transaction: Transaction = { touched: new Set(), last: [], committed: [], inserts: new Map() };
     let result: T | undefined;
     this.#transaction = transaction;
     try {
       this.#driver.transaction(() => {
         result = work();
+        for (const write of transaction.last) write();
         this.#writeInserts();
       });
     } catch (error) {
@@ -94,6 +97,11 @@ export class Database {
     }
     for (const callback of transaction.committed) callback();
     return result as T;
+  }
+
+  beforeCommit(write: () => void): void {
+    if (this.#transaction) this.#transaction.last.push(write);
+    else write();
   }
 
   onCommit(callback: () => void): void {

@@ -1,7 +1,7 @@
 import { joinKey } from "../../src/kube/types.ts";
-import type { WholeLog } from "./log.ts";
+import type { Log } from "./log.ts";
 import { diff } from "./patch.ts";
-import { type EventType, FINAL_STATE_UNKNOWN, formatSequence, GONE, type Header, isEvent, type Row } from "./row.ts";
+import { type EventType, FINAL_STATE_UNKNOWN, formatSequence, GONE, isEvent, type Row, type StoredRow } from "./row.ts";
 
 export type Extra = "oldObject" | "patch";
 
@@ -19,18 +19,18 @@ export interface Event {
   type: EventType | "synced" | "test";
   data: { cause?: string; syncId?: string | undefined; finalStateUnknown?: true | undefined; gone?: true | undefined };
   /** The row that holds the object. */
-  row?: Row & { body?: string };
+  row?: Row;
   /** The row that holds the old object. */
   old?: number;
 }
 
 /** Builds the events of one cluster from its log. */
 export class Events {
-  readonly #log: WholeLog;
+  readonly #log: Log;
   #formatted = { time: 0, text: "" };
   readonly cluster: string;
 
-  constructor(cluster: string, log: WholeLog) {
+  constructor(cluster: string, log: Log) {
     this.cluster = cluster;
     this.#log = log;
   }
@@ -48,7 +48,7 @@ export class Events {
       sequence: formatSequence(seq),
     };
     if (type === "synced") return { attributes, watch, type, data: { syncId: row.uid } };
-    const { flags } = row as Header;
+    const { flags } = row as StoredRow;
     const data: Event["data"] = {
       cause: marker || !isEvent(row) ? "existing" : row.cause,
       syncId: marker?.uid,
@@ -81,13 +81,14 @@ export class Events {
     });
     if (!row) return head;
     const log = this.#log;
-    const object = (row.body === undefined || log.isMasked(row.watch) ? log.read(row.seq) : row)?.body;
-    const oldObject = old && include.includes("oldObject") && log.read(old)?.body;
-    const before = old && include.includes("patch") && log.parse(old);
+    const object = log.body(row);
+    const before = old && include.length > 0 && log.version(row, old);
     let tail = `,"object":${object}`;
-    if (oldObject) tail += `,"oldObject":${oldObject}`;
-    if (before)
-      tail += `,"patch":${patchOf(before, log.parse(row.seq)) ?? `[{"op":"replace","path":"","value":${object}}]`}`;
+    if (before && include.includes("oldObject")) tail += `,"oldObject":${log.body(before)}`;
+    if (before && include.includes("patch")) {
+      const patch = patchOf(log.parse(before), log.parse(row));
+      tail += `,"patch":${patch ?? `[{"op":"replace","path":"","value":${object}}]`}`;
+    }
     return `${head.slice(0, -2)}${tail}}}`;
   }
 

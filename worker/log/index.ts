@@ -2,9 +2,12 @@
 import type { Platform } from "../base/platform.ts";
 import type { Database } from "./database.ts";
 import { Events } from "./events.ts";
-import { KeyWriter } from "./key-writer.ts";
+import { moveFormat1 } from "./format-1.ts";
 import { type Log, WholeLog } from "./log.ts";
 import { type EventCounts, ObjectWriter } from "./object-writer.ts";
+import { migrate } from "./schema.ts";
+import { Sealer } from "./sealer.ts";
+import { openStorage } from "./storage.ts";
 import { Tally } from "./tally.ts";
 import { Trimmer } from "./trim.ts";
 
@@ -16,10 +19,11 @@ export { Mirror } from "./mirror.ts";
 export { type Objects, PAGE_BYTES } from "./objects.ts";
 export { diff, type Operation } from "./patch.ts";
 export { BEFORE_ALL, type EventType, formatSequence, isEvent, type Name, type Row } from "./row.ts";
-export { hasSchema, migrate } from "./schema.ts";
+export { hasSchema } from "./schema.ts";
 export { BALLAST_BYTES, dropBallast, isFull, keepBallast } from "./space.ts";
 export { Stored } from "./stored.ts";
-export type { EventCounts, Events, Log, ObjectWriter, Tally, Trimmer };
+export type { Wanted } from "./summary.ts";
+export type { EventCounts, Events, Log, ObjectWriter, Sealer, Tally, Trimmer };
 
 /** What every part of a cluster is given. */
 export interface Context {
@@ -32,14 +36,22 @@ export interface OpenLog {
   log: Log;
   events: Events;
   tally: Tally;
+  sealer: Sealer;
   trimmer: Trimmer;
   writerOf(watch: number, onEvents: (counts: EventCounts) => void): ObjectWriter;
 }
 
-export function openLog(db: Database, platform: Platform, cluster: string): OpenLog {
-  const log = new WholeLog(db, platform);
-  const internals = { db, log, platform, keyWriter: new KeyWriter(db, log, platform.keyLagRows) };
-  const tally = new Tally(db);
-  const writerOf: OpenLog["writerOf"] = (watch, onEvents) => new ObjectWriter(internals, watch, onEvents);
-  return { log, events: new Events(cluster, log), tally, trimmer: new Trimmer(internals, tally), writerOf };
+/** Takes a database one bounded step towards the present format. Returns whether it is there, and can be opened. */
+export function upgrade(db: Database, platform: Platform): boolean {
+  migrate(db);
+  return moveFormat1(db, platform);
+}
+
+export function openLog(db: Database, platform: Platform, cluster: string, historyBytes: () => number): OpenLog {
+  const storage = openStorage(db, platform);
+  const log = new WholeLog(storage);
+  const [sealer, tally] = [new Sealer(storage, historyBytes), new Tally(db, log)];
+  const trimmer = new Trimmer(storage, log, sealer, tally);
+  const writerOf: OpenLog["writerOf"] = (watch, onEvents) => new ObjectWriter(storage, log, sealer, watch, onEvents);
+  return { log, events: new Events(cluster, log), tally, sealer, trimmer, writerOf };
 }

@@ -1,63 +1,87 @@
-import { joinKey } from "../../src/kube/types.ts";
+import { splitKey } from "../../src/kube/types.ts";
 import type { Database } from "./database.ts";
-import type { KeyRow, KeyWriter } from "./key-writer.ts";
-import { joined, type Name } from "./row.ts";
+import { Mirror } from "./mirror.ts";
+import { type KeyState, type ObjectTable, UNKNOWN_HASH } from "./object-table.ts";
+import { joined, type Key, type Name, type StoredRow } from "./row.ts";
+import type { Tail } from "./tail.ts";
 
-const COLUMNS = "namespace, name, uid, version, hash, seq, live";
+/** By watch and key. */
+type Waiting = Map<number, Map<string, KeyState>>;
 
-/** Reads the narrow table that leads from each key of one watch to its last row in the log. */
+/**
+ * Leads from each key to its last row. A key whose last row is in the tail waits in memory, and a start finds it there
+ * again. So a change costs no write to the table until it is sealed, and a key that changes often is billed once.
+ */
 export class Keys {
-  readonly #db: Database;
-  readonly #writer: KeyWriter;
-  readonly watch: number;
+  readonly #table: ObjectTable;
+  readonly #waiting: Mirror<Waiting>;
 
-  constructor(db: Database, writer: KeyWriter, watch: number) {
-    this.#db = db;
-    this.#writer = writer;
-    this.watch = watch;
+  constructor(db: Database, table: ObjectTable, tail: Tail) {
+    this.#table = table;
+    this.#waiting = new Mirror(db, () => this.#recover(tail.headers()));
   }
 
-  get(name: Name): KeyRow | undefined {
-    const query = `SELECT ${COLUMNS} FROM keys WHERE watch = ? AND namespace = ? AND name = ?`;
-    return this.waiting(name) ?? this.#db.first<KeyRow>(query, this.watch, name.namespace, name.name);
+  get waitingCount(): number {
+    return this.#waiting.value.values().reduce((sum, { size }) => sum + size, 0);
   }
 
-  /** Reads many keys with one statement. */
-  getAll(names: Name[]): Map<string, KeyRow | undefined> {
-    const found = new Map(names.map((name) => [joined(name), this.waiting(name)]));
-    const unknown = names.filter((name) => !found.get(joined(name)));
-    if (unknown.length === 0) return found;
-    const byNamespace = [...Map.groupBy(unknown, ({ namespace }) => namespace)].map(([namespace, all]) => [
-      namespace,
-      all.map(({ name }) => name),
-    ]);
-    const stored = this.#db.first<{ rows: string }>(
-      `SELECT json_group_array(json_array(${COLUMNS})) AS rows
-       FROM json_each(?) ns CROSS JOIN json_each(ns.value) n CROSS JOIN keys
-       WHERE watch = ? AND namespace = ns.key AND name = n.value`,
-      ...[JSON.stringify(Object.fromEntries(byNamespace)), this.watch],
-    );
-    for (const [namespace, name, uid, version, hash, seq, live] of JSON.parse(stored?.rows ?? "[]")) {
-      found.set(joinKey(namespace, name), { uid, version, hash, seq, live });
-    }
+  waiting(watch: number, name: Name): KeyState | undefined {
+    return this.#waiting.value.get(watch)?.get(joined(name));
+  }
+
+  get(watch: number, name: Name): KeyState | undefined {
+    return this.waiting(watch, name) ?? this.#table.states(watch, [name]).get(joined(name));
+  }
+
+  /** Reads the keys that are not waiting. One that is unknown is in the map too. */
+  stored(watch: number, names: Name[]): Map<string, KeyState | undefined> {
+    const wanted = names.filter((name) => !this.waiting(watch, name));
+    const found: Map<string, KeyState | undefined> = this.#table.states(watch, wanted);
+    for (const key of wanted.map(joined)) if (!found.has(key)) found.set(key, undefined);
     return found;
   }
 
-  /** A key's row, if it is newer than the table's. */
-  waiting(name: Name): KeyRow | undefined {
-    return this.#writer.waiting(this.watch, name);
+  countLive(watch: number): number {
+    const deleted = [...(this.#waiting.value.get(watch)?.values() ?? [])].filter(({ id, live }) => id && !live);
+    return this.#table.count(watch) - deleted.length;
   }
 
-  /** The keys that follow `after`, deleted ones included, by namespace and name. */
-  after(after: Name, limit: number): (Name & KeyRow)[] {
-    const keys = this.#db.all<Name & KeyRow>(
-      `SELECT ${COLUMNS} FROM keys WHERE watch = ? AND (namespace, name) > (?, ?) ORDER BY namespace, name LIMIT ?`,
-      ...[this.watch, after.namespace, after.name, limit],
-    );
-    return keys.map((key) => Object.assign(key, this.waiting(key)));
+  /** For a key whose last row is in the tail. */
+  wait(key: Key, state: KeyState): void {
+    put(this.#waiting.edit(), key, state);
   }
 
-  countLive(): number {
-    return this.#db.number("SELECT count(*) AS n FROM keys WHERE watch = ? AND live", this.watch) ?? 0;
+  /** Brings the table up to a row that is leaving the tail. */
+  settle(row: StoredRow): void {
+    const waiting = this.#waiting.edit().get(row.watch);
+    const state = waiting?.get(joined(row));
+    const isLast = state?.seq === row.seq;
+    if (isLast) waiting?.delete(joined(row));
+    if (row.type === "deleted") {
+      this.#table.addDeleted(row);
+      if (isLast) this.#table.remove(row);
+    } else if (state?.id && state.id !== row.seq) {
+      this.#table.write(row, state);
+    }
   }
+
+  #recover(rows: Iterable<StoredRow>): Waiting {
+    const waiting: Waiting = new Map();
+    for (const row of rows) if (row.type !== "sync") put(waiting, row, stateOf(row, 0));
+    for (const [watch, states] of waiting) {
+      for (const [key, { id, seq, version, hash }] of this.#table.states(watch, [...states.keys()].map(splitKey))) {
+        const state = states.get(key) as KeyState;
+        Object.assign(state, seq === state.seq ? { id, version, hash } : { id });
+      }
+    }
+    return waiting;
+  }
+}
+
+export function stateOf({ uid, version, seq, type }: StoredRow, id: number, hash = UNKNOWN_HASH): KeyState {
+  return { id, uid, version, hash, seq, live: type !== "deleted" };
+}
+
+function put(waiting: Waiting, key: Key, state: KeyState): void {
+  waiting.set(key.watch, (waiting.get(key.watch) ?? new Map()).set(joined(key), state));
 }

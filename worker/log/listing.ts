@@ -1,32 +1,29 @@
+import { splitKey } from "../../src/kube/types.ts";
 import type { Database } from "./database.ts";
-import type { Internals } from "./objects.ts";
 import type { Name } from "./row.ts";
+import type { Storage } from "./storage.ts";
 
-const SEQS_PER_ROW = 2000;
+/** A key whose last row comes after `startedAt` was written by this list, and needs no note. */
+type List = { watch: number; namespace: string; startedAt: number };
+
+const IDS_PER_ROW = 2000;
 
 /**
  * Remembers which keys a list has confirmed, to find those that it lacks. It keeps them in SQLite, some pages to a row,
  * so that neither memory nor billed writes grow with each object.
  */
 export class Listing {
-  readonly #db: Database;
-  readonly #writeWaitingKeys: () => void;
-  readonly #rowOf: (name: Name) => number;
-  readonly #watch: number;
-  readonly #namespace: string;
+  readonly #storage: Storage;
+  readonly #list: List;
+  readonly #idOf: (name: Name) => number;
   readonly #stream: string;
-  /** A key whose row comes after this was written by this list, and needs no note. */
-  readonly #startedAt: number;
   #confirmed: number[] = [];
 
-  constructor({ db, log, keyWriter }: Internals, watch: number, namespace: string, rowOf: (name: Name) => number) {
-    this.#db = db;
-    this.#writeWaitingKeys = () => db.transact(() => keyWriter.flush(watch));
-    this.#rowOf = rowOf;
-    this.#watch = watch;
-    this.#namespace = namespace;
-    this.#stream = `${watch}/${namespace}`;
-    this.#startedAt = log.head;
+  constructor(storage: Storage, list: List, idOf: (name: Name) => number) {
+    this.#storage = storage;
+    this.#list = list;
+    this.#idOf = idOf;
+    this.#stream = `${list.watch}/${list.namespace}`;
     this.clear();
   }
 
@@ -35,36 +32,42 @@ export class Listing {
   }
 
   confirm(name: Name): void {
-    if (this.#confirmed.push(this.#rowOf(name)) < SEQS_PER_ROW) return;
+    if (this.#confirmed.push(this.#idOf(name)) < IDS_PER_ROW) return;
     const insert = "INSERT INTO listing (stream, kind, items) VALUES (?, 'confirmed', ?)";
-    this.#db.run(insert, this.#stream, JSON.stringify(this.#confirmed));
+    this.#storage.db.run(insert, this.#stream, JSON.stringify(this.#confirmed));
     this.#confirmed = [];
   }
 
   /** The live keys that were neither confirmed nor written, in batches. */
   *missing(): Iterable<string[]> {
-    this.#writeWaitingKeys();
+    const { db, keys } = this.#storage;
+    const { watch, namespace, startedAt } = this.#list;
     // One statement finds them all. A query for each batch would read the confirmed ones again each time.
-    this.#db.run(
+    db.run(
       `INSERT INTO listing (stream, kind, items)
        SELECT ?, 'missing', json_group_array(CASE namespace WHEN '' THEN name ELSE namespace || '/' || name END)
-       FROM keys WHERE watch = ? AND namespace BETWEEN ? AND ? AND live AND seq <= ? AND seq NOT IN (
+       FROM objects WHERE watch = ? AND namespace BETWEEN ? AND ? AND +id <= ? AND +id NOT IN (
          SELECT j.value FROM listing l, json_each(l.items) j WHERE l.stream = ? AND l.kind = 'confirmed'
          UNION ALL SELECT value FROM json_each(?))
-       GROUP BY seq / 256`,
-      ...[this.#stream, this.#watch, this.#namespace, this.#namespace || "\u{10ffff}", this.#startedAt, this.#stream],
+       GROUP BY id / 256`,
+      ...[this.#stream, watch, namespace, namespace || "\u{10ffff}", startedAt, this.#stream],
       JSON.stringify(this.#confirmed),
     );
     const next = "SELECT id, items FROM listing WHERE id > ? AND stream = ? AND kind = 'missing' ORDER BY id LIMIT 1";
     for (let id = 0; ; ) {
-      const batch = this.#db.first<{ id: number; items: string }>(next, id, this.#stream);
+      const batch = db.first<{ id: number; items: string }>(next, id, this.#stream);
       if (!batch) return;
       id = batch.id;
-      yield JSON.parse(batch.items);
+      const names: string[] = JSON.parse(batch.items);
+      const stored = keys.stored(watch, names.map(splitKey));
+      yield names.filter((key) => {
+        const state = keys.waiting(watch, splitKey(key)) ?? stored.get(key);
+        return state?.live && state.seq <= startedAt;
+      });
     }
   }
 
   clear(): void {
-    this.#db.run("DELETE FROM listing WHERE stream = ?", this.#stream);
+    this.#storage.db.run("DELETE FROM listing WHERE stream = ?", this.#stream);
   }
 }

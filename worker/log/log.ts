@@ -2,68 +2,53 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { parseExact } from "../../src/kube/json.ts";
-import type { Platform } from "../base/platform.ts";
-import { byteLength } from "./body.ts";
-import type { Database } from "./database.ts";
+import { firstIndex } from "./block.ts";
 import { Mirror } from "./mirror.ts";
-import { field, type Header, type Row } from "./row.ts";
-import { type FullRow, Rows } from "./rows.ts";
+import type { Key, Row, StoredRow } from "./row.ts";
+import type { Storage } from "./storage.ts";
 import { Stored } from "./stored.ts";
+import { isWanted, type Wanted } from "./summary.ts";
 
-const point = z.object({ seq: z.number(), total: z.number() });
 const logRecord = z.object({
   id: z.string(),
   /** Keys the hashes that stand in for Secret values. */
   secret: z.string(),
   origin: z.number(),
   /** History is whole after this position. */
-  horizon: point,
-  /** The head when this was saved. The last row says the same, unless it has been removed. */
-  head: point,
+  horizon: z.number(),
+  /** The head when this was saved. The last row may be later. */
+  head: z.number(),
 });
 
-type Point = z.output<typeof point>;
-type NewRow = Omit<FullRow, "seq" | "time" | "size" | "total">;
+export type NewRow = Omit<StoredRow, "seq" | "time" | "size">;
 
-const ROW_OVERHEAD = 150;
 /** One for the isolate. Its size is that of the texts; the values take several times as much. */
 const parsed = new LRUCache<string, object>({ maxSize: 4 * 2 ** 20 });
-let revisions = 0;
 
 /** What the rest of the Worker may do with the log. Objects are written through an `ObjectWriter`. */
-export type Log = Omit<WholeLog, "append" | "remove" | "replace" | "moveHorizon" | "isMasked">;
+export type Log = Omit<WholeLog, "stamp" | "saveHead" | "moveHorizon" | "maskOf">;
 
-/** Every version of every watched object, each written once, under a sequence that is never used again. */
+/** Every version of every watched object, under a sequence that is never used again. */
 export class WholeLog {
-  readonly #db: Database;
-  readonly #platform: Platform;
-  readonly #rows: Rows;
+  readonly #storage: Storage;
   readonly #record: Stored<z.output<typeof logRecord>>;
   /** `jumped` says that it has been moved up to the clock, and `announced` that the listeners are going to hear. */
-  readonly #head: Mirror<Point & { jumped?: boolean; announced?: boolean }>;
+  readonly #head: Mirror<{ seq: number; jumped?: boolean; announced?: boolean }>;
   readonly #listeners = new Set<() => void>();
   readonly #masks = new Map<number, (body: string) => string>();
-  /** Differs between logs, and changes whenever a row may come to read otherwise. A cache of rows goes by it. */
-  revision = ++revisions;
 
-  constructor(db: Database, platform: Platform) {
+  constructor(storage: Storage) {
+    const { db, platform, tail, segments } = storage;
     const blank = (): z.output<typeof logRecord> => {
-      const start = { seq: this.#clockSeq(), total: 0 };
+      const origin = this.#clockSeq();
       const [id, secret] = [bytesToHex(platform.randomBytes(8)), bytesToHex(platform.randomBytes(32))];
-      return { id, secret, origin: start.seq, horizon: start, head: start };
+      return { id, secret, origin, horizon: origin, head: origin };
     };
-    this.#db = db;
-    this.#platform = platform;
-    this.#rows = new Rows(db);
+    this.#storage = storage;
     this.#record = new Stored(db, { kind: "log", schema: logRecord, blank });
     if (this.#record.fault) throw new Error(`the log's own record cannot be read (${this.#record.fault})`);
     if (!this.#record.exists) this.#record.amend({});
-    this.#head = new Mirror(db, () => {
-      const { head } = this.#record.value;
-      const [{ seq, total } = head] = this.#rows.headers("WHERE seq > ? ORDER BY seq DESC LIMIT 1", head.seq);
-      this.revision = ++revisions;
-      return { seq, total };
-    });
+    this.#head = new Mirror(db, () => ({ seq: Math.max(this.#record.value.head, segments.through, tail.last) }));
   }
 
   get id(): string {
@@ -84,23 +69,37 @@ export class WholeLog {
   }
 
   get horizon(): number {
-    return this.#record.value.horizon.seq;
+    return this.#record.value.horizon;
+  }
+
+  /** Differs between logs, and changes whenever a row may come to read otherwise. A cache of rows goes by it. */
+  get revision(): number {
+    return this.#storage.blocks.revision;
+  }
+
+  /** Counts the segments that reading has unpacked. Each takes a millisecond or two. */
+  get unpacked(): number {
+    return this.#storage.segments.unpacked;
   }
 
   /** This cluster's part of a budget that holds for the whole isolate. */
   get memoryShare(): number {
-    return this.#platform.isolate.share(this.id, this.#platform.clock.now());
+    const { isolate, clock } = this.#storage.platform;
+    return isolate.share(this.id, clock.now());
   }
 
   /** Whether this log has ever been at a position. One from a future that a restored copy has lost lies in a gap. */
   hasPassed(position: number): boolean {
-    const gapStart = this.#db.number("SELECT after AS n FROM gaps WHERE before > ? ORDER BY before LIMIT 1", position);
+    const gapStart = this.#storage.db.number(
+      "SELECT after AS n FROM gaps WHERE before > ? ORDER BY before LIMIT 1",
+      position,
+    );
     return position >= this.origin && position <= (gapStart ?? this.head);
   }
 
-  /** The size of the history after a row; by default, of all that is retained. */
-  bytesAfter(row?: Row): number {
-    return this.#head.value.total - ((row as Header | undefined) ?? this.#record.value.horizon).total;
+  /** What the history after a position takes, as it is stored. */
+  bytesAfter(seq: number): number {
+    return this.#storage.tail.bytesAfter(seq) + this.#storage.segments.bytesAfter(seq);
   }
 
   /** Calls `listener` after each commit that moved the head. Returns a function that stops it. */
@@ -109,115 +108,139 @@ export class WholeLog {
     return () => this.#listeners.delete(listener);
   }
 
-  append({ watch, type, namespace, name, uid, version, prev, cause, flags, body }: NewRow): number {
-    // A first list is the cache itself, and trimming appends markers, so neither may call for more trimming.
-    const isHistory = type !== "sync" && (type !== "listed" || prev !== 0);
-    const { seq, total } = this.#advance(isHistory ? byteLength(body) + ROW_OVERHEAD : 0);
-    const [time, size] = [this.#platform.clock.now(), body.length];
-    this.#rows.add({ seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, total, body });
-    return seq;
+  /** Gives a row the next sequence and the time. */
+  stamp({ watch, type, namespace, name, uid, version, prev, cause, flags, body: text }: NewRow): StoredRow {
+    const { platform, parts } = this.#storage;
+    const [seq, time, size] = [this.#advance(), platform.clock.now(), text.length];
+    return {
+      seq,
+      watch,
+      type,
+      namespace,
+      name,
+      uid,
+      version,
+      prev,
+      time,
+      cause,
+      flags,
+      size,
+      body: parts.spill(seq, text),
+    };
   }
 
   /** Appends a `sync` marker for each watch, and returns their syncId. */
   mark(watches: number[], webhook = ""): string {
     const uid = `${this.id}-${this.#nextSeq()}`;
     const marker = { namespace: "", name: webhook, uid, version: "", prev: 0, cause: "existing", flags: 0, body: "" };
-    for (const watch of watches) this.append({ watch, type: "sync", ...marker });
+    for (const watch of watches) this.#storage.tail.add(this.stamp({ watch, type: "sync", ...marker }));
     return uid;
   }
 
   /** Moves the head with no row, and returns it, so that a position from before this moment can be told apart. */
   skip(): number {
-    const { seq, total } = this.#advance(0);
-    this.#record.amend({ head: { seq, total } });
-    return seq;
+    this.#advance();
+    this.saveHead();
+    return this.head;
   }
 
+  /** For when the last sequence went to no row of the tail. */
+  saveHead(): void {
+    this.#record.amend({ head: this.head });
+  }
+
+  /** A row of history, or one that is held. */
   row(seq: number): Row | undefined {
-    return this.#rows.header(seq);
+    const { tail, segments, held } = this.#storage;
+    return tail.row(seq) ?? segments.row(seq) ?? held.row(seq);
   }
 
-  after(seq: number, limit: number): Row[] {
-    return this.#rows.after(seq, limit);
+  /** The version `seq` of an object. Unlike `row`, it also finds one that is older than history, and still needed. */
+  version(of: Key, seq: number): Row | undefined {
+    const { tail, table } = this.#storage;
+    const only = (row: Row | undefined): Row | undefined => (row?.seq === seq ? row : undefined);
+    if (seq === 0) return undefined;
+    return (
+      only((of as StoredRow).previous) ??
+      tail.row(seq) ??
+      only(table.row(of)) ??
+      this.row(seq) ??
+      only((this.firstSealed(of, seq) as StoredRow | undefined)?.previous)
+    );
   }
 
-  /** Newest first, and no further than the horizon. */
-  before(seq: number, limit: number): Row[] {
-    return this.#rows.headers("WHERE seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?", this.horizon, seq, limit);
+  /** An object's first row after a position, if that has left the tail. */
+  firstSealed({ watch, namespace, name }: Key, after: number): Row | undefined {
+    const wanted = { watches: [watch], namespace, name };
+    return this.#walk(after, wanted, (at) => this.#storage.segments.blockAfter(at, wanted)).next().value;
   }
 
-  between(after: number, through: number): Row[] {
-    return this.#rows.headers("WHERE seq > ? AND seq <= ?", after, through);
+  /** The rows that follow a position, oldest first. This and `before` read as they go, so end them before an `await`. */
+  after(seq: number, wanted: Wanted = {}): Generator<Row, undefined> {
+    const { tail, segments } = this.#storage;
+    return this.#walk(seq, wanted, (at) => segments.blockAfter(at, wanted) ?? tail.blockAfter(at));
   }
 
-  /** A watch's first markers after a position. */
-  markers(watch: number, after: number): Row[] {
-    const where = `WHERE seq > ? AND ${field("watch")} = ? AND ${field("type")} = 'sync'`;
-    return this.#rows.headers(`${where} ORDER BY seq LIMIT 100`, after, watch);
+  *between(after: number, through: number): Generator<Row, undefined> {
+    for (const row of after < through ? this.after(after) : []) {
+      if (row.seq > through) return;
+      yield row;
+    }
   }
 
-  /** The last change that a stream's watch brought between two positions. */
-  lastWatched(watch: number, namespace: string, after: number, through: number): Row | undefined {
-    return this.#rows.headers(
-      `WHERE seq > ? AND seq <= ? AND ${field("watch")} = ? AND ? IN ('', ${field("namespace")})
-       AND ${field("cause")} = 'watch' ORDER BY seq DESC LIMIT 1`,
-      ...[after, through, watch, namespace],
-    )[0];
+  /** The rows before a position, newest first, and no further than `floor`. */
+  *before(seq: number, wanted: Wanted = {}, floor = this.horizon): Generator<Row, undefined> {
+    const { tail, segments } = this.#storage;
+    for (let at = seq; at > floor + 1; ) {
+      const block = tail.blockBefore(at) ?? segments.blockBefore(at, floor, wanted);
+      if (!block) return;
+      yield* block.filter((row) => row.seq < at && row.seq > floor && isWanted(row, wanted)).reverse();
+      at = block[0]?.seq ?? 0;
+    }
   }
 
-  /** A row with its object, as JSON text. */
-  read(seq: number): (Row & { body: string }) | undefined {
-    const row = this.#rows.read(seq);
-    const mask = row && this.#masks.get(row.watch);
-    return mask ? { ...row, body: mask(row.body) } : row;
+  /** A row's object, as JSON text. */
+  body(row: Row): string {
+    const body = this.#storage.parts.read(row as StoredRow);
+    return (body && this.#masks.get(row.watch)?.(body)) ?? body;
   }
 
-  /** A row's object, or `null` if the row has gone. It is parsed once for all who ask, so none may change it. */
-  parse(seq: number): object | null {
-    const key = `${this.revision} ${seq}`;
-    const known = parsed.get(key);
-    const body = known ? undefined : this.read(seq)?.body;
-    if (!body) return known ?? null;
-    const object = parseExact(body) as object;
-    parsed.set(key, object, { size: Math.min(body.length, parsed.maxSize / 2) });
+  /** A row's object. It is parsed once for all who ask, so none may change it. */
+  parse(row: Row): object {
+    const key = `${this.revision} ${row.seq}`;
+    const object = parsed.get(key) ?? (parseExact(this.body(row)) as object);
+    parsed.set(key, object, { size: Math.min(row.size, parsed.maxSize / 2) });
     return object;
   }
 
   /** From now on, a watch's bodies are read through `mask`. That covers the time that it takes to rewrite them. */
   mask(watch: number, mask: ((body: string) => string) | undefined): void {
+    if (mask || this.#masks.delete(watch)) this.#storage.blocks.forget();
     if (mask) this.#masks.set(watch, mask);
-    else this.#masks.delete(watch);
-    if (mask) this.revision = ++revisions;
   }
 
-  isMasked(watch: number): boolean {
-    return this.#masks.has(watch);
+  maskOf(watch: number): ((body: string) => string) | undefined {
+    return this.#masks.get(watch);
   }
 
-  /** Stores a row as its mask shows it. */
-  replace(seq: number): void {
-    const row = this.#rows.read(seq);
-    const body = row && this.#masks.get(row.watch)?.(row.body);
-    if (row && body && body !== row.body) this.#rows.replace(row, body);
+  moveHorizon(horizon: number): void {
+    this.#record.amend({ head: this.head, horizon });
+    this.#storage.db.run("DELETE FROM gaps WHERE before <= ?", horizon);
   }
 
-  remove(seqs: number[]): void {
-    const { seq, total } = this.#head.value;
-    this.#rows.remove(seqs);
-    // With the last row gone, only the record remembers which sequences have been used.
-    if (seqs.includes(seq)) this.#record.amend({ head: { seq, total } });
-  }
-
-  /** Moves the horizon to a row. With none, no rows are left after it, so no bytes are either. */
-  moveHorizon(row: Row | undefined): void {
-    const head = point.parse(this.#head.value);
-    this.#record.amend({ head, horizon: point.parse(row ?? { ...head, seq: this.horizon }) });
-    this.#db.run("DELETE FROM gaps WHERE before <= ?", this.horizon);
+  *#walk(after: number, wanted: Wanted, blockAfter: (seq: number) => Row[] | undefined): Generator<Row, undefined> {
+    for (let at = after, block = blockAfter(at); block; block = blockAfter(at)) {
+      for (let index = firstIndex(block, ({ seq }) => seq > at); index < block.length; index++) {
+        const row = block[index] as Row;
+        at = row.seq;
+        if (isWanted(row, wanted)) yield row;
+      }
+    }
   }
 
   /** The time in microseconds. A cluster that is registered again or restored from a copy goes on above its past. */
   #clockSeq(): number {
-    return Math.floor(this.#platform.clock.now()) * 1000;
+    return Math.floor(this.#storage.platform.clock.now()) * 1000;
   }
 
   /** The database may be a copy whose original ran on, so the first row after a start leaves a gap up to the clock. */
@@ -226,24 +249,23 @@ export class WholeLog {
     const now = head.jumped ? 0 : this.#clockSeq();
     head.jumped = true;
     if (now > head.seq) {
-      this.#db.run("INSERT OR REPLACE INTO gaps VALUES (?, ?)", now + 1, head.seq);
+      this.#storage.db.run("INSERT OR REPLACE INTO gaps VALUES (?, ?)", now + 1, head.seq);
       head.seq = now;
     }
     return head.seq + 1;
   }
 
-  #advance(bytes: number): Point {
+  #advance(): number {
     const seq = this.#nextSeq();
     const head = this.#head.value;
     head.seq = seq;
-    head.total += bytes;
-    if (head.announced) return head;
+    if (head.announced) return seq;
     head.announced = true;
-    this.#db.onCommit(() => {
+    this.#storage.blocks.edit();
+    this.#storage.db.onCommit(() => {
       head.announced = false;
-      this.#rows.shrinkTail(this.memoryShare);
       for (const listener of this.#listeners) listener();
     });
-    return head;
+    return seq;
   }
 }

@@ -18,10 +18,14 @@ export interface Name {
   key?: string;
 }
 
-/** What the log says of one version of an object, or of a marker. */
-export interface Row extends Name {
-  seq: number;
+/** One object of one watch. */
+export interface Key extends Name {
   watch: number;
+}
+
+/** One version of an object, or a marker. `log.body` gives its text. */
+export interface Row extends Key {
+  seq: number;
   type: RowType;
   uid: string;
   version: string;
@@ -33,33 +37,47 @@ export interface Row extends Name {
   size: number;
 }
 
-/** A row as it is stored, but for its body. Nothing outside this folder sees one. */
-export interface Header extends Row {
+/** A row as this folder sees it. */
+export interface StoredRow extends Row {
   flags: number;
-  /** The size of all history up to and including this row. */
-  total: number;
+  /** Empty for a marker, and for a body that is in `parts`. */
+  body: string;
+  /** The row `prev`, where it came out of the same segment. */
+  previous?: StoredRow | undefined;
 }
 
 export const FINAL_STATE_UNKNOWN = 1;
 export const GONE = 2;
+/** In a segment: a version from before it, which one of its rows replaced. */
+export const COPY = 4;
 export const BEFORE_ALL: Name = { namespace: "", name: "" };
 
-/** A header is stored as one JSON array, in this order, because each column costs time on every write and read. */
-const FIELDS = "watch type namespace name uid version prev time cause flags size total".split(" ");
+/** All but the body is stored as one JSON array, in this order, because each column costs time. */
+const FIELDS = "seq watch type namespace name uid version prev time cause flags size".split(" ");
 
-export function encodeHeader(header: Header): string {
-  const { watch, type, namespace, name, uid, version, prev, time, cause, flags, size, total } = header;
-  return JSON.stringify([watch, type, namespace, name, uid, version, prev, time, cause, flags, size, total]);
+export function headerOf(row: StoredRow): string {
+  const { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size } = row;
+  return JSON.stringify([seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size]);
 }
 
-export function decodeHeader({ seq, header }: { seq: number; header: string }): Header {
-  const [watch, type, namespace, name, uid, version, prev, time, cause, flags, size, total] = JSON.parse(header);
-  return { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, total };
+export function rowOf({ header, body }: { header: string; body: string }): StoredRow {
+  const [seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size] = JSON.parse(header);
+  return { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, body };
 }
 
-/** SQL for one field of the header of the table `log`. */
-export function field(name: Exclude<keyof Header, "seq" | "key">): string {
-  return `(log.header ->> ${FIELDS.indexOf(name)})`;
+/** SQL for one field of the column `header`. */
+export function field(name: Exclude<keyof Row, "key">): string {
+  return `(header ->> ${FIELDS.indexOf(name)})`;
+}
+
+/** A first list is the cache itself, and no history. Its rows go straight to the table of objects. */
+export function isFirstListed({ type, prev }: Row): boolean {
+  return type === "listed" && prev === 0;
+}
+
+/** Text that is unique to a key, and sorts its watch's keys together. */
+export function identityOf(key: Key): string {
+  return `${key.watch} ${joined(key)}`;
 }
 
 export function joined({ namespace, name, key }: Name): string {

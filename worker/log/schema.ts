@@ -3,7 +3,7 @@ import type { Database } from "./database.ts";
 /**
  * Step n takes a database from version n to n + 1. A released step never changes.
  *
- * Every index entry is a billed row, so the busy tables (`log`, `keys`) have none beyond their primary key.
+ * Every index entry is a billed row, so no index has a column that an update changes.
  */
 export const MIGRATIONS: string[][] = [
   [
@@ -48,10 +48,54 @@ export const MIGRATIONS: string[][] = [
     `UPDATE records SET value = json_set(value, '$.reshape', json('true')) WHERE json_valid(value) AND kind IN
        (SELECT 'stream/' || name FROM records WHERE kind = 'watch' AND json_valid(value) AND value ->> 'scrub')`,
   ],
+  // Format 2. `format-1.ts` then moves the rows of `log` and `keys`, in steps, and drops those tables.
+  [
+    "DELETE FROM ballast",
+    `CREATE TABLE tail (slot INTEGER PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL, bytes INTEGER NOT NULL,
+       headers TEXT NOT NULL, bodies TEXT NOT NULL) STRICT`,
+    `CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL, time INTEGER NOT NULL,
+       bytes INTEGER NOT NULL, summary TEXT NOT NULL, data BLOB NOT NULL) STRICT`,
+    `CREATE TABLE objects (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,
+       uid TEXT NOT NULL, version TEXT NOT NULL, hash INTEGER NOT NULL, seq INTEGER NOT NULL, header TEXT NOT NULL,
+       body TEXT NOT NULL, UNIQUE (watch, namespace, name)) STRICT`,
+    `CREATE TABLE deleted (watch INTEGER, namespace TEXT, name TEXT, seq INTEGER NOT NULL,
+       PRIMARY KEY (watch, namespace, name)) STRICT, WITHOUT ROWID`,
+    "ALTER TABLE held ADD COLUMN is_last INTEGER NOT NULL DEFAULT 1",
+    "ALTER TABLE held ADD COLUMN header TEXT",
+    "ALTER TABLE held ADD COLUMN body TEXT",
+    "DELETE FROM listing",
+    "DELETE FROM records WHERE kind = 'keys-written'",
+    `UPDATE records SET value = json_set(value, '$.horizon', value ->> '$.horizon.seq',
+       '$.head', max(value ->> '$.head.seq', (SELECT coalesce(max(seq), 0) FROM log)))
+     WHERE kind = 'log' AND json_valid(value)`,
+    // A current version no longer keeps its place in the log past the horizon, so those that are pinned must be held.
+    ...["parked", "dead_letters"].map((table) =>
+      holdExpired(`SELECT row FROM ${table} UNION SELECT old FROM ${table}`),
+    ),
+    holdExpired(`SELECT position.value FROM records, json_each(records.value, '$.window') item, json_each(item.value) position
+       WHERE kind = 'progress' AND json_valid(records.value) AND position.key IN (3, 4)`),
+    // Nor can a checkpoint that was left to such a row be found there.
+    `UPDATE records SET value = coalesce((
+       SELECT json_set(value, '$.checkpoint.resourceVersion', header ->> 5, '$.checkpoint.latest', header ->> 5,
+         '$.contactAt', header ->> 7)
+       FROM log WHERE seq > value ->> 'savedAt' AND seq <= (value ->> 'savedAt') + 1000
+         AND kind = 'stream/' || (header ->> 0) AND name IN ('', header ->> 2) AND header ->> 8 = 'watch'
+       ORDER BY seq DESC LIMIT 1), value)
+     WHERE kind GLOB 'stream/*' AND json_valid(value)`,
+  ],
 ];
 
+function holdExpired(seqs: string): string {
+  return `INSERT OR IGNORE INTO held (seq, size, is_last) SELECT seq, header ->> 10, 0 FROM log WHERE seq IN (${seqs})
+    AND seq <= (SELECT value ->> 'horizon' FROM records WHERE kind = 'log' AND json_valid(value))`;
+}
+
+export function hasTable(db: Database, name: string): boolean {
+  return db.first("SELECT 1 FROM sqlite_master WHERE name = ?", name) !== undefined;
+}
+
 export function hasSchema(db: Database): boolean {
-  return db.first("SELECT 1 FROM sqlite_master WHERE name = 'records'") !== undefined;
+  return hasTable(db, "records");
 }
 
 /** Brings a database up to date, one step to a transaction. */

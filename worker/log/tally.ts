@@ -1,76 +1,99 @@
 import { LRUCache } from "lru-cache";
 import type { Database } from "./database.ts";
+import type { Log } from "./log.ts";
 import { Mirror } from "./mirror.ts";
-import { field, type Row } from "./row.ts";
+import type { Row } from "./row.ts";
 
 /** How many rows have one watch and type. Markers are told apart by their webhook's name too. */
 export type Count = Pick<Row, "watch" | "type" | "name"> & { n: number };
 
-interface Block {
+interface Stretch {
   after: number;
   through: number;
   counts: Count[];
 }
 
-const BLOCK_ROWS = 1000;
+const STRETCH_ROWS = 1000;
 
-/** Counts the rows between two positions without reading them all: a backlog is counted once, in stored blocks. */
+/** Counts the rows between two positions without reading them all: a backlog is counted once, in stored stretches. */
 export class Tally {
   readonly #db: Database;
-  readonly #blocks: Mirror<Block[]>;
+  readonly #log: Log;
+  readonly #stored: Mirror<Stretch[]>;
   /** A paused webhook asks for the same stretches again, and many webhooks ask for the last one. */
-  readonly #stretches = new LRUCache<string, Count[]>({ max: 256 });
+  readonly #recent = new LRUCache<string, Stretch>({ max: 256 });
+  /** The last range that had too few rows for a stretch, though its sequences lay far apart. */
+  #lacksRows = "";
 
-  constructor(db: Database) {
+  constructor(db: Database, log: Log) {
     this.#db = db;
-    this.#blocks = new Mirror(db, () =>
+    this.#log = log;
+    this.#stored = new Mirror(db, () =>
       db
-        .all<Omit<Block, "counts"> & { counts: string }>("SELECT after, through, counts FROM tallies ORDER BY through")
-        .map((block) => ({ ...block, counts: JSON.parse(block.counts) })),
+        .all<Omit<Stretch, "counts"> & { counts: string }>(
+          "SELECT after, through, counts FROM tallies ORDER BY through",
+        )
+        .map((stretch) => ({ ...stretch, counts: JSON.parse(stretch.counts) })),
     );
   }
 
   /** One watch and type may come several times. */
-  *between(after: number, through: number): Iterable<Count> {
-    let at = after;
-    for (const block of this.#blocks.value) {
-      if (block.after < at || block.through > through) continue;
-      yield* this.#scan(at, block.after);
-      yield* block.counts;
-      at = block.through;
-    }
-    yield* this.#scan(at, through);
+  between(after: number, through: number): Iterable<Count> {
+    return this.#cover(after, through).flatMap(({ counts }) => counts);
   }
 
-  /** Stores the next block of a backlog that lies between two positions. Returns whether there was a whole one. */
+  /** A watch's markers after a position. */
+  markers(watch: number, after: number): IteratorObject<Row> {
+    const isMarker = (row: Pick<Row, "watch" | "type">): boolean => row.watch === watch && row.type === "sync";
+    return this.#cover(after, this.#log.head)
+      .filter(({ counts }) => counts.some(isMarker))
+      .flatMap((stretch) => this.#log.between(stretch.after, stretch.through).filter(isMarker));
+  }
+
+  /** Stores the next stretch of a backlog that lies between two positions. Returns whether there was a whole one. */
   extend(from: number, head: number): boolean {
-    const after = Math.max(from, this.#blocks.value.at(-1)?.through ?? 0);
-    if (head - after < BLOCK_ROWS) return false;
-    const last = "SELECT seq AS n FROM log WHERE seq > ? ORDER BY seq LIMIT 1 OFFSET ?";
-    const through = this.#db.number(last, after, BLOCK_ROWS - 1);
+    const after = Math.max(from, this.#stored.value.at(-1)?.through ?? 0);
+    if (head - after < STRETCH_ROWS || this.#lacksRows === `${after} ${head}`) return false;
+    const through = this.#log
+      .after(after)
+      .drop(STRETCH_ROWS - 1)
+      .next().value?.seq;
+    this.#lacksRows = through ? "" : `${after} ${head}`;
     if (!through) return false;
-    const counts = this.#scan(after, through);
+    const { counts } = this.#scan(after, through);
     this.#db.run("INSERT INTO tallies VALUES (?, ?, ?)", through, after, JSON.stringify(counts));
-    this.#blocks.edit().push({ after, through, counts });
+    this.#stored.edit().push({ after, through, counts });
     return true;
   }
 
   trim(horizon: number): void {
     this.#db.run("DELETE FROM tallies WHERE through <= ?", horizon);
-    this.#blocks.set(this.#blocks.value.filter(({ through }) => through > horizon));
+    this.#stored.set(this.#stored.value.filter(({ through }) => through > horizon));
   }
 
-  #scan(after: number, through: number): Count[] {
-    if (after >= through) return [];
-    const counts =
-      this.#stretches.get(`${after} ${through}`) ??
-      this.#db.all<Count>(
-        `SELECT ${field("watch")} AS watch, ${field("type")} AS type,
-           CASE ${field("type")} WHEN 'sync' THEN ${field("name")} ELSE '' END AS name, count(*) AS n
-         FROM log WHERE seq > ? AND seq <= ? GROUP BY 1, 2, 3`,
-        ...[after, through],
-      );
-    this.#stretches.set(`${after} ${through}`, counts);
-    return counts;
+  *#cover(after: number, through: number): Generator<Stretch, undefined> {
+    let at = after;
+    for (const stretch of this.#stored.value) {
+      if (stretch.after < at || stretch.through > through) continue;
+      if (at < stretch.after) yield this.#scan(at, stretch.after);
+      yield stretch;
+      at = stretch.through;
+    }
+    if (at < through) yield this.#scan(at, through);
+  }
+
+  #scan(after: number, through: number): Stretch {
+    const known = this.#recent.get(`${after} ${through}`);
+    if (known) return known;
+    const counts = new Map<string, Count>();
+    for (const row of this.#log.between(after, through)) {
+      const { watch, type } = row;
+      const name = type === "sync" ? row.name : "";
+      const key = `${watch} ${type} ${name}`;
+      counts.set(key, { watch, type, name, n: (counts.get(key)?.n ?? 0) + 1 });
+    }
+    const stretch = { after, through, counts: [...counts.values()] };
+    this.#recent.set(`${after} ${through}`, stretch);
+    return stretch;
   }
 }

@@ -1,62 +1,73 @@
-import { Mirror } from "./mirror.ts";
-import type { Internals } from "./objects.ts";
-import { field, type Row } from "./row.ts";
+import type { WholeLog } from "./log.ts";
+import type { StoredRow } from "./row.ts";
+import type { Sealer } from "./sealer.ts";
+import type { Storage } from "./storage.ts";
 import type { Tally } from "./tally.ts";
 
 /** Gives those of the rows that someone still has to read. */
 export type Pinned = (seqs: number[]) => Set<number>;
 
-/**
- * Removes history as a compacted topic does: when a row's event expires, the version before it goes, and the row stays
- * for as long as it is current or its successor's event is retained. Rows that are pinned wait in `held`.
- */
+const SEGMENTS_PER_TURN = 8;
+
+/** Removes history. The horizon can lie at any row, and a segment goes once the horizon has passed it. */
 export class Trimmer {
-  readonly #internals: Internals;
+  readonly #storage: Storage;
+  readonly #log: WholeLog;
+  readonly #sealer: Sealer;
   readonly #tally: Tally;
-  readonly #heldBytes: Mirror<number>;
 
-  constructor(internals: Internals, tally: Tally) {
-    const { db } = internals;
-    this.#internals = internals;
+  constructor(storage: Storage, log: WholeLog, sealer: Sealer, tally: Tally) {
+    this.#storage = storage;
+    this.#log = log;
+    this.#sealer = sealer;
     this.#tally = tally;
-    this.#heldBytes = new Mirror(db, () => db.number("SELECT sum(size) AS n FROM held") ?? 0);
   }
 
-  get heldBytes(): number {
-    return this.#heldBytes.value;
+  get bytes(): Record<"tail" | "sealed" | "held", number> {
+    const { tail, segments, held } = this.#storage;
+    return { tail: tail.bytes, sealed: segments.bytes, held: held.bytes };
   }
 
-  /** Moves the horizon past `rows`, which must be the oldest retained ones. */
-  expire(rows: Row[], pinned: Pinned): void {
-    const { db, log, keyWriter } = this.#internals;
-    const doomed: number[] = [];
-    for (const row of rows) {
-      if (row.prev) doomed.push(row.prev);
-      if (row.type === "deleted" || row.type === "sync") doomed.push(row.seq);
-      if (row.type === "deleted") keyWriter.remove(row.watch, row, row.seq);
+  /** Where the horizon must go to free some bytes of the segments, or as many as one turn can. */
+  positionToFree(bytes: number): number {
+    let [position, freed] = [this.#log.horizon, 0];
+    for (const segment of this.#storage.segments.oldest(SEGMENTS_PER_TURN)) {
+      if (freed >= bytes) break;
+      position = segment.last;
+      freed += segment.bytes;
     }
-    const spared = pinned(doomed);
-    if (spared.size > 0) {
-      const hold = `INSERT OR REPLACE INTO held SELECT seq, ${field("size")} FROM log WHERE seq IN (SELECT value FROM json_each(?))`;
-      db.run(hold, JSON.stringify([...spared]));
-      this.#heldBytes.drop();
+    return position;
+  }
+
+  /** Moves the horizon up to a position, which must not be far. Belongs within a transaction. */
+  expire(through: number, pinned: Pinned): void {
+    const { segments, table, held, parts } = this.#storage;
+    while (this.#sealer.isBehind(through)) this.#sealer.seal();
+    const rows: StoredRow[] = [];
+    for (let block = segments.blockAfter(0); block; block = segments.blockAfter(rows.at(-1)?.seq ?? 0)) {
+      if (block.some(({ seq }) => seq > through)) break;
+      rows.push(...block);
     }
-    log.remove(doomed.filter((seq) => !spared.has(seq)));
-    log.moveHorizon(rows.at(-1));
-    this.#tally.trim(log.horizon);
+    // Any other version lives on, in the table of objects or in a later segment.
+    const ended = new Set(rows.flatMap((row) => [row.previous ?? [], row.type === "deleted" ? row : []].flat()));
+    const all = new Set([...rows, ...ended]);
+    const spared = pinned([...all].map(({ seq }) => seq));
+    segments.remove(0, through);
+    for (const row of all) {
+      if (spared.has(row.seq)) held.add(row, ended.has(row));
+      else if (ended.has(row)) parts.remove(row);
+      if (row.type === "deleted") table.removeDeleted(row, row.seq);
+    }
+    this.#log.moveHorizon(through);
+    this.#tally.trim(through);
   }
 
   /** Removes the held rows that nothing pins any more. */
   release(pinned: Pinned): void {
-    const { db, log } = this.#internals;
-    const page = "SELECT seq FROM held WHERE seq > ? ORDER BY seq LIMIT 20000";
-    for (let held = db.all<Row>(page, 0); held.length > 0; held = db.all<Row>(page, held.at(-1)?.seq ?? 0)) {
-      const seqs = held.map(({ seq }) => seq);
+    const { held } = this.#storage;
+    for (let seqs = held.seqsAfter(0, 20_000); seqs.length > 0; seqs = held.seqsAfter(seqs.at(-1) ?? 0, 20_000)) {
       const spared = pinned(seqs);
-      const freed = seqs.filter((seq) => !spared.has(seq));
-      db.run("DELETE FROM held WHERE seq IN (SELECT value FROM json_each(?))", JSON.stringify(freed));
-      this.#heldBytes.drop();
-      log.remove(freed);
+      for (const seq of seqs) if (!spared.has(seq)) held.remove(seq);
     }
   }
 }

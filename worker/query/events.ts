@@ -1,6 +1,7 @@
 import { Refusal } from "../base/refusal.ts";
-import { type Extra, formatSequence, isEvent, PAGE_BYTES, type Row } from "../log/index.ts";
+import { type Extra, formatSequence, isEvent, PAGE_BYTES, type Row, type Wanted } from "../log/index.ts";
 import type { QueryContext } from "./context.ts";
+import { Turn } from "./turn.ts";
 
 export interface Selection {
   /** Empty for all. */
@@ -27,8 +28,6 @@ export interface EventPage {
 }
 
 type PageLimits = { limit: number; bytes?: number; through?: number | undefined; changesOnly?: boolean };
-
-const ROWS_PER_TURN = 500;
 
 /** Reads the log as a list of events. A reader that goes on from a position gets all that it missed, or a refusal. */
 export class EventReader {
@@ -71,38 +70,44 @@ export class EventReader {
     const page: EventPage = { events: [], next: { ...from } };
     for (let bytes = 0; ; await platform.yield()) {
       this.#check(page.next, watches);
-      const rows = log.after(page.next.seq, ROWS_PER_TURN);
-      for (const row of rows) {
+      const turn = new Turn(log);
+      for (const row of log.after(page.next.seq, this.#wanted(watches))) {
         if (row.seq > through) return { ...page, next: { ...from, seq: through } };
         if (page.events.length >= limit || bytes >= most) return page;
         page.next.seq = row.seq;
-        const watch = (isEvent(row) || (!changesOnly && isAnnounced(row))) && this.#selected(row, watches);
-        if (!watch) continue;
-        const json = events.toCloudEvent(events.of(watch, row), include);
-        page.events.push({ id: this.format(page.next), json });
-        bytes += json.length;
+        const watch = (isEvent(row) || (!changesOnly && isAnnounced(row))) && this.#watchOf(row);
+        if (watch) {
+          const json = events.toCloudEvent(events.of(watch, row), include);
+          page.events.push({ id: this.format(page.next), json });
+          bytes += json.length;
+        }
+        if (turn.spend()) break;
       }
-      if (rows.length < ROWS_PER_TURN) return { ...page, next: { ...from, seq: Math.min(log.head, through) } };
+      if (!turn.isOver) return { ...page, next: { ...from, seq: Math.min(log.head, through) } };
     }
   }
 
-  #selected(row: Row, watches: string[]): string | undefined {
-    const watch = this.#context.watches.byId(row.watch)?.record.name;
-    return watch && (watches.length === 0 || watches.includes(watch)) ? watch : undefined;
+  /** A name also stands for the deleted watches that had it. */
+  #wanted(names: string[]): Wanted {
+    return { watches: names.length > 0 ? this.#context.watches.idsOf(names) : undefined };
+  }
+
+  #watchOf(row: Row): string | undefined {
+    return this.#context.watches.byId(row.watch)?.record.name;
   }
 
   async #beforeLast(count: number, watches: string[]): Promise<number> {
     const { log, platform } = this.#context;
-    let [seq, left] = [log.head + 1, count];
-    for (; left > 0; await platform.yield()) {
-      const rows = log.before(seq, ROWS_PER_TURN);
-      if (rows.length === 0) return log.horizon;
-      for (const row of rows) {
+    if (count === 0) return log.head;
+    for (let [seq, left] = [log.head + 1, count]; ; await platform.yield()) {
+      const turn = new Turn(log);
+      for (const row of log.before(seq, this.#wanted(watches))) {
         seq = row.seq;
-        if (isEvent(row) && this.#selected(row, watches) && --left === 0) break;
+        if (isEvent(row) && this.#watchOf(row) && --left === 0) return log.before(seq).next().value?.seq ?? log.horizon;
+        if (turn.spend()) break;
       }
+      if (!turn.isOver) return log.horizon;
     }
-    return count > 0 ? Math.max(log.before(seq, 1)[0]?.seq ?? 0, log.horizon) : log.head;
   }
 
   /** The last position at which one of these watches took the name of a deleted one. */

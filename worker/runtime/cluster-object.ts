@@ -23,13 +23,14 @@ export class ClusterObject extends DurableObject<Env> implements ClusterStub {
   }
 
   override async fetch(request: Request): Promise<Response> {
+    await this.#host.ready();
     const response = await clusterApp.fetch(request, { host: this.#host });
     if (request.method !== "GET" && response.ok) this.#host.cluster?.scheduler.wakeWithin();
     return response;
   }
 
   override async alarm(): Promise<void> {
-    await this.#host.cluster?.scheduler.onAlarm();
+    await this.#host.onAlarm();
   }
 
   /** Sets the alarm again if it is missing or overdue, as has been known to happen. */
@@ -39,23 +40,30 @@ export class ClusterObject extends DurableObject<Env> implements ClusterStub {
   }
 
   async view(): Promise<string | undefined> {
-    return this.#host.cluster && JSON.stringify(viewCluster(this.#host.cluster));
+    const cluster = await this.#cluster();
+    return cluster && JSON.stringify(viewCluster(cluster));
   }
 
   async samples(): Promise<Sample[] | undefined> {
-    return this.#host.cluster && samplesOf(this.#host.cluster, Date.now());
+    const cluster = await this.#cluster();
+    return cluster && samplesOf(cluster, Date.now());
   }
 
   async hasWatch(name: string): Promise<boolean> {
-    return this.#host.cluster?.watches.find(name) !== undefined;
+    return (await this.#cluster())?.watches.find(name) !== undefined;
   }
 
   async objects(watch: string, request: ObjectsRequest): ReturnType<ClusterStub["objects"]> {
-    const { cluster } = this.#host;
+    const cluster = await this.#cluster();
     if (!cluster?.watches.find(watch)) return undefined;
     return cluster.queries.objects.page(watch, request).catch((error: unknown) => {
       if (error instanceof Refusal) return { refusal: error.message };
       throw error;
     });
+  }
+
+  async #cluster(): Promise<Host["cluster"]> {
+    await this.#host.ready();
+    return this.#host.cluster;
   }
 }

@@ -19,14 +19,14 @@ export const clusterSettings = z.strictObject({
     .int()
     .min(1)
     .max(365 * 86_400)
-    .default(86_400)
+    .default(30 * 86_400)
     .describe("How long events are kept. A webhook's backlog is kept longer."),
   historyBytes: z
     .int()
     .min(1024)
     .max(4 * 2 ** 30)
     .default(512 * 2 ** 20)
-    .describe("The most history to keep. Past it the oldest events go, delivered or not."),
+    .describe("The most history to keep, as stored. Past it the oldest events go, delivered or not."),
 });
 
 export type ClusterSettings = z.output<typeof clusterSettings>;

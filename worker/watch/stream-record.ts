@@ -48,7 +48,10 @@ export class StreamRecord {
     this.#stored = new Stored<Fields>(db, { kind: `stream/${watch}`, schema, blank }, scope.namespace);
     this.#current = new Mirror(db, () => {
       const saved = this.#stored.fault ? blank() : this.#stored.value;
-      const last = log.lastWatched(watch, scope.namespace, saved.savedAt, saved.savedAt + UNSAVED_ROWS);
+      const wanted = { watches: [watch], namespace: scope.namespace || undefined };
+      const last = log
+        .before(saved.savedAt + UNSAVED_ROWS + 1, wanted, saved.savedAt)
+        .find((row) => row.cause === "watch");
       return last ? { ...saved, contactAt: last.time, checkpoint: atVersion(saved.checkpoint, last.version) } : saved;
     });
   }
@@ -61,6 +64,11 @@ export class StreamRecord {
     const value = { ...this.value, ...fields, savedAt: this.#log.head };
     this.#stored.save(value);
     this.#current.set(value);
+  }
+
+  /** Saves a checkpoint that is only in the log, if its row may be among those up to a position. */
+  saveBefore(position: number): void {
+    if (this.value !== this.#stored.value && this.value.savedAt < position) this.amend({});
   }
 
   /** Takes a new checkpoint. `lastWatched` is the version in the commit's last row, if the watch brought that. */

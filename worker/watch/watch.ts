@@ -101,6 +101,11 @@ export class Watch {
     }
   }
 
+  /** To be called before the rows up to a position are trimmed. */
+  saveCheckpoints(position: number): void {
+    for (const { record } of this.#streams) record.saveBefore(position);
+  }
+
   /** Saves the settings, with any other `fields` of the record, and restarts the streams. */
   reconfigure(settings: WatchSettings, options: { relist?: boolean; fields?: Partial<WatchRecord> } = {}): void {
     const { db } = this.#context;

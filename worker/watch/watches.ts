@@ -51,6 +51,11 @@ export class Watches {
     return this.#byId.get(id);
   }
 
+  /** Those of deleted watches too. */
+  idsOf(names: string[]): number[] {
+    return [...this.#byId].flatMap(([id, { record }]) => (names.includes(record.name) ? id : []));
+  }
+
   get(name: string): Watch {
     const watch = this.#live.get(name);
     if (!watch) throw new Refusal("missing", `there is no watch "${name}". Create it with PUT.`);

@@ -52,7 +52,8 @@ export class Filter {
   #objects(type: EventType, row: Row): Record<"object" | "oldObject", KubeObject | null> {
     const { log, charge } = this.#context;
     charge(row.size / CHARACTERS_PER_STEP);
-    return { oldObject: type === "updated" ? log.parse(row.prev) : null, object: log.parse(row.seq) };
+    const old = type === "updated" && log.version(row, row.prev);
+    return { oldObject: old ? log.parse(old) : null, object: log.parse(row) };
   }
 
   #evaluate(setting: "filter" | "once", type: EventType, row: Row): unknown {

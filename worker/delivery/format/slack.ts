@@ -11,7 +11,7 @@ export function slack(settings: WebhookSettings, log: Log, cluster: string): For
     contentType: "application/json",
     join: (parts) => parts.join(),
     write({ attributes: { subject = "" }, watch, type, data, row, old }, onError) {
-      const [oldObject, object] = [old, row?.seq].map((seq) => (seq && log.parse(seq)) || undefined);
+      const [oldObject, object] = [row && log.version(row, old ?? 0), row].map((each) => each && log.parse(each));
       const facts = { cluster, watch, type, subject, ...data, object, oldObject };
       try {
         const text = object && message?.({ object, oldObject: oldObject ?? null, type });

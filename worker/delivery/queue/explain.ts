@@ -5,7 +5,7 @@ import { type Item, laneOf } from "./item.ts";
 import type { Note, NoteReason } from "./notes.ts";
 import { joinedAt } from "./progress.ts";
 import type { State, WatchInfo } from "./state.ts";
-import { follows, unread } from "./subscription.ts";
+import { follows } from "./subscription.ts";
 
 /** For each watch. */
 const MOST_EVENTS = 200;
@@ -42,8 +42,8 @@ export function explain(state: State, subject: string, stopped: string | undefin
 function explainInWatch(state: State, watch: WatchInfo, name: Name, stopped: string | undefined): Explanation[] {
   const { record, objects } = watch;
   const { progress, settings } = state;
-  const { log, events, notes: table } = state.context;
-  const rows = Iterator.from(objects.history(name)).take(MOST_EVENTS).toArray();
+  const { log, events, tally, notes: table } = state.context;
+  const rows = objects.history(name).take(MOST_EVENTS).toArray();
   if (rows.length === 0) return [];
   const lane = laneOf(record.name, name);
   const queued = [...state.queue.inLane(lane), ...state.parked.inLane(lane, MOST_EVENTS)];
@@ -54,9 +54,7 @@ function explainInWatch(state: State, watch: WatchInfo, name: Name, stopped: str
     return [...Iterator.from(table.near(state.name, seqs)).filter(isOfObject), ...progress.notes.filter(isOfObject)];
   };
 
-  const unreadMarkers = unread(state, log.head).marked.includes(record.id)
-    ? log.markers(record.id, progress.cursor)
-    : [];
+  const unreadMarkers = tally.markers(record.id, progress.cursor).take(100).toArray();
   const markerSeqs = [
     ...notesNear([]).flatMap(([seq, reason]) => (reason === "passed" ? seq : [])),
     ...progress.syncs.map(({ marker }) => marker),

@@ -10,6 +10,7 @@ import type { Syncs } from "./syncs.ts";
 /** Work is counted in steps of an expression, since a Worker's clock stands still while it computes. */
 export const STRIDE_STEPS = 5000;
 const ROW_STEPS = 10;
+const UNPACK_STEPS = 2000;
 /** A pass keeps this few objects queued, so that a change never has to wait long behind them. */
 const PASS_WINDOW = 48;
 
@@ -22,8 +23,6 @@ export class Intake {
   #search = { through: 0, foundAt: 0, removals: 0 };
   /** In `latest` mode nothing is sent until the log is read up to here, since a later row may supersede it. */
   #catchUpTo = 0;
-  /** The rows after which the last stride ended early. The next one is likely to be alike, and fetches no more. */
-  #lastRows = STRIDE_STEPS;
   /** The last note, as long as no event has been queued after it. */
   #run: Note | undefined;
   #steps = 0;
@@ -76,16 +75,20 @@ export class Intake {
 
   #pass(room: number): void {
     this.#steps += ROW_STEPS * Math.min(room, PASS_WINDOW);
-    this.#syncs.pass(Math.min(room, STRIDE_STEPS / ROW_STEPS), this.#offer, () => this.#steps < STRIDE_STEPS);
+    const { log } = this.#state.context;
+    const { unpacked } = log;
+    const unpacking = (): number => (log.unpacked - unpacked) * UNPACK_STEPS;
+    const hasTime = (): boolean => this.#steps + unpacking() < STRIDE_STEPS;
+    this.#syncs.pass(Math.min(room, STRIDE_STEPS / ROW_STEPS), this.#offer, hasTime);
+    this.#steps += unpacking();
   }
 
   #readLog(room: number): void {
     const { progress, context } = this.#state;
     const isPassing = this.#syncs.passing.length > 0;
-    const rows = context.log.after(progress.cursor, Math.min(room, STRIDE_STEPS / ROW_STEPS, this.#lastRows * 8 + 1));
-    if (rows.length === 0) progress.cursor = context.log.head;
-    this.#lastRows = 0;
-    for (const row of rows) {
+    const { head } = context.log;
+    let left = room;
+    for (const row of context.log.after(progress.cursor)) {
       const watch = follows(this.#state, row, row.seq);
       const lane = watch === undefined || row.type === "sync" ? undefined : laneOf(watch, row);
       if (lane && !this.#wants(lane, row.seq)) return;
@@ -93,11 +96,10 @@ export class Intake {
       if (lane) this.#offer(newItem(lane, "event", row.seq, row.seq, row.type === "updated" ? row.prev : 0), row);
       else if (watch) this.#syncs.begin(watch, row);
       progress.cursor = row.seq;
-      this.#lastRows++;
       this.#steps += ROW_STEPS;
-      if ((watch && !lane) || this.#steps >= STRIDE_STEPS) return;
+      if ((watch && !lane) || --left === 0 || this.#steps >= STRIDE_STEPS) return;
     }
-    this.#lastRows = STRIDE_STEPS;
+    progress.cursor = head;
   }
 
   /**
@@ -110,7 +112,7 @@ export class Intake {
     if (!progress.pace.failing || seq < search.foundAt || !queue.isParked(lane)) return true;
     if (queue.hasReady) return false;
     if (search.removals !== parked.removals) Object.assign(search, { through: 0, removals: parked.removals });
-    for (const row of context.log.after(Math.max(seq, search.through), STRIDE_STEPS / ROW_STEPS)) {
+    for (const row of context.log.after(Math.max(seq, search.through)).take(STRIDE_STEPS / ROW_STEPS)) {
       const watch = follows(this.#state, row, row.seq);
       if (watch !== undefined && (row.type === "sync" || !queue.isParked(laneOf(watch, row)))) {
         search.foundAt = row.seq;

@@ -1,4 +1,4 @@
-import { joinKey } from "../../../src/kube/types.ts";
+import { joinKey, splitKey } from "../../../src/kube/types.ts";
 import type { Name } from "../../log/index.ts";
 
 export const KINDS = ["event", "existing", "synced"] as const;
@@ -41,4 +41,8 @@ export const LANES_OF_WATCH = "lane >= ? || ' ' AND lane < ? || '!'";
 
 export function watchOf({ lane }: Pick<Item, "lane">): string {
   return lane.slice(0, lane.indexOf(" "));
+}
+
+export function nameOf({ lane }: Pick<Item, "lane">): Name {
+  return splitKey(lane.slice(lane.indexOf(" ") + 1));
 }

@@ -82,7 +82,7 @@ export class Outbox {
     const { events, marked } = unread(this.#state, context.log.head);
     const pending = queue.size + parked.count + events + this.#syncs.pending(marked);
     const failing = progress.pace.failing || (parked.count > 0 && progress.lastError !== null);
-    const [oldest] = pending > 0 ? context.log.after(acknowledgedThrough, 1) : [];
+    const [oldest] = pending > 0 ? context.log.after(acknowledgedThrough) : [];
     return {
       phase: progress.disabled ? "disabled" : pending === 0 ? "idle" : failing ? "retrying" : "delivering",
       pending,
@@ -108,7 +108,7 @@ export class Outbox {
     const [lane, seq] = token ? decodeToken(token, position) : ["", 0];
     const letters = this.#state.dead.after({ lane, seq }, limit + 1);
     const items = letters.slice(0, limit).flatMap((letter) => {
-      const event = eventOf(this.#state, letter, "row");
+      const event = eventOf(this.#state, letter);
       const fate = {
         attempts: letter.attempts,
         overtaken: letter.overtaken === 1,

@@ -13,7 +13,12 @@ export function overflow(state: State, syncs: Syncs, horizon: number, shed: bool
   const { log, platform } = state.context;
   const { events, marked } = unread(state, horizon);
   const needsRows = progress.cursor < horizon && dead.count + progress.syncs.length > 0;
-  const skipped = needsRows ? log.between(progress.cursor, horizon).filter(({ type }) => type !== "sync") : [];
+  const skipped = needsRows
+    ? log
+        .between(progress.cursor, horizon)
+        .filter(({ type }) => type !== "sync")
+        .toArray()
+    : [];
   for (const row of skipped) {
     // It will never be queued, and yet it is later than any dead letter of its lane.
     const watch = follows(state, row, row.seq);

@@ -4,7 +4,7 @@ import { byteLength, type Event } from "../../log/index.ts";
 import { failureOf } from "../../settings/index.ts";
 import type { Outcome, Payload } from "../destination/destination.ts";
 import type { Format } from "../format/format.ts";
-import { type Item, watchOf } from "./item.ts";
+import { type Item, nameOf, watchOf } from "./item.ts";
 import { type Attempt, afterFailure, inOutage, notBefore, recovered } from "./pace.ts";
 import type { State } from "./state.ts";
 import type { Syncs } from "./syncs.ts";
@@ -25,10 +25,14 @@ const MOST_BYTES_IN_FLIGHT = 4 * 1024 * 1024;
 const BATCH_BYTES = 1_000_000;
 
 /** `undefined` if the item's rows have been given up. */
-export function eventOf({ context: { log, events } }: State, item: Item, read: "row" | "read"): Event | undefined {
-  const row = log[read](item.row);
+export function eventOf({ context: { log, events } }: State, item: Item): Event | undefined {
   const marker = item.kind === "existing" ? log.row(item.seq) : undefined;
-  if (!row || (item.kind === "existing" && !marker)) return undefined;
+  // An existing object's version may be older than all history.
+  const row =
+    item.kind === "existing"
+      ? marker && log.version({ ...nameOf(item), watch: marker.watch }, item.row)
+      : log.row(item.row);
+  if (!row) return undefined;
   const event = events.of(watchOf(item), row, marker);
   event.old = item.old;
   return event;
@@ -117,7 +121,7 @@ export class Sender {
     const lost = new Set<Item>();
     let bytes = 1;
     const accept = (item: Item): boolean => {
-      const event = eventOf(state, item, "read");
+      const event = eventOf(state, item);
       if (!event) return Boolean(lost.add(item));
       const part = format.write(event, (error) => state.expressionFailed("message", error, event.row));
       if (settings.batch > 1) bytes += byteLength(part, /[\u0080-\uffff]/) + 1;

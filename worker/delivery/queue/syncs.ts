@@ -29,7 +29,7 @@ export class Syncs {
   get isPressed(): boolean {
     const { log, historyBytes } = this.#state.context;
     const last = this.#state.progress.syncs.at(-1);
-    return last !== undefined && log.bytesAfter(log.row(last.marker)) > historyBytes() / 4;
+    return last !== undefined && log.bytesAfter(last.marker) > historyBytes() / 4;
   }
 
   /** The events that are still to come of the passes, and of unread markers of these watches. */
@@ -81,7 +81,7 @@ export class Syncs {
       // The watch has been made again, so the rest of this pass would follow newer events.
       if (sync.watch !== row.watch) this.abandon((other) => other === sync);
       else if (row.prev <= sync.marker && watch.objects.isAfter(row, sync.after))
-        this.#send(sync, log.row(row.prev), offer);
+        this.#send(sync, log.version(row, row.prev), offer);
     }
   }
 

@@ -1,0 +1,139 @@
+import { joinKey } from "../../src/kube/types.ts";
+import { type Database, insertInto } from "./database.ts";
+import { field, headerOf, type Key, type Name, rowOf, type StoredRow } from "./row.ts";
+
+/** What is known of one key. A deleted key stays, not `live`, for as long as its history does. */
+export interface KeyState {
+  /** Its row in the table `objects`, or 0. It is the sequence at which that row was made. */
+  id: number;
+  uid: string;
+  /** The last resourceVersion seen. Newer than the row's when nothing else changed. */
+  version: string;
+  hash: number;
+  /** The key's last row in the log. */
+  seq: number;
+  live: boolean;
+}
+
+export interface Candidate extends Name {
+  seq: number;
+  version: string;
+  rowVersion: string;
+  /** Null for a large one, which is read by itself. */
+  body: string | null;
+}
+
+/** It rules nothing out, so the bodies have to be compared. */
+export const UNKNOWN_HASH = 0;
+
+const ONE = "WHERE watch = ? AND namespace = ? AND name = ?";
+const AFTER = "WHERE watch = ?1 AND (namespace, name) > (?2, ?3)";
+const WRITE = insertInto(
+  "objects",
+  10,
+  `ON CONFLICT (id) DO UPDATE SET uid = excluded.uid, version = excluded.version, hash = excluded.hash,
+   seq = excluded.seq, header = excluded.header, body = excluded.body`,
+);
+const WRITE_DELETED = insertInto("deleted", 4, "ON CONFLICT DO UPDATE SET seq = excluded.seq");
+
+/**
+ * The table `objects` has each object as the segments leave it, so that a list unpacks no history. A new object gets its
+ * row at once, so no name is missing. The table `deleted` has the names that only history knows.
+ */
+export class ObjectTable {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** Reads many keys with a statement or two. */
+  states(watch: number, names: Name[]): Map<string, KeyState> {
+    const found = new Map<string, KeyState>();
+    this.#lookUp(found, "objects", "id, uid, version, hash", watch, names);
+    const unknown = names.filter(({ namespace, name }) => !found.has(joinKey(namespace, name)));
+    this.#lookUp(found, "deleted", `0, '', '', ${UNKNOWN_HASH}`, watch, unknown);
+    return found;
+  }
+
+  row({ watch, namespace, name }: Key): StoredRow | undefined {
+    const stored = this.#db.first<{ header: string; body: string }>(
+      `SELECT header, body FROM objects ${ONE}`,
+      watch,
+      namespace,
+      name,
+    );
+    return stored && rowOf(stored);
+  }
+
+  count(watch: number): number {
+    return this.#db.number("SELECT count(*) AS n FROM objects WHERE watch = ?", watch) ?? 0;
+  }
+
+  /** The names that follow `after`, deleted ones included. */
+  namesAfter({ watch, namespace, name }: Key, limit: number): Name[] {
+    return this.#db.all(
+      `SELECT namespace, name FROM objects ${AFTER} UNION SELECT namespace, name FROM deleted ${AFTER} ORDER BY 1, 2 LIMIT ?4`,
+      ...[watch, namespace, name, limit],
+    );
+  }
+
+  candidatesAfter({ watch, namespace, name }: Key, limit: number): Candidate[] {
+    return this.#db.all(
+      `SELECT namespace, name, seq, version, ${field("version")} AS rowVersion,
+         CASE WHEN ${field("size")} <= 16384 THEN nullif(body, '') END AS body
+       FROM objects ${AFTER} ORDER BY namespace, name LIMIT ?4`,
+      ...[watch, namespace, name, limit],
+    );
+  }
+
+  /** `state` may be of a later row, which is still in the tail. */
+  write(row: StoredRow, { id, uid, version, hash, seq }: KeyState): void {
+    this.#db.insert(WRITE, id, row.watch, row.namespace, row.name, uid, version, hash, seq, headerOf(row), row.body);
+  }
+
+  writeState({ id, uid, version, hash, seq }: KeyState): void {
+    this.#db.run(
+      "UPDATE objects SET uid = ?, version = ?, hash = ?, seq = ? WHERE id = ?",
+      uid,
+      version,
+      hash,
+      seq,
+      id,
+    );
+  }
+
+  writeBody({ watch, namespace, name, body }: StoredRow): void {
+    this.#db.run(`UPDATE objects SET body = ? ${ONE}`, body, watch, namespace, name);
+  }
+
+  remove({ watch, namespace, name }: Key): void {
+    this.#db.run(`DELETE FROM objects ${ONE}`, watch, namespace, name);
+  }
+
+  addDeleted({ watch, namespace, name, seq }: StoredRow): void {
+    this.#db.insert(WRITE_DELETED, watch, namespace, name, seq);
+  }
+
+  /** Forgets a name, unless it was deleted again after `seq`. */
+  removeDeleted({ watch, namespace, name }: Key, seq: number): void {
+    this.#db.run(`DELETE FROM deleted ${ONE} AND seq <= ?`, watch, namespace, name, seq);
+  }
+
+  #lookUp(found: Map<string, KeyState>, table: string, columns: string, watch: number, names: Name[]): void {
+    if (names.length === 0) return;
+    const byNamespace = [...Map.groupBy(names, ({ namespace }) => namespace)].map(([namespace, all]) => [
+      namespace,
+      all.map(({ name }) => name),
+    ]);
+    const stored = this.#db.first<{ rows: string }>(
+      `SELECT json_group_array(json_array(namespace, name, seq, ${columns})) AS rows
+       FROM (SELECT ns.key AS wanted_namespace, n.value AS wanted_name FROM json_each(?) ns CROSS JOIN json_each(ns.value) n)
+       CROSS JOIN ${table} WHERE watch = ? AND namespace = wanted_namespace AND name = wanted_name`,
+      ...[JSON.stringify(Object.fromEntries(byNamespace)), watch],
+    );
+    for (const [namespace, name, seq, id, uid, version, hash] of JSON.parse(stored?.rows ?? "[]")) {
+      found.set(joinKey(namespace, name), { id, uid, version, hash, seq, live: id !== 0 });
+    }
+  }
+}

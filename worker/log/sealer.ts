@@ -1,0 +1,76 @@
+import { type Block, weightOf } from "./block.ts";
+import { identityOf, type StoredRow } from "./row.ts";
+import type { Storage } from "./storage.ts";
+
+/**
+ * A longer segment packs better, and is slower to read one row from. A longer tail takes a longer burst at full speed,
+ * and is slower to start from.
+ */
+const MOST_BYTES = { segment: 256 * 1024, tail: 128 * 2 ** 20 };
+
+/** Moves the tail's oldest rows to a segment, and brings the table of objects up to them. */
+export class Sealer {
+  readonly #storage: Storage;
+  readonly #historyBytes: () => number;
+
+  constructor(storage: Storage, historyBytes: () => number) {
+    this.#storage = storage;
+    this.#historyBytes = historyBytes;
+  }
+
+  /** Whether the tail holds a whole segment. */
+  get isDue(): boolean {
+    return this.#storage.tail.bytes >= this.#segmentBytes;
+  }
+
+  /** Whether the tail is as long as it may get. */
+  get isFull(): boolean {
+    const { tail, platform } = this.#storage;
+    return tail.bytes > (platform.logBytes ?? MOST_BYTES).tail;
+  }
+
+  /** Whether a row at or before a position is still in the tail. */
+  isBehind(position: number): boolean {
+    const { segments, tail } = this.#storage;
+    return segments.through < Math.min(position, tail.last);
+  }
+
+  /** Seals one segment, or what there is. Returns the number of its rows. */
+  seal(): number {
+    const { db, tail, segments, keys } = this.#storage;
+    const latest = new Map<string, StoredRow>();
+    const rows = this.#gather(latest);
+    if (rows.length === 0) return 0;
+    db.transact(() => {
+      for (const row of latest.values()) keys.settle(row);
+      tail.release(rows.at(-1)?.seq ?? 0);
+      segments.add(rows);
+    });
+    return rows.length;
+  }
+
+  /** History is given up a segment at a time, so a small budget takes small ones. */
+  get #segmentBytes(): number {
+    return Math.min((this.#storage.platform.logBytes ?? MOST_BYTES).segment, this.#historyBytes() / 4);
+  }
+
+  /** The next segment's rows, each with the version that it replaced. `latest` gets the last of each key. */
+  #gather(latest: Map<string, StoredRow>): Block {
+    const { tail, segments, table } = this.#storage;
+    const rows: Block = [];
+    let [at, room] = [segments.through, this.#segmentBytes];
+    for (let block = tail.blockAfter(at); block; block = tail.blockAfter(at)) {
+      for (const row of block.filter(({ seq }) => seq > at)) {
+        const identity = identityOf(row);
+        const copy = row.prev && !latest.has(identity) ? table.row(row) : undefined;
+        const sealed = { ...row, previous: copy?.seq === row.prev ? copy : undefined };
+        if (row.type !== "sync") latest.set(identity, sealed);
+        rows.push(sealed);
+        at = row.seq;
+        room -= weightOf(row) + weightOf(copy);
+        if (room <= 0) return rows;
+      }
+    }
+    return rows;
+  }
+}

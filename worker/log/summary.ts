@@ -1,0 +1,39 @@
+/**
+ * A segment's summary has a short hash of each watch, namespace and name in it. A search passes over the segments that
+ * lack what it wants without unpacking them, and is now and then led to one in vain.
+ */
+import type { Row } from "./row.ts";
+
+/** The rows that a reader wants. `name` goes with `namespace`. */
+export interface Wanted {
+  watches?: number[] | undefined;
+  namespace?: string | undefined;
+  name?: string | undefined;
+}
+
+export function isWanted(row: Row, { watches, namespace = row.namespace, name = row.name }: Wanted): boolean {
+  return row.namespace === namespace && row.name === name && (!watches || watches.includes(row.watch));
+}
+
+export function summarise(rows: Row[]): string {
+  const terms = rows.flatMap(({ watch, namespace, name }) => [`${watch}`, `${namespace}/`, `${namespace}/${name}`]);
+  return [...new Set(terms)].map(hash).join("");
+}
+
+/** SQL that holds for each segment with a wanted row, and its parameters. */
+export function mayHold({ watches, namespace, name = "" }: Wanted): [condition: string, ...params: string[]] {
+  const tests: [string, string][] = [];
+  if (namespace !== undefined) tests.push(["instr(summary, ?)", hash(`${namespace}/${name}`)]);
+  if (watches) {
+    const hashes = JSON.stringify(watches.map((watch) => hash(`${watch}`)));
+    tests.push(["EXISTS (SELECT 1 FROM json_each(?) WHERE instr(summary, value))", hashes]);
+  }
+  return [tests.map(([sql]) => sql).join(" AND ") || "true", ...tests.map(([, param]) => param)];
+}
+
+/** FNV-1a, as five characters. Stored summaries depend on it, so it never changes. */
+function hash(term: string): string {
+  let sum = 0x811c9dc5;
+  for (let i = 0; i < term.length; i++) sum = Math.imul(sum ^ term.charCodeAt(i), 0x01000193);
+  return (sum >>> 7).toString(32).padStart(5, "0");
+}

@@ -1,0 +1,172 @@
+import { type Block, type Blocks, firstIndex, HEADER_BYTES, linesOf, rowIn } from "./block.ts";
+import { byteLength } from "./body.ts";
+import { type Database, insertInto } from "./database.ts";
+import { Mirror } from "./mirror.ts";
+import { isInParts } from "./parts.ts";
+import { headerOf, rowOf, type StoredRow } from "./row.ts";
+
+interface Chunk {
+  slot: number;
+  first: number;
+  last: number;
+  bytes: number;
+  /** Until it is written. */
+  rows?: Block | undefined;
+}
+
+interface Ring {
+  /** Those with rows that are not sealed, in order. */
+  chunks: Chunk[];
+  bytes: number;
+  /** Slots whose rows are all sealed. */
+  free: number[];
+  lastSlot: number;
+}
+
+/** To read one row is to read its chunk. */
+const CHUNK_BYTES = 64 * 1024;
+/** To overwrite a slot saves a billed delete. That is worth its space for a small chunk. */
+const REUSED = { bytes: 16 * 1024, slots: 512 };
+const WRITE = insertInto(
+  "tail",
+  6,
+  `ON CONFLICT DO UPDATE SET first = excluded.first, last = excluded.last, bytes = excluded.bytes,
+   headers = excluded.headers, bodies = excluded.bodies`,
+);
+
+/** The newest rows, as plain text. The rows of a commit share a chunk, or a few, and a chunk is one row in SQLite. */
+export class Tail {
+  readonly #db: Database;
+  readonly #blocks: Blocks;
+  readonly #sealed: () => number;
+  readonly #ring: Mirror<Ring>;
+
+  /** `sealed` gives the position up to which the segments have taken over. */
+  constructor(db: Database, blocks: Blocks, sealed: () => number) {
+    this.#db = db;
+    this.#blocks = blocks;
+    this.#sealed = sealed;
+    this.#ring = new Mirror(db, () => {
+      const all = db.all<Chunk>("SELECT slot, first, last, bytes FROM tail ORDER BY last");
+      const chunks = all.filter(({ last }) => last > sealed());
+      return {
+        chunks,
+        bytes: chunks.reduce((sum, { bytes }) => sum + bytes, 0),
+        free: all.slice(0, all.length - chunks.length).map(({ slot }) => slot),
+        lastSlot: all.reduce((most, { slot }) => Math.max(most, slot), 0),
+      };
+    });
+  }
+
+  get bytes(): number {
+    return this.#ring.value.bytes;
+  }
+
+  /** The last row's sequence, or 0. */
+  get last(): number {
+    return this.#ring.value.chunks.at(-1)?.last ?? 0;
+  }
+
+  bytesAfter(seq: number): number {
+    const { chunks } = this.#ring.value;
+    return chunks.slice(firstIndex(chunks, ({ last }) => last > seq)).reduce((sum, { bytes }) => sum + bytes, 0);
+  }
+
+  /** Belongs within a transaction. */
+  add(row: StoredRow): void {
+    const ring = this.#ring.edit();
+    const open = ring.chunks.at(-1);
+    const chunk = open?.rows && open.bytes < CHUNK_BYTES ? open : this.#begin(ring, row.seq);
+    // Trimming appends markers, so they must not call for more of it.
+    const bytes = row.type === "sync" ? 0 : HEADER_BYTES + (isInParts(row) ? row.size : byteLength(row.body));
+    chunk.rows?.push(row);
+    chunk.last = row.seq;
+    chunk.bytes += bytes;
+    ring.bytes += bytes;
+  }
+
+  row(seq: number): StoredRow | undefined {
+    const chunk = seq > this.#sealed() ? this.#chunkAfter(seq - 1) : undefined;
+    return chunk && chunk.first <= seq ? rowIn(this.#read(chunk), seq) : undefined;
+  }
+
+  /** The first block with a row after `seq`. */
+  blockAfter(seq: number): Block | undefined {
+    const chunk = this.#chunkAfter(seq);
+    return chunk && this.#read(chunk);
+  }
+
+  /** The last block with a row before `seq`. */
+  blockBefore(seq: number): Block | undefined {
+    const { chunks } = this.#ring.value;
+    const chunk = chunks[firstIndex(chunks, ({ first }) => first >= seq) - 1];
+    return chunk && this.#read(chunk);
+  }
+
+  /** The rows that are not sealed, without their bodies. */
+  *headers(): Iterable<StoredRow> {
+    for (const { slot, rows } of this.#ring.value.chunks) {
+      const stored = rows
+        ? undefined
+        : this.#db.first<{ headers: string }>("SELECT headers FROM tail WHERE slot = ?", slot);
+      const all = rows ?? stored?.headers.split("\n").map((header) => rowOf({ header, body: "" })) ?? [];
+      yield* all.filter(({ seq }) => seq > this.#sealed());
+    }
+  }
+
+  /** Frees the chunks that end at or before a position. */
+  release(through: number): void {
+    const ring = this.#ring.edit();
+    const unused: number[] = [];
+    for (const chunk of ring.chunks.splice(
+      0,
+      firstIndex(ring.chunks, ({ last }) => last > through),
+    )) {
+      const isReused = !chunk.rows && chunk.bytes <= REUSED.bytes && ring.free.length < REUSED.slots;
+      (isReused ? ring.free : unused).push(chunk.slot);
+      ring.bytes -= chunk.bytes;
+      chunk.rows = undefined;
+    }
+    this.#delete(unused);
+  }
+
+  /** Removes the text that free slots still hold. */
+  wipe(): void {
+    this.#delete(this.#ring.edit().free.splice(0));
+  }
+
+  #begin(ring: Ring, seq: number): Chunk {
+    const chunk: Chunk = { slot: ring.free.pop() ?? ++ring.lastSlot, first: seq, last: seq, bytes: 0, rows: [] };
+    ring.chunks.push(chunk);
+    this.#db.beforeCommit(() => {
+      const { slot, first, last, bytes, rows } = chunk;
+      if (!rows) return;
+      const [headers, bodies] = [rows.map(headerOf).join("\n"), rows.map(({ body }) => body).join("\n")];
+      this.#db.insert(WRITE, slot, first, last, bytes, headers, bodies);
+      this.#blocks.get(`tail ${first}`, () => rows);
+      chunk.rows = undefined;
+    });
+    return chunk;
+  }
+
+  #chunkAfter(seq: number): Chunk | undefined {
+    const { chunks } = this.#ring.value;
+    return chunks[firstIndex(chunks, ({ last }) => last > seq)];
+  }
+
+  #read({ slot, first, rows }: Chunk): Block {
+    if (rows) return rows;
+    return this.#blocks.get(`tail ${first}`, () => {
+      const query = "SELECT headers, CAST(bodies AS BLOB) AS bodies FROM tail WHERE slot = ?";
+      const stored = this.#db.first<{ headers: string; bodies: ArrayBuffer }>(query, slot);
+      if (!stored) throw new Error(`the log lacks its rows from ${first}`);
+      const bodies = linesOf(stored.bodies);
+      return stored.headers.split("\n").map((header, index) => rowOf({ header, body: bodies[index] ?? "" }));
+    });
+  }
+
+  #delete(slots: number[]): void {
+    if (slots.length > 0)
+      this.#db.run("DELETE FROM tail WHERE slot IN (SELECT value FROM json_each(?))", JSON.stringify(slots));
+  }
+}
