@@ -28,7 +28,7 @@ export function findClusterProgram(name) {
   const own = join(KUBERNETES_PREFIX, "bin", name);
   if (isExecutable(own)) return own;
   // A server from PATH could be any version, so it cannot stand in for one that was asked for.
-  return name === "kube-apiserver" && process.env.KUBERNETES_VERSION ? undefined : findProgram(name);
+  return name.startsWith("kube-") && process.env.KUBERNETES_VERSION ? undefined : findProgram(name);
 }
 
 /** The programs that a real cluster needs and this machine lacks. */

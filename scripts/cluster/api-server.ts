@@ -12,11 +12,12 @@ export interface ApiServerSettings {
   etcdUrl: string;
   authority: KeyPair;
   adminToken: string;
+  controllers: boolean;
 }
 
 /** Writes the files that kube-apiserver needs into its working folder, and gives its flags. */
 export async function configureApiServer(settings: ApiServerSettings): Promise<string[]> {
-  const { dir, port, etcdUrl, authority, adminToken } = settings;
+  const { dir, port, etcdUrl, authority, adminToken, controllers } = settings;
   const serving = await issueCertificate(authority, dir, "/CN=kube-apiserver");
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   await writeFile(join(dir, "accounts.key"), privateKey.export({ type: "sec1", format: "pem" }));
@@ -38,8 +39,11 @@ export async function configureApiServer(settings: ApiServerSettings): Promise<s
     "--service-account-key-file=accounts.key",
     "--service-account-signing-key-file=accounts.key",
     "--service-account-issuer=https://kubernetes.default.svc",
-    // No controller runs to make the default ServiceAccount that this plugin wants for each pod.
-    "--disable-admission-plugins=ServiceAccount",
+    controllers
+      ? // With this etcd a streaming list fails, and so does a watch with no version.
+        "--feature-gates=WatchList=false"
+      : // No controller runs to make the default ServiceAccount that this plugin wants for each pod.
+        "--disable-admission-plugins=ServiceAccount",
     "--audit-policy-file=audit-policy.json",
     `--audit-log-path=${AUDIT_LOG}`,
   ];

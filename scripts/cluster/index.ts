@@ -6,6 +6,7 @@ import type { Connection, Fetch } from "../../src/kube/connection.ts";
 import { AUDIT_LOG, configureApiServer } from "./api-server.ts";
 import { type AuditEntry, type AuditFilter, readAuditLog } from "./audit.ts";
 import { createAuthority, issueCertificate, type KeyPair, sharedAuthority } from "./certificates.ts";
+import { startControllerManager } from "./controller-manager.ts";
 import { type Etcd, startEtcd } from "./etcd.ts";
 import { freePort } from "./free-port.ts";
 import { type Daemon, runProgram, startDaemon } from "./programs.ts";
@@ -19,6 +20,8 @@ export interface ClusterOptions {
   ownAuthority?: boolean;
   /** Give two clusters the same one to have both accept it. */
   adminToken?: string;
+  /** Also run kube-controller-manager. Pods are then made for Deployments and the like, and stay Pending. */
+  controllers?: boolean;
 }
 
 export interface Cluster {
@@ -46,7 +49,7 @@ export interface Cluster {
 }
 
 /**
- * Starts a throwaway etcd and kube-apiserver on loopback. No controller or kubelet runs.
+ * Starts a throwaway etcd and kube-apiserver on loopback. No scheduler or kubelet runs, nor by default a controller.
  *
  * @example
  * const cluster = await startCluster();
@@ -54,7 +57,7 @@ export interface Cluster {
  * await cluster.close();
  */
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
-  const { flags = [], adminToken = randomUUID() } = options;
+  const { flags = [], adminToken = randomUUID(), controllers = false } = options;
   const dir = await mkdtemp(join(tmpdir(), "watchpost-cluster-"));
   const authority = await (options.ownAuthority ? createAuthority(dir) : sharedAuthority());
   const port = await freePort();
@@ -68,6 +71,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
   let etcd: Etcd;
   let baseFlags: string[];
   let apiServer: Daemon | undefined;
+  let controllerManager: Daemon | undefined;
   const isReady = async () => {
     // The system namespaces are made in the background, and can come later than readiness.
     for (const path of ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"]) {
@@ -102,15 +106,16 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
     },
     auditLog: (filter) => readAuditLog(join(dir, AUDIT_LOG), filter),
     async close() {
-      await Promise.all([cluster.stopApiServer(), etcd?.kill(), closeConnections()]);
+      await Promise.all([controllerManager?.kill(), cluster.stopApiServer(), etcd?.kill(), closeConnections()]);
       await rm(dir, { recursive: true, force: true });
     },
   };
 
   try {
     etcd = await startEtcd(dir);
-    baseFlags = await configureApiServer({ dir, port, etcdUrl: etcd.url, authority, adminToken });
+    baseFlags = await configureApiServer({ dir, port, etcdUrl: etcd.url, authority, adminToken, controllers });
     await cluster.startApiServer();
+    if (controllers) controllerManager = await startControllerManager(dir, kubeconfig, request);
   } catch (error) {
     await cluster.close();
     throw error;
