@@ -124,9 +124,9 @@ export async function rows(run: Run): Promise<Findings> {
     {
       measure: "Rows written over an event's life, one webhook, in a burst",
       watchpost: burst.written,
-      target: atMost(3.2),
+      target: atMost(1.2),
     },
-    { measure: `The same for events ${LONE_MS} ms apart`, watchpost: lone.written, target: atMost(5) },
+    { measure: `The same for events ${LONE_MS} ms apart`, watchpost: lone.written, target: atMost(3) },
     {
       measure: `Rows written for a relist of ${figure(pods)} unchanged pods, and the two settings changes around it`,
       watchpost: relist.written,

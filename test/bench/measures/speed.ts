@@ -8,8 +8,9 @@ import { workerSubject } from "../subjects/worker.ts";
 import { percentile } from "../timing.ts";
 
 const KEYS = 10_000;
+const BURST = 50_000;
 const SIDES = ["watchpost", "peer"] as const;
-type Side = (typeof SIDES)[number] | "peer-http";
+type Side = (typeof SIDES)[number];
 
 function withSubject<T>(
   run: Run,
@@ -17,7 +18,7 @@ function withSubject<T>(
   work: (subject: Subject, cluster: Cluster) => Promise<T>,
 ) {
   const start: StartSubject = side === "watchpost" ? workerSubject(run.profile) : startPeer;
-  const webhook = batch ? { batch, lowLevel: side === "peer-http" } : undefined;
+  const webhook = batch ? { batch } : undefined;
   return closing(run.cluster({ pods }), (cluster) =>
     closing(start(cluster, webhook), async (subject) => {
       const result = await work(subject, cluster);
@@ -27,8 +28,8 @@ function withSubject<T>(
   );
 }
 
-async function ingestRate(run: Run, name: string, subject: Subject, cluster: Cluster) {
-  const [warmUp, events] = [run.size(KEYS), run.size(50_000)];
+async function ingestRate(run: Run, name: string, subject: Subject, cluster: Cluster, burst = BURST) {
+  const [warmUp, events] = [run.size(KEYS), run.size(burst)];
   const take = async (count: number) => {
     const { startedAt, version } = await cluster.burst(count);
     return (count * 1000) / ((await subject.reached(version)) - startedAt);
@@ -40,13 +41,21 @@ async function ingestRate(run: Run, name: string, subject: Subject, cluster: Clu
 }
 
 export async function ingest(run: Run): Promise<Findings> {
-  const { watchpost, peer } = await run.alternate([...SIDES], (side) =>
-    withSubject(run, { side }, async (subject, cluster) => ({
-      perSecond: await ingestRate(run, `ingest-${side}`, subject, cluster),
-    })),
-  );
+  const rates = async (burst: number) => {
+    const { watchpost, peer } = await run.alternate([...SIDES], (side) =>
+      withSubject(run, { side }, async (subject, cluster) => ({
+        perSecond: await ingestRate(run, `ingest-${burst}-${side}`, subject, cluster, burst),
+      })),
+    );
+    return { watchpost: watchpost.perSecond, peer: peer.perSecond };
+  };
   const measure = "Events ingested a second: on disk, against the peer's in memory";
-  return [{ measure, watchpost: watchpost.perSecond, peer: peer.perSecond, target: atLeast(0.5) }];
+  // A short burst can end before any of it is packed.
+  const long = 10 * BURST;
+  return [
+    { measure, ...(await rates(BURST)), target: atLeast(0.6) },
+    { measure: `The same over a burst of ${figure(run.size(long))} events`, ...(await rates(long)) },
+  ];
 }
 
 export async function library(run: Run): Promise<Findings> {
@@ -87,27 +96,15 @@ function deliveryRate(run: Run, side: Side, batch: number, events: number) {
 }
 
 export async function delivery(run: Run): Promise<Findings> {
-  const rates = await run.alternate([...SIDES, "peer-http"], (side) => deliveryRate(run, side, 1, 20_000));
-  const watchpost = rates.watchpost.perSecond;
-  return [
-    {
-      measure: "Events delivered a second, one per request",
-      watchpost,
-      peer: rates.peer.perSecond,
-      target: atLeast(1),
-    },
-    {
-      measure: "The same, where the peer posts with `node:http` and not `fetch`",
-      watchpost,
-      peer: rates["peer-http"].perSecond,
-    },
-  ];
+  const { watchpost, peer } = await run.alternate([...SIDES], (side) => deliveryRate(run, side, 1, 20_000));
+  const measure = "Events delivered a second, one per request";
+  return [{ measure, watchpost: watchpost.perSecond, peer: peer.perSecond, target: atLeast(0.8) }];
 }
 
 export async function batches(run: Run): Promise<Findings> {
   const { watchpost, peer } = await run.alternate([...SIDES], (side) => deliveryRate(run, side, 100, 50_000));
   const measure = "Events delivered a second, in batches of up to 100";
-  return [{ measure, watchpost: watchpost.perSecond, peer: peer.perSecond, target: atLeast(0.8) }];
+  return [{ measure, watchpost: watchpost.perSecond, peer: peer.perSecond, target: atLeast(1) }];
 }
 
 export async function latency(run: Run): Promise<Findings> {
@@ -129,7 +126,7 @@ export async function latency(run: Run): Promise<Findings> {
       measure: "The same, 95th percentile",
       watchpost: watchpost.p95,
       peer: peer.p95,
-      target: atMost(5, "ms more"),
+      target: atMost(2, "ms more"),
     },
   ];
 }

@@ -10,23 +10,14 @@ export interface Pod {
 export interface ForwarderOptions {
   url: string;
   batch: number;
-  /** Posts with `node:http`, which takes more code than `fetch` and less CPU. */
-  lowLevel?: boolean;
 }
 
 const IN_FLIGHT = 4;
 const KEY = Buffer.from(SECRET.slice("whsec_".length), "base64");
 
-type Post = (url: string, headers: Record<string, string>, body: Buffer<ArrayBuffer>) => Promise<number | undefined>;
-
-const postWithFetch: Post = async (url, headers, body) => {
-  const response = await fetch(url, { method: "POST", headers, body });
-  await response.arrayBuffer();
-  return response.status;
-};
-
-const postWithHttp: Post = (url, headers, body) =>
-  new Promise((resolve, reject) => {
+/** `node:http` takes more code than `fetch`, and less CPU. */
+const post = (url: string, headers: Record<string, string>, body: Buffer) =>
+  new Promise<number | undefined>((resolve, reject) => {
     request(url, { method: "POST", headers }, (response) =>
       response.resume().on("end", () => resolve(response.statusCode)),
     )
@@ -48,8 +39,7 @@ function envelope(object: Pod) {
   };
 }
 
-export function createForwarder({ url, batch, lowLevel }: ForwarderOptions) {
-  const post = lowLevel ? postWithHttp : postWithFetch;
+export function createForwarder({ url, batch }: ForwarderOptions) {
   let queue: Pod[] = [];
   let head = 0;
   let senders = 0;
