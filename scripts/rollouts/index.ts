@@ -10,7 +10,7 @@ import { deployment, NAMESPACES } from "./workloads.ts";
 
 export { COLLECTIONS } from "./recording.ts";
 
-/** This many give about 10,000 events. */
+/** This many give about 11,000 events. */
 export const DEPLOYMENTS = 46;
 const RELEASES = 3;
 const AT_ONCE = 8;
