@@ -4,10 +4,14 @@ import { cost } from "./measures/cost.ts";
 import { faults } from "./measures/faults.ts";
 import { fleet } from "./measures/fleet.ts";
 import { growth, lookup } from "./measures/growth.ts";
-import { memory } from "./measures/memory.ts";
+import { history } from "./measures/history.ts";
+import { memory, memoryOfClusters, memoryOfMillion } from "./measures/memory.ts";
 import { neighbours } from "./measures/neighbours.ts";
+import { network } from "./measures/network.ts";
+import { page } from "./measures/page.ts";
 import { rows } from "./measures/rows.ts";
 import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
+import { startup } from "./measures/startup.ts";
 import { type Findings, report } from "./report.ts";
 import { type Options, type Run, startRun } from "./run.ts";
 
@@ -15,13 +19,19 @@ const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
   ingest,
   delivery,
   batches,
+  network,
   latency,
   restart,
   library,
   rows,
+  history,
   memory,
+  "memory-million": memoryOfMillion,
+  "memory-clusters": memoryOfClusters,
   growth,
   lookup,
+  page,
+  startup,
   fleet,
   neighbours,
   cost,

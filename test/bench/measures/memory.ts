@@ -1,9 +1,11 @@
 /** Peak memory of the Worker's isolate: its heap and its buffers, garbage included, sampled through the inspector. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Findings, figure, under } from "../report.ts";
+import { MOST_PODS } from "../rig/pod.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
+import { checkCache } from "../subjects/subject.ts";
 import { type Deployment, deploy, type Registered, register } from "../subjects/worker.ts";
-import { LARGE_CLUSTER, phasesOf } from "./phases.ts";
+import { LARGE_CLUSTER, listPhases, phasesOf } from "./phases.ts";
 
 const SAMPLE_MS = 20;
 type Step = [string, () => Promise<unknown>];
@@ -35,23 +37,43 @@ async function peakMegabytes({ inspect }: Deployment, work: () => Promise<unknow
   return peak / 1e6;
 }
 
+/** With several clusters, each step runs in all of them at once. */
 function peaks(
   run: Run,
   title: string,
-  options: Parameters<Run["cluster"]>[0],
+  { count = 1, ...options }: Parameters<Run["cluster"]>[0] & { count?: number },
   stepsOf: (registered: Registered, cluster: Cluster, pods: number) => Step[],
 ) {
-  return closing(run.cluster(options), (cluster) =>
-    closing(deployCapped(), async (deployment) => {
-      const findings: Findings = [];
-      for (const [name, step] of stepsOf(await register(deployment, cluster), cluster, options.pods)) {
-        const watchpost = await peakMegabytes(deployment, step);
-        console.error(`  ${title}, ${name}: ${figure(watchpost)} MB`);
-        findings.push({ measure: `Peak memory, ${title}: ${name}`, unit: "MB", watchpost, target: under(128, "MB") });
-      }
-      return findings;
-    }),
-  );
+  return closing(deployCapped(), async (deployment) => {
+    const clusters = await Promise.all(Array.from({ length: count }, () => run.cluster(options)));
+    const steps: Step[] = [];
+    for (const [index, cluster] of clusters.entries()) {
+      steps.push(...stepsOf(await register(deployment, cluster, `bench-${index}`), cluster, options.pods));
+    }
+    const findings: Findings = [];
+    for (const [name, alike] of Map.groupBy(steps, ([name]) => name)) {
+      const watchpost = await peakMegabytes(deployment, () => Promise.all(alike.map(([, step]) => step())));
+      console.error(`  ${title}, ${name}: ${figure(watchpost)} MB`);
+      findings.push({ measure: `Peak memory, ${title}: ${name}`, unit: "MB", watchpost, target: under(128, "MB") });
+    }
+    for (const cluster of clusters) await cluster.close();
+    return findings;
+  });
+}
+
+const listAndRead = (registered: Registered, cluster: Cluster, pods: number): Step[] => [
+  ...listPhases(registered, pods),
+  ["full read", () => checkCache(registered, cluster)],
+];
+
+export function memoryOfMillion(run: Run): Promise<Findings> {
+  const pods = Math.min(run.size(1_000_000), MOST_PODS);
+  return peaks(run, `${figure(pods)} pods`, { pods }, listAndRead);
+}
+
+export function memoryOfClusters(run: Run): Promise<Findings> {
+  const pods = run.size(50_000);
+  return peaks(run, `three clusters of ${figure(pods)} pods at once`, { pods, count: 3 }, listAndRead);
 }
 
 export async function memory(run: Run): Promise<Findings> {

@@ -6,13 +6,23 @@ import { now, timed } from "../timing.ts";
 
 export const LARGE_CLUSTER = 150_000;
 
-/** The work that touches every pod, in order. Each phase checks its result, and gives its time. */
-export function phasesOf(registered: Registered, cluster: Cluster, pods: number): [string, () => Promise<number>][] {
+/** Each phase checks its result, and gives its time. */
+type Phase = [string, () => Promise<number>];
+
+export function listPhases(registered: Registered, pods: number): Phase[] {
   const listing = (list: () => Promise<number>) => async () => {
     const ms = await list();
     strictEqual((await registered.status("/watches/pods")).objects, pods);
     return ms;
   };
+  return [
+    ["sync", listing(registered.sync)],
+    ["relist", listing(registered.relist)],
+  ];
+}
+
+/** The work that touches every pod, in order. */
+export function phasesOf(registered: Registered, cluster: Cluster, pods: number): Phase[] {
   const query = async () => {
     let found = 0;
     for await (const _ of registered.objects("labelSelector=shard%3Ds00")) found++;
@@ -25,10 +35,5 @@ export function phasesOf(registered: Registered, cluster: Cluster, pods: number)
     await registered.acknowledged();
     return end - start;
   };
-  return [
-    ["sync", listing(registered.sync)],
-    ["relist", listing(registered.relist)],
-    ["selector query", () => timed(query)],
-    ["full delivery", deliver],
-  ];
+  return [...listPhases(registered, pods), ["selector query", () => timed(query)], ["full delivery", deliver]];
 }

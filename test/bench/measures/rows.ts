@@ -1,20 +1,12 @@
 /** The rows that Cloudflare would bill. Each `setAlarm` counts as one. These wait for real heartbeats. */
 import { ok, strictEqual } from "node:assert";
-import { bundleWorker } from "../../../scripts/bundle-worker.js";
 import { atMost, type Findings, figure } from "../report.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
+import { deployMetered, type Reading, type Rows } from "../subjects/metered.ts";
 import { checkCache } from "../subjects/subject.ts";
-import { deploy, type Registered, register } from "../subjects/worker.ts";
-import { now, until } from "../timing.ts";
+import { type Registered, register } from "../subjects/worker.ts";
+import { until } from "../timing.ts";
 
-export interface Rows {
-  written: number;
-  read: number;
-}
-interface Reading extends Rows {
-  heartbeats: number;
-  at: number;
-}
 interface Metered {
   cluster: Cluster;
   registered: Registered;
@@ -29,14 +21,11 @@ const LONE_MS = 350;
 const DAY_MS = 86_400_000;
 
 /** A cluster with one watch and one webhook, which keeps history for a second. */
-function metered<T>(run: Run, script: string, pods: number, work: (metered: Metered) => Promise<T>) {
+function metered<T>(run: Run, pods: number, work: (metered: Metered) => Promise<T>) {
   return closing(run.cluster({ pods }), (cluster) =>
-    closing(deploy({ script }), async (deployment) => {
+    closing(deployMetered(), async (deployment) => {
       const registered = await register(deployment, cluster, "bench", { historySeconds: 1 });
-      const meter = async () => {
-        const { rowsWritten, rowsRead, heartbeats } = await deployment.call("GET", "/meter");
-        return { written: rowsWritten, read: rowsRead, heartbeats, at: now() };
-      };
+      const { meter } = deployment;
       const heartbeat = async () => {
         const before = await meter();
         await until("a heartbeat", async () => (await meter()).heartbeats > before.heartbeats, 250);
@@ -75,29 +64,26 @@ const wholeLife = (events: number, send: (cluster: Cluster) => Promise<unknown>)
 };
 
 async function measureUsage(run: Run) {
-  const script = await bundleWorker("test/bench/subjects/metered-worker.js");
   const [pods, inBurst, alone] = [run.size(10_000), run.size(20_000), run.size(400, 60)];
   // Each has a workerd of its own and mostly waits, so they run side by side.
   const [burst, lone, relist, idle] = await Promise.all([
     metered(
       run,
-      script,
       pods,
       wholeLife(inBurst, (cluster) => cluster.burst(inBurst)),
     ),
     // Each lone event has a key of its own, which is the costliest case.
     metered(
       run,
-      script,
       alone,
       wholeLife(alone, (cluster) => cluster.trickle(alone, LONE_MS)),
     ),
-    metered(run, script, pods, async ({ registered, meter }) => {
+    metered(run, pods, async ({ registered, meter }) => {
       const before = await meter();
       await registered.relist();
       return { ...per(1, before, await meter()), bytesPerPod: (await registered.status()).storage.bytes / pods };
     }),
-    metered(run, script, 100, async ({ meter, heartbeat }) => {
+    metered(run, 100, async ({ meter, heartbeat }) => {
       const before = await meter();
       let after = before;
       while (after.heartbeats < before.heartbeats + run.size(12, 3)) after = await heartbeat();

@@ -3,6 +3,7 @@
 /** Each version of a pod has an annotation of this name, as `index.version`. */
 export const STAMP = "example.com/stamp";
 export const INDEX_DIGITS = 6;
+export const MOST_PODS = 10 ** INDEX_DIGITS;
 export const VERSION_DIGITS = 10;
 /** The label `shard` has this many values. */
 export const SHARDS = 100;

@@ -26,6 +26,7 @@ export async function createCluster({ pods, large }: { pods: number; large?: boo
   const api = new ApiServer(timeline, large);
   const receiver = new Receiver(timeline);
   const [server, hook] = await Promise.all([listen(api.handle), listen(receiver.handle)]);
+  const others: { receiver: Receiver; close(): void }[] = [];
   const sentAt = new Map<number, number>();
   return {
     addresses: () => ({ server: server.url, hook: `${hook.url}/hook` }),
@@ -75,14 +76,23 @@ export async function createCluster({ pods, large }: { pods: number; large?: boo
     },
 
     delayReceiver: (ms: number) => receiver.delay(ms),
+    /** Starts one more receiver, on a port of its own, and gives its URL. */
+    async addReceiver(delayMs: number) {
+      const other = new Receiver(timeline);
+      other.delay(delayMs);
+      const { url, close } = await listen(other.handle);
+      others.push({ receiver: other, close });
+      return `${url}/hook`;
+    },
+    /** For each added receiver, whether a request has come. */
+    othersAsked: () => others.map((other) => other.receiver.asked),
     /** Drops the watches. From then on the API server answers late, or with 500. */
     impair({ failing = false, delayMs = 0 }) {
       Object.assign(api, { failing, delayMs });
       api.dropWatches();
     },
     close() {
-      server.close();
-      hook.close();
+      for (const listener of [server, hook, ...others]) listener.close();
     },
   };
 }

@@ -39,6 +39,11 @@ export class Receiver {
       .length;
   }
 
+  /** Whether any request has come, answered or not. */
+  get asked() {
+    return this.requests + this.#held.length > 0;
+  }
+
   delay(ms: number) {
     this.#delayMs = ms;
     for (const response of this.#held.splice(0)) response.writeHead(503).end();

@@ -2,7 +2,7 @@
 // objects in one isolate, so they share this module's counters.
 import worker, { ClusterObject as Unmetered } from "../../../worker/index.ts";
 
-export { DirectoryObject } from "../../../worker/index.ts";
+export * from "../../../worker/index.ts";
 
 const meter = { rowsWritten: 0, rowsRead: 0, heartbeats: 0 };
 let cursor;

@@ -1,7 +1,7 @@
 /** The Worker on workerd, with its state on disk, driven through its public API. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort } from "../../../scripts/cluster/free-port.ts";
-import { startTestWorker } from "../../support/worker.ts";
+import { startTestWorker, type TestWorkerOptions } from "../../support/worker.ts";
 import type { Inspect } from "../profile.ts";
 import { SECRET } from "../rig/receiver.ts";
 import type { Cluster } from "../run.ts";
@@ -12,10 +12,19 @@ import type { StartSubject } from "./subject.ts";
 export type Deployment = Awaited<ReturnType<typeof deploy>>;
 export type Registered = Awaited<ReturnType<typeof register>>;
 
+export interface DeployOptions extends Pick<TestWorkerOptions, "script" | "settings"> {
+  inspector?: boolean;
+}
+
+const HEARTBEAT_MS = 25_000;
+
+/** Waits for as long as two heartbeats take, by which time the Worker has done the work that it puts off. */
+export const settle = () => sleep(2 * HEARTBEAT_MS);
+
 /** Starts a fresh workerd. The inspector stays shut unless it is needed. */
-export async function deploy({ script, inspector }: { script?: string; inspector?: boolean } = {}) {
+export async function deploy({ inspector, ...options }: DeployOptions = {}) {
   const inspectorPort = inspector ? await freePort() : undefined;
-  const worker = await startTestWorker({ script, inspectorPort });
+  const worker = await startTestWorker({ ...options, inspectorPort });
   let connection: Promise<Inspect> | undefined;
   const inspect: Inspect = async (method, params) => {
     if (!inspectorPort) throw new Error("this deployment has no inspector");
@@ -32,13 +41,31 @@ export async function deploy({ script, inspector }: { script?: string; inspector
   return { worker, call, inspect, close: worker.close };
 }
 
-/** Registers a cluster, with no watch yet. */
-export async function register({ call }: Deployment, cluster: Cluster, name = "bench", settings: object = {}) {
-  const { server, hook } = await cluster.addresses();
+/** Registers any API server as a cluster, with no watch yet. */
+export async function registerServer({ call }: Deployment, server: string, name = "bench", settings: object = {}) {
   const path = `/v1/clusters/${name}`;
-  const watch = `${path}/watches/pods`;
-  const status = async (of = "") => (await call("GET", path + of)).status;
   await call("PUT", path, { server, ...settings });
+  return {
+    path,
+    status: async (of = "") => (await call("GET", path + of)).status,
+    /** Every event that is retained, oldest first. */
+    async *history() {
+      for (let after = ""; ; ) {
+        const { items, next } = await call("GET", `${path}/events?${after}`);
+        if (items.length === 0) return;
+        yield* items.filter(({ data }) => data.object);
+        after = `after=${next}`;
+      }
+    },
+  };
+}
+
+/** Registers one of the rig's clusters, with no watch yet. */
+export async function register(deployment: Deployment, cluster: Cluster, name?: string, settings?: object) {
+  const { call } = deployment;
+  const { server, hook } = await cluster.addresses();
+  const { path, status, history } = await registerServer(deployment, server, name, settings);
+  const watch = `${path}/watches/pods`;
 
   async function* objects(query = "") {
     for (let next = ""; ; ) {
@@ -50,7 +77,9 @@ export async function register({ call }: Deployment, cluster: Cluster, name = "b
   }
 
   return {
+    path,
     status,
+    history,
     objects,
     remove: () => call("DELETE", path),
     get: (key: string) => call("GET", `${watch}/objects/${key}`),
@@ -69,6 +98,7 @@ export async function register({ call }: Deployment, cluster: Cluster, name = "b
     },
     addWebhook: (more: object = {}, webhook = "hook") =>
       call("PUT", `${path}/webhooks/${webhook}`, { url: hook, secret: SECRET, watches: ["pods"], ...more }),
+    removeWebhook: (webhook: string) => call("DELETE", `${path}/webhooks/${webhook}`),
     acknowledged: () => until("every acknowledgement", async () => (await status("/webhooks/hook")).pending === 0),
     /** The answer waits until the writes before it are on disk. Polls come closer together as the end nears. */
     async reached(version: number) {
