@@ -200,6 +200,7 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     if (machine.commitsUntilCrash === 0) machine.crash();
   },
   crashInSealing({ machine, dice }) {
+    if (!machine.isUp) return;
     machine.downtimeMs = dice.pick([0, 100, 5000]);
     machine.crashesInSealing = true;
   },

@@ -7,8 +7,10 @@ import { MIGRATIONS } from "../../worker/log/schema.ts";
 export function toFormat1(db: DatabaseSync) {
   const all = (query: string) => db.prepare(query).all() as ReturnType<typeof JSON.parse>[];
   const record = JSON.parse(all("SELECT value FROM records WHERE kind = 'log'")[0].value);
-  const [{ through }] = all("SELECT coalesce(max(value ->> 'through'), 0) AS through FROM records WHERE kind = 'segments'");
-  const sealed = all("SELECT data FROM segments").flatMap(({ data }) => unpack(data));
+  const [{ through }] = all(
+    "SELECT coalesce(max(value ->> 'through'), 0) AS through FROM records WHERE kind = 'segments'",
+  );
+  const sealed = all("SELECT length, data FROM segments").flatMap(unpack);
   const recent = all("SELECT headers, bodies FROM tail")
     .flatMap(({ headers, bodies }) =>
       headers.split("\n").map((header, index) => rowOf({ header, body: bodies.split("\n")[index] })),

@@ -96,7 +96,11 @@ it("sets no alarm once there is no watch and nothing to deliver, and keeps no ro
   await clock.advance(10 * MINUTE);
   expect(receiver.mirror).toEqual(truth.expected());
   expect(machine.alarmAt).toBeUndefined();
-  expect(machine.count("SELECT (SELECT count(*) FROM tail) + (SELECT count(*) FROM segments) + (SELECT count(*) FROM objects)")).toBe(0);
+  expect(
+    machine.count(
+      "SELECT (SELECT count(*) FROM tail) + (SELECT count(*) FROM segments) + (SELECT count(*) FROM objects)",
+    ),
+  ).toBe(0);
 });
 
 it("completes its first sync when the namespace that it waited for is taken out", async () => {

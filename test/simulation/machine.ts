@@ -38,6 +38,7 @@ export class Machine {
   #cancelAlarm = () => {};
   #depth = 0;
   #subrequests = 0;
+  #relayed = 0;
   host!: Host;
   /** Rises with each restart, and each failed write: whenever memory may have been ahead of storage. */
   lapses = 0;
@@ -137,7 +138,7 @@ export class Machine {
 
   #boot() {
     this.lapses++;
-    this.#subrequests = 0;
+    this.#subrequests = this.#relayed = 0;
     this.#life = new AbortController();
     this.host = new Host(this.#platform(this.#life.signal), { add: async () => {}, erase: async () => {} });
   }
@@ -148,10 +149,33 @@ export class Machine {
       after: (ms: number, callback: () => void) => this.#clock.after(ms, () => life.aborted || callback()),
     };
     const connections = new Set<AbortController>();
-    const waiting = new Set<AbortController>();
+    /** Those that wait for their headers: the object's own, and for each slot of its relays. */
+    const waiting = new Map<number | "own", Set<AbortController>>();
     life.addEventListener("abort", () => {
       for (const connection of connections) connection.abort();
     });
+    const fetchBy =
+      (way: number | "own"): Fetch =>
+      async (url, init) => {
+        if (life.aborted) return never();
+        init.signal?.throwIfAborted();
+        // Calls to other objects have a limit of their own, which is higher.
+        if (way === "own" ? ++this.#subrequests > this.subrequestLimit : ++this.#relayed > this.subrequestLimit * 2)
+          throw new Error("Too many subrequests.");
+        const [connection, others] = [new AbortController(), waiting.get(way) ?? new Set()];
+        connections.add(connection);
+        // Node holds a signal from `AbortSignal.any` for as long as it has a listener, and this one leads to the machine.
+        init.signal?.addEventListener("abort", () => connection.abort(init.signal?.reason), {
+          signal: connection.signal,
+        });
+        connection.signal.addEventListener("abort", () => others.delete(connection));
+        waiting.set(way, others.add(connection));
+        if (others.size > (way === "own" ? 6 : 1)) this.errors.push(`too many requests wait for their headers: ${way}`);
+        const response = await this.#fetch(url, { ...init, signal: connection.signal }).finally(() =>
+          others.delete(connection),
+        );
+        return life.aborted ? never() : response;
+      };
     return {
       sql: {
         exec: (query, params) => this.#exec(query, params),
@@ -162,23 +186,8 @@ export class Machine {
       random: this.#random,
       randomBytes: (length) => Uint8Array.from({ length }, () => this.#random() * 256),
       hmacSha256: async (key, data) => createHmac("sha256", key).update(data).digest(),
-      fetch: async (url, init) => {
-        if (life.aborted) return never();
-        init.signal?.throwIfAborted();
-        if (++this.#subrequests > this.subrequestLimit) throw new Error("Too many subrequests.");
-        const connection = new AbortController();
-        connections.add(connection);
-        // Node holds a signal from `AbortSignal.any` for as long as it has a listener, and this one leads to the machine.
-        init.signal?.addEventListener("abort", () => connection.abort(init.signal?.reason), {
-          signal: connection.signal,
-        });
-        connection.signal.addEventListener("abort", () => waiting.delete(connection));
-        if (waiting.add(connection).size > 6) this.errors.push("more than six requests wait for their headers");
-        const response = await this.#fetch(url, { ...init, signal: connection.signal }).finally(() =>
-          waiting.delete(connection),
-        );
-        return life.aborted ? never() : response;
-      },
+      fetch: fetchBy("own"),
+      relay: fetchBy,
       binding: () => undefined,
       setAlarm: (time) => life.aborted || this.#setAlarm(time),
       yield: () => sleep(clock, 0),
@@ -199,7 +208,7 @@ export class Machine {
     this.#cancelAlarm = this.#clock.after(time - this.#clock.now(), () => {
       if (!this.isUp) return this.#setAlarm(time + 1000);
       this.alarmAt = undefined;
-      this.#subrequests = 0;
+      this.#subrequests = this.#relayed = 0;
       void this.host.onAlarm();
     });
   }

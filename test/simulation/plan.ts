@@ -23,6 +23,7 @@ function webhook({ pick, chance }: Dice, whole: boolean) {
   return {
     existing: whole || chance(0.7),
     batch: pick([1, 1, 3, 50]),
+    concurrency: pick([1, 2, 16, 64]),
     mode: !whole && chance(0.5) ? "latest" : "every",
     include: pick([[], ["oldObject"]]),
     timeoutSeconds: 2,

@@ -14,8 +14,6 @@ export interface ReceiverContext {
   machine(): Machine;
   fail: Fail;
   trace(line: string): void;
-  /** Shared by all receivers. */
-  inFlight: Set<object>;
 }
 
 type Answer = number | "reset" | "hang" | "lose-answer";
@@ -25,6 +23,7 @@ export class Receiver {
   readonly #context: ReceiverContext;
   readonly #texts = new Map<string, string>();
   readonly #lastId = new Map<string, string>();
+  readonly #inFlight = new Set<object>();
   readonly #busy = new Set<string>();
   /** For each acknowledged id, the machine's lapses at the time. */
   readonly #acknowledged = new Map<string, number>();
@@ -83,7 +82,8 @@ export class Receiver {
   }
 
   receive({ headers, body, signal }: RequestInit): Promise<Response> {
-    const { clock, dice, inFlight, fail, trace, machine } = this.#context;
+    const { clock, dice, fail, trace, machine } = this.#context;
+    const inFlight = this.#inFlight;
     const text = Buffer.from(body as Uint8Array).toString();
     const signed = headers as Record<string, string>;
     const signature = createHmac("sha256", KEY).update(
@@ -103,7 +103,8 @@ export class Receiver {
     this.tally.requests++;
     if (answer !== 200) this.tally.failures++;
     else for (const { data } of events) this.tally[data.syncId ? "ofSyncs" : "changes"]++;
-    if (inFlight.add(events).size > 4) fail("bounded", "more than four requests in flight");
+    if (inFlight.add(events).size > Number(this.settings.concurrency ?? 16))
+      fail("bounded", "too many requests in flight");
     if (answer === 200 || answer === "lose-answer") for (const event of events) this.#apply(event);
 
     return new Promise((resolve, reject) => {

@@ -127,7 +127,10 @@ async function checkTrimmed(world: World) {
   const { machine, truth } = world;
   const tables = ["objects", "deleted", "segments", "parked", "held", "parts", "dead_letters"];
   const rows = () => tables.map((table) => machine.count(`SELECT count(*) FROM ${table}`)).join();
-  const unsealed = () => machine.count("SELECT count(*) FROM tail WHERE last > (SELECT value ->> 'horizon' FROM records WHERE kind = 'log')");
+  const unsealed = () =>
+    machine.count(
+      "SELECT count(*) FROM tail WHERE last > (SELECT value ->> 'horizon' FROM records WHERE kind = 'log')",
+    );
   const objects = truth.expected().length;
   if (await world.until(() => rows() === `${objects},0,0,0,0,0,0` && unsealed() === 0, 200_000)) return;
   world.fail("bounded", `${tables} have ${rows()} rows, for ${objects} objects`);

@@ -32,7 +32,12 @@ export class World {
     const { clock, fail, trace } = this;
     this.server = new SimulatedApiServer({ clock, random: this.dice.random, ...this.plan.server });
     this.truth = new Truth(this.server, this.plan.scope);
-    const logBytes = [{ segment: 1, tail: 1 }, undefined, { segment: 1500, tail: 4000 }, { segment: 4000, tail: 2 ** 20 }][seed % 4];
+    const logBytes = [
+      { segment: 1, tail: 1 },
+      undefined,
+      { segment: 1500, tail: 4000 },
+      { segment: 4000, tail: 2 ** 20 },
+    ][seed % 4];
     this.machine = new Machine(clock, this.dice.random, (url, init) => this.#route(url, init), { logBytes });
     this.machine.subrequestLimit = this.plan.subrequestLimit;
     this.relistSeconds = this.plan.relistSeconds;
@@ -43,7 +48,6 @@ export class World {
       machine: () => this.machine,
       fail,
       trace,
-      inFlight: new Set<object>(),
     };
     this.receivers = this.plan.webhooks.map((settings, i) => new Receiver(context, `h${i}`, settings));
   }

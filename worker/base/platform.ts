@@ -4,7 +4,7 @@ import type { Fetch } from "../../src/kube/connection.ts";
 import type { Isolate } from "./isolate.ts";
 
 export type Report = (level: "info" | "warn" | "error", message: string, fields?: Record<string, unknown>) => void;
-export type SqlValue = string | number | Uint8Array | null;
+export type SqlValue = string | number | ArrayBuffer | Uint8Array | null;
 
 /** The little that is asked of SQLite. */
 export interface SqlDriver {
@@ -27,6 +27,11 @@ export interface Platform {
   fetch: Fetch;
   /** Whether `fetch` is Cloudflare's, with its limits, and not that of `watchpost serve`. */
   isCloudflare: boolean;
+  /**
+   * A `fetch` for one POST of bytes, which another Durable Object makes within its own limits. The answer has no body. A slot
+   * is a small number that no other request under way has.
+   */
+  relay(slot: number, timeoutMs: number): Fetch;
   /** The `fetch` of a Workers VPC, mTLS or service binding. */
   binding(name: string): Fetch | undefined;
   setAlarm(time: number): void;

@@ -39,10 +39,7 @@ export class Cluster {
     const { log, events, tally, sealer, trimmer, writerOf } = openLog(db, platform, name, historyBytes);
     const context = { db, log, platform };
     const scheduler = new Scheduler(platform, signal);
-    const connections = new Connections(platform, {
-      onFree: () => webhooks.wake(),
-      onExhausted: () => scheduler.wakeSoon(),
-    });
+    const connections = new Connections(platform, () => scheduler.wakeSoon());
     const access = new Access(context, connections, record);
     const watches = new Watches({ ...context, writerOf, access });
     const webhooks = new Webhooks({ ...context, events, tally, watches, connections, historyBytes });

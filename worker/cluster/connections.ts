@@ -10,52 +10,69 @@ const OVERDUE_MS = 2000;
 /** So many overdue requests are always left to run, so that a server that is merely slow gets to answer. */
 const KEPT_OVERDUE = 2;
 
+type Way = "network" | "relay";
+
+/** A request to the API server. */
 interface Call {
-  /** The watch that asks the API server. A webhook's request has none. */
-  owner?: string;
+  /** The watch that asks. */
+  owner: string;
   startedAt: number;
   /** Ends the request, which is then made again. */
   takeBack?: AbortController | undefined;
-  isRefused?: boolean;
 }
 
 /**
- * Shares one Durable Object's connections. A request waits here and not in the platform's queue, so its timeout starts
- * when it does, and a watch whose requests hang holds up no other.
+ * Shares one Durable Object's connections. A request to the API server waits here and not in the platform's queue, so
+ * its timeout starts when it does, and a watch whose requests hang holds up no other. A webhook's request never waits:
+ * with no connection free, it goes through a relay.
  */
 export class Connections {
   readonly #platform: Platform;
   readonly #gate: Gate<Call>;
-  readonly #hooks: Record<"onFree" | "onExhausted", () => void>;
+  readonly #onExhausted: () => void;
   readonly #asking = new Set<Call>();
-  readonly #posting = new Set<Call>();
+  #posting = 0;
+  /** The slots that are taken. The lowest free one goes first, so that few relays are awake. */
+  readonly #relaying = new Set<number>();
   /** The watches whose last request was overdue. */
-  readonly #slow = new Set<string | undefined>();
-  /** The platform allows each invocation so many requests. Past that, all wait for an alarm, which is a new one. */
-  isExhausted = false;
+  readonly #slow = new Set<string>();
+  /** The platform allows each invocation so many requests of each kind. An alarm is a new one. */
+  readonly #exhausted = new Set<Way>();
 
-  constructor(platform: Platform, hooks: Record<"onFree" | "onExhausted", () => void>) {
+  constructor(platform: Platform, onExhausted: () => void) {
     this.#platform = platform;
-    this.#hooks = hooks;
+    this.#onExhausted = onExhausted;
     this.#gate = new Gate(platform.clock, (waiting) => this.#admit(waiting));
   }
 
-  /** How many more requests the webhooks may make now. */
-  get free(): number {
-    return this.isExhausted ? 0 : Math.min(SLOTS.side, SLOTS.all - this.#counted()) - this.#posting.size;
+  get isExhausted(): boolean {
+    return this.#exhausted.size > 0;
+  }
+
+  get canPost(): boolean {
+    return this.#canPostItself || !this.#exhausted.has("relay");
   }
 
   renew(): void {
-    this.isExhausted = false;
+    this.#exhausted.clear();
     this.#gate.check();
   }
 
   /** Gives `undefined` if the platform would not make the request. */
-  async post<T>(send: (fetch: Fetch) => Promise<T>): Promise<T | undefined> {
-    const call: Call = { startedAt: 0 };
-    await this.#gate.wait(call, undefined);
-    const result = await send(this.#fetchFor(call, this.#platform.fetch)).finally(() => this.#release(call));
-    return call.isRefused ? undefined : result;
+  async post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>): Promise<T | undefined> {
+    const { fetch, relay, isCloudflare } = this.#platform;
+    if (!isCloudflare) return send(fetch);
+    if (this.#canPostItself) {
+      this.#posting++;
+      return this.#attempt("network", fetch, send).finally(() => {
+        this.#posting--;
+        this.#gate.check();
+      });
+    }
+    let slot = 0;
+    while (this.#relaying.has(slot)) slot++;
+    this.#relaying.add(slot);
+    return this.#attempt("relay", relay(slot, timeoutMs), send).finally(() => this.#relaying.delete(slot));
   }
 
   /** A client whose requests each wait for a connection. `connect` makes one around the `fetch` that it is given. */
@@ -66,9 +83,11 @@ export class Connections {
         const call: Call = { owner, startedAt: 0, takeBack };
         await this.#gate.wait(call, signal);
         try {
-          return await work(connect(this.#fetchFor(call, fetch)));
+          const attempt = async (fetch: Fetch): Promise<[T]> => [await work(connect(fetch))];
+          const answer = await this.#attempt("network", this.#fetchFor(call, fetch), attempt);
+          if (answer) return answer[0];
         } catch (error) {
-          if (!call.isRefused && !takeBack?.signal.aborted) throw error;
+          if (!takeBack?.signal.aborted) throw error;
         } finally {
           this.#release(call);
         }
@@ -80,28 +99,40 @@ export class Connections {
     };
   }
 
+  get #canPostItself(): boolean {
+    return !this.#exhausted.has("network") && this.#posting < Math.min(SLOTS.side, SLOTS.all - this.#asking.size);
+  }
+
+  /** Gives `undefined` if the platform refuses the request, whatever `work` makes of that. */
+  async #attempt<T>(way: Way, fetch: Fetch, work: (fetch: Fetch) => Promise<T>): Promise<T | undefined> {
+    let isRefused = false;
+    const watched: Fetch = (url, init) =>
+      fetch(url, init).catch((error: unknown) => {
+        isRefused = /too many (subrequests|api requests)/i.test(messageOf(error));
+        if (isRefused) {
+          this.#exhausted.add(way);
+          this.#onExhausted();
+        }
+        throw error;
+      });
+    const result = await work(watched).catch((error: unknown) => (isRefused ? undefined : Promise.reject(error)));
+    return isRefused ? undefined : result;
+  }
+
   /** The connection is free again once the headers have come. */
   #fetchFor(call: Call, fetch: Fetch): Fetch {
     return async (url, init) => {
       const signal = call.takeBack && AbortSignal.any([call.takeBack.signal, init.signal ?? []].flat());
-      try {
-        return await fetch(url, signal ? { ...init, signal } : init);
-      } catch (error) {
-        call.isRefused = /too many (subrequests|api requests)/i.test(messageOf(error));
-        this.isExhausted ||= call.isRefused;
-        if (call.isRefused) this.#hooks.onExhausted();
-        throw error;
-      } finally {
-        if (call.owner !== undefined) this.#release(call);
-      }
+      const response = await fetch(url, signal ? { ...init, signal } : init);
+      this.#release(call);
+      return response;
     };
   }
 
   #release(call: Call): void {
-    const wasAsking = this.#asking.delete(call);
-    if (wasAsking) this.#slow[this.#isOverdue(call) ? "add" : "delete"](call.owner);
-    if (wasAsking || this.#posting.delete(call)) this.#gate.check();
-    if (wasAsking) this.#hooks.onFree();
+    if (!this.#asking.delete(call)) return;
+    this.#slow[this.#isOverdue(call) ? "add" : "delete"](call.owner);
+    this.#gate.check();
   }
 
   #isOverdue({ startedAt }: Call): boolean {
@@ -114,23 +145,20 @@ export class Connections {
   }
 
   #admit(waiting: Call[]): Call | undefined {
-    const asker = this.isExhausted ? undefined : this.#nextAsker(waiting.filter(({ owner }) => owner !== undefined));
-    const call = asker ?? (this.free > 0 ? waiting.find(({ owner }) => owner === undefined) : undefined);
-    if (call)
-      (asker ? this.#asking : this.#posting).add(Object.assign(call, { startedAt: this.#platform.clock.now() }));
+    const call = this.#exhausted.has("network") ? undefined : this.#next(waiting);
+    if (call) this.#asking.add(Object.assign(call, { startedAt: this.#platform.clock.now() }));
     return call;
   }
 
   /** The watch that is not slow and holds the fewest connections goes first. With none free, it may take one back. */
-  #nextAsker(waiting: Call[]): Call | undefined {
-    if (waiting.length === 0) return undefined;
+  #next(waiting: Call[]): Call | undefined {
     const held = [...this.#asking];
     const overdue = held.filter((call) => this.#isOverdue(call));
     for (const { owner } of overdue) this.#slow.add(owner);
     const rank = ({ owner }: Call): number =>
       held.filter((call) => call.owner === owner).length + (this.#slow.has(owner) ? SLOTS.all : 0);
     const best = waiting.reduce((a, b) => (rank(b) < rank(a) ? b : a));
-    if (this.#counted() < Math.min(SLOTS.side, SLOTS.all - this.#posting.size)) return best;
+    if (this.#counted() < Math.min(SLOTS.side, SLOTS.all - this.#posting)) return best;
     const isTakingBack = held.some(({ takeBack }) => takeBack?.signal.aborted);
     if (overdue.length > KEPT_OVERDUE && !isTakingBack) {
       overdue.findLast((call) => call.takeBack && rank(call) > rank(best) + 1)?.takeBack?.abort();

@@ -5,10 +5,15 @@ type DispatcherContext = Pick<WebhookContext, "platform" | "connections" | "log"
 
 /** The reading that is done before requests and timers get their turn. */
 const TURN_STEPS = 10 * STRIDE_STEPS;
-/** Slots that a busy webhook leaves for idle ones, and the most that webhooks known to hang may hold. */
-const RESERVED = 2;
+/**
+ * The bytes in flight. Those that have a request out share `busy` equally. The rest of `all` is for those that have
+ * none, since a request cannot be taken back from a receiver that hangs.
+ */
+const IN_FLIGHT = { busy: 4 * 2 ** 20, all: 12 * 2 ** 20 };
+/** However many clusters share the isolate, this leaves each room for one webhook's highest `concurrency`. */
+const LEAST_SHARE = 1 / 4;
 
-/** Shares the thread and the connections of one Durable Object among its webhooks. */
+/** Shares the thread and the memory of one Durable Object among its webhooks. */
 export class Dispatcher {
   readonly #context: DispatcherContext;
   /** Whoever sent last goes to the back. */
@@ -46,7 +51,7 @@ export class Dispatcher {
 
   #dispatch(): void {
     const more = this.#read();
-    while (this.#sendOne());
+    this.#send();
     const times = [...this.#turns].map((webhook) => webhook.wakeAt);
     this.#wakeAt(more || this.#tally() ? 0 : Math.min(...times));
   }
@@ -76,22 +81,24 @@ export class Dispatcher {
     }
   }
 
-  #sendOne(): boolean {
-    const { free } = this.#context.connections;
-    let [idle, hanging] = [0, 0];
-    for (const { inFlight, isActive, hangs } of this.#turns) {
-      if (hangs) hanging += inFlight;
-      else if (inFlight === 0 && isActive) idle++;
+  #send(): void {
+    const { connections, log } = this.#context;
+    const share = Math.max(log.memoryShare, LEAST_SHARE);
+    let [busy, bytes] = [0, 0];
+    for (const { inFlight } of this.#turns) {
+      busy += Number(inFlight.requests > 0);
+      bytes += inFlight.bytes;
     }
+    // One that has sent goes to the back, so the loop comes to it again.
     for (const webhook of this.#turns) {
-      // A request cannot be taken back from a receiver that hangs, so room for others has to be kept beforehand.
-      const keep = Math.min(idle, webhook.inFlight > 0 ? RESERVED : Number(webhook.hangs));
-      if (free <= keep || (webhook.hangs && hanging >= RESERVED) || !webhook.sendNext()) continue;
+      const before = webhook.inFlight.bytes;
+      if (!connections.canPost || bytes >= IN_FLIGHT.all * share) return;
+      if (before * busy >= IN_FLIGHT.busy * share || !webhook.sendNext()) continue;
+      busy += Number(before === 0);
+      bytes += webhook.inFlight.bytes - before;
       this.#turns.delete(webhook);
       this.#turns.add(webhook);
-      return true;
     }
-    return false;
   }
 
   #wakeAt(at: number): void {

@@ -20,10 +20,9 @@ import { type WebhookRecord, webhookRecord } from "./webhook-record.ts";
 
 export interface WebhookContext extends QueueContext {
   connections: {
-    /** How many more requests the webhooks may make now. */
-    readonly free: number;
-    /** Waits for a connection. Gives `undefined` if the platform would not make the request. */
-    post<T>(send: (fetch: Fetch) => Promise<T>): Promise<T | undefined>;
+    readonly canPost: boolean;
+    /** Gives `undefined` if the platform would not make the request. */
+    post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>): Promise<T | undefined>;
   };
   /** Something may be ready to send. */
   wake(): void;
@@ -32,6 +31,8 @@ export interface WebhookContext extends QueueContext {
 /** Acknowledgements are saved at most this often, since a request cannot leave while a write is being made durable. */
 const SAVE_MS = 250;
 const RECOVER_MS = 5000;
+/** What a request counts for at least, so that the budget for bytes also bounds their number. */
+const LEAST_BYTES = 16 * 1024;
 
 /** One webhook at work: its requests, its timers, and its way back from a failed write. */
 export class Webhook {
@@ -44,9 +45,7 @@ export class Webhook {
   #savedAt = Number.NEGATIVE_INFINITY;
   #cancelSave: (() => void) | undefined;
   readonly name: string;
-  inFlight = 0;
-  /** Its last attempt ran into the timeout. */
-  hangs = false;
+  readonly inFlight = { requests: 0, bytes: 0 };
 
   constructor(context: WebhookContext, name: string) {
     this.#context = context;
@@ -184,21 +183,24 @@ export class Webhook {
 
   /** Starts one request, if there is anything to send. */
   sendNext(): boolean {
+    if (this.inFlight.requests >= this.record.settings.concurrency) return false;
     const channel = this.#channel.value;
     const batch = !channel.unusable && this.isActive && this.#guard((outbox) => outbox.next(channel.format));
     if (channel.unusable || !batch) return false;
     const { signal } = this.#requests;
     const { url } = this.record.settings;
     const { report } = this.#context.platform;
-    this.inFlight++;
+    const bytes = Math.max(batch.payload.body.length, LEAST_BYTES);
+    this.inFlight.requests++;
+    this.inFlight.bytes += bytes;
     void this.#send(channel.destination, batch.payload).then((answer) => {
-      this.inFlight--;
+      this.inFlight.requests--;
+      this.inFlight.bytes -= bytes;
       this.#context.wake();
       if (signal.aborted) return;
       // A failure at the old URL, a 410 above all, says nothing about the new one.
       const outcome = answer?.ok || url === this.record.settings.url ? answer : undefined;
       const failure = outcome?.ok === false ? outcome : undefined;
-      this.hangs = failure?.reason === "Timeout";
       this.#guard((outbox) => outbox.settle(batch, outcome));
       if (failure) report("warn", failure.message, { webhook: this.name, reason: failure.reason });
       if (!signal.aborted) this.#saveSoon();
@@ -220,7 +222,9 @@ export class Webhook {
 
   #send(destination: Destination, payload: Payload): Promise<Outcome | undefined> {
     const { signal } = this.#requests;
-    return this.#context.connections.post((fetch) => destination.send(payload, fetch, signal));
+    return this.#context.connections.post(this.record.settings.timeoutSeconds * 1000, (fetch) =>
+      destination.send(payload, fetch, signal),
+    );
   }
 
   #saveSoon(): void {

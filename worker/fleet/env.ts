@@ -19,7 +19,7 @@ export interface Directory {
 
 export interface Env {
   CLUSTERS: { getByName(name: string): ClusterStub & Pick<Fetcher, "fetch"> };
-  DIRECTORY: { getByName(name: string): Directory };
+  DIRECTORY: { getByName(name: string): Directory & Pick<Fetcher, "fetch"> };
   WATCHPOST_TOKEN?: string;
   WATCHPOST_READ_TOKEN?: string;
   /** A boolean where wrangler.toml has it without quotes. */

@@ -1,6 +1,7 @@
 /** A block is a run of rows that is stored as one: a chunk of the tail, or a segment. */
 import { deflateSync, inflateSync } from "fflate";
 import { LRUCache } from "lru-cache";
+import { byteLength } from "./body.ts";
 import type { Database } from "./database.ts";
 import { Mirror } from "./mirror.ts";
 import { COPY, headerOf, identityOf, rowOf, type StoredRow } from "./row.ts";
@@ -8,20 +9,23 @@ import { COPY, headerOf, identityOf, rowOf, type StoredRow } from "./row.ts";
 /** By sequence, and never empty. */
 export type Block = StoredRow[];
 
+/** To know the `length` of the text makes unpacking three times as quick. */
+export type Packed = { length: number; data: ArrayBuffer | Uint8Array };
+
 /** About what a row takes besides its body, both as text and in memory. */
-export const HEADER_BYTES = 150;
+const HEADER_BYTES = 150;
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 const NEWLINE = 10;
 /** One for the isolate. A webhook that keeps up finds all that it needs here. */
 const cache = new LRUCache<string, Block>({
-  maxSize: 4 * 2 ** 20,
+  maxSize: 6 * 2 ** 20,
   sizeCalculation: (rows) => rows.reduce((sum, row) => sum + weightOf(row) + weightOf(row.previous), 0),
 });
 let revisions = 0;
 
 export function weightOf(row: StoredRow | undefined): number {
-  return row ? row.body.length + HEADER_BYTES : 0;
+  return row ? byteLength(row.body) + HEADER_BYTES : 0;
 }
 
 /** One log's part of the cache. */
@@ -71,7 +75,7 @@ export function linesOf(data: ArrayBuffer | Uint8Array): string[] {
  * A segment's data: a line for each header and body, deflated. An object's versions are put side by side, after a copy
  * of the one that the first replaced, so that each costs little more than its difference.
  */
-export function pack(rows: Block): Uint8Array {
+export function pack(rows: Block): Packed {
   const lines = [...Map.groupBy(rows, identityOf)]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .flatMap(([, versions]) => {
@@ -79,11 +83,12 @@ export function pack(rows: Block): Uint8Array {
       return before ? [{ ...before, flags: before.flags | COPY }, ...versions] : versions;
     })
     .map((row) => `${headerOf(row)}\n${row.body}`);
-  return deflateSync(encoder.encode(lines.join("\n")));
+  const text = encoder.encode(lines.join("\n"));
+  return { length: text.length, data: deflateSync(text) };
 }
 
-export function unpack(data: ArrayBuffer | Uint8Array): Block {
-  const lines = linesOf(inflateSync(new Uint8Array(data)));
+export function unpack({ length, data }: Packed): Block {
+  const lines = linesOf(inflateSync(new Uint8Array(data), { out: new Uint8Array(length) }));
   const rows: StoredRow[] = [];
   for (let at = 0; at < lines.length; at += 2) {
     const row = rowOf({ header: lines[at] ?? "", body: lines[at + 1] ?? "" });

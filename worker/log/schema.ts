@@ -54,7 +54,7 @@ export const MIGRATIONS: string[][] = [
     `CREATE TABLE tail (slot INTEGER PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL, bytes INTEGER NOT NULL,
        headers TEXT NOT NULL, bodies TEXT NOT NULL) STRICT`,
     `CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL, time INTEGER NOT NULL,
-       bytes INTEGER NOT NULL, summary TEXT NOT NULL, data BLOB NOT NULL) STRICT`,
+       bytes INTEGER NOT NULL, summary TEXT NOT NULL, length INTEGER NOT NULL, data BLOB NOT NULL) STRICT`,
     `CREATE TABLE objects (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,
        uid TEXT NOT NULL, version TEXT NOT NULL, hash INTEGER NOT NULL, seq INTEGER NOT NULL, header TEXT NOT NULL,
        body TEXT NOT NULL, UNIQUE (watch, namespace, name)) STRICT`,

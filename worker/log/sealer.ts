@@ -6,7 +6,7 @@ import type { Storage } from "./storage.ts";
  * A longer segment packs better, and is slower to read one row from. A longer tail takes a longer burst at full speed,
  * and is slower to start from.
  */
-const MOST_BYTES = { segment: 256 * 1024, tail: 128 * 2 ** 20 };
+const MOST_BYTES = { segment: 640 * 1024, tail: 128 * 2 ** 20 };
 
 /** Moves the tail's oldest rows to a segment, and brings the table of objects up to them. */
 export class Sealer {

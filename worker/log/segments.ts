@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Block, type Blocks, pack, rowIn, unpack } from "./block.ts";
+import { type Block, type Blocks, type Packed, pack, rowIn, unpack } from "./block.ts";
 import type { Database } from "./database.ts";
 import { isInParts } from "./parts.ts";
 import type { StoredRow } from "./row.ts";
@@ -73,18 +73,18 @@ export class Segments {
   /** Each row's `previous` must be set, where it has one. */
   add(rows: Block): void {
     const [first, last] = [rows[0]?.seq ?? 0, rows.at(-1)?.seq ?? 0];
-    const [data, summary] = [pack(rows), summarise(rows)];
+    const [{ length, data }, summary] = [pack(rows), summarise(rows)];
     // A long body and the name of a deleted object are stored elsewhere, and go when their segment does.
     const bytes = rows.reduce(
       (sum, row) =>
         sum +
         (isInParts(row) ? row.size : 0) +
         (row.type === "deleted" ? row.namespace.length + row.name.length + ROW_BYTES : 0),
-      data.length + summary.length + ROW_BYTES,
+      data.byteLength + summary.length + ROW_BYTES,
     );
     const time = rows.reduce((latest, row) => Math.max(latest, Math.floor(row.time)), 0);
     const total = { through: Math.max(this.through, last), bytes: this.bytes + bytes };
-    this.#db.run("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", last, first, time, bytes, summary, data);
+    this.#db.run("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?)", last, first, time, bytes, summary, length, data);
     this.#totals.save(total);
     this.#blocks.edit();
   }
@@ -101,9 +101,9 @@ export class Segments {
   #read(last: number | undefined): Block | undefined {
     if (last === undefined) return undefined;
     return this.#blocks.get(`segment ${last}`, () => {
-      const stored = this.#db.first<{ data: ArrayBuffer }>("SELECT data FROM segments WHERE last = ?", last);
+      const stored = this.#db.first<Packed>("SELECT length, data FROM segments WHERE last = ?", last);
       this.unpacked++;
-      return unpack(stored?.data as ArrayBuffer);
+      return unpack(stored as Packed);
     });
   }
 }

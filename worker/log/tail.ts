@@ -1,5 +1,4 @@
-import { type Block, type Blocks, firstIndex, HEADER_BYTES, linesOf, rowIn } from "./block.ts";
-import { byteLength } from "./body.ts";
+import { type Block, type Blocks, firstIndex, linesOf, rowIn, weightOf } from "./block.ts";
 import { type Database, insertInto } from "./database.ts";
 import { Mirror } from "./mirror.ts";
 import { isInParts } from "./parts.ts";
@@ -78,7 +77,7 @@ export class Tail {
     const open = ring.chunks.at(-1);
     const chunk = open?.rows && open.bytes < CHUNK_BYTES ? open : this.#begin(ring, row.seq);
     // Trimming appends markers, so they must not call for more of it.
-    const bytes = row.type === "sync" ? 0 : HEADER_BYTES + (isInParts(row) ? row.size : byteLength(row.body));
+    const bytes = row.type === "sync" ? 0 : weightOf(row) + (isInParts(row) ? row.size : 0);
     chunk.rows?.push(row);
     chunk.last = row.seq;
     chunk.bytes += bytes;

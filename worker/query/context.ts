@@ -16,7 +16,12 @@ export type Freshness = Pick<WatchStatus, "phase" | "lastContactAt">;
 export interface QueryContext extends Omit<Context, "db"> {
   events: Events;
   /** `get` refuses a name that no watch has, and `byId` and `idsOf` find deleted ones too. */
-  watches: { all(): WatchInfo[]; get(name: string): WatchInfo; byId(id: number): WatchInfo | undefined; idsOf(names: string[]): number[] };
+  watches: {
+    all(): WatchInfo[];
+    get(name: string): WatchInfo;
+    byId(id: number): WatchInfo | undefined;
+    idsOf(names: string[]): number[];
+  };
   /** Aborts when the cluster is deleted. */
   signal: AbortSignal;
 }

@@ -3,8 +3,9 @@ import type { Fetch } from "../../src/kube/connection.ts";
 import { Isolate } from "../base/isolate.ts";
 import { type Platform, report } from "../base/platform.ts";
 import type { Env } from "../fleet/index.ts";
-import { isPublicIp } from "../settings/index.ts";
 import { openReader } from "./body-reader.ts";
+import { cloudflareFetch } from "./cloudflare-fetch.ts";
+import { relaysOf } from "./relay.ts";
 
 const NETWORK = "WATCHPOST_NETWORK" satisfies keyof Env;
 
@@ -25,17 +26,8 @@ function bindingFetch(env: Env, name: string): Fetch | undefined {
   return (url, init) => (binding as Fetcher).fetch(url, init);
 }
 
-/** Cloudflare answers a request to an IP address itself, with a page that does not say why. */
-const cloudflareFetch: Fetch = async (url, init) => {
-  const response = await fetch(url, init);
-  if (response.status !== 403 || response.headers.get("content-type")?.includes("json") || !isPublicIp(url))
-    return response;
-  await response.body?.cancel();
-  throw new Error("a Worker on Cloudflare cannot fetch an IP address. Give it a DNS name");
-};
-
 /** The platform as a Durable Object has it. */
-export function cloudflarePlatform({ storage }: DurableObjectState, env: Env): Platform {
+export function cloudflarePlatform({ storage, id }: DurableObjectState, env: Env): Platform {
   const { sql } = storage;
   const network = bindingFetch(env, NETWORK);
   return {
@@ -50,6 +42,7 @@ export function cloudflarePlatform({ storage }: DurableObjectState, env: Env): P
     hmacSha256,
     fetch: network ?? cloudflareFetch,
     isCloudflare: !network,
+    relay: relaysOf(env, id.toString()),
     // A cluster with a binding may have a private address, so the whole network is none.
     binding: (name) => (name === NETWORK ? undefined : bindingFetch(env, name)),
     setAlarm: (time) =>

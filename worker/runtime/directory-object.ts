@@ -1,9 +1,12 @@
-import { DurableObject } from "cloudflare:workers";
+import { RelayObject } from "./relay.ts";
 
 const PREFIX = "cluster/";
 
-/** Knows the clusters' names. No event or query passes through it, so it mostly sleeps. */
-export class DirectoryObject extends DurableObject {
+/**
+ * The object named "directory" knows the clusters' names. No event or query passes through it, so it mostly sleeps.
+ * The other objects of this class are relays, since a class of their own would need a change to each wrangler.toml.
+ */
+export class DirectoryObject extends RelayObject {
   add(name: string): void {
     this.ctx.storage.kv.put(PREFIX + name, true);
   }

@@ -51,6 +51,12 @@ export const webhookSettings = z
       .describe("Extra content for updates."),
     mode: z.enum(["every", "latest"]).default("every").describe("latest merges an object's waiting updates."),
     batch: z.int().min(1).max(1000).default(1).describe("The most events in a request."),
+    concurrency: z
+      .int()
+      .min(1)
+      .max(64)
+      .default(16)
+      .describe("The most requests in flight. One object's events still go one at a time."),
     format: z.enum(["cloudevents", "slack"]).default("cloudevents").describe("The body's format."),
     message: expression.optional().describe("A CEL string that replaces the text of a Slack message."),
     retrySeconds: z

@@ -1,7 +1,8 @@
 import { seededRandom } from "../../../src/testing/seeded-random.ts";
 import { realNow } from "./scope.ts";
 
-const SUBREQUESTS = 50;
+/** For each invocation. A test of a paid plan raises it. */
+export const plan = { subrequests: 50 };
 const WAITING_CONNECTIONS = 6;
 
 /** What the limits have done to one object, over all its lives. */
@@ -27,7 +28,7 @@ export class Limits {
   readonly tally: Tally;
   readonly #evict: () => void;
   readonly #queue = new Set<() => void>();
-  #subrequests = SUBREQUESTS;
+  #subrequests = plan.subrequests;
   #waiting = 0;
   #evicted = false;
   now = realNow();
@@ -39,7 +40,7 @@ export class Limits {
 
   /** A request or an alarm has come in. */
   invoked() {
-    this.#subrequests = SUBREQUESTS;
+    this.#subrequests = plan.subrequests;
     this.advance(realNow());
   }
 

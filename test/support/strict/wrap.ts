@@ -2,9 +2,9 @@
  * Cloudflare's limits on the free plan, which local workerd leaves out. They follow Cloudflare's documentation,
  * and were not compared with its network. Memory, CPU time and calls between Durable Objects are not limited.
  */
-import type { DurableObject } from "cloudflare:workers";
+import { DurableObject } from "cloudflare:workers";
 import { fetchThrough, limitedFetch } from "./globals.ts";
-import { Limits, Tally } from "./limits.ts";
+import { Limits, plan, Tally } from "./limits.ts";
 import { scope } from "./scope.ts";
 import { limitStorage } from "./storage.ts";
 
@@ -41,6 +41,7 @@ export function strictObject(Real: ObjectClass): ObjectClass {
     constructor(ctx: DurableObjectState, env: object) {
       const tally = tallies.get(`${ctx.id}`) ?? new Tally();
       tallies.set(`${ctx.id}`, tally);
+      plan.subrequests = Number(env.WATCHPOST_STRICT_SUBREQUESTS ?? plan.subrequests);
       const limits = new Limits(tally, () => ctx.abort("evicted"));
       limitStorage(ctx.storage, limits);
       // The real constructor starts work, which has to count too.
@@ -48,7 +49,7 @@ export function strictObject(Real: ObjectClass): ObjectClass {
     }
   }
 
-  for (const name of Object.getOwnPropertyNames(Real.prototype).filter((each) => each !== "constructor")) {
+  for (const name of methodsOf(Real.prototype)) {
     Strict.prototype[name] = function (...values: unknown[]) {
       const limits = limitsOf.get(this) as Limits;
       const [request] = values;
@@ -59,6 +60,12 @@ export function strictObject(Real: ObjectClass): ObjectClass {
     };
   }
   return Strict;
+}
+
+function methodsOf(prototype: object): string[] {
+  if (prototype === DurableObject.prototype) return [];
+  const own = Object.getOwnPropertyNames(prototype).filter((name) => name !== "constructor");
+  return [...own, ...methodsOf(Object.getPrototypeOf(prototype))];
 }
 
 async function control(request: Request, tally: Tally) {

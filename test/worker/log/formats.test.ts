@@ -71,7 +71,8 @@ it("opens a database in format 1 in the middle of syncs, and scrubs the copies i
   const { items } = await queries.events.list({ watches: [], include: ["oldObject", "patch"], limit: 10 });
   expect(items[0]).toContain('"owner":"shop"');
   expect([...items, ...sent.passing].join()).not.toMatch(copies);
-  expect(machine.count("SELECT count(*) FROM log WHERE body LIKE '%Zmlyc3Q%' OR body LIKE '%c2Vjb25k%'")).toBe(0);
+  expect(machine.count("SELECT count(*) FROM objects WHERE body LIKE '%Zmlyc3Q%' OR body LIKE '%c2Vjb25k%'")).toBe(0);
+  expect(machine.count("SELECT count(*) FROM tail")).toBe(0);
   expect(machine.errors).toEqual([]);
   machine.cluster.stop();
 });

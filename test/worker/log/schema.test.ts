@@ -2,24 +2,24 @@ import { expect, it } from "vitest";
 import { hasSchema, MIGRATIONS, migrate } from "../../../worker/log/schema.ts";
 import { open } from "./open.ts";
 
-const LATER = [...MIGRATIONS, ["ALTER TABLE held ADD COLUMN note TEXT NOT NULL DEFAULT 'none'"]];
+const LATER = [...MIGRATIONS, ["ALTER TABLE gaps ADD COLUMN note TEXT NOT NULL DEFAULT 'none'"]];
 
 it("runs only the steps that a database lacks, and keeps its rows", () => {
   const db = open();
   expect(hasSchema(db)).toBe(false);
   migrate(db);
-  db.run("INSERT INTO held VALUES (7, 100)");
+  db.run("INSERT INTO gaps VALUES (7, 100)");
   migrate(db, LATER);
   migrate(db, LATER);
-  expect(db.all("SELECT * FROM held")).toEqual([{ seq: 7, size: 100, note: "none" }]);
+  expect(db.all("SELECT * FROM gaps")).toEqual([{ before: 7, after: 100, note: "none" }]);
 });
 
 it("leaves a database as it was when a step fails", () => {
   const db = open();
   migrate(db);
-  expect(() => migrate(db, [...MIGRATIONS, ["DROP TABLE held", "NOT SQL"]])).toThrow();
+  expect(() => migrate(db, [...MIGRATIONS, ["DROP TABLE gaps", "NOT SQL"]])).toThrow();
   migrate(db, LATER);
-  expect(db.all("SELECT note FROM held")).toEqual([]);
+  expect(db.all("SELECT note FROM gaps")).toEqual([]);
 });
 
 it("refuses data from a later release", () => {

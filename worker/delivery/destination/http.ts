@@ -1,13 +1,13 @@
 import { onAbort } from "../../../src/kube/clock.ts";
 import { conceal, isGatewayStatus, messageOf, networkReason, parseRetryAfter } from "../../../src/kube/errors.ts";
 import { USER_AGENT } from "../../../src/version.ts";
+import { discard } from "../../base/discard.ts";
 import type { Platform } from "../../base/platform.ts";
 import type { WebhookSettings } from "../../settings/index.ts";
 import type { Destination, Outcome } from "./destination.ts";
 import type { Sign } from "./signing.ts";
 
 const encoder = new TextEncoder();
-const ANSWER_BYTES = 16_384;
 
 /** A signed POST to the webhook's URL. */
 export function http(
@@ -45,8 +45,7 @@ export function http(
           redirect: "manual",
           signal: request.signal,
         });
-        if (response.body) void discard(response.body).then(close);
-        else close();
+        void discard(response.body).then(close);
         return judge(response, clock.now());
       } catch (error) {
         close();
@@ -84,19 +83,4 @@ function judge({ ok, status, headers }: Response, now: number): Outcome {
   const who = isGateway ? `a proxy${server ? ` ("${server}")` : ""}` : isPage ? `"${server}"` : "the receiver";
   const retryAfterMs = isGateway ? undefined : parseRetryAfter(headers.get("retry-after"), now);
   return { ok, reason, message: `${who} answered ${status}. ${remedy}`, status, retryAfterMs };
-}
-
-/** Reads a short answer to its end, which lets its connection be used again. */
-async function discard(body: ReadableStream<Uint8Array>): Promise<void> {
-  const reader = body.getReader();
-  try {
-    for (let bytes = 0; bytes <= ANSWER_BYTES; ) {
-      const { done, value } = await reader.read();
-      if (done) return;
-      bytes += value.length;
-    }
-    await reader.cancel();
-  } catch {
-    // The status has been read, and nothing else matters.
-  }
 }

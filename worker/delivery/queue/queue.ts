@@ -3,7 +3,7 @@ import type { Attempt } from "./pace.ts";
 import type { Parked } from "./parked.ts";
 import type { SavedItem } from "./progress.ts";
 
-/** A lane may take this share of the window, so that it takes more lanes than there are requests to fill it. */
+/** A lane may take this share of the window, so that one busy object cannot fill it. */
 const LANES_TO_FILL = 5;
 
 /**

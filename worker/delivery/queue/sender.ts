@@ -17,10 +17,6 @@ export interface Batch {
   probe: boolean;
 }
 
-/** Objects that make the receiver hang may hold this many requests, which leaves the rest to new events. */
-const MOST_RETRIES_IN_FLIGHT = 2;
-/** Past this much in flight, a webhook waits for an answer before it builds another request. */
-const MOST_BYTES_IN_FLIGHT = 4 * 1024 * 1024;
 /** A batch holds at most this, or one larger event. */
 const BATCH_BYTES = 1_000_000;
 
@@ -47,7 +43,7 @@ export function payloadOf(format: Format, batch: number, ids: string[], parts: s
 export class Sender {
   readonly #state: State;
   readonly #syncs: Syncs;
-  readonly #inFlight = new Set<Batch>();
+  readonly #inFlight: Record<Attempt, number> = { fresh: 0, retry: 0 };
   /** Halves of failed batches. Their items stay taken until they go again. */
   #halves: Item[][] = [];
   #retryFirst = false;
@@ -66,18 +62,14 @@ export class Sender {
   }
 
   next(format: Format): Batch | undefined {
-    const { progress, context } = this.#state;
+    const { progress, settings } = this.#state;
     const probe = inOutage(progress.pace);
-    let [bytes, retries] = [0, 0];
-    for (const { payload, attempt } of this.#inFlight) {
-      bytes += payload.body.length;
-      if (attempt === "retry") retries++;
-    }
-    if (bytes > 0 && (probe || bytes > MOST_BYTES_IN_FLIGHT * context.log.memoryShare)) return undefined;
+    if (probe && this.#inFlight.fresh + this.#inFlight.retry > 0) return undefined;
     this.#retryFirst = !this.#retryFirst;
     for (const attempt of this.#retryFirst ? (["retry", "fresh"] as const) : (["fresh", "retry"] as const)) {
       if (this.#now < notBefore(progress.pace, attempt)) continue;
-      if (attempt === "retry" && retries >= MOST_RETRIES_IN_FLIGHT) continue;
+      // Objects that make the receiver hang may hold half of the requests, which leaves the rest to new events.
+      if (attempt === "retry" && this.#inFlight.retry >= Math.max(1, Math.floor(settings.concurrency / 2))) continue;
       const batch = this.#pack(attempt, probe, format);
       if (batch) return batch;
     }
@@ -87,7 +79,7 @@ export class Sender {
   /** With no outcome, the request does not count as an attempt. */
   settle(batch: Batch, outcome: Outcome | undefined): void {
     const state = this.#state;
-    this.#inFlight.delete(batch);
+    this.#inFlight[batch.attempt]--;
     const work = (): void => {
       if (!outcome) this.#release(batch.items);
       else if (outcome.ok) this.#acknowledged(batch);
@@ -140,9 +132,8 @@ export class Sender {
     if (items.length === 0) return half || lost.size > 0 ? this.#pack(attempt, probe, format) : undefined;
 
     this.#recordBeforeSending(items);
-    const batch = { items, payload: payloadOf(format, settings.batch, ids, parts), attempt, probe };
-    this.#inFlight.add(batch);
-    return batch;
+    this.#inFlight[attempt]++;
+    return { items, payload: payloadOf(format, settings.batch, ids, parts), attempt, probe };
   }
 
   /**

@@ -58,8 +58,8 @@ export class State {
     this.#savedCursor = this.progress.cursor;
     this.parked = new Parked(db, name);
     this.dead = new DeadLetters(db, name);
-    // Room for four full batches on their way, and as many being gathered, within what one saved row can hold.
-    const capacity = (): number => Math.min(Math.max(500, this.settings.batch * 8), 3000);
+    // Room for full batches on their way, and as many being gathered, within what one saved row can hold.
+    const capacity = (): number => Math.min(Math.max(500, 2 * this.settings.batch * this.settings.concurrency), 3000);
     this.queue = new Queue(this.parked, this.progress.window, capacity);
   }
 
