@@ -149,7 +149,7 @@ it("does not send a dead letter again once a later event of its object has been 
   machine.cluster.webhooks.put("h0", { ...receiver.settings, paused: true });
   await machine.host.put("sim", { server: world.server.connection.server, historyBytes: 20_000 });
   truth.write("a/k0");
-  for (let i = 0; i < 100; i++) truth.write("a/k2");
+  for (let i = 0; i < 1000; i++) truth.write("a/k2");
   await clock.advance(MINUTE);
   expect(webhook().lost).toBeGreaterThan(0);
   const retried = machine.cluster.webhooks.get("h0").clearDeadLetters("retry");

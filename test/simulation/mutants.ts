@@ -10,8 +10,10 @@ const REFLECTOR = "src/informer/reflector.ts";
 const OUTBOX = "worker/delivery/queue/outbox.ts";
 const SENDER = "worker/delivery/queue/sender.ts";
 const SYNCS = "worker/delivery/queue/syncs.ts";
+const RETENTION = "worker/cluster/retention.ts";
 const EVENTS = "worker/query/events.ts";
 
+const upgrades = (plan: Plan) => plan.weights.upgrade;
 const isTight = (plan: Plan) => plan.history.historyBytes < 2 ** 20;
 
 /** The search begins at `from`, a seed that has caught a rare fault. It passes over those that lack what it `needs`. */
@@ -92,13 +94,25 @@ export const MUTANTS: [
     "if (!isSynced()) return this.#putSilently",
     "if (false) return this.#putSilently",
   ],
+  ["a start finds the keys that were waiting", "worker/log/keys.ts", "this.#recover(tail.headers())", "new Map()"],
+  ["a list spares what it has written", "worker/log/listing.ts", " && state.seq <= startedAt", ""],
+  ["a segment holds the versions that it replaced", "worker/log/sealer.ts", "copy?.seq === row.prev", "false"],
+  ["a sealed deletion spares an object that came back", "worker/log/keys.ts", "if (isLast) this.#table", "this.#table"],
+  ["a checkpoint is saved before its row is trimmed", RETENTION, "watch.saveCheckpoints(through);", "{}"],
   [
-    "a start finds the keys that were waiting",
-    "worker/log/key-writer.ts",
-    "this.#recover(this.#written.value)",
-    "this.#recover(Infinity)",
+    "an upgrade holds the rows that are pinned",
+    "worker/log/schema.ts",
+    /WHERE seq IN \(\$\{seqs\}\)/,
+    "WHERE false",
+    { needs: upgrades },
   ],
-  ["a relist writes the waiting keys", "worker/log/listing.ts", "keyWriter.flush(watch)", "{}"],
+  [
+    "an upgrade tells a held version from a current one",
+    "worker/log/format-1.ts",
+    " || isLast) continue",
+    ") continue",
+    { needs: upgrades },
+  ],
   ["an acknowledgement is saved before its key's next event leaves", SENDER, "unrecorded.has(lane)", "false"],
   [
     "an update that was attempted is not merged",
@@ -111,9 +125,9 @@ export const MUTANTS: [
   ["a merged update keeps its old object", OUTBOX, "[seq, row, old]", "[seq, row]", { from: 957, needs: isTight }],
   [
     "trimming spares what a webhook still needs",
-    "worker/cluster/retention.ts",
-    "row.seq <= needed && ",
-    "",
+    RETENTION,
+    "between(log.horizon, needed)",
+    "after(log.horizon)",
     { from: 342 },
   ],
   [

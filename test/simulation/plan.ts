@@ -49,7 +49,7 @@ export function plan(dice: Dice) {
     relistSeconds: pick([21_600, 21_600, 40]),
     history: {
       historySeconds: pick([86_400, 20]),
-      historyBytes: !lossless && chance(0.2) ? pick([1024, 6000, 6000, 20_000]) : 2 ** 29,
+      historyBytes: !lossless && chance(0.2) ? pick([1024, 2500, 2500, 8000]) : 2 ** 29,
     },
     server: {
       streamingList: emptyListVersion ? "unprocessable" : pick(["works", "error-event", "unprocessable", "never-ends"]),

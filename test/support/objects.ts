@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { splitKey } from "../../src/kube/types.ts";
 import type { ReceivedEvent } from "./receiver.ts";
 
@@ -24,3 +25,9 @@ export const names = (count: number) => Array.from({ length: count }, (_, n) => 
 /** As in `added web-0`. The default namespace is left out. */
 export const summarize = ({ type, subject = "" }: ReceivedEvent) =>
   `${type.split(".").at(-1)} ${subject.replace(/^default\//, "")}`.trim();
+
+/** Text that takes about half its length when it is compressed. Each seed gives another. */
+export const noise = (seed: unknown, length: number) =>
+  createHash("shake256", { outputLength: length / 2 })
+    .update(`${seed}`)
+    .digest("hex");

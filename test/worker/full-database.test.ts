@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from "vitest";
 import { bundleWorker } from "../../scripts/bundle-worker.js";
 import { eventually } from "../support/handles.ts";
-import { configMap, names } from "../support/objects.ts";
+import { configMap, names, noise } from "../support/objects.ts";
 import { addCluster } from "../support/scenario.ts";
 import { startTestWorker } from "../support/worker.ts";
 
@@ -22,8 +22,8 @@ it("makes room in a full database, though it restarts and a webhook needs all th
     await worker.close();
   });
   const { k8s } = cluster;
-  const text = "x".repeat(4000);
-  const writeAll = (n) => names(400).map((name) => k8s.apply(configMap(name, { data: { text, n: `${n}` } })));
+  const writeAll = (n) =>
+    names(400).map((name) => k8s.apply(configMap(name, { data: { text: noise(`${name} ${n}`, 8000) } })));
   writeAll(0);
   const watch = await cluster.watch({ resource: "configmaps" });
   const hook = await cluster.webhook({ mode: "latest", timeoutSeconds: 300 });

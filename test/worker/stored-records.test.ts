@@ -201,7 +201,7 @@ describe("a cluster whose record is not JSON", () => {
 describe.for([
   ["webhook", "hook", { types: ["added", "updated", "deleted"], include: [], batch: 1, timeoutSeconds: 15 }],
   ["watch", "watch", { drop: ["/metadata/managedFields"], redactSecrets: true, relistSeconds: 21_600 }],
-  ["cluster", "cluster", { historySeconds: 86_400, historyBytes: 2 ** 29, renewToken: false }],
+  ["cluster", "cluster", { historySeconds: 30 * 86_400, historyBytes: 2 ** 29, renewToken: false }],
 ] as const)("a %s whose record lacks some settings", ([kind, owner, defaults]) => {
   given({ kind, edit: without(...Object.keys(defaults)) }, "takes their defaults, and goes on", async (stage) => {
     expect(await stage[owner].get()).toMatchObject(defaults);

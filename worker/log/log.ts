@@ -109,7 +109,7 @@ export class WholeLog {
   }
 
   /** Gives a row the next sequence and the time. */
-  stamp({ watch, type, namespace, name, uid, version, prev, cause, flags, body: text }: NewRow): StoredRow {
+  stamp({ watch, type, namespace, name, key, uid, version, prev, cause, flags, body: text }: NewRow): StoredRow {
     const { platform, parts } = this.#storage;
     const [seq, time, size] = [this.#advance(), platform.clock.now(), text.length];
     return {
@@ -118,6 +118,7 @@ export class WholeLog {
       type,
       namespace,
       name,
+      key,
       uid,
       version,
       prev,

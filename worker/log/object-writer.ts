@@ -80,12 +80,16 @@ export class ObjectWriter {
 
   /** Adds a version after the key's last one. */
   put(entry: Entry, type: Exclude<RowType, "deleted" | "sync">, cause: string): void {
-    const { namespace, name, resourceVersion: version, body, hash } = entry;
+    const { namespace, name, key, resourceVersion: version, body, hash } = entry;
     const old = this.#state(entry);
     const uid = entry.uid || (old?.live ? old.uid : "");
     if (!old?.live) this.#count.set(this.#count.value + 1);
     const prev = old?.seq ?? 0;
-    this.#append({ watch: this.#watch, type, namespace, name, uid, version, prev, cause, flags: 0, body }, old, hash);
+    this.#append(
+      { watch: this.#watch, type, namespace, name, key, uid, version, prev, cause, flags: 0, body },
+      old,
+      hash,
+    );
   }
 
   /** Takes the new resourceVersion of an object whose content is the same. */

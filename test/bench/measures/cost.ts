@@ -20,6 +20,8 @@ const METERS = Object.keys(PRICES) as Meter[];
 const DAYS = 30;
 const OBJECT_GB = 0.128;
 const PODS = 2000;
+/** The target of the measure `history`, and the default of `historyBytes`. */
+const [EVENT_BYTES, BUDGET_BYTES] = [200, 2 ** 29];
 const RELISTS_A_DAY = 4;
 const EVENTS_A_DAY = [10_000, 100_000];
 
@@ -35,7 +37,7 @@ export async function cost(run: Run): Promise<Findings> {
       written: rows("written"),
       read: rows("read"),
       requests: idle.heartbeats + 1440 / DEPLOYMENT.cronMinutes,
-      stored: ((PODS + events) * relist.bytesPerPod) / 1e9,
+      stored: (PODS * relist.bytesPerPod + Math.min(DAYS * events * EVENT_BYTES, BUDGET_BYTES)) / 1e9,
     };
   };
   const bill = (clusters: number, events: number) => {
@@ -66,7 +68,7 @@ export async function cost(run: Run): Promise<Findings> {
       EVENTS_A_DAY.flatMap((events) => [1, 10, 1000].map((clusters) => bill(clusters, events))),
     ),
     [
-      `Each cluster has ${figure(PODS)} pods, one watch, one webhook, ${RELISTS_A_DAY} relists a day and a day of history.`,
+      `Each cluster has ${figure(PODS)} pods, one watch, one webhook, ${RELISTS_A_DAY} relists a day and a month of history.`,
       `Measured: an event that comes alone writes ${figure(lone.written)} rows and reads ${figure(lone.read)};`,
       `an idle day writes ${figure(idle.written)} and has ${figure(idle.heartbeats)} alarms; a pod takes ${figure(relist.bytesPerPod)} bytes.`,
       `Duration is worked out, not measured: a watching object is awake all ${DAYS} days, and is billed as 128 MB.`,

@@ -2,6 +2,7 @@ import { cpSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { serveFetch } from "../../../src/node/http-bridge.ts";
 import { SimulatedApiServer } from "../../../src/testing/index.ts";
+import { noise } from "../../support/objects.ts";
 import { startReceiver } from "../../support/receiver.ts";
 import { startTestWorker, type TestWorker } from "../../support/worker.ts";
 import { commandFor } from "./run.ts";
@@ -190,7 +191,7 @@ it("has doctor report events lost to the history budget", async () => {
   await worker.api("PATCH", path, { historyBytes: 1024 });
   await worker.api("PUT", `${path}/webhooks/late`, { url: `${worker.url}/none`, watches: ["pods"], paused: true });
   kube.create(pod("big"));
-  for (const letter of "abcd") kube.patch("pods", "big", { spec: { text: letter.repeat(2000) } });
+  for (const letter of "abcd") kube.patch("pods", "big", { spec: { text: noise(letter, 2000) } });
   await expect.poll(async () => (await statusOf("webhooks/late")).lost).toBeGreaterThan(0);
   expect((await watchpost(["doctor"])).stdout).toMatch(/webhook late: It lost \d+ events?.*\n.*Raise historyBytes/);
 });

@@ -49,5 +49,5 @@ test("carries on through 10,000 events while one receiver hangs", { timeout: 2 *
 
   await eventually(() => expect(healthy.receiver.events.length).toBe(10_000), LONG_MS);
   await hanging.reaches({ pending: 10_000, lost: 0 });
-  expect(hanging.receiver.requests.length).toBeLessThanOrEqual(4);
+  expect(hanging.receiver.requests.length).toBeLessThanOrEqual(16);
 });

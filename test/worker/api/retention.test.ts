@@ -1,10 +1,10 @@
 import { expect } from "vitest";
 import { follow } from "../../support/event-stream.ts";
 import { eventually } from "../../support/handles.ts";
-import { names, pod, summarize } from "../../support/objects.ts";
+import { names, noise, pod, summarize } from "../../support/objects.ts";
 import { test } from "../../support/scenario.ts";
 
-const bulky = (name, n) => pod(name, { spec: { n, text: "x".repeat(2000) } });
+const bulky = (name, n) => pod(name, { spec: { n, text: noise(`${name} ${n}`, 2000) } });
 
 /** Age is checked at each heartbeat and each change of settings. The second is quicker. */
 const ageOut = (cluster, check) =>

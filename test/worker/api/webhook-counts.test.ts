@@ -1,11 +1,11 @@
 import { expect } from "vitest";
 import { eventually } from "../../support/handles.ts";
-import { names, pod } from "../../support/objects.ts";
+import { names, noise, pod } from "../../support/objects.ts";
 import { test } from "../../support/scenario.ts";
 
 const BUDGET = 1024;
 /** One version is more than the whole budget. */
-const bulky = (name, n = 0) => pod(name, { spec: { n, text: "x".repeat(2 * BUDGET) } });
+const bulky = (name, n = 0) => pod(name, { spec: { n, text: noise(`${name} ${n}`, 4 * BUDGET) } });
 const accountedFor = ({ delivered, lost, deadLetters, pending }) => delivered + lost + deadLetters + pending;
 const requested = (hook, count) => eventually(() => expect(hook.receiver.requests.length).toBe(count));
 

@@ -52,7 +52,7 @@ export class Intake {
     const waits = progress.cursor >= context.log.head || ((isPassing || queue.syncItems > 0) && !this.#syncs.isPressed);
     const merging = settings.mode === "latest" && !inOutage(progress.pace);
     const room = waits ? 0 : merging ? Number.POSITIVE_INFINITY : this.#room(queue.capacity(), queue.size);
-    const passWindow = Math.min(Math.max(PASS_WINDOW, 2 * settings.batch * settings.concurrency), queue.capacity());
+    const passWindow = Math.min(Math.max(PASS_WINDOW, 2 * settings.batch * settings.concurrency), queue.capacity() / 2);
     const passRoom = isPassing ? Math.min(this.#room(passWindow, queue.syncItems), queue.capacity() - queue.size) : 0;
     const { cursor } = progress;
     this.#steps = 0;
