@@ -137,3 +137,27 @@ it.for([
     expect(cluster.webhooks.get("hook").status).toMatchObject({ delivered: 1, pending: 0 });
   },
 );
+
+it("bounds the bytes in flight while forty receivers of large objects hang, and serves each in the end", async () => {
+  const clock = new FakeClock();
+  const server = new SimulatedApiServer({ clock });
+  const answered = Promise.withResolvers<void>();
+  let bytes = 0;
+  const receive = async (_, { body }) => {
+    bytes += body.length;
+    await answered.promise;
+    return new Response(null, { status: 204 });
+  };
+  const { cluster } = await boot(clock, server, { receive });
+  const settings = { url: "https://receiver.invalid", watches: ["w"], concurrency: 64, timeoutSeconds: 300 };
+  for (const name of names(40)) cluster.webhooks.put(name, settings);
+  void cluster.watches.put("w", { resource: "pods" });
+  await clock.advance(1000);
+  for (const name of names(10)) server.create(pod(name, { spec: { text: "x".repeat(500_000) } }));
+  await clock.advance(MINUTE);
+
+  expect(Math.round(bytes / 2 ** 20)).toBe(12);
+  answered.resolve();
+  await clock.advance(MINUTE);
+  expect(cluster.webhooks.all().map(({ status }) => status.delivered)).toEqual(Array(40).fill(10));
+});

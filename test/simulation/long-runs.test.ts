@@ -173,3 +173,18 @@ it("retries by default at growing intervals for three days, and then keeps a dea
     expect(times[index + 1] - times[index]).toSatisfy((gap) => gap >= seconds && gap <= seconds * 1.1 + 0.31);
   }
 });
+
+it("resumes after its last event, though that has been trimmed and no bookmark has come", async () => {
+  const { truth, clock, machine, server } = await start();
+  await machine.host.put("sim", { server: server.connection.server, historySeconds: 1 });
+  server.configure({ bookmarks: false });
+  await clock.advance(2 * MINUTE);
+  truth.write("a/k0");
+  await clock.advance(MINUTE);
+  expect(machine.cluster.status.storage.historyBytes).toBe(0);
+  machine.crash();
+  server.requests.length = 0;
+  await clock.advance(1000);
+
+  expect(server.requests.find(({ verb }) => verb === "watch").query.resourceVersion).toBe(server.resourceVersion);
+});

@@ -106,7 +106,7 @@ export class Webhook {
     return this.outbox.explain(subject, unusable && `The webhook is disabled, since ${unusable.message}`);
   }
 
-  deadLetters({ limit, continue: token }: { limit: number; continue?: string | undefined }): DeadLetterPage {
+  deadLetters({ limit, continue: token }: { limit: number; continue?: string | undefined }): Promise<DeadLetterPage> {
     return this.outbox.deadLetters(limit, token);
   }
 

@@ -44,10 +44,10 @@ function store(storage: Storage, rows: StoredRow[]): void {
   for (const row of rows) {
     row.body = parts.spill(row.seq, row.body);
     const isHistory = row.seq > horizon && !isFirstListed(row);
-    const isLast = row.seq <= horizon ? db.number("SELECT is_last AS n FROM held WHERE seq = ?", row.seq) : undefined;
-    if (isLast !== undefined) held.add(row, isLast === 1);
+    const isHeld = row.seq <= horizon && db.first("SELECT 1 FROM held WHERE seq = ?", row.seq) !== undefined;
+    if (isHeld) held.add(row);
     if (row.type === "sync" && isHistory) tail.add(row);
-    if (row.type === "sync" || isLast) continue;
+    if (row.type === "sync" || isHeld) continue;
 
     const { version = row.version, hash = UNKNOWN_HASH } =
       db.first<{ version: string; hash: number }>(

@@ -3,9 +3,7 @@ import { Mirror } from "./mirror.ts";
 import type { Parts } from "./parts.ts";
 import { field, headerOf, rowOf, type StoredRow } from "./row.ts";
 
-type HeldRow = { header: string; body: string; is_last: number };
-
-/** Rows that outlast their segment, because a webhook still needs them. */
+/** Rows that outlast their last segment, because a webhook still needs them. */
 export class Held {
   readonly #db: Database;
   readonly #parts: Parts;
@@ -22,7 +20,7 @@ export class Held {
   }
 
   row(seq: number): StoredRow | undefined {
-    const stored = this.#read(seq);
+    const stored = this.#db.first<{ header: string; body: string }>("SELECT header, body FROM held WHERE seq = ?", seq);
     return stored && rowOf(stored);
   }
 
@@ -31,24 +29,15 @@ export class Held {
     return this.#db.all<{ seq: number }>(query, seq, watch ?? null, limit).map((row) => row.seq);
   }
 
-  /** `isLast` says that no other copy is left, so that its parts are to go with this one. */
-  add(row: StoredRow, isLast: boolean): void {
-    this.#db.run(
-      `INSERT INTO held VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-       SET is_last = max(is_last, excluded.is_last), header = excluded.header, body = excluded.body`,
-      ...[row.seq, row.size, Number(isLast), headerOf(row), row.body],
-    );
+  add(row: StoredRow): void {
+    this.#db.run("INSERT OR REPLACE INTO held VALUES (?, ?, ?, ?)", row.seq, row.size, headerOf(row), row.body);
     this.#bytes.drop();
   }
 
   remove(seq: number): void {
-    const stored = this.#read(seq);
-    if (stored?.is_last) this.#parts.remove(rowOf(stored));
+    const row = this.row(seq);
+    if (row) this.#parts.remove(row);
     this.#db.run("DELETE FROM held WHERE seq = ?", seq);
     this.#bytes.drop();
-  }
-
-  #read(seq: number): HeldRow | undefined {
-    return this.#db.first("SELECT header, body, is_last FROM held WHERE seq = ?", seq);
   }
 }

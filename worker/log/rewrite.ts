@@ -87,7 +87,7 @@ export async function rewrite(
     const seqs = held.seqsAfter(at, BATCH, watch);
     for (const seq of seqs) {
       const revised = revise(held.row(seq) as StoredRow);
-      if (revised) held.add(revised, false);
+      if (revised) held.add(revised);
       else held.remove(seq);
       at = seq;
     }

@@ -60,7 +60,6 @@ export const MIGRATIONS: string[][] = [
        body TEXT NOT NULL, UNIQUE (watch, namespace, name)) STRICT`,
     `CREATE TABLE deleted (watch INTEGER, namespace TEXT, name TEXT, seq INTEGER NOT NULL,
        PRIMARY KEY (watch, namespace, name)) STRICT, WITHOUT ROWID`,
-    "ALTER TABLE held ADD COLUMN is_last INTEGER NOT NULL DEFAULT 1",
     "ALTER TABLE held ADD COLUMN header TEXT",
     "ALTER TABLE held ADD COLUMN body TEXT",
     "DELETE FROM listing",
@@ -68,13 +67,7 @@ export const MIGRATIONS: string[][] = [
     `UPDATE records SET value = json_set(value, '$.horizon', value ->> '$.horizon.seq',
        '$.head', max(value ->> '$.head.seq', (SELECT coalesce(max(seq), 0) FROM log)))
      WHERE kind = 'log' AND json_valid(value)`,
-    // A current version no longer keeps its place in the log past the horizon, so those that are pinned must be held.
-    ...["parked", "dead_letters"].map((table) =>
-      holdExpired(`SELECT row FROM ${table} UNION SELECT old FROM ${table}`),
-    ),
-    holdExpired(`SELECT position.value FROM records, json_each(records.value, '$.window') item, json_each(item.value) position
-       WHERE kind = 'progress' AND json_valid(records.value) AND position.key IN (3, 4)`),
-    // Nor can a checkpoint that was left to such a row be found there.
+    // A row no longer stays in the log for being current, so a checkpoint that was left to one is saved.
     `UPDATE records SET value = coalesce((
        SELECT json_set(value, '$.checkpoint.resourceVersion', header ->> 5, '$.checkpoint.latest', header ->> 5,
          '$.contactAt', header ->> 7)
@@ -84,11 +77,6 @@ export const MIGRATIONS: string[][] = [
      WHERE kind GLOB 'stream/*' AND json_valid(value)`,
   ],
 ];
-
-function holdExpired(seqs: string): string {
-  return `INSERT OR IGNORE INTO held (seq, size, is_last) SELECT seq, header ->> 10, 0 FROM log WHERE seq IN (${seqs})
-    AND seq <= (SELECT value ->> 'horizon' FROM records WHERE kind = 'log' AND json_valid(value))`;
-}
 
 export function hasTable(db: Database, name: string): boolean {
   return db.first("SELECT 1 FROM sqlite_master WHERE name = ?", name) !== undefined;

@@ -49,13 +49,13 @@ export class Trimmer {
       rows.push(...block);
     }
     // Any other version lives on, in the table of objects or in a later segment.
-    const ended = new Set(rows.flatMap((row) => [row.previous ?? [], row.type === "deleted" ? row : []].flat()));
-    const all = new Set([...rows, ...ended]);
-    const spared = pinned([...all].map(({ seq }) => seq));
+    const ended = new Set(rows.flatMap(({ previous }) => previous ?? []));
+    for (const row of rows) if (row.type === "deleted" || row.type === "sync") ended.add(row);
+    const spared = pinned([...ended].map(({ seq }) => seq));
     segments.remove(0, through);
-    for (const row of all) {
-      if (spared.has(row.seq)) held.add(row, ended.has(row));
-      else if (ended.has(row)) parts.remove(row);
+    for (const row of ended) {
+      if (spared.has(row.seq)) held.add(row);
+      else parts.remove(row);
       if (row.type === "deleted") table.removeDeleted(row, row.seq);
     }
     this.#log.moveHorizon(through);

@@ -36,6 +36,10 @@ export async function startReplay() {
     const { pathname, searchParams: query } = new URL(request.url);
     const resource = RESOURCES.get(pathname);
     if (query.has("sendInitialEvents")) return new Response(null, { status: 422 });
+    // A reconnect asks for the version first, and would take the empty server for a restored one.
+    const resourceVersion = played.findLast((event) => event.resource === resource)?.object.metadata?.resourceVersion;
+    if (resourceVersion && query.get("limit") === "1")
+      return Response.json({ metadata: { resourceVersion }, items: [] });
     return resource && query.has("watch") ? watch(resource, query) : empty.handle(request);
   });
   return {

@@ -90,9 +90,10 @@ it.for([1, 2, 3, 4])(
       const seqs = retained.map(({ seq }) => seq);
       expect([...log.after(log.horizon)].map(({ seq }) => seq)).toEqual(seqs);
       expect([...log.before(log.head + 1)].map(({ seq }) => seq)).toEqual(seqs.toReversed());
-      for (const { seq, body, old } of [...retained, ...pinned]) {
-        expect(log.body(log.row(seq))).toBe(body);
-        if (old) expect(log.body(log.version(log.row(seq), old.seq))).toBe(old.body);
+      for (const { seq, key, body, old } of [...retained, ...pinned]) {
+        const row = log.version({ watch: Number(key[0]), namespace: "a", name: key.slice(2) }, seq);
+        expect(log.body(row)).toBe(body);
+        if (old) expect(log.body(log.version(row, old.seq))).toBe(old.body);
       }
       const { objects } = opened.writers[watch - 1];
       const ofWatch = (map) =>

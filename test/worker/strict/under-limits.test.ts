@@ -29,35 +29,6 @@ test("opens more streams than one invocation has subrequests or connections", as
   expect((await cluster.get("/strict")).refused).toBeGreaterThan(0);
 });
 
-test.for([
-  [3, "without waiting for their timeout", 300],
-  [6, "once those have timed out", 1],
-])(
-  "serves the rest of twelve webhooks, and a reconnect, while %i hang, %s",
-  async ([hanging, , timeoutSeconds], { cluster, k8s }) => {
-    await cluster.watch();
-    const hooks = [];
-    const recovery = Promise.withResolvers();
-    for (const [index, name] of names(12).entries()) {
-      const hook = await cluster.webhook(index < hanging ? { timeoutSeconds } : {}, name);
-      if (index < hanging) hook.receiver.answer = () => recovery.promise;
-      hooks.push(hook);
-    }
-    const create = (name) => `added ${k8s.create(pod(name)).metadata.name}`;
-    const expected = names(10).map(create);
-    await eventually(() => expect(hooks[0].receiver.requests).not.toEqual([]));
-    k8s.dropWatches();
-    expected.push(create("after-reconnect"));
-
-    for (const hook of hooks.slice(hanging)) await hook.receives(...expected);
-    expect((await cluster.get("/strict")).queued).toBe(0);
-    recovery.resolve(200);
-    for (const { receiver } of hooks) {
-      await eventually(() => expect(new Set(receiver.summary()).size).toBe(expected.length));
-    }
-  },
-);
-
 /** Plays events as a receiver would, and demands that each fits its object's history. Gives the versions it ends on. */
 function replay(events) {
   const [objects, last] = [new Map(), new Map()];

@@ -159,7 +159,7 @@ export class Intake {
 
   #supersedes(row: Row, last: Item): boolean {
     if (last.attempted || last.kind !== "event") return false;
-    const earlier = this.#state.context.log.row(last.row);
+    const earlier = this.#state.context.log.version(row, last.row);
     // Merged into an ordinary update, a rewind would look like a stale event.
     return (
       earlier?.type === "updated" && earlier.uid === row.uid && (earlier.cause !== "rewind" || row.cause === "rewind")

@@ -4,6 +4,7 @@ import { formatSequence } from "../../log/index.ts";
 import type { DeadLetterSummary, Explanation, WebhookSettings, WebhookStatus } from "../../settings/index.ts";
 import type { Outcome } from "../destination/destination.ts";
 import type { Format } from "../format/format.ts";
+import type { DeadLetter } from "./dead-letters.ts";
 import { explain } from "./explain.ts";
 import { Intake } from "./intake.ts";
 import { overflow } from "./overflow.ts";
@@ -104,18 +105,30 @@ export class Outbox {
     return explain(this.#state, subject, stopped);
   }
 
-  deadLetters(limit: number, token: string | undefined): DeadLetterPage {
+  async deadLetters(limit: number, token: string | undefined): Promise<DeadLetterPage> {
+    const { log, platform } = this.#state.context;
     const [lane, seq] = token ? decodeToken(token, position) : ["", 0];
     const letters = this.#state.dead.after({ lane, seq }, limit + 1);
-    const items = letters.slice(0, limit).flatMap((letter) => {
+    const summaries = new Map<DeadLetter, DeadLetterSummary>();
+    // In the order of the log, so that no segment is unpacked twice.
+    for (const letter of letters.slice(0, limit).sort((a, b) => a.row - b.row)) {
+      const { unpacked } = log;
       const event = eventOf(this.#state, letter);
       const fate = {
         attempts: letter.attempts,
         overtaken: letter.overtaken === 1,
         lastError: JSON.parse(letter.error),
       };
-      return event ? { ...event.attributes, sequence: formatSequence(letter.seq), watch: event.watch, ...fate } : [];
-    });
+      if (event)
+        summaries.set(letter, {
+          ...event.attributes,
+          sequence: formatSequence(letter.seq),
+          watch: event.watch,
+          ...fate,
+        });
+      if (log.unpacked > unpacked) await platform.yield();
+    }
+    const items = letters.flatMap((letter) => summaries.get(letter) ?? []);
     const last = letters.length > limit ? letters.at(-2) : undefined;
     return { items, metadata: { continue: last && encodeToken([last.lane, last.seq]) } };
   }

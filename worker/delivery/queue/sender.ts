@@ -21,13 +21,14 @@ export interface Batch {
 const BATCH_BYTES = 1_000_000;
 
 /** `undefined` if the item's rows have been given up. */
-export function eventOf({ context: { log, events } }: State, item: Item): Event | undefined {
+export function eventOf({ context: { log, events, watches } }: State, item: Item): Event | undefined {
   const marker = item.kind === "existing" ? log.row(item.seq) : undefined;
-  // An existing object's version may be older than all history.
-  const row =
-    item.kind === "existing"
-      ? marker && log.version({ ...nameOf(item), watch: marker.watch }, item.row)
-      : log.row(item.row);
+  if (item.kind === "existing" && !marker) return undefined;
+  // A version that is older than history is found by its key.
+  let row = marker ? undefined : log.row(item.row);
+  for (const watch of row ? [] : marker ? [marker.watch] : watches.idsOf([watchOf(item)])) {
+    row ??= log.version({ ...nameOf(item), watch }, item.row);
+  }
   if (!row) return undefined;
   const event = events.of(watchOf(item), row, marker);
   event.old = item.old;

@@ -17,8 +17,13 @@ export interface WatchInfo {
 export interface QueueContext extends Context {
   events: Events;
   tally: Tally;
-  /** `byId` finds a deleted one too. */
-  watches: { all(): WatchInfo[]; find(name: string): WatchInfo | undefined; byId(id: number): WatchInfo | undefined };
+  /** `byId` and `idsOf` find deleted ones too. */
+  watches: {
+    all(): WatchInfo[];
+    find(name: string): WatchInfo | undefined;
+    byId(id: number): WatchInfo | undefined;
+    idsOf(names: string[]): number[];
+  };
   historyBytes(): number;
   notes: Notes;
   once: Once;
