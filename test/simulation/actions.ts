@@ -211,6 +211,7 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     for (let kills = dice.int(0, 4); !machine.isOpen; kills--) {
       machine.commitsUntilCrash = kills > 0 ? dice.int(1, 3) : Number.POSITIVE_INFINITY;
       await clock.advance(1);
+      if (kills < -10_000) throw new Error(`the upgrade does not end: ${machine.errors[0]}`);
     }
   },
   diskFull({ machine, clock, dice }) {

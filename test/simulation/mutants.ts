@@ -99,10 +99,10 @@ export const MUTANTS: [
   ["a segment holds the versions that it replaced", "worker/log/sealer.ts", "copy?.seq === row.prev", "false"],
   ["a sealed deletion spares an object that came back", "worker/log/keys.ts", "if (isLast) this.#table", "this.#table"],
   [
-    "an upgrade tells a held version from a current one",
+    "an upgrade keeps the markers",
     "worker/log/format-1.ts",
-    " || isHeld) continue",
-    ") continue",
+    "isHistory) tail.add(row)",
+    "false) tail.add(row)",
     { needs: upgrades },
   ],
   ["an acknowledgement is saved before its key's next event leaves", SENDER, "unrecorded.has(lane)", "false"],

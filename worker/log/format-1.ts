@@ -62,5 +62,5 @@ function store(storage: Storage, rows: StoredRow[]): void {
     if (version !== row.version) table.writeState(Object.assign(state, { version }));
   }
   const sealer = new Sealer(storage, () => Number.POSITIVE_INFINITY);
-  while (sealer.isDue) sealer.seal();
+  while (sealer.isWhole) sealer.seal();
 }

@@ -60,7 +60,7 @@ export class ObjectWriter {
         work();
         if (log.head > Math.max(head, tail.last)) log.saveHead();
         // Sealing waits for a heartbeat. In a long burst it cannot, and then it goes twice as fast as appending.
-        for (let owed = 2 * this.#appended; owed > 0 && this.#mustSeal; ) owed -= this.#sealer.seal();
+        for (let owed = 2 * this.#appended; owed > 0 && this.#mustSeal; ) owed -= this.#sealer.seal() || owed;
       });
     } finally {
       this.#known.clear();

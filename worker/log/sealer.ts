@@ -7,6 +7,7 @@ import type { Storage } from "./storage.ts";
  * and is slower to start from.
  */
 const MOST_BYTES = { segment: 640 * 1024, tail: 128 * 2 ** 20 };
+const QUIET_MS = 20_000;
 
 /** Moves the tail's oldest rows to a segment, and brings the table of objects up to them. */
 export class Sealer {
@@ -19,8 +20,15 @@ export class Sealer {
   }
 
   /** Whether the tail holds a whole segment. */
-  get isDue(): boolean {
+  get isWhole(): boolean {
     return this.#storage.tail.bytes >= this.#segmentBytes;
+  }
+
+  /** Whether it holds a whole one, or a quarter of one that has stopped growing. */
+  get isDue(): boolean {
+    const { tail, platform } = this.#storage;
+    if (this.isWhole) return true;
+    return tail.bytes >= this.#segmentBytes / 4 && platform.clock.now() - (tail.row(tail.last)?.time ?? 0) > QUIET_MS;
   }
 
   /** Whether the tail is as long as it may get. */

@@ -20,8 +20,8 @@ export class Tally {
   readonly #db: Database;
   readonly #log: Log;
   readonly #stored: Mirror<Stretch[]>;
-  /** A paused webhook asks for the same stretches again, and many webhooks ask for the last one. */
-  readonly #recent = new LRUCache<string, Stretch>({ max: 256 });
+  /** By their start. A paused webhook asks for the same ones again, and the last one only grows. */
+  readonly #recent = new LRUCache<number, Stretch>({ max: 256 });
   /** The last range that had too few rows for a stretch, though its sequences lay far apart. */
   #lacksRows = "";
 
@@ -83,17 +83,17 @@ export class Tally {
   }
 
   #scan(after: number, through: number): Stretch {
-    const known = this.#recent.get(`${after} ${through}`);
-    if (known) return known;
-    const counts = new Map<string, Count>();
-    for (const row of this.#log.between(after, through)) {
+    const earlier = this.#recent.get(after);
+    const known = earlier && earlier.through <= through ? earlier : { through: after, counts: [] };
+    const counts = new Map(known.counts.map((count) => [`${count.watch} ${count.type} ${count.name}`, count]));
+    for (const row of this.#log.between(known.through, through)) {
       const { watch, type } = row;
       const name = type === "sync" ? row.name : "";
       const key = `${watch} ${type} ${name}`;
       counts.set(key, { watch, type, name, n: (counts.get(key)?.n ?? 0) + 1 });
     }
     const stretch = { after, through, counts: [...counts.values()] };
-    this.#recent.set(`${after} ${through}`, stretch);
+    this.#recent.set(after, stretch);
     return stretch;
   }
 }
