@@ -35,6 +35,8 @@ export interface ReflectorOptions<E extends Version> {
   onError(error: KubeError): void;
   /** A watch is about to be opened. */
   onConnect?(): void;
+  /** The stream may have become `live`. */
+  onContact?(): void;
 }
 
 type State = () => Promise<State>;
@@ -55,7 +57,7 @@ const ABSENT_MS = 3000;
 
 /** Resolves only when `signal` aborts. */
 export async function reflect<E extends Version>(options: ReflectorOptions<E>): Promise<void> {
-  const { source, store, health, clock, random, signal, relistMs, guard, onError, onConnect } = options;
+  const { source, store, health, clock, random, signal, relistMs, guard, onError, onConnect, onContact } = options;
   const wasRestored = restoreCheck(source, store, signal);
   let watchable = true;
   let failures = 0;
@@ -91,6 +93,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
     failures = 0;
     health.liveUntil = Infinity;
     health.failure = undefined;
+    onContact?.();
   }
 
   function disconnected(): void {
@@ -211,6 +214,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
       health.contactAt = clock.now();
       cleanups.push(clock.after(HEALTHY_WATCH_MS, prove));
       listAt(listDueAt);
+      onContact?.();
     };
     const recorder = createRecorder({
       ...options,

@@ -170,6 +170,7 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     truth.write(key);
     await world.clock.advance(world.dice.pick([0, 20, 1200]));
     truth.rescopes++;
+    world.historian.lives++;
     for (const receiver of receivers) receiver.watchDeleted();
     await world.request(() => machine.cluster.watches.find("w") && machine.cluster.deleteWatch("w"));
     truth.delete(key);
@@ -188,6 +189,7 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     // Sequences follow the clock, and no restore is over within a millisecond.
     await clock.advance(1);
     world.wasRestored = true;
+    world.historian.lives++;
     restore(() => {
       for (const receiver of receivers) receiver.watchpostRestored();
     });
@@ -246,6 +248,24 @@ export const actions: Record<keyof Plan["weights"], (world: World) => unknown> =
     if (machine.isUp) void reader.read(machine.cluster);
     await clock.advance(0);
   },
+  notePresent: ({ historian }) => historian.note(),
+  askPast: ({ historian }) => historian.ask(),
+  watchKube: ({ watcher, dice }) => void watcher.follow(dice.pick([1, 5, 20])),
+  async replayWebhook(world) {
+    const { machine, dice, clock } = world;
+    const receiver = dice.pick(world.receivers);
+    const since = { time: Math.floor(clock.now()) - dice.pick([0, 50, 5000, 60_000]) };
+    await world.request(() => {
+      receiver.expectReplay();
+      try {
+        receiver.replay = machine.cluster.webhooks.get(receiver.name).replay(since);
+      } catch (error) {
+        if (error.kind !== "expired") throw error;
+      }
+    });
+  },
+  retryNow: (world) =>
+    world.request(() => world.machine.cluster.webhooks.get(world.dice.pick(world.receivers).name).retry()),
   /** A watch that says `live`, with no warning, is connected or about to be. */
   async checkLive({ machine, server, plan, clock, fail }) {
     const claimsLive = () => {

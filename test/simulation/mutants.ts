@@ -12,7 +12,11 @@ const SENDER = "worker/delivery/queue/sender.ts";
 const SYNCS = "worker/delivery/queue/syncs.ts";
 const RETENTION = "worker/cluster/retention.ts";
 const EVENTS = "worker/query/events.ts";
+const RUN = "worker/watch/run.ts";
+const REPLAY = "worker/delivery/queue/replay.ts";
 
+const watches = (plan: Plan) => plan.weights.watchKube;
+const replays = (plan: Plan) => plan.weights.replayWebhook;
 const upgrades = (plan: Plan) => plan.weights.upgrade;
 const isTight = (plan: Plan) => plan.history.historyBytes < 2 ** 20;
 
@@ -179,6 +183,50 @@ export const MUTANTS: [
     " && item !== spared",
     "",
     { from: 4491, needs: isTight },
+  ],
+  ["the past has what was deleted since", "worker/log/object-table.ts", "born <= ?6 AND seq > ?6", "false AND ?6"],
+  ["the past lacks what came later", "worker/log/past.ts", "row && seq > this.#position;", "false;"],
+  [
+    "the past is not read from before the horizon",
+    "worker/log/moments.ts",
+    "isAfter({ seq: log.horizon, time: log.horizonTime }, moment)",
+    "false",
+  ],
+  [
+    "a relist that finds a difference ends the run",
+    RUN,
+    "run.from === undefined ? run :",
+    "true ? run :",
+    { needs: watches },
+  ],
+  [
+    "two deletions with one version end the run",
+    RUN,
+    "compareVersions(version, latest) > 0)",
+    "true)",
+    { needs: watches },
+  ],
+  [
+    "the pages of a list on /kube/ show one position",
+    "worker/query/objects.ts",
+    "pinned ? seq : undefined",
+    "at && seq",
+    { needs: watches },
+  ],
+  [
+    "an object that leaves a watcher's selector is deleted",
+    "worker/query/kube/watch.ts",
+    "this.#matches(old ?? row)",
+    "this.#matches(row)",
+    { needs: watches },
+  ],
+  ["a replay takes the place of what waited", REPLAY, "queue.dropForReplay(after) + ", "", { needs: replays }],
+  [
+    "a replay sends no old sync again",
+    REPLAY,
+    "Math.max(progress.markersRead, progress.cursor)",
+    "0",
+    { needs: replays },
   ],
 ];
 

@@ -35,7 +35,16 @@ export class Receiver {
   /** It has been sent every event for as long as it has existed, if its settings allow. */
   #unbroken = true;
   /** What the counts in its webhook's status must agree with. */
-  readonly tally = { requests: 0, failures: 0, changes: 0, ofSyncs: 0, overtaken: 0, merges: false, resynced: false };
+  readonly tally = {
+    requests: 0,
+    failures: 0,
+    changes: 0,
+    ofSyncs: 0,
+    overtaken: 0,
+    merges: false,
+    resynced: false,
+    replayed: false,
+  };
   judge: Judge;
   settings: Record<string, unknown>;
   /** No setting has left out any event. */
@@ -47,6 +56,9 @@ export class Receiver {
   signatures = 0;
   poison = new Set<string>();
   acknowledgedThrough = "";
+  /** The last replay that was asked for, and the sequences of all marked events. */
+  replay: { after: string; through: string } | undefined;
+  readonly replayed = new Set<string>();
 
   constructor(context: ReceiverContext, name: string, settings: Record<string, unknown>) {
     this.#context = context;
@@ -64,6 +76,18 @@ export class Receiver {
 
   /** Watchpost has gone back to a copy of its database, so it may send anything again that followed the copy. */
   watchpostRestored() {
+    this.replay = undefined;
+    this.#startOver();
+  }
+
+  expectReplay() {
+    const { seen } = this.judge;
+    this.#startOver();
+    for (const n of seen) this.judge.seen.add(n);
+    this.tally.replayed = true;
+  }
+
+  #startOver() {
     this.#unbroken = false;
     this.#syncedAt = this.acknowledgedThrough = "";
     this.judge = this.#newJudge();
@@ -154,6 +178,9 @@ export class Receiver {
     if (sequence <= this.acknowledgedThrough) fail("at least once", "is at or before acknowledgedThrough");
     if (sequence < this.#syncedAt || (key && sequence === this.#syncedAt))
       fail("no stale event", "follows a later synced");
+    const isInReplay = !data.syncId && this.replay && sequence > this.replay.after && sequence <= this.replay.through;
+    if (isInReplay ? !data.replayed : data.replayed && !this.tally.replayed) fail("faithful", "has the wrong mark");
+    if (data.replayed) this.replayed.add(sequence);
     const meaning = `${event.type} ${key} ${data.object?.data.n}`;
     for (const name of data.syncId ? [id] : [id, sequence]) {
       if ((this.#meanings.get(name) ?? meaning) !== meaning) fail("at least once", `uses ${name} again`);

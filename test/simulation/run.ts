@@ -1,4 +1,5 @@
 import { actions } from "./actions.ts";
+import { cached } from "./historian.ts";
 import { runLibrary } from "./library.ts";
 import { World } from "./world.ts";
 
@@ -61,13 +62,8 @@ async function calm(world: World, library: ReturnType<typeof runLibrary> | undef
 
   const expected = `${truth.expected()}`;
   const watch = () => machine.cluster.watches.get("w");
-  const cached = () =>
-    [...watch().objects.asOf(Number.POSITIVE_INFINITY, { namespace: "", name: "" }, 10_000)]
-      .flatMap(([name]) => JSON.parse(watch().objects.get(name) ?? "[]"))
-      .map(({ metadata: m, data }) => `${m.namespace}/${m.name} ${m.uid} ${data.n}`)
-      .sort();
   const isLive = () =>
-    watch().status.phase === "live" && `${cached()}` === expected && library?.hasConverged() !== false;
+    watch().status.phase === "live" && `${cached(world)}` === expected && library?.hasConverged() !== false;
   // A watch may lag or be silent while its cache happens to be right, so it has to show that it follows.
   const isCurrent = () => machine.cluster.watches.get("w").health.every(({ contactAt = 0 }) => contactAt > endedAt);
   const endedAt = world.clock.now();
@@ -75,11 +71,13 @@ async function calm(world: World, library: ReturnType<typeof runLibrary> | undef
   const pending = () => machine.cluster.webhooks.all().map(({ status }) => status.pending);
   if (!(await world.until(() => isCurrent() && isLive() && pending().every((count) => count === 0), HOUR_MS))) {
     const state = `pending ${pending()}, library ${library?.hasConverged()}, ${JSON.stringify(watch().status)}`;
-    return fail("nothing lost", `the cache has [${cached()}], the cluster [${expected}]; ${state}`);
+    return fail("nothing lost", `the cache has [${cached(world)}], the cluster [${expected}]; ${state}`);
   }
   if (!(await world.until(() => server.openWatches.length > 0, HOUR_MS))) fail("never silent", "it watches no more");
+  await checkReplays(world);
   // The docs ask for a resync after a restore, since the copy knows nothing of what a mirror was sent later.
-  if (world.wasRestored) {
+  // A replay from before a watch was made again can bring back an object that only a sync had taken away.
+  if (world.wasRestored || (truth.rescopes > 0 && receivers.some(({ tally }) => tally.replayed))) {
     for (const { name } of receivers) await world.request(() => machine.cluster.webhooks.get(name).resync());
     if (!(await world.until(() => pending().every((count) => count === 0), HOUR_MS)))
       fail("nothing lost", "a sync never ends");
@@ -87,12 +85,47 @@ async function calm(world: World, library: ReturnType<typeof runLibrary> | undef
   for (const _ of ["may be refused", "starts again"]) await actions.readEvents(world);
   if (`${world.reader.mirror}` !== expected)
     fail("nothing lost", `a reader has [${world.reader.mirror}], not [${expected}]`);
+  await checkWatcher(world);
+  for (const _ of [1, 2]) world.historian.ask();
+  await world.clock.advance(20);
   if (watch().status.objects !== truth.expected().length) fail("faithful", "the status counts the objects wrong");
   for (const { name, unfiltered, settings, mirror } of receivers) {
     if (unfiltered && settings.existing && `${mirror}` !== expected)
       fail("at least once", `${name} has [${mirror}], not [${expected}]`);
   }
   if (machine.alarmAt === undefined) fail("never silent", "there is no alarm");
+}
+
+/** A receiver that is sent everything has had each event of its last replay. */
+async function checkReplays({ machine, clock, receivers, historian, fail }: World) {
+  for (const { name, replay, replayed, unfiltered, tally, settings } of receivers) {
+    const { lost, deadLetters } = machine.cluster.webhooks.get(name).status;
+    const isWhole = unfiltered && !tally.merges && lost + deadLetters + tally.overtaken + historian.lives === 0;
+    if (!replay || !isWhole || settings.retrySeconds.length < 100) continue;
+    const query = { watches: [], include: [], limit: 500, order: "desc", until: { seq: Number(replay.through) } };
+    const [{ items }] = await Promise.all([
+      machine.cluster.queries.events.list(query).catch(() => ({ items: [] })),
+      clock.advance(1),
+    ]);
+    const missed = items
+      .map((item) => JSON.parse(item).sequence)
+      .filter((seq) => seq > replay.after && !replayed.has(seq));
+    if (missed.length > 0) fail("at least once", `${name}'s replay lacks ${missed}`);
+  }
+}
+
+/** From whichever version it resumes, it is refused or comes to equal the cluster. It is not refused for ever. */
+async function checkWatcher(world: World) {
+  const { watcher, plan, clock, fail } = world;
+  for (let tries = 0; plan.weights.watchKube > 0; tries++) {
+    let held: string[] | undefined;
+    void watcher.follow(1).then((lines) => (held = lines));
+    await clock.advance(1100);
+    if (held && `${held}` !== `${watcher.expected}`)
+      fail("never wrong unseen", `a watcher has [${held}], not [${watcher.expected}]`);
+    if (held) return;
+    if (tries > 100) return fail("never silent", "a watcher is always refused");
+  }
 }
 
 /** With no restart, a status agrees with what the receiver saw, and each event has come to exactly one end. */
@@ -104,6 +137,8 @@ function checkCounts({ machine, receivers, truth, fail }: World) {
       `${[attempts, failures, delivered]}`,
       `${[tally.requests, tally.failures, tally.changes + tally.ofSyncs]}`,
     ];
+    // A replay breaks off the requests that are in flight, and does not count them.
+    if (tally.replayed) continue;
     if (said !== seen) fail("never silent", `${name} counts ${said} attempts, failures and events, not ${seen}`);
     if (!unfiltered || tally.merges || truth.rescopes > 0) continue;
     const surplus = tally.changes + lost + deadLetters + tally.overtaken - (added + updated + deleted);

@@ -1,10 +1,12 @@
 import { FakeClock, SimulatedApiServer } from "../../src/testing/index.ts";
 import { type Dice, dice } from "./dice.ts";
+import { Historian } from "./historian.ts";
 import { Machine } from "./machine.ts";
 import { type Plan, plan } from "./plan.ts";
 import { Reader } from "./reader.ts";
 import { Receiver } from "./receiver.ts";
 import { Truth } from "./truth.ts";
+import { Watcher } from "./watcher.ts";
 
 /** A cluster, a Durable Object and receivers, all driven by one seed. */
 export class World {
@@ -17,6 +19,8 @@ export class World {
   readonly machine: Machine;
   readonly receivers: Receiver[];
   readonly reader = new Reader();
+  readonly historian = new Historian(this);
+  readonly watcher = new Watcher(this);
   readonly violations: string[] = [];
   readonly lines: string[] = [];
   /** Lists by the Worker that were neither a probe nor exact. */

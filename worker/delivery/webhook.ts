@@ -2,7 +2,7 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import type { Fetch } from "../../src/kube/connection.ts";
 import { toKubeError } from "../../src/kube/errors.ts";
 import { Refusal } from "../base/refusal.ts";
-import { Mirror, type Stored } from "../log/index.ts";
+import { formatSequence, Mirror, type Moment, type Stored, startOf } from "../log/index.ts";
 import {
   type Explanation,
   type Failure,
@@ -95,6 +95,7 @@ export class Webhook {
     return {
       ...status,
       phase: paused ? "paused" : unusable ? "disabled" : phase,
+      nextAttemptAt: paused || unusable ? null : status.nextAttemptAt,
       origin: originOf(url) ?? "",
       lastError: unusable ?? fault ?? status.lastError,
       missingWatches: watches.filter((watch) => !this.#context.watches.find(watch)),
@@ -116,6 +117,26 @@ export class Webhook {
     }
     const remedy = "Check their status, and try again.";
     throw new Refusal("conflict", `none of this webhook's watches has completed its first list. ${remedy}`);
+  }
+
+  replay(since: Moment): { after: string; through: string; pending: number } {
+    const { log, platform } = this.#context;
+    if ((since.time ?? 0) > platform.clock.now()) throw Refusal.ofField("since", "is in the future");
+    const [after, through] = [startOf(log, since), log.head];
+    this.change((outbox) => outbox.replay(after));
+    // This ends the requests in flight, and the outbox starts again from what it has just saved.
+    this.#outbox.drop();
+    return { after: formatSequence(after), through: formatSequence(through), pending: this.status.pending };
+  }
+
+  retry(): { pending: number } {
+    const { phase, pending } = this.status;
+    if (phase === "paused") throw new Refusal("conflict", 'the webhook is paused. Set "paused" to false first.');
+    if (phase === "disabled")
+      throw new Refusal("conflict", "the webhook is disabled. See its lastError, and PATCH it.");
+    this.#fault = undefined;
+    this.change((outbox) => outbox.retry());
+    return { pending };
   }
 
   async clearDeadLetters(action: "retry" | "discard"): Promise<ClearedCounts> {

@@ -12,7 +12,7 @@ import { checkWebhook, nextRecord } from "./webhook-record.ts";
 /** What can be done with a webhook from outside this folder. */
 export type WebhookFront = Pick<
   Webhook,
-  "name" | "record" | "status" | "test" | "resync" | "explain" | "deadLetters" | "clearDeadLetters"
+  "name" | "record" | "status" | "test" | "resync" | "replay" | "retry" | "explain" | "deadLetters" | "clearDeadLetters"
 >;
 
 const MAX_WEBHOOKS = 100;

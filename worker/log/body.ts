@@ -12,15 +12,17 @@ export interface Entry extends Version {
   name: string;
   body: string;
   hash: number;
+  /** What `managedFields` said of its latest writers. It is kept for each key, to compare the next version's with. */
+  managed: string | undefined;
 }
 
-export function toEntry(object: KubeObject): Entry {
+export function toEntry(object: KubeObject, managed?: string): Entry {
   const { apiVersion, kind, metadata } = object;
   const { namespace = "", name = "", uid = "", resourceVersion = "" } = metadata ?? {};
   const body = JSON.stringify({ apiVersion, kind, metadata, ...(object as object) });
   // A quick hash of all but the version, which the order of keys does not affect. Equal hashes call for `sameBody`.
   const hash = (weigh(body) - weigh(resourceVersion)) | 0;
-  return { key: joinKey(namespace, name), namespace, name, uid, resourceVersion, body, hash };
+  return { key: joinKey(namespace, name), namespace, name, uid, resourceVersion, body, hash, managed };
 }
 
 function versionField(version: string): string {

@@ -17,7 +17,14 @@ export interface Event {
   };
   watch: string;
   type: EventType | "synced" | "test";
-  data: { cause?: string; syncId?: string | undefined; finalStateUnknown?: true | undefined; gone?: true | undefined };
+  data: {
+    cause?: string;
+    manager?: string | undefined;
+    syncId?: string | undefined;
+    finalStateUnknown?: true | undefined;
+    gone?: true | undefined;
+    replayed?: true;
+  };
   /** The row that holds the object. */
   row?: Row;
   /** The row that holds the old object. */
@@ -51,6 +58,7 @@ export class Events {
     const { flags } = row as StoredRow;
     const data: Event["data"] = {
       cause: marker || !isEvent(row) ? "existing" : row.cause,
+      manager: (!marker && row.manager) || undefined,
       syncId: marker?.uid,
       finalStateUnknown: flags & FINAL_STATE_UNKNOWN ? true : undefined,
       gone: flags & GONE ? true : undefined,

@@ -34,8 +34,10 @@ function takeOldest(db: Database, bytes: number): StoredRow[] {
     ...[STEP.rows, bytes],
   );
   db.run("DELETE FROM log WHERE seq <= ?", rows.at(-1)?.seq ?? 0);
-  // The header was the same but for the sequence, which now leads it.
-  return rows.map(({ seq, header, body }) => rowOf({ header: `[${seq},${header.slice(1)}`, body }));
+  // The sequence now leads the header, and a running total of sizes no longer ends it.
+  return rows.map(({ seq, header, body }) =>
+    rowOf({ header: JSON.stringify([seq, ...JSON.parse(header).slice(0, 11)]), body }),
+  );
 }
 
 function store(storage: Storage, rows: StoredRow[]): void {

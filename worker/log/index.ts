@@ -11,18 +11,30 @@ import { openStorage } from "./storage.ts";
 import { Tally } from "./tally.ts";
 import { Trimmer } from "./trim.ts";
 
-export { byteLength, type Entry, toEntry } from "./body.ts";
+export { byteLength, type Entry, toEntry, withVersion } from "./body.ts";
 export { Database } from "./database.ts";
 export type { Event, Extra } from "./events.ts";
 export type { Listing } from "./listing.ts";
 export { Mirror } from "./mirror.ts";
-export { type Objects, PAGE_BYTES } from "./objects.ts";
+export {
+  ALWAYS,
+  isAfter,
+  isBefore,
+  type Moment,
+  type Point,
+  pointAt,
+  requireRetained,
+  startOf,
+  tooEarly,
+} from "./moments.ts";
+export { type ObjectPage, type ObjectQuery, type Objects, PAGE_BYTES } from "./objects.ts";
 export { diff, type Operation } from "./patch.ts";
 export { BEFORE_ALL, type EventType, formatSequence, isEvent, type Name, type Row } from "./row.ts";
 export { hasSchema } from "./schema.ts";
 export { BALLAST_BYTES, dropBallast, isFull, keepBallast } from "./space.ts";
 export { Stored } from "./stored.ts";
 export type { Wanted } from "./summary.ts";
+export { Turn } from "./turn.ts";
 export type { EventCounts, Events, Log, ObjectWriter, Sealer, Tally, Trimmer };
 
 /** What every part of a cluster is given. */

@@ -58,7 +58,7 @@ export class Keys {
     const isLast = state?.seq === row.seq;
     if (isLast) waiting?.delete(joined(row));
     if (row.type === "deleted") {
-      this.#table.addDeleted(row);
+      this.#table.addDeleted(row, state?.id ?? 0);
       if (isLast) this.#table.remove(row);
     } else if (state?.id && state.id !== row.seq) {
       this.#table.write(row, state);
@@ -69,17 +69,18 @@ export class Keys {
     const waiting: Waiting = new Map();
     for (const row of rows) if (row.type !== "sync") put(waiting, row, stateOf(row, 0));
     for (const [watch, states] of waiting) {
-      for (const [key, { id, seq, version, hash }] of this.#table.states(watch, [...states.keys()].map(splitKey))) {
+      for (const [key, stored] of this.#table.states(watch, [...states.keys()].map(splitKey))) {
+        const { id, seq, version, hash, managed } = stored;
         const state = states.get(key) as KeyState;
-        Object.assign(state, seq === state.seq ? { id, version, hash } : { id });
+        Object.assign(state, seq === state.seq ? { id, version, hash, managed } : { id });
       }
     }
     return waiting;
   }
 }
 
-export function stateOf({ uid, version, seq, type }: StoredRow, id: number, hash = UNKNOWN_HASH): KeyState {
-  return { id, uid, version, hash, seq, live: type !== "deleted" };
+export function stateOf({ uid, version, seq, type, managed }: StoredRow, id: number, hash = UNKNOWN_HASH): KeyState {
+  return { id, uid, version, hash, seq, managed, live: type !== "deleted" };
 }
 
 function put(waiting: Waiting, key: Key, state: KeyState): void {

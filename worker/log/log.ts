@@ -4,7 +4,7 @@ import { z } from "zod";
 import { parseExact } from "../../src/kube/json.ts";
 import { firstIndex } from "./block.ts";
 import { Mirror } from "./mirror.ts";
-import type { Key, Row, StoredRow } from "./row.ts";
+import { type Key, type Row, type StoredRow, timeOf } from "./row.ts";
 import type { Storage } from "./storage.ts";
 import { Stored } from "./stored.ts";
 import { isWanted, type Wanted } from "./summary.ts";
@@ -16,11 +16,19 @@ const logRecord = z.object({
   origin: z.number(),
   /** History is whole after this position. */
   horizon: z.number(),
+  /** The time of the last row that was trimmed. Format 1 did not keep it. */
+  trimmedTime: z.number().optional(),
   /** The head when this was saved. The last row may be later. */
   head: z.number(),
 });
 
 export type NewRow = Omit<StoredRow, "seq" | "time" | "size">;
+
+/** The wanted rows of one block, in the order of reading, and the last row that was looked at. */
+export interface Stride {
+  rows: Row[];
+  reached: number;
+}
 
 /** One for the isolate. Its size is that of the texts; the values take several times as much. */
 const parsed = new LRUCache<string, object>({ maxSize: 4 * 2 ** 20 });
@@ -72,6 +80,14 @@ export class WholeLog {
     return this.#record.value.horizon;
   }
 
+  /** No row of this time or later has been trimmed. */
+  get horizonTime(): number {
+    const { trimmedTime, horizon, origin } = this.#record.value;
+    if (horizon === origin) return Number.NEGATIVE_INFINITY;
+    const [oldest] = trimmedTime === undefined ? this.after(horizon) : [];
+    return (trimmedTime ?? Math.floor(oldest?.time ?? this.#storage.platform.clock.now() - 1)) + 1;
+  }
+
   /** Differs between logs, and changes whenever a row may come to read otherwise. A cache of rows goes by it. */
   get revision(): number {
     return this.#storage.blocks.revision;
@@ -97,6 +113,14 @@ export class WholeLog {
     return position >= this.origin && position <= (gapStart ?? this.head);
   }
 
+  /** The position before the first row that is later than a time. */
+  positionAt(time: number): number {
+    const { tail, segments } = this.#storage;
+    const block = segments.blockLaterThan(time) ?? tail.blockLaterThan(time);
+    const later = block?.find((row) => timeOf(row) > time);
+    return later ? (this.before(later.seq).next().value?.seq ?? this.horizon) : this.head;
+  }
+
   /** What the history after a position takes, as it is stored. */
   bytesAfter(seq: number): number {
     return this.#storage.tail.bytesAfter(seq) + this.#storage.segments.bytesAfter(seq);
@@ -109,7 +133,8 @@ export class WholeLog {
   }
 
   /** Gives a row the next sequence and the time. */
-  stamp({ watch, type, namespace, name, key, uid, version, prev, cause, flags, body: text }: NewRow): StoredRow {
+  stamp(row: NewRow): StoredRow {
+    const { watch, type, namespace, name, key, uid, version, prev, cause, flags, manager, managed, body: text } = row;
     const { platform, parts } = this.#storage;
     const [seq, time, size] = [this.#advance(), platform.clock.now(), text.length];
     return {
@@ -126,6 +151,8 @@ export class WholeLog {
       cause,
       flags,
       size,
+      manager,
+      managed,
       body: parts.spill(seq, text),
     };
   }
@@ -191,13 +218,24 @@ export class WholeLog {
 
   /** The rows before a position, newest first, and no further than `floor`. */
   *before(seq: number, wanted: Wanted = {}, floor = this.horizon): Generator<Row, undefined> {
-    const { tail, segments } = this.#storage;
-    for (let at = seq; at > floor + 1; ) {
-      const block = tail.blockBefore(at) ?? segments.blockBefore(at, floor, wanted);
-      if (!block) return;
-      yield* block.filter((row) => row.seq < at && row.seq > floor && isWanted(row, wanted)).reverse();
-      at = block[0]?.seq ?? 0;
+    for (let stride = this.strideBefore(seq, wanted, floor); stride; ) {
+      yield* stride.rows;
+      stride = this.strideBefore(stride.reached, wanted, floor);
     }
+  }
+
+  /** These two read one block, so that a reader can give way even where it finds nothing. */
+  strideAfter(seq: number, wanted: Wanted): Stride | undefined {
+    const block = this.#storage.segments.blockAfter(seq, wanted) ?? this.#storage.tail.blockAfter(seq);
+    const rows = block?.filter((row) => row.seq > seq && isWanted(row, wanted));
+    return rows && { rows, reached: block?.at(-1)?.seq ?? seq };
+  }
+
+  strideBefore(seq: number, wanted: Wanted, floor: number): Stride | undefined {
+    const { tail, segments } = this.#storage;
+    const block = seq > floor + 1 ? (tail.blockBefore(seq) ?? segments.blockBefore(seq, floor, wanted)) : undefined;
+    const rows = block?.filter((row) => row.seq < seq && row.seq > floor && isWanted(row, wanted)).reverse();
+    return rows && { rows, reached: block?.[0]?.seq ?? 0 };
   }
 
   /** A row's object, as JSON text. */
@@ -224,8 +262,9 @@ export class WholeLog {
     return this.#masks.get(watch);
   }
 
-  moveHorizon(horizon: number): void {
-    this.#record.amend({ head: this.head, horizon });
+  /** `last` is the last row that it passes, if it passes any. */
+  moveHorizon(horizon: number, last: Row | undefined): void {
+    this.#record.amend({ head: this.head, horizon, ...(last && { trimmedTime: timeOf(last) }) });
     this.#storage.db.run("DELETE FROM gaps WHERE before <= ?", horizon);
   }
 

@@ -12,6 +12,7 @@ export interface KeyState {
   hash: number;
   /** The key's last row in the log. */
   seq: number;
+  managed: string | undefined;
   live: boolean;
 }
 
@@ -26,15 +27,20 @@ export interface Candidate extends Name {
 /** It rules nothing out, so the bodies have to be compared. */
 export const UNKNOWN_HASH = 0;
 
+/** Many bodies of this size can be in memory at once. */
+export const SMALL_BYTES = 16_384;
+
 const ONE = "WHERE watch = ? AND namespace = ? AND name = ?";
 const AFTER = "WHERE watch = ?1 AND (namespace, name) > (?2, ?3)";
+const CANDIDATE = `namespace, name, seq, version, ${field("version")} AS rowVersion,
+  CASE WHEN ${field("size")} <= ${SMALL_BYTES} THEN nullif(body, '') END AS body`;
 const WRITE = insertInto(
   "objects",
-  10,
+  11,
   `ON CONFLICT (id) DO UPDATE SET uid = excluded.uid, version = excluded.version, hash = excluded.hash,
-   seq = excluded.seq, header = excluded.header, body = excluded.body`,
+   seq = excluded.seq, managed = excluded.managed, header = excluded.header, body = excluded.body`,
 );
-const WRITE_DELETED = insertInto("deleted", 4, "ON CONFLICT DO UPDATE SET seq = excluded.seq");
+const WRITE_DELETED = insertInto("deleted", 5, "ON CONFLICT DO UPDATE SET seq = excluded.seq");
 
 /**
  * The table `objects` has each object as the segments leave it, so that a list unpacks no history. A new object gets its
@@ -50,9 +56,9 @@ export class ObjectTable {
   /** Reads many keys with a statement or two. */
   states(watch: number, names: Name[]): Map<string, KeyState> {
     const found = new Map<string, KeyState>();
-    this.#lookUp(found, "objects", "id, uid, version, hash", watch, names);
+    this.#lookUp(found, "objects", "id, uid, version, hash, managed", watch, names);
     const unknown = names.filter(({ namespace, name }) => !found.has(joinKey(namespace, name)));
-    this.#lookUp(found, "deleted", `0, '', '', ${UNKNOWN_HASH}`, watch, unknown);
+    this.#lookUp(found, "deleted", `0, '', '', ${UNKNOWN_HASH}, NULL`, watch, unknown);
     return found;
   }
 
@@ -79,28 +85,37 @@ export class ObjectTable {
   }
 
   candidatesAfter({ watch, namespace, name }: Key, limit: number): Candidate[] {
+    const query = `SELECT ${CANDIDATE} FROM objects ${AFTER} ORDER BY namespace, name LIMIT ?4`;
+    return this.#db.all(query, watch, namespace, name, limit);
+  }
+
+  /** The name that lies some objects further on. */
+  nameAhead({ watch, namespace, name }: Key, count: number): Name | undefined {
+    const query = `SELECT namespace, name FROM objects ${AFTER} ORDER BY namespace, name LIMIT 1 OFFSET ?4`;
+    return this.#db.first(query, watch, namespace, name, count - 1);
+  }
+
+  /** The names up to `through` that may have had an object at a position, those deleted since included. */
+  candidatesAt(position: number, { watch, namespace, name }: Key, through: Name, limit: number): Candidate[] {
+    const range = `${AFTER} AND (namespace, name) <= (?4, ?5)`;
     return this.#db.all(
-      `SELECT namespace, name, seq, version, ${field("version")} AS rowVersion,
-         CASE WHEN ${field("size")} <= 16384 THEN nullif(body, '') END AS body
-       FROM objects ${AFTER} ORDER BY namespace, name LIMIT ?4`,
-      ...[watch, namespace, name, limit],
+      `SELECT ${CANDIDATE} FROM objects ${range} AND +id <= ?6
+       UNION ALL SELECT namespace, name, seq, '', '', NULL FROM deleted d ${range} AND born <= ?6 AND seq > ?6
+         AND NOT EXISTS (SELECT 1 FROM objects WHERE watch = ?1 AND namespace = d.namespace AND name = d.name AND +id <= ?6)
+       ORDER BY 1, 2 LIMIT ?7`,
+      ...[watch, namespace, name, through.namespace, through.name, position, limit],
     );
   }
 
   /** `state` may be of a later row, which is still in the tail. */
-  write(row: StoredRow, { id, uid, version, hash, seq }: KeyState): void {
-    this.#db.insert(WRITE, id, row.watch, row.namespace, row.name, uid, version, hash, seq, headerOf(row), row.body);
+  write(row: StoredRow, { id, uid, version, hash, seq, managed }: KeyState): void {
+    const { watch, namespace, name, body } = row;
+    this.#db.insert(WRITE, id, watch, namespace, name, uid, version, hash, seq, managed ?? null, headerOf(row), body);
   }
 
-  writeState({ id, uid, version, hash, seq }: KeyState): void {
-    this.#db.run(
-      "UPDATE objects SET uid = ?, version = ?, hash = ?, seq = ? WHERE id = ?",
-      uid,
-      version,
-      hash,
-      seq,
-      id,
-    );
+  writeState({ id, uid, version, hash, seq, managed }: KeyState): void {
+    const update = "UPDATE objects SET uid = ?, version = ?, hash = ?, seq = ?, managed = ? WHERE id = ?";
+    this.#db.run(update, uid, version, hash, seq, managed ?? null, id);
   }
 
   writeBody({ watch, namespace, name, body }: StoredRow): void {
@@ -111,8 +126,9 @@ export class ObjectTable {
     this.#db.run(`DELETE FROM objects ${ONE}`, watch, namespace, name);
   }
 
-  addDeleted({ watch, namespace, name, seq }: StoredRow): void {
-    this.#db.insert(WRITE_DELETED, watch, namespace, name, seq);
+  /** Before `born` the name had no object, unless it is already here. */
+  addDeleted({ watch, namespace, name, seq }: StoredRow, born: number): void {
+    this.#db.insert(WRITE_DELETED, watch, namespace, name, seq, born);
   }
 
   /** Forgets a name, unless it was deleted again after `seq`. */
@@ -132,8 +148,16 @@ export class ObjectTable {
        CROSS JOIN ${table} WHERE watch = ? AND namespace = wanted_namespace AND name = wanted_name`,
       ...[JSON.stringify(Object.fromEntries(byNamespace)), watch],
     );
-    for (const [namespace, name, seq, id, uid, version, hash] of JSON.parse(stored?.rows ?? "[]")) {
-      found.set(joinKey(namespace, name), { id, uid, version, hash, seq, live: id !== 0 });
+    for (const [namespace, name, seq, id, uid, version, hash, managed] of JSON.parse(stored?.rows ?? "[]")) {
+      found.set(joinKey(namespace, name), {
+        id,
+        uid,
+        version,
+        hash,
+        seq,
+        managed: managed ?? undefined,
+        live: id !== 0,
+      });
     }
   }
 }

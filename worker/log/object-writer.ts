@@ -78,15 +78,20 @@ export class ObjectWriter {
     return sameBody(this.objects.body(entry, state), withVersion(entry.body, entry.resourceVersion, state.version));
   }
 
+  /** That of the key's last entry. */
+  managed(name: Name): string | undefined {
+    return this.#state(name)?.managed;
+  }
+
   /** Adds a version after the key's last one. */
-  put(entry: Entry, type: Exclude<RowType, "deleted" | "sync">, cause: string): void {
-    const { namespace, name, key, resourceVersion: version, body, hash } = entry;
+  put(entry: Entry, type: Exclude<RowType, "deleted" | "sync">, cause: string, manager?: string): void {
+    const { namespace, name, key, resourceVersion: version, body, hash, managed } = entry;
     const old = this.#state(entry);
     const uid = entry.uid || (old?.live ? old.uid : "");
     if (!old?.live) this.#count.set(this.#count.value + 1);
     const prev = old?.seq ?? 0;
     this.#append(
-      { watch: this.#watch, type, namespace, name, key, uid, version, prev, cause, flags: 0, body },
+      { watch: this.#watch, type, namespace, name, key, uid, version, prev, cause, flags: 0, manager, managed, body },
       old,
       hash,
     );
@@ -97,7 +102,7 @@ export class ObjectWriter {
     const { keys, table } = this.#storage;
     const old = this.#state(entry);
     if (!old) return;
-    const state = { ...old, version: entry.resourceVersion };
+    const state = { ...old, version: entry.resourceVersion, managed: entry.managed };
     if (keys.waiting(this.#watch, entry)) keys.wait({ ...entry, watch: this.#watch }, state);
     else this.#known.set(joined(entry), state);
     table.writeState(state);

@@ -3,13 +3,19 @@ import { compileSelectors, parseLabelSelector, type Selectors } from "../../src/
 import type { KubeObject } from "../../src/kube/types.ts";
 import { withVersion } from "./body.ts";
 import type { WholeLog } from "./log.ts";
-import { BEFORE_ALL, joined, type Key, type Name, type Row } from "./row.ts";
+import type { Candidate, KeyState } from "./object-table.ts";
+import { Past } from "./past.ts";
+import { joined, type Key, type Name, type Row } from "./row.ts";
 import type { Storage } from "./storage.ts";
 
 export interface ObjectQuery extends Selectors {
   namespace?: string | undefined;
   limit: number;
   after?: Name | undefined;
+  /** The objects as they were at this position. By default each is as it is when it is read. */
+  position?: number | undefined;
+  /** An object that has not changed since then has the last resourceVersion seen, and not that of its row. */
+  latestVersions?: boolean;
 }
 
 export interface ObjectPage {
@@ -22,6 +28,10 @@ export interface ObjectPage {
 /** A page ends early past this size, so that large objects cannot exhaust memory. */
 export const PAGE_BYTES = 4 * 1024 * 1024;
 const CHUNK_KEYS = 250;
+const AFTER_ALL = "\u{10ffff}";
+
+/** Some names in order, and where the next ones begin, if there may be any. */
+type Chunk = { candidates: Candidate[]; end: Name | undefined };
 
 /** Reads the objects of one watch, by namespace and name. */
 export class Objects {
@@ -40,6 +50,11 @@ export class Objects {
   get(name: Name): string | undefined {
     const state = this.#storage.keys.get(this.#watch, name);
     return state?.live ? this.body(name, state) : undefined;
+  }
+
+  getAt(position: number, name: Name): string | undefined {
+    const state = this.#storage.keys.get(this.#watch, name);
+    return state && this.#pastAt(position).body({ ...name, seq: state.seq });
   }
 
   /** The body of a key's last row, with the last resourceVersion seen. */
@@ -61,11 +76,11 @@ export class Objects {
   *asOf(position: number, after: Name, limit: number): Iterable<[Name, Row | undefined]> {
     const { table, keys } = this.#storage;
     const names = table.namesAfter(this.#keyOf(after), limit);
-    const stored = keys.stored(this.#watch, names);
+    const [stored, past] = [keys.stored(this.#watch, names), this.#pastAt(position)];
     for (const name of names) {
       const state = keys.waiting(this.#watch, name) ?? stored.get(joined(name));
       const isGone = !state || (!state.live && state.seq <= position);
-      yield [name, isGone ? undefined : this.#rowAt(this.#keyOf(name), state.seq, position)];
+      yield [name, isGone ? undefined : past.row({ ...name, seq: state.seq })];
     }
   }
 
@@ -75,49 +90,77 @@ export class Objects {
   }
 
   async page(query: ObjectQuery): Promise<ObjectPage> {
-    const { table, keys, platform } = this.#storage;
-    const matches = textMatcher(query);
+    const { keys, platform } = this.#storage;
+    const { position = Infinity, latestVersions = position === Infinity } = query;
+    const [matches, past] = [textMatcher(query), this.#pastAt(position)];
+    const stateOf = (candidate: Candidate): Candidate | KeyState => keys.waiting(this.#watch, candidate) ?? candidate;
     const items: string[] = [];
     let bytes = 0;
     let last: Name | undefined;
-    let after = query.after ?? (query.namespace ? { namespace: query.namespace, name: "" } : BEFORE_ALL);
-    for (;;) {
-      const chunk = table.candidatesAfter(this.#keyOf(after), CHUNK_KEYS);
+    let after: Name | undefined = query.after ?? { namespace: query.namespace ?? "", name: "" };
+    for (; after; await platform.yield()) {
+      past.check();
+      const wanted = query.labelSelector || query.fieldSelector ? CHUNK_KEYS : query.limit + 1 - items.length;
+      const { candidates, end }: Chunk = this.#chunk(after, Math.min(Math.max(wanted, 25), CHUNK_KEYS), query);
+      const states = candidates.map(stateOf);
+      const changed = candidates.flatMap((name, index) => {
+        const { seq } = states[index] ?? name;
+        return seq > position ? { ...name, seq } : [];
+      });
+      const found = changed.length > 0 ? await past.bodies(changed) : undefined;
       let scanned = 0;
-      for (const candidate of chunk) {
-        if (query.namespace && candidate.namespace !== query.namespace) return { items, next: undefined };
-        after = { namespace: candidate.namespace, name: candidate.name };
-        const newer = keys.waiting(this.#watch, candidate);
-        if (newer?.live === false) continue;
-        const { body: small, rowVersion, version } = candidate;
-        const isRaw = small !== null && !newer && !this.#log.maskOf(this.#watch);
-        const body = isRaw ? withVersion(small, rowVersion, version) : this.body(candidate, newer ?? candidate);
+      after = end;
+      for (const [index, candidate] of candidates.entries()) {
+        const [name, state] = [{ namespace: candidate.namespace, name: candidate.name }, states[index] ?? candidate];
+        let body: string | undefined;
+        if (state.seq <= position) body = this.#unchanged(name, state, latestVersions);
+        else body = found?.has(joined(name)) ? found.get(joined(name)) : past.body({ ...name, seq: state.seq });
+        if (body === undefined) continue;
         if (matches(body)) {
           if (items.length >= query.limit || bytes >= PAGE_BYTES) return { items, next: last };
           items.push(body);
           bytes += body.length;
-          last = after;
+          last = name;
         }
         scanned += body.length;
-        if (scanned >= PAGE_BYTES) break;
+        if (scanned < PAGE_BYTES) continue;
+        after = name;
+        break;
       }
-      if (chunk.length < CHUNK_KEYS && scanned < PAGE_BYTES) return { items, next: undefined };
-      await platform.yield();
+      if (!after) break;
     }
+    return { items, next: undefined };
+  }
+
+  #chunk(after: Name, size: number, { namespace, position }: ObjectQuery): Chunk {
+    const { table } = this.#storage;
+    const [key, isWithin] = [this.#keyOf(after), (name: Name) => !namespace || name.namespace === namespace];
+    if (position === undefined) {
+      const candidates = table.candidatesAfter(key, size).filter(isWithin);
+      return { candidates, end: candidates[size - 1] };
+    }
+    // Without an end, each chunk would search all the deleted names that follow it.
+    const ahead = table.nameAhead(key, size);
+    const end = ahead && isWithin(ahead) ? ahead : undefined;
+    const through = end ?? { namespace: namespace || AFTER_ALL, name: AFTER_ALL };
+    const candidates = table.candidatesAt(position, key, through, size).filter(isWithin);
+    return { candidates, end: candidates[size - 1] ?? end };
+  }
+
+  #unchanged(name: Name, state: Candidate | KeyState, latestVersion: boolean): string | undefined {
+    if ("live" in state && !state.live) return undefined;
+    if ("body" in state && state.body !== null && !this.#log.maskOf(this.#watch)) {
+      return latestVersion ? withVersion(state.body, state.rowVersion, state.version) : state.body;
+    }
+    return latestVersion ? this.body(name, state) : this.#pastAt(state.seq).body({ ...name, seq: state.seq });
   }
 
   #keyOf({ namespace, name }: Name): Key {
     return { watch: this.#watch, namespace, name };
   }
 
-  /** An object was then what its first later row replaced. The tail has no summaries, so there the links are followed. */
-  #rowAt(key: Key, last: number, position: number): Row | undefined {
-    const { tail } = this.#storage;
-    let seq = last;
-    for (let row = tail.row(seq); row && seq > position; row = tail.row(seq)) seq = row.prev;
-    if (seq <= position) return this.#log.version(key, seq);
-    const next = this.#log.firstSealed(key, position);
-    return next && next.prev <= position ? this.#log.version(next, next.prev) : undefined;
+  #pastAt(position: number): Past {
+    return new Past(this.#storage, this.#log, this.#watch, position);
   }
 }
 

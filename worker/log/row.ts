@@ -35,6 +35,8 @@ export interface Row extends Key {
   cause: string;
   /** The length of the body. */
   size: number;
+  /** The field manager that made the change, where that is known. */
+  manager?: string | undefined;
 }
 
 /** A row as this folder sees it. */
@@ -44,6 +46,8 @@ export interface StoredRow extends Row {
   body: string;
   /** The row `prev`, where it came out of the same segment. */
   previous?: StoredRow | undefined;
+  /** The entry's. Only the tail keeps it, for a start to find. */
+  managed?: string | undefined;
 }
 
 export const FINAL_STATE_UNKNOWN = 1;
@@ -53,16 +57,20 @@ export const COPY = 4;
 export const BEFORE_ALL: Name = { namespace: "", name: "" };
 
 /** All but the body is stored as one JSON array, in this order, because each column costs time. */
-const FIELDS = "seq watch type namespace name uid version prev time cause flags size".split(" ");
+const FIELDS = "seq watch type namespace name uid version prev time cause flags size manager managed".split(" ");
 
-export function headerOf(row: StoredRow): string {
-  const { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size } = row;
-  return JSON.stringify([seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size]);
+export function headerOf(row: StoredRow, managed?: string): string {
+  const { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, manager = "" } = row;
+  const fields = [seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size];
+  if (managed) fields.push(manager, managed);
+  else if (manager) fields.push(manager);
+  return JSON.stringify(fields);
 }
 
 export function rowOf({ header, body }: { header: string; body: string }): StoredRow {
-  const [seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size] = JSON.parse(header);
-  return { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, body };
+  const [seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, manager, managed] =
+    JSON.parse(header);
+  return { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, manager, managed, body };
 }
 
 /** SQL for one field of the column `header`. */
@@ -75,9 +83,9 @@ export function isFirstListed({ type, prev }: Row): boolean {
   return type === "listed" && prev === 0;
 }
 
-/** Text that is unique to a key, and sorts its watch's keys together. */
-export function identityOf(key: Key): string {
-  return `${key.watch} ${joined(key)}`;
+/** Text that is unique to a row's key, and sorts its watch's keys together. A marker is named too, but has no key. */
+export function identityOf(row: Row): string {
+  return `${row.watch} ${row.type === "sync" ? "" : joined(row)}`;
 }
 
 export function joined({ namespace, name, key }: Name): string {
@@ -86,6 +94,11 @@ export function joined({ namespace, name, key }: Name): string {
 
 export function isEvent(row: Pick<Row, "type">): row is { type: EventType } {
   return row.type === "added" || row.type === "updated" || row.type === "deleted";
+}
+
+/** In whole milliseconds, as an event shows it. */
+export function timeOf(row: Row): number {
+  return Math.floor(row.time);
 }
 
 export function formatSequence(seq: number): string {

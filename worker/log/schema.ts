@@ -56,9 +56,9 @@ export const MIGRATIONS: string[][] = [
     `CREATE TABLE segments (last INTEGER PRIMARY KEY, first INTEGER NOT NULL, time INTEGER NOT NULL,
        bytes INTEGER NOT NULL, summary TEXT NOT NULL, length INTEGER NOT NULL, data BLOB NOT NULL) STRICT`,
     `CREATE TABLE objects (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,
-       uid TEXT NOT NULL, version TEXT NOT NULL, hash INTEGER NOT NULL, seq INTEGER NOT NULL, header TEXT NOT NULL,
-       body TEXT NOT NULL, UNIQUE (watch, namespace, name)) STRICT`,
-    `CREATE TABLE deleted (watch INTEGER, namespace TEXT, name TEXT, seq INTEGER NOT NULL,
+       uid TEXT NOT NULL, version TEXT NOT NULL, hash INTEGER NOT NULL, seq INTEGER NOT NULL, managed TEXT,
+       header TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (watch, namespace, name)) STRICT`,
+    `CREATE TABLE deleted (watch INTEGER, namespace TEXT, name TEXT, seq INTEGER NOT NULL, born INTEGER NOT NULL,
        PRIMARY KEY (watch, namespace, name)) STRICT, WITHOUT ROWID`,
     "ALTER TABLE held ADD COLUMN header TEXT",
     "ALTER TABLE held ADD COLUMN body TEXT",
@@ -75,6 +75,12 @@ export const MIGRATIONS: string[][] = [
          AND kind = 'stream/' || (header ->> 0) AND name IN ('', header ->> 2) AND header ->> 8 = 'watch'
        ORDER BY seq DESC LIMIT 1), value)
      WHERE kind GLOB 'stream/*' AND json_valid(value)`,
+    // A stream's first run of rising versions begins where it stands.
+    `UPDATE records SET value = json_insert(value, '$.run', json_object(
+       'from', (SELECT value ->> '$.head' FROM records WHERE kind = 'log' AND json_valid(value)),
+       'least', value ->> '$.checkpoint.latest', 'changed', value ->> '$.checkpoint.latest'))
+     WHERE kind GLOB 'stream/*' AND json_valid(value) AND value ->> '$.checkpoint.latest' IS NOT NULL
+       AND value ->> '$.checkpoint.mustList' IS NOT 1`,
   ],
 ];
 

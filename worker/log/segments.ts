@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type Block, type Blocks, type Packed, pack, rowIn, unpack } from "./block.ts";
 import type { Database } from "./database.ts";
 import { isInParts } from "./parts.ts";
-import type { StoredRow } from "./row.ts";
+import { type StoredRow, timeOf } from "./row.ts";
 import { Stored } from "./stored.ts";
 import { mayHold, summarise, type Wanted } from "./summary.ts";
 
@@ -70,6 +70,18 @@ export class Segments {
     return this.#read(this.#db.number(query, floor, seq, seq, seq, ...params));
   }
 
+  /** The first block with a row that is later than a time. */
+  blockLaterThan(time: number): Block | undefined {
+    return this.#read(this.#db.number("SELECT last AS n FROM segments WHERE time > ? ORDER BY last LIMIT 1", time));
+  }
+
+  /** The next segments after `seq` that may have a wanted row. None of them is unpacked. */
+  summariesAfter(seq: number, wanted: Wanted, limit: number): { last: number; summary: string }[] {
+    const [condition, ...params] = mayHold(wanted);
+    const query = `SELECT last, summary FROM segments WHERE last > ? AND ${condition} ORDER BY last LIMIT ?`;
+    return this.#db.all(query, seq, ...params, limit);
+  }
+
   /** Each row's `previous` must be set, where it has one. */
   add(rows: Block): void {
     const [first, last] = [rows[0]?.seq ?? 0, rows.at(-1)?.seq ?? 0];
@@ -82,7 +94,7 @@ export class Segments {
         (row.type === "deleted" ? row.namespace.length + row.name.length + ROW_BYTES : 0),
       data.byteLength + summary.length + ROW_BYTES,
     );
-    const time = rows.reduce((latest, row) => Math.max(latest, Math.floor(row.time)), 0);
+    const time = rows.reduce((latest, row) => Math.max(latest, timeOf(row)), 0);
     const total = { through: Math.max(this.through, last), bytes: this.bytes + bytes };
     this.#db.run("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?)", last, first, time, bytes, summary, length, data);
     this.#totals.save(total);

@@ -2,7 +2,7 @@
  * A segment's summary has a short hash of each watch, namespace and name in it. A search passes over the segments that
  * lack what it wants without unpacking them, and is now and then led to one in vain.
  */
-import type { Row } from "./row.ts";
+import type { Name, Row } from "./row.ts";
 
 /** The rows that a reader wants. `name` goes with `namespace`. */
 export interface Wanted {
@@ -11,8 +11,9 @@ export interface Wanted {
   name?: string | undefined;
 }
 
-export function isWanted(row: Row, { watches, namespace = row.namespace, name = row.name }: Wanted): boolean {
-  return row.namespace === namespace && row.name === name && (!watches || watches.includes(row.watch));
+export function isWanted(row: Row, { watches, namespace = row.namespace, name }: Wanted): boolean {
+  const isNamed = name === undefined || (row.name === name && row.type !== "sync");
+  return isNamed && row.namespace === namespace && (!watches || watches.includes(row.watch));
 }
 
 export function summarise(rows: Row[]): string {
@@ -29,6 +30,14 @@ export function mayHold({ watches, namespace, name = "" }: Wanted): [condition: 
     tests.push(["EXISTS (SELECT 1 FROM json_each(?) WHERE instr(summary, value))", hashes]);
   }
   return [tests.map(([sql]) => sql).join(" AND ") || "true", ...tests.map(([, param]) => param)];
+}
+
+export function hashOf({ namespace, name }: Name): string {
+  return hash(`${namespace}/${name}`);
+}
+
+export function hashesIn(summary: string): string[] {
+  return summary.match(/.{5}/g) ?? [];
 }
 
 /** FNV-1a, as five characters. Stored summaries depend on it, so it never changes. */

@@ -2,7 +2,7 @@ import { type Block, type Blocks, firstIndex, linesOf, rowIn, weightOf } from ".
 import { type Database, insertInto } from "./database.ts";
 import { Mirror } from "./mirror.ts";
 import { isInParts } from "./parts.ts";
-import { headerOf, rowOf, type StoredRow } from "./row.ts";
+import { headerOf, rowOf, type StoredRow, timeOf } from "./row.ts";
 
 interface Chunk {
   slot: number;
@@ -102,6 +102,13 @@ export class Tail {
     return chunk && this.#read(chunk);
   }
 
+  /** The first block with a row that is later than a time. */
+  blockLaterThan(time: number): Block | undefined {
+    const { chunks } = this.#ring.value;
+    const chunk = chunks[firstIndex(chunks, (each) => this.#read(each).some((row) => timeOf(row) > time))];
+    return chunk && this.#read(chunk);
+  }
+
   /** The rows that are not sealed, without their bodies. */
   *headers(): Iterable<StoredRow> {
     for (const { slot, rows } of this.#ring.value.chunks) {
@@ -140,8 +147,8 @@ export class Tail {
     this.#db.beforeCommit(() => {
       const { slot, first, last, bytes, rows } = chunk;
       if (!rows) return;
-      const [headers, bodies] = [rows.map(headerOf).join("\n"), rows.map(({ body }) => body).join("\n")];
-      this.#db.insert(WRITE, slot, first, last, bytes, headers, bodies);
+      const headers = rows.map((row) => headerOf(row, row.managed)).join("\n");
+      this.#db.insert(WRITE, slot, first, last, bytes, headers, rows.map(({ body }) => body).join("\n"));
       this.#blocks.get(`tail ${first}`, () => rows);
       chunk.rows = undefined;
     });

@@ -42,6 +42,7 @@ export class Trimmer {
   /** Moves the horizon up to a position, which must not be far. Belongs within a transaction. */
   expire(through: number, pinned: Pinned): void {
     const { segments, table, held, parts } = this.#storage;
+    const [last] = this.#log.before(through + 1);
     while (this.#sealer.isBehind(through)) this.#sealer.seal();
     const rows: StoredRow[] = [];
     for (let block = segments.blockAfter(0); block; block = segments.blockAfter(rows.at(-1)?.seq ?? 0)) {
@@ -58,7 +59,7 @@ export class Trimmer {
       else parts.remove(row);
       if (row.type === "deleted") table.removeDeleted(row, row.seq);
     }
-    this.#log.moveHorizon(through);
+    this.#log.moveHorizon(through, last);
     this.#tally.trim(through);
   }
 

@@ -1,12 +1,31 @@
+import { splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Extra, formatSequence, isEvent, PAGE_BYTES, type Row, type Wanted } from "../log/index.ts";
+import {
+  type Extra,
+  formatSequence,
+  isAfter,
+  isBefore,
+  isEvent,
+  type Moment,
+  PAGE_BYTES,
+  type Row,
+  requireRetained,
+  startOf,
+  type Wanted,
+} from "../log/index.ts";
 import type { QueryContext } from "./context.ts";
-import { Turn } from "./turn.ts";
+import type { Feed } from "./follow.ts";
+import { walk } from "./walk.ts";
 
 export interface Selection {
   /** Empty for all. */
   watches: string[];
   include: Extra[];
+  namespace?: string | undefined;
+  subject?: string | undefined;
+  /** Both are included. */
+  since?: Moment | undefined;
+  until?: Moment | undefined;
 }
 
 /** Where a reader starts: after a position, some events before the end, or by default at the oldest event. */
@@ -15,19 +34,23 @@ export interface EventsRequest extends Selection {
   last?: number | undefined;
 }
 
-export interface Position {
+interface Position {
   seq: number;
   /** The reader holds no objects of a watch that was made again at or before this position. */
   knows: number;
 }
 
-export interface EventPage {
+interface EventPage {
   events: { id: string; json: string }[];
   /** The position that the page has read up to. */
   next: Position;
+  /** What ended it, if that was not the end of the log. */
+  end: "limit" | "until" | undefined;
 }
 
-type PageLimits = { limit: number; bytes?: number; through?: number | undefined; changesOnly?: boolean };
+type PageLimits = { limit: number; bytes?: number; through?: number | undefined; floor?: number; changesOnly: boolean };
+
+const STREAMED = { limit: 100, bytes: 64 * 1024 };
 
 /** Reads the log as a list of events. A reader that goes on from a position gets all that it missed, or a refusal. */
 export class EventReader {
@@ -37,77 +60,128 @@ export class EventReader {
     this.#context = context;
   }
 
-  async list(request: EventsRequest & { limit: number }): Promise<{ items: string[]; next: string; oldest: string }> {
-    const from = await this.start(request);
-    const { events, next } = await this.page(from, { ...request, changesOnly: !request.after });
-    const oldest = this.format({ ...next, seq: this.#context.log.horizon });
-    return { items: events.map(({ json }) => json), next: this.format(next), oldest };
+  async list(
+    request: EventsRequest & { limit: number; order?: "asc" | "desc" },
+  ): Promise<{ items: string[]; next: string; more: boolean; oldest: string }> {
+    const { log } = this.#context;
+    if (request.until && !request.after) requireRetained(log, request.until);
+    const isBackward = request.order === "desc";
+    const [from, floor] = isBackward ? [this.#end(request), this.#floor(request)] : [await this.#start(request)];
+    const changesOnly = isBackward || !request.after || isBounded(request);
+    const { events, next, end } = await this.#page(from, { ...request, floor, changesOnly });
+    const oldest = format({ ...next, seq: log.horizon });
+    return { items: events.map(({ json }) => json), next: format(next), more: end === "limit", oldest };
+  }
+
+  /** The same as server-sent events. With no starting point, they begin now. */
+  async feed({ after, last, ...selection }: EventsRequest): Promise<Feed<Position>> {
+    const { until } = selection;
+    const { log, platform } = this.#context;
+    return {
+      key: selection,
+      start: await this.#start({ after, last: last ?? (selection.since ? undefined : 0), ...selection }),
+      endsAt: until?.time === undefined ? undefined : Math.max(until.time + 1, platform.clock.now()),
+      read: async (from, to) => {
+        const limits = { ...STREAMED, through: to?.seq, changesOnly: isBounded(selection) };
+        const { events, next, end } = await this.#page(from, { ...selection, ...limits });
+        const text = events.map(({ id, json }) => `id: ${id}\ndata: ${json}\n\n`).join("");
+        const isPast = until && isAfter({ seq: log.head + 1, time: platform.clock.now() }, until);
+        return { text, next, state: end === "until" || (!end && isPast) ? "done" : end ? "more" : "waiting" };
+      },
+      // The id lets a client that has had no event resume from here.
+      heartbeat: (at) => `: waiting\nid: ${format(at)}\n\n`,
+      // A reader whose position no longer holds is told why when it reconnects.
+      farewell: () => "",
+    };
+  }
+
+  async #start(request: EventsRequest): Promise<Position> {
+    const { after, last, since, watches } = request;
+    const knows = this.#remadeAt(watches);
+    if (!after)
+      return { seq: last === undefined ? this.#floor(request) : await this.#beforeLast(last, request), knows };
+    const position = this.#parse(after, knows);
+    this.#check(position, watches);
+    const isEarly = since && isBefore({ seq: position.seq + 1, time: this.#context.log.horizonTime - 1 }, since);
+    return { seq: Math.max(position.seq, isEarly ? this.#floor(request) : 0), knows };
+  }
+
+  /** Where a reader in descending order starts. */
+  #end({ after, until, watches }: EventsRequest): Position {
+    const { log } = this.#context;
+    const knows = this.#remadeAt(watches);
+    const last = Math.min(log.head, until?.seq ?? (until ? log.positionAt(until.time) : log.head));
+    return { seq: Math.min(last + 1, after ? this.#parse(after, knows).seq : Infinity), knows };
+  }
+
+  #floor({ since }: Selection): number {
+    const { log } = this.#context;
+    return since ? startOf(log, since) : log.horizon;
   }
 
   /** `after` is a sequence or an event's id, and 0 is the very beginning. */
-  async start({ after, last, watches }: EventsRequest): Promise<Position> {
+  #parse(after: string, knows: number): Position {
     const { log } = this.#context;
-    const knows = this.#remadeAt(watches);
-    if (!after) return { seq: last === undefined ? log.horizon : await this.#beforeLast(last, watches), knows };
     const [, id = log.id, digits, known = 0] =
       /^(?:([0-9a-f]{16})-)?(\d{1,20})(?:\.(\d{16}))?$/.exec(after.trim()) ?? [];
     if (digits === undefined) throw Refusal.ofField("after", "must be a sequence, such as the next of the last page");
     const position = Number(digits) ? { seq: Number(digits), knows: Number(known) } : { seq: log.origin, knows };
     if (id !== log.id || !log.hasPassed(position.seq)) throw gone("that position is not from this cluster's log");
-    this.#check(position, watches);
-    return { ...position, knows };
+    return position;
   }
 
-  /** A position is its sequence. One that lies before a watch was made again also says that the reader knows of that. */
-  format({ seq, knows }: Position): string {
-    return seq < knows ? `${formatSequence(seq)}.${formatSequence(knows)}` : formatSequence(seq);
-  }
-
-  /** The page ends at `limit` events, at `bytes`, or at the position `through`. */
-  async page(from: Position, query: Selection & PageLimits): Promise<EventPage> {
-    const { log, events, platform } = this.#context;
-    const { watches, include, limit, bytes: most = PAGE_BYTES, through = Infinity, changesOnly } = query;
-    const page: EventPage = { events: [], next: { ...from } };
-    for (let bytes = 0; ; await platform.yield()) {
-      this.#check(page.next, watches);
-      const turn = new Turn(log);
-      for (const row of log.after(page.next.seq, this.#wanted(watches))) {
-        if (row.seq > through) return { ...page, next: { ...from, seq: through } };
-        if (page.events.length >= limit || bytes >= most) return page;
-        page.next.seq = row.seq;
-        const watch = (isEvent(row) || (!changesOnly && isAnnounced(row))) && this.#watchOf(row);
-        if (watch) {
-          const json = events.toCloudEvent(events.of(watch, row), include);
-          page.events.push({ id: this.format(page.next), json });
-          bytes += json.length;
-        }
-        if (turn.spend()) break;
-      }
-      if (!turn.isOver) return { ...page, next: { ...from, seq: Math.min(log.head, through) } };
-    }
+  /** The page ends at `limit` events, at `bytes`, or at the position `through`. With a `floor` it goes back in time. */
+  async #page(from: Position, query: Selection & PageLimits): Promise<EventPage> {
+    const { events } = this.#context;
+    const { watches, include, since, until, limit, bytes: most = PAGE_BYTES, through = Infinity, floor } = query;
+    const page: EventPage = { events: [], next: from, end: undefined };
+    const check = (seq: number): void => this.#check({ ...from, seq: query.since ? (floor ?? seq) : seq }, watches);
+    let bytes = 0;
+    const { reached, stopped } = await walk(
+      this.#context,
+      { from: from.seq, floor, wanted: this.#wanted(query), check },
+      (row) => {
+        const isLate = until !== undefined && isAfter(row, until);
+        if (row.seq > through) return true;
+        if (isLate && floor === undefined) return Boolean(Object.assign(page, { end: "until" }));
+        const isWanted = (isEvent(row) || (!query.changesOnly && isAnnounced(row))) && !isLate;
+        const watch = isWanted && !(since && isBefore(row, since)) && this.#watchOf(row);
+        if (!watch) return false;
+        if (page.events.length >= limit || bytes >= most) return Boolean(Object.assign(page, { end: "limit" }));
+        const json = events.toCloudEvent(events.of(watch, row), include);
+        page.events.push({ id: format({ ...from, seq: row.seq }), json });
+        bytes += json.length;
+        return false;
+      },
+    );
+    return { ...page, next: { ...from, seq: stopped && !page.end ? through : Math.min(reached, through) } };
   }
 
   /** A name also stands for the deleted watches that had it. */
-  #wanted(names: string[]): Wanted {
-    return { watches: names.length > 0 ? this.#context.watches.idsOf(names) : undefined };
+  #wanted({ watches: names, namespace, subject }: Selection): Wanted {
+    const watches = names.length > 0 ? this.#context.watches.idsOf(names) : undefined;
+    if (subject === undefined) return { watches, namespace };
+    const key = splitKey(subject);
+    if (!key.namespace || (namespace ?? key.namespace) === key.namespace) {
+      return { watches, namespace: namespace ?? key.namespace, name: key.name };
+    }
+    throw Refusal.ofField("subject", "is in another namespace than namespace names");
   }
 
   #watchOf(row: Row): string | undefined {
     return this.#context.watches.byId(row.watch)?.record.name;
   }
 
-  async #beforeLast(count: number, watches: string[]): Promise<number> {
-    const { log, platform } = this.#context;
+  async #beforeLast(count: number, request: EventsRequest): Promise<number> {
+    const { log } = this.#context;
     if (count === 0) return log.head;
-    for (let [seq, left] = [log.head + 1, count]; ; await platform.yield()) {
-      const turn = new Turn(log);
-      for (const row of log.before(seq, this.#wanted(watches))) {
-        seq = row.seq;
-        if (isEvent(row) && this.#watchOf(row) && --left === 0) return log.before(seq).next().value?.seq ?? log.horizon;
-        if (turn.spend()) break;
-      }
-      if (!turn.isOver) return log.horizon;
-    }
+    let [left, first] = [count, 0];
+    const [floor, wanted] = [this.#floor(request), this.#wanted(request)];
+    await walk(this.#context, { from: this.#end(request).seq, floor, wanted, check() {} }, (row) => {
+      if (isEvent(row) && this.#watchOf(row) && --left === 0) first = row.seq;
+      return left === 0;
+    });
+    return Math.max(log.before(first).next().value?.seq ?? floor, floor, log.horizon);
   }
 
   /** The last position at which one of these watches took the name of a deleted one. */
@@ -123,6 +197,16 @@ export class EventReader {
     if (Math.max(seq, knows) < this.#remadeAt(watches))
       throw gone("a watch has been deleted and made again since then");
   }
+}
+
+/** A position is its sequence. One that lies before a watch was made again also says that the reader knows of that. */
+function format({ seq, knows }: Position): string {
+  return seq < knows ? `${formatSequence(seq)}.${formatSequence(knows)}` : formatSequence(seq);
+}
+
+/** Such a reader asks what happened, and keeps no mirror. */
+function isBounded({ since, until }: Selection): boolean {
+  return since !== undefined || until !== undefined;
 }
 
 /** An object that a wider watch took in, or whose form new settings changed. It is no change, but a mirror needs it. */

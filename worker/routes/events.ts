@@ -1,6 +1,8 @@
 import { z } from "@hono/zod-openapi";
+import { Refusal } from "../base/refusal.ts";
 import { dnsLabel, sequence } from "../settings/index.ts";
 import type { ClusterApp } from "./cluster-app.ts";
+import { moment } from "./moment.ts";
 import { jsonList, unchecked } from "./responses.ts";
 import { route } from "./route.ts";
 import { cloudEvent, limit, listOf } from "./schemas.ts";
@@ -21,13 +23,23 @@ const query = z
       .describe("A sequence. By default a list starts at the oldest event, and a stream now."),
     last: z.coerce.number().int().min(0).max(10_000).optional().describe("Start this many events before the end."),
     watch: commaSeparated(dnsLabel).describe("Names of watches, separated by commas."),
+    since: moment.optional().describe("Only events at or after this moment: an RFC 3339 time, or a sequence."),
+    until: moment.optional().describe("Only events at or before this moment. A stream ends there."),
+    namespace: z.string().trim().max(253).optional(),
+    subject: z.string().trim().max(1024).optional().describe("One object, as namespace/name."),
+    order: z.enum(["asc", "desc"]).default("asc").describe("With desc, next and after lead back in time."),
     include: commaSeparated(z.enum(["oldObject", "patch"])).describe("oldObject, patch or both."),
     limit,
   })
-  .refine(({ after, last }) => !after || last === undefined, { path: ["last"], error: "cannot be given with after" });
+  .refine(({ after, last }) => !after || last === undefined, { path: ["last"], error: "cannot be given with after" })
+  .refine(({ order, last }) => order === "asc" || last === undefined, {
+    path: ["last"],
+    error: "goes only with asc. Use limit",
+  });
 
 const page = listOf(cloudEvent).extend({
   next: sequence.describe("The after of the next request."),
+  more: z.boolean().describe("Whether more events are there already."),
   oldest: sequence.describe("The oldest position that after can take."),
 });
 
@@ -37,14 +49,16 @@ export function addEventRoutes(app: ClusterApp): void {
     query,
     answer: page,
     text: "text/event-stream",
-    async handle({ env, req, params, query: { watch: watches, limit, ...rest } }) {
+    async handle({ env, req, params, query: { watch: watches, limit, order, ...rest } }) {
       const { events, streams } = env.host.get(params.cluster).queries;
       if (!req.header("accept")?.includes("text/event-stream")) {
-        const { items, ...positions } = await events.list({ ...rest, watches, limit });
+        const { items, ...positions } = await events.list({ ...rest, watches, limit, order });
         return jsonList(items, positions);
       }
+      if (order === "desc") throw Refusal.ofField("order", "a live stream goes only forward. Leave it out");
+      const feed = await events.feed({ ...rest, watches, after: req.header("last-event-id") || rest.after });
       const { readable, writable } = new IdentityTransformStream();
-      await streams.follow({ ...rest, watches, after: req.header("last-event-id") || rest.after }, writable);
+      await streams.follow(feed, writable);
       const headers = { "content-type": "text/event-stream", "cache-control": "no-store" };
       return unchecked(new Response(readable, { headers }));
     },

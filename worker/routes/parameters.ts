@@ -11,7 +11,7 @@ export const NAMES = z.looseObject({ cluster: dnsLabel, watch: dnsLabel, webhook
 /** These are lists with commas, so a repeat adds to them. */
 const LISTS = ["watch", "include", "labelSelector", "fieldSelector"];
 
-function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
   throw Refusal.ofFields(fieldErrors(result.error));

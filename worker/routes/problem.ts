@@ -11,41 +11,54 @@ const TITLES = {
   413: "Content Too Large",
   500: "Internal Server Error",
   503: "Service Unavailable",
+  504: "Gateway Timeout",
   507: "Insufficient Storage",
 };
 
-const STATUSES = { invalid: 400, uncovered: 403, missing: 404, conflict: 409, expired: 410, unavailable: 503 } as const;
+const STATUSES = {
+  invalid: 400,
+  uncovered: 403,
+  missing: 404,
+  conflict: 409,
+  expired: 410,
+  unavailable: 503,
+  ahead: 504,
+} as const;
 
+type Fields = { errors?: FieldError[]; oldest?: string };
 type ProblemStatus = keyof typeof TITLES;
 
 /** A refusal or a failure, as HTTP has it. */
 export class Problem extends Error {
   readonly status: ProblemStatus;
   readonly headers: Record<string, string>;
-  readonly errors: FieldError[] | undefined;
+  readonly #fields: Fields;
 
   constructor(
     status: ProblemStatus,
     detail: string,
-    more: { headers?: Record<string, string>; errors?: FieldError[] } = {},
+    { headers = {}, ...fields }: Fields & { headers?: Record<string, string> } = {},
   ) {
     super(detail);
     this.status = status;
-    this.headers = more.headers ?? {};
-    this.errors = more.errors;
+    this.headers = headers;
+    this.#fields = fields;
   }
 
-  static of({ kind, message, details: { errors, retryAfterSeconds } }: Refusal): Problem {
+  static of({ kind, message, details: { retryAfterSeconds, ...fields } }: Refusal): Problem {
     const headers = retryAfterSeconds ? { "retry-after": String(retryAfterSeconds) } : undefined;
-    return new Problem(STATUSES[kind], message, { errors, headers });
+    return new Problem(STATUSES[kind], message, { ...fields, headers });
   }
 
   /** As RFC 9457 has it. */
   toResponse(): Response {
-    const { status, message: detail, errors } = this;
-    return new Response(JSON.stringify({ type: "about:blank", title: TITLES[status], status, detail, errors }), {
-      status,
-      headers: { ...this.headers, "content-type": "application/problem+json" },
-    });
+    const { status, message: detail } = this;
+    return new Response(
+      JSON.stringify({ type: "about:blank", title: TITLES[status], status, detail, ...this.#fields }),
+      {
+        status,
+        headers: { ...this.headers, "content-type": "application/problem+json" },
+      },
+    );
   }
 }

@@ -37,6 +37,7 @@ export const cloudEvent = z
     datacontenttype: z.string(),
     data: z.object({
       cause: z.enum(["watch", "relist", "existing", "rewind", "scope"]),
+      manager: z.string().optional().describe("The field manager that made the change, where that can be told."),
       object: kubeObject,
       oldObject: kubeObject.optional(),
       patch: z.array(z.record(z.string(), z.unknown())).optional(),

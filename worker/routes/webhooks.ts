@@ -1,9 +1,19 @@
 import { z } from "@hono/zod-openapi";
 import { type Host, viewWebhook } from "../cluster/index.ts";
 import type { Webhook } from "../delivery/index.ts";
-import { deadLetter, explanation, testResult, webhookSettings, webhookView } from "../settings/index.ts";
+import {
+  deadLetter,
+  explanation,
+  parseSettings,
+  sequence,
+  testResult,
+  webhookSettings,
+  webhookView,
+} from "../settings/index.ts";
+import { readJson } from "./body.ts";
 import type { ClusterApp } from "./cluster-app.ts";
 import { addItemRoutes } from "./items.ts";
+import { moment } from "./moment.ts";
 import type { Params } from "./parameters.ts";
 import { route } from "./route.ts";
 import { listOf, pageMetadata, pageQuery } from "./schemas.ts";
@@ -11,6 +21,7 @@ import { listOf, pageMetadata, pageQuery } from "./schemas.ts";
 const collection = "/v1/clusters/{cluster}/webhooks";
 const path = `${collection}/{webhook}`;
 const letters = `${path}/dead-letters`;
+const replayRequest = z.strictObject({ since: moment });
 
 function webhookOf(host: Host, { cluster, webhook }: Params): Webhook {
   return host.get(cluster).webhooks.get(webhook);
@@ -43,6 +54,22 @@ export function addWebhookRoutes(app: ClusterApp): void {
     statuses: [202],
     answer: z.object({ syncId: z.string(), watches: z.array(z.string()) }),
     handle: ({ env, params }) => webhookOf(env.host, params).resync(),
+  });
+  route(app, "post", `${path}/replay`, {
+    summary: "Send the retained events since a moment again",
+    body: replayRequest,
+    statuses: [202],
+    answer: z.object({ after: sequence, through: sequence, pending: z.int() }),
+    async handle({ env, req, params }) {
+      const { since } = parseSettings(replayRequest, await readJson(req.raw));
+      return webhookOf(env.host, params).replay(since);
+    },
+  });
+  route(app, "post", `${path}/retry`, {
+    summary: "Attempt the waiting events now",
+    statuses: [202],
+    answer: z.object({ pending: z.int() }),
+    handle: ({ env, params }) => webhookOf(env.host, params).retry(),
   });
   route(app, "get", `${path}/explain`, {
     summary: "Say what became of each retained event of one object",

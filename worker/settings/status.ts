@@ -19,6 +19,15 @@ export const resource = z.object({
   watchable: z.boolean(),
 });
 
+export const printerColumn = z.object({
+  name: z.string(),
+  type: z.string(),
+  jsonPath: z.string(),
+  format: z.string().optional(),
+  description: z.string().optional(),
+  priority: z.number().optional(),
+});
+
 export const clusterStatus = z.object({
   phase: z.enum(["idle", "syncing", "live", "retrying"]).describe("That of its worst watch; idle with none."),
   watches: z.int(),
@@ -39,6 +48,7 @@ export const watchStatus = z.object({
   lastContactAt: time.nullable(),
   lastError,
   resource: resource.optional().describe("What discovery found."),
+  printerColumns: z.array(printerColumn).optional().describe("Those of a custom resource, if its CRD may be read."),
 });
 
 export const webhookStatus = z.object({
@@ -46,6 +56,8 @@ export const webhookStatus = z.object({
   origin: z.string(),
   pending: z.int().describe("Events still due. Those not yet read from the log count before any filter but types."),
   oldestPendingAt: time.nullable(),
+  nextAttemptAt: time.nullable().describe("When the events that wait after a failure will be attempted."),
+  replayingThrough: sequence.optional().describe("While a replay is under way, the sequence at which it ends."),
   delivered: z.int(),
   attempts: z.int().describe("Requests made."),
   failures: z.int().describe("Requests that failed."),

@@ -2,6 +2,7 @@ import { isRecord, parseExact, parseOrUndefined, parsePointer, valueAt } from ".
 import type { KubeObject } from "../../src/kube/types.ts";
 import { type Entry, toEntry } from "../log/index.ts";
 import type { WatchSettings } from "../settings/index.ts";
+import { latestWriters, skimEntries } from "./managers.ts";
 import { redact } from "./redact.ts";
 
 // It holds no array but in its strings.
@@ -14,11 +15,15 @@ export function parserFor({ drop }: WatchSettings): (text: string) => unknown {
 
 /** They are a third or more of the time that parsing takes. The 0 in their place shows that the right ones were cut. */
 function parseWithoutManagedFields(text: string): unknown {
-  const cut = text.replace(MANAGED_FIELDS, '"managedFields":0');
-  if (cut === text) return parseExact(text);
+  const match = MANAGED_FIELDS.exec(text);
+  if (!match) return parseExact(text);
+  const { 0: found, index } = match;
+  const cut = `${text.slice(0, index)}"managedFields":0${text.slice(index + found.length)}`;
   const value = parseOrUndefined(cut, parseExact) as { metadata?: unknown; object?: unknown } | undefined;
-  const object = value?.metadata ? value : value?.object;
-  return valueAt(object, ["metadata", "managedFields"]) === 0 ? value : parseExact(text);
+  const metadata = value?.metadata ?? valueAt(value?.object, ["metadata"]);
+  if (!isRecord(metadata) || metadata.managedFields !== 0) return parseExact(text);
+  metadata.managedFields = skimEntries(found);
+  return value;
 }
 
 /** Returns the function that drops, redacts and serialises an object as a watch's settings say. It consumes the object. */
@@ -30,8 +35,9 @@ export function shaper(settings: WatchSettings, secret: string): (object: KubeOb
     const { apiVersion, kind, metadata } = received;
     // Some aggregated servers send whole objects whatever is asked.
     const object = settings.metadataOnly ? { apiVersion, kind, metadata } : received;
+    const managed = latestWriters(valueAt(metadata, ["managedFields"]));
     dropAll(object, drops);
-    return toEntry(object);
+    return toEntry(object, managed);
   };
 }
 

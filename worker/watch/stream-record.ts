@@ -4,6 +4,7 @@ import type { Checkpoint } from "../../src/informer/store.ts";
 import { equal } from "../../src/kube/json.ts";
 import { newer } from "../../src/kube/versions.ts";
 import { type Context, Mirror, Stored } from "../log/index.ts";
+import { run } from "./run.ts";
 import { type Scope, scope } from "./scope.ts";
 
 const schema = z.object({
@@ -15,6 +16,7 @@ const schema = z.object({
   covered: z.array(scope),
   /** Some cached objects may have been stored under other settings. */
   reshape: z.boolean(),
+  run: run.default({}),
 });
 
 type Fields = Omit<z.output<typeof schema>, "checkpoint"> & { checkpoint: Checkpoint };
@@ -42,6 +44,7 @@ export class StreamRecord {
       savedAt: log.head,
       covered: [scope],
       reshape: false,
+      run: {},
     });
     this.#log = log;
     this.scope = scope;
@@ -52,12 +55,19 @@ export class StreamRecord {
       const last = log
         .before(saved.savedAt + UNSAVED_ROWS + 1, wanted, saved.savedAt)
         .find((row) => row.cause === "watch");
-      return last ? { ...saved, contactAt: last.time, checkpoint: atVersion(saved.checkpoint, last.version) } : saved;
+      if (!last) return saved;
+      const [checkpoint, run] = [atVersion(saved.checkpoint, last.version), { ...saved.run, changed: last.version }];
+      return { ...saved, contactAt: last.time, checkpoint, run };
     });
   }
 
   get value(): Fields {
     return this.#current.value;
+  }
+
+  /** Whether its objects must be listed again before they are what the settings ask for. */
+  get outdated(): boolean {
+    return this.value.reshape || !equal(this.value.covered, [this.scope]);
   }
 
   amend(fields: Partial<Fields>): void {
@@ -72,14 +82,15 @@ export class StreamRecord {
   }
 
   /** Takes a new checkpoint. `lastWatched` is the version in the commit's last row, if the watch brought that. */
-  advance(checkpoint: Checkpoint, contactAt: number, lastWatched: string | undefined): void {
-    const { savedAt, checkpoint: before } = this.value;
+  advance(fields: Pick<Fields, "checkpoint" | "contactAt" | "run">, lastWatched: string | undefined): void {
+    const { savedAt, checkpoint, run } = this.value;
     const isInLog =
       lastWatched !== undefined &&
       this.#log.head <= savedAt + UNSAVED_ROWS &&
-      equal(checkpoint, atVersion(before, lastWatched));
-    if (isInLog) this.#current.set({ ...this.value, checkpoint, contactAt });
-    else this.amend({ checkpoint, contactAt });
+      fields.run.from === run.from &&
+      equal(fields.checkpoint, atVersion(checkpoint, lastWatched));
+    if (isInLog) this.#current.set({ ...this.value, ...fields });
+    else this.amend(fields);
   }
 
   /** Saves the record of a stream that follows `old` ones. It takes over whatever they cached of its namespace. */
@@ -96,6 +107,7 @@ export class StreamRecord {
       contactAt: overlapping[0]?.contactAt,
       covered: [...covered.values()],
       reshape: old.size > 0,
+      run: { least: overlapping.map((s) => s.run.least).reduce(newer, undefined) },
     };
     const checkpoint = relist ? { ...fields.checkpoint, mustList: true } : fields.checkpoint;
     this.amend({ ...fields, checkpoint, reshape: fields.reshape || reshape });

@@ -2,7 +2,10 @@ import type { Change, Checkpoint, List, Store, Version, Writer } from "../../src
 import { equal } from "../../src/kube/json.ts";
 import { canBeLeft } from "../../src/kube/selection.ts";
 import { type KubeObject, splitKey } from "../../src/kube/types.ts";
+import { newer } from "../../src/kube/versions.ts";
 import type { Context, Entry, Listing, ObjectWriter } from "../log/index.ts";
+import { managerOf } from "./managers.ts";
+import { afterList, afterWatched, ended } from "./run.ts";
 import { ScopeChange, within } from "./scope.ts";
 import type { StreamRecord } from "./stream-record.ts";
 
@@ -35,8 +38,7 @@ export class StreamStore implements Store<Entry> {
   }
 
   get outdated(): boolean {
-    const { reshape, covered } = this.#record.value;
-    return reshape || !equal(covered, [this.#record.scope]);
+    return this.#record.outdated;
   }
 
   /** How much of a namespace this stream has cached, or `undefined` if it is another stream's. */
@@ -61,21 +63,27 @@ export class StreamStore implements Store<Entry> {
   /** The changes and the checkpoint are one transaction. */
   commit(work: Work, entries?: Entry[], list?: OpenList): void {
     const { writer, log, platform } = this.#context;
-    const [head, contactAt] = [log.head, platform.clock.now()];
+    const [before, contactAt] = [this.#record.value, platform.clock.now()];
     let lastWatched: string | undefined;
+    let [run, latest] = [before.run, before.checkpoint.latest];
     writer.transact(() => {
       const checkpoint = work((change) => {
-        const isWatched = (change.type === "added" || change.type === "updated") && change.cause === "watch";
-        lastWatched = isWatched ? change.entry.resourceVersion : undefined;
-        return change.type === "deleted" ? this.#delete(change, list) : this.#put(change, list);
+        const [seq, version = ""] = [log.head, change.entry?.resourceVersion];
+        const wrote = change.type === "deleted" ? this.#delete(change, list) : this.#put(change, list);
+        const isWatched = !list && log.head !== seq;
+        lastWatched = isWatched && change.type !== "deleted" ? version : undefined;
+        if (isWatched) run = afterWatched(run, latest, { seq: log.head, version });
+        else if (log.head !== seq) run = ended(run, latest);
+        if (isWatched) latest = newer(latest, version);
+        return wrote;
       });
-      const hasMoved = !equal(checkpoint, this.checkpoint) || (log.head !== head && !list);
-      if (hasMoved) this.#record.advance(checkpoint, contactAt, lastWatched);
+      const hasMoved = !equal(checkpoint, before.checkpoint) || run !== before.run;
+      if (hasMoved) this.#record.advance({ checkpoint, contactAt, run }, lastWatched);
     }, entries);
   }
 
   beginList(exact: boolean): List<Entry> {
-    const { writer, platform, onListed } = this.#context;
+    const { writer, log, platform, onListed } = this.#context;
     const { scope, value } = this.#record;
     const list = {
       listing: writer.beginListing(scope.namespace),
@@ -87,7 +95,14 @@ export class StreamStore implements Store<Entry> {
       finish: (checkpoint) =>
         writer.transact(() => {
           list.listing.clear();
-          this.#record.amend({ checkpoint, contactAt: platform.clock.now(), covered: [scope], reshape: false });
+          const { least } = this.#record.value.run;
+          const run = afterList(
+            this.outdated ? { least } : this.#record.value.run,
+            this.checkpoint.latest,
+            checkpoint.latest,
+            log.head,
+          );
+          this.#record.amend({ checkpoint, contactAt: platform.clock.now(), covered: [scope], reshape: false, run });
           onListed();
         }),
     };
@@ -107,13 +122,20 @@ export class StreamStore implements Store<Entry> {
     if ("cause" in change) {
       if (!isSynced()) return this.#putSilently(entry);
       const isGained = change.type === "added" && list?.scopes.isGained(entry.namespace, entry.body);
-      writer.put(entry, isGained ? "gained" : change.type, isGained ? "existing" : change.cause);
+      if (isGained) writer.put(entry, "gained", "existing");
+      else writer.put(entry, change.type, change.cause, list ? undefined : this.#managerOf(change.type, entry));
       return true;
     }
     if (this.#record.value.reshape && !writer.sameContent(entry)) return this.#putSilently(entry);
     list?.listing.confirm(entry);
     if (change.type === "touched") writer.touch(entry);
     return change.type === "touched";
+  }
+
+  /** An object that enters a selector is added too, and what it was before is not known. */
+  #managerOf(type: "added" | "updated", entry: Entry): string | undefined {
+    if (type === "updated") return managerOf(this.#context.writer.managed(entry), entry.managed);
+    return this.#deletionMeansGone ? managerOf("", entry.managed) : undefined;
   }
 
   #putSilently(entry: Entry): true {

@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { type Database, Stored } from "../log/index.ts";
-import { resource, watchSettings } from "../settings/index.ts";
+import { printerColumn, resource, watchSettings } from "../settings/index.ts";
 
 const schema = z.object({
   id: z.number(),
   name: z.string(),
   settings: watchSettings,
   resource: resource.optional(),
+  printerColumns: z.array(printerColumn).optional(),
   synced: z.boolean(),
   /** Work that a change of settings has left: objects outside the namespaces, and Secrets not yet redacted. */
   evict: z.boolean().default(false),

@@ -13,11 +13,14 @@ import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
 import { createGroupTimer } from "./group-timer.ts";
 import type { ListTurns } from "./list-turns.ts";
+import { printerColumnsReader } from "./printer-columns.ts";
 import { redactText } from "./redact.ts";
-import { scopesOf } from "./scope.ts";
+import type { Run } from "./run.ts";
+import { scopesOf, within } from "./scope.ts";
 import { parserFor, shaper } from "./shape.ts";
 import { StreamRecord } from "./stream-record.ts";
 import { type StreamContext, StreamStore } from "./stream-store.ts";
+import { Timeline } from "./timeline.ts";
 import { type WatchRecord, watchRecord } from "./watch-record.ts";
 
 export interface WatchContext extends Context, Pick<OpenLog, "writerOf"> {
@@ -28,6 +31,13 @@ export interface WatchContext extends Context, Pick<OpenLog, "writerOf"> {
 
 /** A contact that is this much later than the saved one is saved before it is reported. */
 const UNSAVED_CONTACT_MS = 100;
+
+/** A full database shows elsewhere, and must not keep a status from being read or a stream from going on. */
+function unlessFull(write: () => void): void {
+  try {
+    write();
+  } catch {}
+}
 
 /** One watch: a reflector for each of its namespaces, all writing to the log. */
 export class Watch {
@@ -40,6 +50,7 @@ export class Watch {
   #changed: Promise<void> | undefined;
   readonly activity: Activity;
   readonly objects: Objects;
+  readonly timeline: Timeline;
 
   constructor(context: WatchContext, id: number) {
     this.#context = context;
@@ -47,6 +58,7 @@ export class Watch {
     this.#writer = context.writerOf(id, (counts) => this.activity.record(counts));
     this.activity = new Activity(context.platform.clock);
     this.objects = this.#writer.objects;
+    this.timeline = new Timeline(context, id);
     if (this.record.synced) this.#synced.open();
   }
 
@@ -64,7 +76,7 @@ export class Watch {
   }
 
   get status(): WatchStatus {
-    const { synced, resource } = this.record;
+    const { synced, resource, printerColumns } = this.record;
     const versions = this.#streams.map(({ store }) => store.checkpoint.latest ?? "");
     // Every stream has reached at least this version.
     const resourceVersion = versions.reduce((a, b) => (compareVersions(b, a) < 0 ? b : a), versions[0] ?? "");
@@ -76,6 +88,7 @@ export class Watch {
       ...counts,
       resourceVersion,
       resource,
+      printerColumns,
     };
   }
 
@@ -89,16 +102,18 @@ export class Watch {
     return this.#streams.some(({ store }) => store.coverageOf(namespace) === "none");
   }
 
+  /** The version and the run of the stream that has a namespace. */
+  runOf(namespace: string): Run & { latest?: string | undefined } {
+    const stream = this.#streams.find(({ record }) => within(record.scope, namespace))?.record.value;
+    return { ...stream?.run, latest: stream?.checkpoint.latest };
+  }
+
   /** Saves the time of the last contact, if a restart would set it back by more than `toleranceMs`. */
   saveContact(toleranceMs: number): void {
     const contactAt = Math.min(...this.health.map((health) => health.contactAt ?? Infinity));
     const saved = Math.min(...this.#streams.map(({ record }) => this.#savedContact(record) ?? Infinity));
     if (contactAt === Infinity || (saved < Infinity && contactAt - saved <= toleranceMs)) return;
-    try {
-      this.#record.amend({ contactAt });
-    } catch {
-      // A full database shows elsewhere, and must not keep a status from being read.
-    }
+    unlessFull(() => this.#record.amend({ contactAt }));
   }
 
   /** To be called before the rows up to a position are trimmed. */
@@ -126,13 +141,16 @@ export class Watch {
         evict: !isNew && (evict || !equal(before.namespaces, settings.namespaces)),
         scrub: settings.redactSecrets && (scrub || !before.redactSecrets),
       });
-      for (const scope of scopesOf(this.record)) new StreamRecord(this.#context, id, scope).inherit(old, change);
+      const streams = scopesOf(this.record).map((scope) => new StreamRecord(this.#context, id, scope));
+      for (const stream of streams) stream.inherit(old, change);
+      this.#beginEra(streams);
       db.onCommit(() => this.start());
     });
   }
 
   /** Starts the streams, in place of any that are running. */
   start(): void {
+    const wasLive = this.#streams.length > 0 && this.#isLive;
     this.stop();
     this.#running = new AbortController();
     this.#changed = undefined;
@@ -155,6 +173,10 @@ export class Watch {
       const health = { ...newHealth(), contactAt: this.#savedContact(record), failure };
       return { record, health, store: new StreamStore(context, record) };
     });
+    unlessFull(() => {
+      if (this.timeline.eras.length === 0) this.#context.db.transact(() => this.#beginEra());
+    });
+    this.#loseContact(wasLive);
     if (fault) platform.report("warn", message, { watch: this.record.name, reason: "Invalid" });
     else if (!retiredAt) this.#reflect();
     // This needs no cluster, so it does not wait for one. A failure shows when the streams call it again.
@@ -184,6 +206,7 @@ export class Watch {
   async purge(signal: AbortSignal): Promise<void> {
     await this.#writer.purge(signal);
     this.stop();
+    this.timeline.delete();
     this.#record.delete();
   }
 
@@ -196,14 +219,25 @@ export class Watch {
     const discovery = createResolver(client, settings.resource, resource);
     const resolver = { ...discovery, resolve: async () => this.#adopt(await discovery.resolve(signal), signal) };
     const reading = { client, resolver, random, metadataOnly: settings.metadataOnly, parse: parserFor(settings) };
+    const readColumns = printerColumnsReader(client, clock, signal, (printerColumns) => {
+      if (!equal(printerColumns, this.record.printerColumns)) this.#record.amend({ printerColumns });
+    });
+    const guard = async (): Promise<void> => {
+      await this.finishChange();
+      await access.verify();
+      await readColumns(this.record.resource);
+    };
     for (const { record, store, health } of this.#streams) {
       void reflect({
-        ...{ store, health, clock, random, signal, relistMs: settings.relistSeconds * 1000 },
+        ...{ store, health, clock, random, signal, guard, relistMs: settings.relistSeconds * 1000 },
         group: (connection) => createGroupTimer(clock, connection),
         source: turns.limit(id, createApiSource({ ...record.scope, ...reading })),
-        guard: () => this.finishChange().then(() => access.verify()),
+        onConnect: () => void readColumns(this.record.resource),
+        onContact: () => this.#isLive && unlessFull(() => this.timeline.regainContact()),
         onError: ({ reason, message }) => {
           this.saveContact(0);
+          // A connection that fell silent was dead for some time before that showed.
+          if (!this.#isLive) this.#loseContact(reason !== "Timeout");
           platform.report("warn", message, { watch: name, reason });
         },
       });
@@ -230,6 +264,23 @@ export class Watch {
     if (!synced && this.#streams.length > 0) db.transact(() => this.#completeSync());
   }
 
+  get #isLive(): boolean {
+    return statusOf(this.health, this.#context.platform.clock.now()).phase === "live";
+  }
+
+  #loseContact(justNow: boolean): void {
+    const now = Math.floor(this.#context.platform.clock.now());
+    const contactAt = Math.floor(Math.min(now, ...this.health.map((health) => health.contactAt ?? now)));
+    unlessFull(() => this.timeline.loseContact(justNow ? now : contactAt, contactAt));
+  }
+
+  #beginEra(streams = this.#streams.map(({ record }) => record), isFirstList = false): void {
+    const { synced, retiredAt, settings, resource } = this.record;
+    if (!synced || retiredAt !== undefined || !this.isValid) return;
+    const covered = streams.flatMap(({ outdated, scope }) => (outdated ? [] : scope.namespace));
+    this.timeline.hold({ settings, version: resource?.version, covered }, isFirstList);
+  }
+
   #savedContact({ value }: StreamRecord): number | undefined {
     return Math.max(value.contactAt ?? 0, this.record.contactAt) || undefined;
   }
@@ -243,15 +294,19 @@ export class Watch {
       const reshape = known && known.version !== resource.version;
       for (const { record } of reshape ? this.#streams : []) record.amend({ reshape: true });
       this.#record.amend({ resource });
+      if (reshape) this.#beginEra();
     });
     return resource;
   }
 
   #completeSync(): void {
     const { db, log, platform } = this.#context;
-    if (this.record.synced || this.#streams.some(({ store }) => store.outdated || store.checkpoint.mustList)) return;
+    if (this.#streams.some(({ store }) => store.outdated)) return;
+    this.#beginEra();
+    if (this.record.synced || this.#streams.some(({ store }) => store.checkpoint.mustList)) return;
     this.#record.amend({ synced: true });
     log.mark([this.record.id]);
+    this.#beginEra(undefined, true);
     db.onCommit(() => {
       this.#synced.open();
       platform.report("info", "first list complete", { watch: this.record.name, objects: this.objects.count() });

@@ -1,5 +1,6 @@
 /** The options and argument parsers that several commands share. */
 import { InvalidArgumentError, Option } from "commander";
+import { parseMoment } from "./moment.ts";
 
 export interface OutputOptions {
   output: "table" | "json";
@@ -22,6 +23,11 @@ export function timeoutOption(): Option {
   return new Option("--timeout <seconds>", "how long to wait for watches to sync")
     .argParser((value) => wholeNumber(0, 86_400)(value.replace(/s$/, "")))
     .default(300);
+}
+
+export function momentOption(flag: string, description: string): Option {
+  const forms = "90m, 2h, 3d, a local 10:05, an RFC 3339 time or a sequence";
+  return new Option(`${flag} <moment>`, `${description}: ${forms}`).argParser((value) => parseMoment(value));
 }
 
 export function wholeNumber(least: number, most: number): (value: string) => number {

@@ -4,7 +4,9 @@ import { addApplyCommand } from "./commands/apply.ts";
 import { addConnectCommand } from "./commands/connect.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addGetCommand } from "./commands/get.ts";
+import { addHistoryCommand } from "./commands/history.ts";
 import { addInitCommand } from "./commands/init.ts";
+import { addReplayCommands } from "./commands/replay.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addStatusCommand } from "./commands/status.ts";
 import { addTailCommand } from "./commands/tail.ts";
@@ -18,7 +20,9 @@ const COMMANDS: ((program: Command, context: CliContext) => void)[] = [
   addApplyCommand,
   addStatusCommand,
   addGetCommand,
+  addHistoryCommand,
   addTailCommand,
+  addReplayCommands,
   addDoctorCommand,
 ];
 
@@ -40,7 +44,7 @@ export async function runCli(args: string[], context: CliContext): Promise<void>
     // A reader such as `head` may leave early. That ends a command that only reads, and must not cut another short.
     process.stdout.on("error", (error: NodeJS.ErrnoException) => {
       if (error.code !== "EPIPE") throw error;
-      if (["get", "tail"].includes(command.name())) process.exit();
+      if (["get", "history", "tail"].includes(command.name())) process.exit();
     });
   });
   try {

@@ -11,7 +11,7 @@ export type LeftOut = "types" | "trigger" | "false" | "failed" | "once";
 export interface FilterContext {
   log: Log;
   /** Starts a period of `once`, unless one is running. */
-  claim(key: string, time: number, seconds: number): boolean;
+  claim(key: string, row: Row, seconds: number): boolean;
   onError(setting: "filter" | "once", error: unknown, row: Row): void;
   /** Hears of the work done, in steps of an expression. */
   charge(steps: number): void;
@@ -46,7 +46,7 @@ export class Filter {
     // A key that fails counts as one value of its own, so the alert still goes out.
     const key = this.#evaluate("once", type, row);
     const identity = `${row.uid || `${row.watch} ${row.namespace}/${row.name}`} ${typeof key} ${key}`;
-    return this.#context.claim(identity, row.time, once.seconds) ? undefined : "once";
+    return this.#context.claim(identity, row, once.seconds) ? undefined : "once";
   }
 
   #objects(type: EventType, row: Row): Record<"object" | "oldObject", KubeObject | null> {

@@ -70,6 +70,12 @@ export class DeadLetters {
     return this.#drop("seq <= ?", seq);
   }
 
+  dropForReplay(after: number): number {
+    const ofSyncs = this.#drop("kind != 'event'");
+    this.#drop("seq > ?", after);
+    return ofSyncs;
+  }
+
   /** With `through`, only those up to that position. */
   dropWatch(watch: string, through = Number.MAX_SAFE_INTEGER): number {
     return this.#drop(`${LANES_OF_WATCH} AND seq <= ?`, watch, watch, through);

@@ -3,6 +3,7 @@ import { Filter } from "../filter/filter.ts";
 import { type Item, laneOf, newItem } from "./item.ts";
 import type { Note, NoteReason } from "./notes.ts";
 import { inOutage } from "./pace.ts";
+import { replayOf } from "./replay.ts";
 import type { State } from "./state.ts";
 import { follows } from "./subscription.ts";
 import type { Syncs } from "./syncs.ts";
@@ -32,7 +33,11 @@ export class Intake {
     this.#syncs = syncs;
     this.#filter = new Filter(state.settings, {
       log: state.context.log,
-      claim: (...period) => state.context.once.claim(state.name, ...period),
+      claim(key, { seq, time }, seconds) {
+        // A replay has periods of its own, or those of the first time would leave out all of it.
+        const replay = replayOf(state.progress, seq);
+        return state.context.once.claim(state.name, replay ? `${replay.id} ${key}` : key, time, seconds);
+      },
       onError: (...failure) => state.expressionFailed(...failure),
       charge: (steps) => {
         this.#steps += steps;

@@ -52,6 +52,18 @@ export class Notes {
     }
   }
 
+  /** Forgets what became of the events after a position, since they are going to be judged again. */
+  forgetAfter(webhook: string, recent: Note[], position: number): void {
+    const where = "webhook = ? AND first <= ?2 AND last > ?2";
+    const across = this.#db.all<{ notes: string }>(`SELECT notes FROM notes WHERE ${where}`, webhook, position);
+    const notes: Note[] = [...across.flatMap(({ notes }) => JSON.parse(notes)), ...recent.splice(0)];
+    this.#delete("webhook = ? AND last > ?", webhook, position);
+    for (const [seq, reason, details] of notes.filter(([seq]) => seq <= position)) {
+      const through = details?.through && Math.min(details.through, position);
+      this.add(webhook, recent, [seq, reason, { ...details, through }]);
+    }
+  }
+
   trim(horizon: number): void {
     this.#delete("last <= ?", horizon);
   }
@@ -67,8 +79,8 @@ export class Notes {
     this.#delete("webhook = ?", webhook);
   }
 
-  #delete(condition: string, value: string | number): void {
-    this.#db.run(`DELETE FROM notes WHERE ${condition}`, value);
+  #delete(condition: string, ...values: (string | number)[]): void {
+    this.#db.run(`DELETE FROM notes WHERE ${condition}`, ...values);
     this.#bytes.drop();
   }
 }

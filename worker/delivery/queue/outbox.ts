@@ -10,6 +10,7 @@ import { Intake } from "./intake.ts";
 import { overflow } from "./overflow.ts";
 import { recovered } from "./pace.ts";
 import { joinedAt, lastErrorOf } from "./progress.ts";
+import { replay } from "./replay.ts";
 import { type Batch, eventOf, Sender } from "./sender.ts";
 import { type QueueContext, State } from "./state.ts";
 import { unread } from "./subscription.ts";
@@ -84,10 +85,13 @@ export class Outbox {
     const pending = queue.size + parked.count + events + this.#syncs.pending(marked);
     const failing = progress.pace.failing || (parked.count > 0 && progress.lastError !== null);
     const [oldest] = pending > 0 ? context.log.after(acknowledgedThrough) : [];
+    const [{ nextAttemptAt }, replayed] = [this.#sender, progress.replays.at(-1)?.through ?? 0];
     return {
       phase: progress.disabled ? "disabled" : pending === 0 ? "idle" : failing ? "retrying" : "delivering",
       pending,
       oldestPendingAt: oldest ? new Date(oldest.time).toISOString() : null,
+      nextAttemptAt: nextAttemptAt && !progress.disabled ? new Date(nextAttemptAt).toISOString() : null,
+      replayingThrough: replayed > acknowledgedThrough && pending > 0 ? formatSequence(replayed) : undefined,
       ...progress.counts,
       deadLetters: dead.count,
       lastError: lastErrorOf(progress),
@@ -189,6 +193,17 @@ export class Outbox {
   resync(): { syncId: string; watches: string[] } {
     this.#state.progress.overflow = undefined;
     return this.#syncs.request(this.#state.settings.watches);
+  }
+
+  replay(after: number): void {
+    replay(this.#state, this.#syncs, after);
+  }
+
+  /** Ends every wait, even one that the receiver asked for. */
+  retry(): void {
+    const { progress, parked, context } = this.#state;
+    progress.pace = recovered({ holdUntil: 0 });
+    parked.hurry(context.platform.clock.now());
   }
 
   /** Queues one batch of dead letters again, or discards it. Returns where the next batch starts, if there may be one. */

@@ -101,6 +101,12 @@ export class Parked {
     return this.#drop(`seq <= ? AND (kind = 'event') = ? AND NOT (${isSpared})`, seq, +events, JSON.stringify(spared));
   }
 
+  dropForReplay(after: number): number {
+    const ofSyncs = this.#drop("kind != 'event'");
+    this.#drop("seq > ?", after);
+    return ofSyncs;
+  }
+
   dropWatch(watch: string): void {
     this.#drop(LANES_OF_WATCH, watch, watch);
   }

@@ -23,6 +23,10 @@ export const progress = z.object({
   /** For each watch, the position at which the webhook began to follow it. */
   joined: z.record(z.string(), z.number()),
   syncs: z.array(sync).default([]),
+  /** The stretches of the log that were asked for again, the latest last. */
+  replays: z.array(z.object({ id: z.number(), after: z.number(), through: z.number() })).default([]),
+  /** How far the cursor had come before a replay. The markers up to there have had their syncs. */
+  markersRead: number,
   /** The position of the resync that makes up for lost events. */
   repairedAt: number,
   notes: z.array(z.custom<Note>(Array.isArray)).default([]),

@@ -145,6 +145,13 @@ export class Queue {
     return size - this.size + this.#parked.dropThrough(seq, events, [...this.#taken]);
   }
 
+  /** Removes the events after a position, and all items of syncs. Returns how many of those there were. */
+  dropForReplay(after: number): number {
+    const { syncItems } = this;
+    for (const lane of this.#window.keys()) this.#leave(lane, ({ seq, kind }) => seq > after || kind !== "event");
+    return syncItems + this.#parked.dropForReplay(after);
+  }
+
   dropWatch(watch: string): void {
     for (const lane of this.#window.keys()) this.#leave(lane, (item) => watchOf(item) === watch);
     this.#parked.dropWatch(watch);

@@ -6,6 +6,7 @@ import type { Outcome, Payload } from "../destination/destination.ts";
 import type { Format } from "../format/format.ts";
 import { type Item, nameOf, watchOf } from "./item.ts";
 import { type Attempt, afterFailure, inOutage, notBefore, recovered } from "./pace.ts";
+import { replayOf } from "./replay.ts";
 import type { State } from "./state.ts";
 import type { Syncs } from "./syncs.ts";
 
@@ -21,7 +22,7 @@ export interface Batch {
 const BATCH_BYTES = 1_000_000;
 
 /** `undefined` if the item's rows have been given up. */
-export function eventOf({ context: { log, events, watches } }: State, item: Item): Event | undefined {
+export function eventOf({ progress, context: { log, events, watches } }: State, item: Item): Event | undefined {
   const marker = item.kind === "existing" ? log.row(item.seq) : undefined;
   if (item.kind === "existing" && !marker) return undefined;
   // A version that is older than history is found by its key.
@@ -32,6 +33,7 @@ export function eventOf({ context: { log, events, watches } }: State, item: Item
   if (!row) return undefined;
   const event = events.of(watchOf(item), row, marker);
   event.old = item.old;
+  if (item.kind === "event" && replayOf(progress, item.seq)) event.data.replayed = true;
   return event;
 }
 
@@ -60,6 +62,19 @@ export class Sender {
     const now = this.#now;
     const times = [notBefore(progress.pace, "fresh"), notBefore(progress.pace, "retry"), parked.nextDue(now) ?? 0];
     return Math.min(...times.filter((time) => time > now));
+  }
+
+  /** When something is next attempted that has to wait, after a failure. */
+  get nextAttemptAt(): number | undefined {
+    const { progress, queue, parked } = this.#state;
+    const due = parked.nextDue(0);
+    const hasFresh = queue.hasReady || this.#halves.length > 0 || parked.due("fresh", 0, 1).length > 0;
+    const times = [
+      due && Math.max(due, notBefore(progress.pace, "retry")),
+      hasFresh && notBefore(progress.pace, "fresh"),
+    ];
+    const time = Math.min(...times.map((each) => each || Infinity));
+    return time < Infinity && progress.lastError ? Math.max(time, this.#now) : undefined;
   }
 
   next(format: Format): Batch | undefined {

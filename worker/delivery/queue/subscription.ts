@@ -7,13 +7,17 @@ import type { State } from "./state.ts";
 export function follows(state: State, row: Pick<Row, "watch" | "type" | "name">, seq: number): string | undefined {
   const watch = row.type === "listed" ? undefined : state.context.watches.byId(row.watch)?.record.name;
   if (watch === undefined || seq <= (joinedAt(state.progress, watch) ?? seq)) return undefined;
-  return row.type !== "sync" || (row.name ? row.name === state.name : state.settings.existing) ? watch : undefined;
+  if (row.type !== "sync") return watch;
+  const isAsked = row.name ? row.name === state.name : state.settings.existing;
+  return isAsked && seq > state.progress.markersRead ? watch : undefined;
 }
 
 /** What lies after the cursor, up to a position: events before any filter but `types`, and the watch of each marker. */
 export function unread(state: State, through: number): { events: number; marked: number[] } {
   const { progress, settings, context } = state;
-  const joins = Object.values(progress.joined).filter((seq) => seq > progress.cursor && seq < through);
+  const joins = [...Object.values(progress.joined), progress.markersRead].filter(
+    (seq) => seq > progress.cursor && seq < through,
+  );
   const total = { events: 0, marked: [] as number[] };
   let after = progress.cursor;
   for (const end of new Set([...joins.sort((a, b) => a - b), through])) {

@@ -3,8 +3,10 @@ import { parsePointer } from "../../../src/kube/json.ts";
 import { type FieldTerm, parseFieldSelector, parseLabelSelector, type Selectors } from "../../../src/kube/selectors.ts";
 import { apiVersionOf, type Resource } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
-import type { WatchSettings } from "../../settings/index.ts";
-import type { WatchInfo } from "../context.ts";
+import type { Moment } from "../../log/index.ts";
+import type { Era, QueryContext, WatchInfo } from "../context.ts";
+import { isCovered, type View, viewAt, viewNow } from "../view.ts";
+import type { Form } from "./form.ts";
 import { impliesField, impliesLabel } from "./implication.ts";
 
 export interface Request extends Selectors {
@@ -13,17 +15,20 @@ export interface Request extends Selectors {
   /** Empty for all namespaces, and for a cluster-scoped kind. */
   namespace: string;
   name?: string | undefined;
-  metadataOnly: boolean;
+  form: Form;
+  at?: Moment | undefined;
 }
 
-export interface Watched {
+type Settings = Era["settings"];
+
+interface Watched {
   resource: Resource;
   /** Those in touch with the cluster come first. */
   watches: WatchInfo[];
 }
 
 /** The watches of one resource. Having none is not `missing`, which a client would read as "no such object". */
-export function watchesOf(all: WatchInfo[], { apiVersion, plural, namespace, name }: Request): Watched {
+function watchesOf(all: WatchInfo[], { apiVersion, plural, namespace, name }: Request): Watched {
   const watches = all.filter(
     ({ record: { resource } }) => resource?.plural === plural && apiVersionOf(resource) === apiVersion,
   );
@@ -41,14 +46,14 @@ export function watchesOf(all: WatchInfo[], { apiVersion, plural, namespace, nam
 }
 
 /** The request's field terms that the cache must check, because the server has not checked them for this watch. */
-export function openFieldTerms(settings: WatchSettings, request: Request): FieldTerm[] {
+export function openFieldTerms(settings: Settings, request: Request): FieldTerm[] {
   const checked = parseFieldSelector(settings.fieldSelector ?? "");
   return parseFieldSelector(request.fieldSelector ?? "").filter((term) => !impliesField(checked, term));
 }
 
 /** Why the objects of a watch lack something that the request reads. */
-function missingContent(settings: WatchSettings, request: Request): string | undefined {
-  if (settings.metadataOnly && !request.metadataOnly) return "keeps metadata only";
+function missingContent(settings: Settings, request: Request): string | undefined {
+  if (settings.metadataOnly && request.form.as !== "metadata") return "keeps metadata only";
   const labels = parseLabelSelector(request.labelSelector ?? "").map(({ key }) => `metadata.labels.${key}`);
   const drops = settings.drop.map((pointer) => `${parsePointer(pointer).join(".")}.`);
   const isMissing = (path: string): boolean =>
@@ -60,7 +65,7 @@ function missingContent(settings: WatchSettings, request: Request): string | und
 }
 
 /** Why a watch may lack objects that the request matches. */
-function missingObjects(settings: WatchSettings, request: Request): string | undefined {
+function missingObjects(settings: Settings, request: Request): string | undefined {
   const { namespaces, labelSelector = "", fieldSelector = "" } = settings;
   if (namespaces && !namespaces.includes(request.namespace)) {
     return `has only the namespaces ${namespaces.slice(0, 10).join(", ")}${namespaces.length > 10 ? "..." : ""}`;
@@ -77,34 +82,63 @@ function missingObjects(settings: WatchSettings, request: Request): string | und
   return `has only the objects with ${fieldSelector}`;
 }
 
-function shortfall({ record: { settings } }: WatchInfo, request: Request): string | undefined {
+function shortfall(settings: Settings, request: Request): string | undefined {
   return missingContent(settings, request) ?? missingObjects(settings, request);
 }
 
-export function coversInFull(watch: WatchInfo, request: Request): boolean {
-  return watch.covers(request.namespace) && !shortfall(watch, request);
+export function coversInFull({ covers, settings }: View, request: Request): boolean {
+  return covers(request.namespace) && !shortfall(settings, request);
 }
 
-/** The watch that answers. One with selectors may give an object that it has, but cannot say that one does not exist. */
-export function chooseWatch({ resource, watches }: Watched, request: Request): WatchInfo {
+/** A watch with selectors may give an object that it has, but cannot say that one does not exist. */
+function choose(views: View[], request: Request): View | undefined {
   const { namespace, name } = request;
-  const holds = (watch: WatchInfo): boolean =>
+  const holds = ({ covers, settings, get }: View): boolean =>
     name !== undefined &&
-    watch.covers(namespace) &&
-    !missingContent(watch.record.settings, request) &&
-    watch.objects.get({ namespace, name }) !== undefined;
-  const chosen = watches.find((watch) => coversInFull(watch, request)) ?? watches.find(holds);
-  if (chosen) return chosen;
+    covers(namespace) &&
+    !missingContent(settings, request) &&
+    get({ namespace, name }) !== undefined;
+  return views.find((view) => coversInFull(view, request)) ?? views.find(holds);
+}
 
-  const listing = watches.find((watch) => !shortfall(watch, request));
+/** The view that answers. */
+export function chooseView(context: QueryContext, request: Request): { view: View; resource: Resource } {
+  const watched = watchesOf(context.watches.all(), request);
+  const { resource, watches } = watched;
+  const view = request.at ? chooseAt(context, watched, request, request.at) : choose(watches.map(viewNow), request);
+  if (view) return { view, resource };
+
+  const listing = watches.find(({ record }) => !shortfall(record.settings, request));
   if (listing) {
     const why = listing.status.lastError?.message ?? "Try again shortly.";
     throw new Refusal("unavailable", `watch "${listing.record.name}" has no complete list yet. ${why}`);
   }
-  const reasons = watches.slice(0, 5).map((watch) => `"${watch.record.name}" ${shortfall(watch, request)}`);
+  const reasons = watches.slice(0, 5).map(({ record }) => `"${record.name}" ${shortfall(record.settings, request)}`);
   const remedy = "Narrow the request, or add a wider watch.";
   throw new Refusal(
     "uncovered",
     `no watch of ${resource.plural} covers this request in full: ${reasons.join("; ")}. ${remedy}`,
   );
+}
+
+/** Each watch counts as it was set then. If one could answer only for another moment, the refusal names that. */
+function chooseAt(
+  context: QueryContext,
+  { resource, watches }: Watched,
+  request: Request,
+  at: Moment,
+): View | undefined {
+  const isKnown = ({ version }: Era): boolean => version === resource.version;
+  const isFit = (era: Era): boolean =>
+    isKnown(era) && isCovered(era, request.namespace) && !shortfall(era.settings, request);
+  const views = watches.flatMap((watch) => {
+    try {
+      return viewAt(context, watch, at, isKnown);
+    } catch (error) {
+      if (error instanceof Refusal && error.kind === "expired") return [];
+      throw error;
+    }
+  });
+  const other = watches.find(({ timeline }) => timeline.eras.some(isFit));
+  return choose(views, request) ?? (other && viewAt(context, other, at, isFit));
 }

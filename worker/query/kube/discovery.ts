@@ -32,7 +32,7 @@ export function apiResources(watched: Resource[], groupVersion: string): object 
   const resources = resourcesWhere(watched, groupVersion, (resource) => apiVersionOf(resource) === groupVersion).map(
     ({ plural: name, singular: singularName, namespaced, kind, shortNames }) => ({
       ...{ name, singularName, namespaced, kind, shortNames },
-      verbs: ["get", "list"],
+      verbs: ["get", "list", "watch"],
     }),
   );
   return { kind: "APIResourceList", apiVersion: "v1", groupVersion, resources };

@@ -1,33 +1,37 @@
-import { parseExact } from "../../../src/kube/json.ts";
+import { equal } from "../../../src/kube/json.ts";
 import { formatFieldSelector } from "../../../src/kube/selectors.ts";
-import { apiVersionOf, type KubeObject, type Resource } from "../../../src/kube/types.ts";
+import { apiVersionOf, type Resource } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Freshness, QueryContext } from "../context.ts";
-import type { ObjectReader, ObjectsAnswer } from "../objects.ts";
-import { chooseWatch, coversInFull, openFieldTerms, type Request, watchesOf } from "./coverage.ts";
+import { Streams } from "../follow.ts";
+import type { ObjectReader, ObjectsAnswer, Start } from "../objects.ts";
+import type { View } from "../view.ts";
+import { chooseView, coversInFull, openFieldTerms, type Request } from "./coverage.ts";
+import { presenterOf } from "./form.ts";
+import { Versions } from "./versions.ts";
+import { type Source, WatchFeed, type WatchOptions } from "./watch.ts";
 
 export interface ListRequest extends Request {
   /** 0 for all. */
   limit: number;
   continue?: string | undefined;
+  resourceVersion?: string | undefined;
+  resourceVersionMatch?: "Exact" | "NotOlderThan" | undefined;
 }
 
-const PARTIAL = { apiVersion: "meta.k8s.io/v1", kind: "PartialObjectMetadata" };
 const STREAMED_PAGE = 500;
 const encoder = new TextEncoder();
 
-function present(body: string, { metadataOnly }: Request): string {
-  return metadataOnly ? JSON.stringify({ ...PARTIAL, metadata: (parseExact(body) as KubeObject).metadata }) : body;
-}
-
-/** Answers get and list from the cache, as the API server would. */
+/** Answers get, list and watch from the cache, as the API server would. */
 export class KubeReader {
   readonly #context: QueryContext;
   readonly #objects: ObjectReader;
+  readonly #watchers: Streams;
 
   constructor(context: QueryContext, objects: ObjectReader) {
     this.#context = context;
     this.#objects = objects;
+    this.#watchers = new Streams(context, { most: 500, refusal: "watchers. Close one, or ask the cluster itself." });
   }
 
   get resources(): Resource[] {
@@ -38,37 +42,77 @@ export class KubeReader {
   }
 
   /** With no `body`, the object does not exist. */
-  get(request: Request & { name: string }): { body: string | undefined; status: Freshness } {
-    const { objects, status } = chooseWatch(watchesOf(this.#context.watches.all(), request), request);
-    const body = objects.get(request);
-    return { body: body && present(body, request), status };
+  get(request: Request & { name: string; resourceVersion?: string | undefined }): {
+    body: string | undefined;
+    status: Freshness;
+  } {
+    const { view, present, versions } = this.#sourceOf(request);
+    if (request.resourceVersion && !view.at) versions.requireReached(request.resourceVersion);
+    const body = view.get(request);
+    return { body: body && present.one(body), status: view.freshness };
   }
 
   async list(request: ListRequest): Promise<{ body: string | ReadableStream; status: Freshness }> {
-    const watched = watchesOf(this.#context.watches.all(), request);
-    const watch = chooseWatch(watched, request);
-    const { name, settings } = watch.record;
-    const fieldSelector = formatFieldSelector(openFieldTerms(settings, request));
-    const query = { ...request, fieldSelector, limit: request.limit || STREAMED_PAGE };
+    const source = this.#sourceOf(request);
+    const { view, present, selectors, check } = source;
+    const start = await this.#startOf(source, request);
+    const query = { ...selectors, limit: request.limit || STREAMED_PAGE };
     const read = async (token: string | undefined): Promise<ObjectsAnswer> => {
-      const page = await this.#objects.page(name, { ...query, continue: token });
-      if (this.#context.signal.aborted || watch.record.settings !== settings || !coversInFull(watch, request)) {
-        throw new Refusal("expired", `watch "${name}" changed during the list. Start again.`);
-      }
-      return { ...page, items: page.items.map((item) => present(item, request)) };
+      const page = await this.#objects.pageOf(view, { ...query, continue: token }, start);
+      check();
+      return { ...page, items: page.items.map(present.item) };
     };
 
     // The first page comes before the headers, so that most failures get a status code.
     const { items, metadata, status } = await read(request.continue);
     const { resourceVersion, continue: next } = metadata;
-    const { apiVersion, kind } = request.metadataOnly ? PARTIAL : { ...request, kind: watched.resource.kind };
-    const head = {
-      kind: `${kind}List`,
-      apiVersion,
-      metadata: { resourceVersion, continue: request.limit ? next : undefined },
-    };
-    const opening = `${JSON.stringify(head).slice(0, -1)},"items":[${items.join()}`;
+    const opening = present.opening({ resourceVersion, continue: request.limit ? next : undefined }) + items.join();
     return { body: request.limit || !next ? `${opening}]}` : streamRest(opening, next, read), status };
+  }
+
+  /** Resolves once the stream has begun. */
+  async watch(request: Request & WatchOptions, sink: WritableStream<Uint8Array>): Promise<Freshness> {
+    const source = this.#sourceOf(request);
+    if (request.sendInitialEvents && request.resourceVersion) source.versions.requireReached(request.resourceVersion);
+    const key = [source.watch.record.id, source.selectors, request.form, request.sendInitialEvents];
+    await this.#watchers.follow(new WatchFeed(this.#context, source, request, key), sink);
+    return source.view.freshness;
+  }
+
+  #sourceOf(request: Request): Source & { view: View } {
+    const { platform, signal } = this.#context;
+    const { view, resource } = chooseView(this.#context, request);
+    const { watch } = view;
+    const { name, settings } = watch.record;
+    const { namespace, labelSelector } = request;
+    return {
+      view,
+      watch,
+      versions: new Versions(this.#context, watch, namespace),
+      present: presenterOf(request.form, resource, view, () => platform.clock.now()),
+      selectors: {
+        namespace,
+        labelSelector,
+        fieldSelector: formatFieldSelector(openFieldTerms(view.settings, request)),
+      },
+      check() {
+        const isSame = watch.record.retiredAt === undefined && equal(watch.record.settings, settings);
+        if (!signal.aborted && isSame && coversInFull(view, request)) return;
+        throw new Refusal("expired", `watch "${name}" has changed. Start again.`);
+      },
+    };
+  }
+
+  /** All pages of a list show one position, so that a watch can go on from its version. */
+  async #startOf({ view, versions }: Source & { view: View }, request: ListRequest): Promise<Start> {
+    const { resourceVersion = "0", limit, resourceVersionMatch = limit ? "Exact" : "NotOlderThan" } = request;
+    if (view.at) return { seq: view.at.seq, resourceVersion: "", pinned: true };
+    if (resourceVersion !== "0") versions.requireReached(resourceVersion);
+    if (resourceVersion !== "0" && resourceVersionMatch === "Exact") {
+      return { seq: await versions.positionOf(resourceVersion), resourceVersion, pinned: true };
+    }
+    const { head } = this.#context.log;
+    return { seq: head, resourceVersion: versions.at(head), pinned: true };
   }
 }
 

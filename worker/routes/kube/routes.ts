@@ -1,33 +1,28 @@
 /** A read-only Kubernetes API over the watched resources. Its refusals leave as `Status` objects. */
 import { z } from "@hono/zod-openapi";
 import { apiVersionOf, type Resource } from "../../../src/kube/types.ts";
-import { discovery, type Freshness } from "../../query/index.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { discovery, type Freshness, type Moment } from "../../query/index.ts";
 import { isRead } from "../auth.ts";
 import type { ClusterApp } from "../cluster-app.ts";
+import { moment } from "../moment.ts";
+import { validate } from "../parameters.ts";
 import { Problem } from "../problem.ts";
-import { freshness, unchecked } from "../responses.ts";
+import { freshness, type Reply, unchecked } from "../responses.ts";
 import { route } from "../route.ts";
-import { kubeObject, objectsQuery } from "../schemas.ts";
+import { kubeObject } from "../schemas.ts";
+import { formOf, readQuery } from "./parameters.ts";
 
-const BASE = "/v1/clusters/{cluster}/kube";
+const BASES = ["/v1/clusters/{cluster}/kube", "/v1/clusters/{cluster}/at/{moment}/kube"];
 
-const readQuery = objectsQuery.omit({ namespace: true }).extend({
-  limit: z.coerce.number().int().min(0).default(0).describe("The most items in a page. With none, all are streamed."),
-  resourceVersion: z
-    .literal("0", "the cache has only the latest version that it saw. Leave it out, or send 0")
-    .optional(),
-});
-
-type Params = Partial<Record<"group" | "version" | "namespace" | "resource" | "name", string>>;
+type Params = Partial<Record<"group" | "version" | "namespace" | "resource" | "name" | "moment", string>>;
 
 function groupVersion({ group = "", version = "v1" }: Params): string {
   return apiVersionOf({ group, version });
 }
 
-/** Whether the first form in `Accept` that can be served is metadata alone. */
-function wantsMetadata(accept = ""): boolean {
-  const servable = accept.split(",").find((type) => !/protobuf|as=(?!PartialObjectMetadata)/.test(type));
-  return servable?.includes("as=PartialObjectMetadata") ?? false;
+function momentOf(params: Params): Moment | undefined {
+  return validate(z.object({ moment: moment.optional() }), params).moment;
 }
 
 /** kubectl prints a `Warning`, so its user learns that the answer may be old. */
@@ -36,7 +31,7 @@ function headersOf(status: Freshness): Record<string, string> {
   return { ...freshness(status), ...(status.phase !== "live" && { warning: `299 - "${warning}"` }) };
 }
 
-function addDiscovery(app: ClusterApp): void {
+function addDiscovery(app: ClusterApp, base: string): void {
   const { VERSION, coreVersions, apiResources, apiGroups, apiGroup } = discovery;
   const documents: [string, string, (watched: Resource[], params: Params) => object][] = [
     ["/version", "Read the version, as Kubernetes clients ask for it", () => VERSION],
@@ -47,7 +42,7 @@ function addDiscovery(app: ClusterApp): void {
     ["/apis/{group}/{version}", "Discover a group's watched resources", (w, p) => apiResources(w, groupVersion(p))],
   ];
   for (const [path, summary, build] of documents) {
-    route(app, "get", BASE + path, {
+    route(app, "get", base + path, {
       summary,
       answer: kubeObject,
       handle: ({ env, params }) => ({ ...build(env.host.get(params.cluster).queries.kube.resources, params) }),
@@ -57,47 +52,58 @@ function addDiscovery(app: ClusterApp): void {
 
 function addRead(app: ClusterApp, path: string): void {
   route(app, "get", path, {
-    summary: `${path.endsWith("{name}") ? "Get a cached object" : "List cached objects"}, as Kubernetes clients do`,
+    summary: `${path.endsWith("{name}") ? "Get a cached object" : "List or watch cached objects"}, as Kubernetes clients do`,
     query: readQuery,
     answer: kubeObject,
     async handle({ env, req, params, query }) {
       const { namespace = "", resource: plural = "", name }: Params = params;
       const { kube } = env.host.get(params.cluster).queries;
-      const request = {
-        apiVersion: groupVersion(params),
-        plural,
-        namespace,
-        metadataOnly: wantsMetadata(req.header("accept")),
-      };
-      const { body, status } = name ? kube.get({ ...request, name }) : await kube.list({ ...query, ...request });
-      const headers = headersOf(status);
-      if (!body) throw new Problem(404, `${plural} ${JSON.stringify(name)} not found`, { headers });
-      // Without "identity", the runtime would gather a streamed body whole to compress it.
-      if (typeof body !== "string") headers["content-encoding"] = "identity";
-      return unchecked(new Response(body, { headers: { ...headers, "content-type": "application/json" } }));
+      const [form, at] = [formOf(req.header("accept"), query.includeObject), momentOf(params)];
+      const request = { ...query, apiVersion: groupVersion(params), plural, namespace, form, at };
+      if (at && query.watch) throw new Problem(405, "the past cannot be watched.", { headers: { allow: "GET" } });
+      if (name && query.watch) throw Refusal.ofField("watch", "goes with a list. Use fieldSelector=metadata.name=NAME");
+      if (query.watch) {
+        const { readable, writable } = new IdentityTransformStream();
+        return answer(readable, await kube.watch(request, writable));
+      }
+      const { body, status } = name
+        ? kube.get({ ...request, labelSelector: undefined, fieldSelector: undefined, name })
+        : await kube.list(request);
+      if (body) return answer(body, status);
+      throw new Problem(404, `${plural} ${JSON.stringify(name)} not found`, { headers: headersOf(status) });
     },
   });
 }
 
+function answer(body: string | ReadableStream, status: Freshness): Reply<never> {
+  // Without "identity", the runtime would gather a streamed body whole to compress it.
+  const encoding = typeof body !== "string" && { "content-encoding": "identity" };
+  const headers = { ...headersOf(status), ...encoding, "content-type": "application/json" };
+  return unchecked(new Response(body, { headers }));
+}
+
 export function addKubeRoutes(app: ClusterApp): void {
-  const everything = "/v1/clusters/:cluster/kube/*";
-  app.use(everything, ({ req }, next) => {
-    const refuse = (detail: string): Problem => new Problem(405, detail, { headers: { allow: "GET" } });
-    if (!isRead(req.method)) throw refuse("Watchpost's cache is read-only. Send writes to the cluster itself.");
-    if (/^(?!(0|false)$)/i.test(req.query("watch") ?? "false")) {
-      throw refuse("Watchpost's cache cannot be watched here. Follow /v1/clusters/{cluster}/events instead.");
+  for (const base of BASES) {
+    const everything = `${base.replace(/\{(\w+)\}/g, ":$1")}/*`;
+    app.use(everything, ({ req }, next) => {
+      momentOf(req.param());
+      if (isRead(req.method)) return next();
+      const detail = "Watchpost's cache is read-only. Send writes to the cluster itself.";
+      throw new Problem(405, detail, { headers: { allow: "GET" } });
+    });
+    addDiscovery(app, base);
+    for (const version of ["/api/v1", "/apis/{group}/{version}"]) {
+      for (const scope of ["", "/namespaces/{namespace}"]) {
+        for (const tail of ["", "/{name}"]) addRead(app, `${base}${version}${scope}/{resource}${tail}`);
+      }
     }
-    return next();
-  });
-  addDiscovery(app);
-  for (const version of ["/api/v1", "/apis/{group}/{version}"]) {
-    for (const scope of ["", "/namespaces/{namespace}"]) {
-      for (const tail of ["", "/{name}"]) addRead(app, `${BASE}${version}${scope}/{resource}${tail}`);
-    }
+    app.use(everything, ({ req }) => {
+      // For a subresource, a 404 would say that the object does not exist.
+      const status = /\/kube\/apis?\//.test(req.path) ? 403 : 404;
+      throw new Problem(
+        status,
+        "Watchpost's cache serves only discovery, get, list and watch. Ask the cluster itself.",
+      );
+    });
   }
-  app.use(everything, ({ req }) => {
-    // For a subresource, a 404 would say that the object does not exist.
-    const status = /\/kube\/apis?\//.test(req.path) ? 403 : 404;
-    throw new Problem(status, "Watchpost's cache serves only discovery, get and list. Ask the cluster itself.");
-  });
 }

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { kubeStatusOf } from "../../query/index.ts";
 import type { Problem } from "../problem.ts";
 
 export const kubeStatus = z
@@ -6,12 +7,17 @@ export const kubeStatus = z
   .meta({ id: "KubernetesStatus" });
 
 /** The reasons that are not the HTTP title without its spaces. */
-const REASONS: Record<number, string> = { 410: "Expired", 413: "RequestEntityTooLarge", 500: "InternalError" };
+const REASONS: Record<number, string> = {
+  410: "Expired",
+  413: "RequestEntityTooLarge",
+  500: "InternalError",
+  504: "Timeout",
+};
 /** `kubectl describe` hides these refusals and prints `Events: <none>`, but it shows a warning. */
 const WARNED = [403, 500, 503];
 
 export function isKubePath(path: string): boolean {
-  return /^\/v1\/clusters\/[^/]+\/kube(\/|$)/.test(path);
+  return /^\/v1\/clusters\/[^/]+(\/at\/[^/]+)?\/kube(\/|$)/.test(path);
 }
 
 /** A refusal as the `Status` that Kubernetes clients read. */
@@ -20,6 +26,6 @@ export async function toStatus(problem: Problem): Promise<Response> {
   const warning = `299 - ${JSON.stringify(message.slice(0, 500).replace(/[^ -~]/g, "?"))}`;
   const headers = WARNED.includes(code) ? { ...problem.headers, warning } : problem.headers;
   const { title } = await problem.toResponse().json<{ title: string }>();
-  const failure = { status: "Failure", message, reason: REASONS[code] ?? title.replaceAll(" ", ""), code };
-  return Response.json({ kind: "Status", apiVersion: "v1", metadata: {}, ...failure }, { status: code, headers });
+  const reason = REASONS[code] ?? title.replaceAll(" ", "");
+  return Response.json(kubeStatusOf(code, reason, message), { status: code, headers });
 }

@@ -11,6 +11,7 @@ export interface ApiRequest {
   body?: unknown;
   headers?: Record<string, string>;
   signal?: AbortSignal;
+  onHeaders?(headers: Headers): void;
 }
 
 /** One mistake in a request. `path` leads to the field. */
@@ -23,11 +24,14 @@ interface FieldError {
 export class ApiError extends Error {
   readonly status: number;
   readonly errors: FieldError[];
+  /** For a moment that is too early, the oldest that is not. */
+  readonly oldest: string | undefined;
 
-  constructor(status: number, message: string, errors: FieldError[] = []) {
+  constructor(status: number, message: string, errors: FieldError[] = [], oldest?: string) {
     super(message);
     this.status = status;
     this.errors = errors;
+    this.oldest = oldest;
   }
 }
 
@@ -54,6 +58,7 @@ export class Api {
   async json<T>(method: string, path: string, request: ApiRequest = {}): Promise<T> {
     const response = await this.send(method, path, request);
     const body = await this.#read(response);
+    request.onHeaders?.(response.headers);
     if (!body && response.status !== 204) throw this.#notWatchpost(response);
     return body as T;
   }
@@ -84,7 +89,7 @@ export class Api {
     }).catch((error: unknown) => this.#unreachable(error));
     if (response.ok) return response;
 
-    const { type, detail, errors } = (await this.#read(response)) ?? {};
+    const { type, detail, errors, oldest } = (await this.#read(response)) ?? {};
     // A gateway may answer in JSON too, and Cloudflare's edge with a problem document of a type of its own.
     if (type !== "about:blank" || typeof detail !== "string") throw this.#notWatchpost(response);
     if (response.status === 401) {
@@ -93,7 +98,12 @@ export class Api {
         `${this.url} does not accept this token. Set WATCHPOST_TOKEN to the one that it runs with.`,
       );
     }
-    throw new ApiError(response.status, detail, Array.isArray(errors) ? errors : []);
+    throw new ApiError(
+      response.status,
+      detail,
+      Array.isArray(errors) ? errors : [],
+      oldest ? String(oldest) : undefined,
+    );
   }
 
   async #read(response: Response): Promise<Record<string, unknown> | undefined> {

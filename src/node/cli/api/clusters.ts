@@ -52,9 +52,22 @@ export async function eachCluster<In, Out>(clusters: In[], work: (cluster: In) =
   return results;
 }
 
+function requireItem<Item extends { name: string }>(
+  cluster: string,
+  items: Item[],
+  nouns: string[],
+  name: string,
+): Item {
+  const item = items.find((candidate) => candidate.name === name.toLowerCase());
+  if (item) return item;
+  const remedy = items.length > 0 ? `Its ${nouns[1]}: ${names(items)}.` : 'Add one with "watchpost apply".';
+  throw new Error(`cluster "${cluster}" has no ${nouns[0]} "${name}". ${remedy}`);
+}
+
 export function requireWatch({ name: cluster, watches }: Overview, name: string): WatchView {
-  const watch = watches.find((candidate) => candidate.name === name.toLowerCase());
-  if (watch) return watch;
-  const remedy = watches.length > 0 ? `Its watches: ${names(watches)}.` : 'Add one with "watchpost apply".';
-  throw new Error(`cluster "${cluster}" has no watch "${name}". ${remedy}`);
+  return requireItem(cluster, watches, ["watch", "watches"], name);
+}
+
+export function requireWebhook({ name: cluster, webhooks }: Overview, name: string): WebhookView {
+  return requireItem(cluster, webhooks, ["webhook", "webhooks"], name);
 }

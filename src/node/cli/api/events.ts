@@ -10,8 +10,8 @@ const LONGEST_PAUSE_MS = 10_000;
 
 export interface Subscription {
   cluster: string;
-  /** The sequence to start after. */
-  after: string;
+  /** The sequence to start after. With none, the query says where. */
+  after: string | undefined;
   query: ApiRequest["query"];
   onOpen(): void;
   /** Called once for each outage. */

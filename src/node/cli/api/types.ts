@@ -3,9 +3,18 @@ import type { ClusterSettings } from "../../../../worker/settings/cluster.ts";
 import type { ClusterStatus, TestResult, WatchStatus, WebhookStatus } from "../../../../worker/settings/status.ts";
 import type { WatchSettings } from "../../../../worker/settings/watch.ts";
 import type { WebhookSettings } from "../../../../worker/settings/webhook.ts";
+import type { KubeObject } from "../../../kube/types.ts";
 
 export type { Check } from "../../../../worker/settings/status.ts";
 export type { TestResult };
+
+export interface ObjectEvent {
+  time: string;
+  type: string;
+  source: string;
+  subject: string;
+  data: { cause: string; manager?: string; object: KubeObject; oldObject?: KubeObject; patch?: { path: string }[] };
+}
 
 export type LastError = NonNullable<TestResult["error"]>;
 

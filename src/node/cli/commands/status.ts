@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { duration } from "../../../display/columns/index.ts";
 import { Api } from "../api/client.ts";
 import { didNotAnswer, eachCluster, NO_CLUSTERS, type Overview, overview, selectClusters } from "../api/clusters.ts";
 import { awaitSync, type ClusterWatch, syncFailures } from "../api/sync.ts";
@@ -64,10 +65,13 @@ function printTables(clusters: Overview[]): void {
       ({ name, status }): Row => ({
         WEBHOOK: `${cluster}/${name}`,
         RECEIVER: status.origin,
-        PHASE: status.phase,
+        PHASE: status.replayingThrough ? `${status.phase} (replay)` : status.phase,
         DELIVERED: status.delivered,
         PENDING: status.pending,
         DEAD: status.deadLetters,
+        "NEXT TRY": status.nextAttemptAt
+          ? `in ${duration(Math.max(0, Date.parse(status.nextAttemptAt) - Date.now()))}`
+          : undefined,
         PROBLEM:
           status.lastError?.reason ??
           (status.missingWatches.length > 0 ? "MissingWatch" : status.filterErrors > 0 ? "FilterError" : undefined),

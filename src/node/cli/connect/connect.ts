@@ -1,4 +1,3 @@
-import { stringify } from "yaml";
 import { createClient, type KubeClient } from "../../../kube/client.ts";
 import { discover } from "../../../kube/discovery.ts";
 import { hasReason } from "../../../kube/errors.ts";
@@ -11,6 +10,7 @@ import { awaitSync, syncFailures } from "../api/sync.ts";
 import type { WatchView } from "../api/types.ts";
 import { watchRow } from "../commands/status.ts";
 import type { OutputOptions } from "../options.ts";
+import { yamlLines } from "../output/documents.ts";
 import { table } from "../output/table.ts";
 import { Failure, note, print, printJson } from "../output/terminal.ts";
 import { createToken, install, labelOf, requireNamespace, untilGranted } from "./install.ts";
@@ -89,13 +89,7 @@ function isCovered(watch: WatchView, resources: Readable[], namespaces: string[]
 
 function printManifests(manifests: Manifest[], output: OutputOptions["output"]): void {
   if (output === "json") printJson({ apiVersion: "v1", kind: "List", items: manifests });
-  else {
-    // kubectl reads YAML 1.1, in which a namespace called "no" needs quotes.
-    const documents = manifests.map((manifest) =>
-      stringify(manifest, { aliasDuplicateObjects: false, version: "1.1" }),
-    );
-    print(documents.join("---\n").trimEnd().split("\n"));
-  }
+  else print(manifests.flatMap((manifest) => ["---", ...yamlLines(manifest)]).slice(1));
 }
 
 function needsAdministrator(error: unknown): never {

@@ -1,3 +1,4 @@
+import { needsDefinition } from "../../../display/columns/index.ts";
 import type { Resource } from "../../../kube/types.ts";
 
 export interface Account {
@@ -20,7 +21,7 @@ export interface Rule {
   verbs: string[];
 }
 
-export type Readable = Pick<Resource, "group" | "plural" | "namespaced">;
+export type Readable = Pick<Resource, "group" | "version" | "kind" | "plural" | "namespaced">;
 
 export const RBAC = "rbac.authorization.k8s.io";
 const labels = { "app.kubernetes.io/managed-by": "watchpost" };
@@ -47,11 +48,18 @@ export function manifestsFor(account: Account, resources: Readable[], namespaces
   return [
     { apiVersion: "v1", kind: "Namespace", metadata: { name: account.namespace } },
     { apiVersion: "v1", kind: "ServiceAccount", metadata: { ...account, labels }, automountServiceAccountToken: false },
-    ...grant(roleName(account, "read"), undefined, readRules(global)),
+    ...grant(roleName(account, "read"), undefined, [...readRules(global), ...definitionRules(resources)]),
     ...namespaces.flatMap((namespace) => grant(roleName(account, "read"), namespace, readRules(local))),
     ...grant(roleName(account, "identify"), undefined, only("get", "namespaces", "kube-system")),
     ...grant(roleName(account, "renew"), account.namespace, only("create", "serviceaccounts/token", account.name)),
   ];
+}
+
+/** A custom resource's printer columns are in its definition. */
+function definitionRules(resources: Readable[]): Rule[] {
+  const resourceNames = resources.filter(needsDefinition).map(({ plural, group }) => `${plural}.${group}`);
+  const rule = { apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], verbs: ["get"] };
+  return resourceNames.length > 0 ? [{ ...rule, resourceNames }] : [];
 }
 
 /** One rule for each group: a rule that named several would grant each resource in all of them. */

@@ -1,6 +1,5 @@
 /** The API's answers. They come from the Worker's own schemas, so a change there fails the type check here. */
 import type { KubeObject } from "../../../../src/kube/types.ts";
-import type { Operation } from "../../../log/patch.ts";
 import type { ClusterStatus, WatchStatus, WebhookStatus } from "../../../settings/status.ts";
 import type { WatchSettings } from "../../../settings/watch.ts";
 import type { WebhookSettings } from "../../../settings/webhook.ts";
@@ -36,5 +35,5 @@ export interface ObjectEvent {
   type: string;
   subject: string;
   time: string;
-  data: { cause: string; object: KubeObject; oldObject?: KubeObject; patch?: Operation[] };
+  data: { cause: string; manager?: string; object: KubeObject; oldObject?: KubeObject };
 }

@@ -1,16 +1,21 @@
 import type { VNode } from "preact";
+import type { Change } from "../../../../src/display/changes.ts";
 import { plural } from "../format.ts";
 import { Badge } from "../ui/badge.tsx";
-import type { Change } from "./changes.ts";
 import type { Entry } from "./use-feed.ts";
 
 const UNFOLDED = 4;
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 export function FeedRow({ entry, onExplain }: { entry: Entry; onExplain?(entry: Entry): void }): VNode {
-  const { type, kind, subject, time, cause, status, changes, omitted } = entry;
+  const { type, kind, subject, time, cause, manager, status, changes, omitted } = entry;
   const folded = changes.slice(UNFOLDED);
-  const facts = [kind, type !== "deleted" && status, cause !== "watch" && `cause: ${cause}`];
+  const facts = [
+    kind,
+    type !== "deleted" && status,
+    manager && `by ${manager}`,
+    cause !== "watch" && `cause: ${cause}`,
+  ];
   return (
     <li class="event">
       <time class="muted" dateTime={time} title={time}>

@@ -29,7 +29,7 @@ export interface Follower {
 /** Follows a cluster's events until the signal aborts. After a break it resumes from the last one. */
 export async function follow(follower: Follower): Promise<void> {
   const { cluster, watch, signal, onEvent, onConnection, onGap } = follower;
-  const path = clusterPath(cluster, "events") + queryString({ last: LOOK_BACK, watch, include: "patch,oldObject" });
+  const path = clusterPath(cluster, "events") + queryString({ last: LOOK_BACK, watch, include: "oldObject" });
   let position: string | undefined;
   let failures = 0;
   while (!signal.aborted) {

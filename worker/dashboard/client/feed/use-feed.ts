@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
+import { describeChanges } from "../../../../src/display/changes.ts";
+import { statusOf } from "../../../../src/display/columns/index.ts";
 import type { ObjectEvent } from "../api/types.ts";
 import { lastPart } from "../format.ts";
-import { statusOf } from "../objects/status-of.ts";
-import { describeChanges } from "./changes.ts";
 import { type Connection, follow } from "./follow.ts";
 
 export const MOST_ENTRIES = 200;
@@ -21,8 +21,9 @@ function toEntry({ id, type, source, subject, time, data }: ObjectEvent) {
     subject,
     time,
     cause: data.cause,
+    manager: data.manager,
     status: statusOf(data.object),
-    ...describeChanges(data.oldObject, data.patch ?? []),
+    ...describeChanges(data.oldObject ?? data.object, data.object),
   });
 }
 
@@ -46,7 +47,7 @@ export function useFeed(cluster: string, watch: string): Feed {
     let timer: number | undefined;
     const change = (changes: Partial<Feed>): void => {
       feed = { ...feed, ...changes };
-      timer ??= setTimeout(() => {
+      timer ??= window.setTimeout(() => {
         timer = undefined;
         setShown(feed);
       }, DRAW_MS);

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { shownColumns } from "../../../../src/display/columns/index.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
 import { clusterPath } from "../api/request.ts";
 import type { Watch } from "../api/types.ts";
@@ -13,7 +14,6 @@ import { Notice } from "../ui/notice.tsx";
 import { Empty, LoadedList, NeedsWatch } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { ObjectDialog } from "./object-dialog.tsx";
-import { statusOf } from "./status-of.ts";
 
 const FILTERS = [
   { name: "namespace", label: "Namespace", placeholder: "All" },
@@ -70,7 +70,7 @@ function Browser({ state, watch, filters }: { state: ClusterState; watch: Watch;
         </Notice>
       )}
       <LoadedList query={pages} empty={<Empty title="No objects">{whyNone}</Empty>}>
-        {(objects) => <ObjectTable objects={objects} onOpen={setOpen} />}
+        {(objects) => <ObjectTable watch={watch} objects={objects} onOpen={setOpen} />}
       </LoadedList>
       {pages.pager}
       {open && <ObjectDialog object={open} onClose={() => setOpen(undefined)} />}
@@ -80,7 +80,14 @@ function Browser({ state, watch, filters }: { state: ClusterState; watch: Watch;
 
 const pairs = (labels: object | undefined): string[] => Object.entries(labels ?? {}).map((pair) => pair.join("="));
 
-function ObjectTable({ objects, onOpen }: { objects: KubeObject[]; onOpen(object: KubeObject): void }): VNode {
+type TableProps = { watch: Watch; objects: KubeObject[]; onOpen(object: KubeObject): void };
+
+function ObjectTable({ watch, objects, onOpen }: TableProps): VNode {
+  const now = Date.now();
+  const columns = shownColumns(objects[0] ?? {}, { ...watch, ...watch.status }).filter(
+    ({ name, priority, cell }) =>
+      priority === 0 && !["Name", "Age"].includes(name) && objects.some((each) => cell(each, now) !== ""),
+  );
   return (
     <div class="card">
       <Table<KubeObject>
@@ -95,7 +102,9 @@ function ObjectTable({ objects, onOpen }: { objects: KubeObject[]; onOpen(object
           ...(objects.some(({ metadata }) => metadata?.namespace) && {
             Namespace: ({ metadata }) => metadata?.namespace,
           }),
-          ...(objects.some(statusOf) && { Status: statusOf }),
+          ...Object.fromEntries(
+            columns.map(({ name, cell }) => [name, (each: KubeObject) => String(cell(each, now) ?? "").slice(0, 200)]),
+          ),
           Labels: ({ metadata }) => <Chips items={pairs(metadata?.labels)} most={3} />,
           Age: ({ metadata }) =>
             metadata?.creationTimestamp && <span class="whole">{age(metadata.creationTimestamp)}</span>,

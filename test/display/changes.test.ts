@@ -1,9 +1,7 @@
 import { expect, it } from "vitest";
-import { parseExact } from "../../../src/kube/json.ts";
-import { describeChanges, MOST_CHANGES, MOST_CHARACTERS } from "../../../worker/dashboard/client/feed/changes.ts";
-import { diff } from "../../../worker/log/patch.ts";
+import { describeChanges as between, MOST_CHANGES, MOST_CHARACTERS } from "../../src/display/changes.ts";
+import { parseExact } from "../../src/kube/json.ts";
 
-const between = (before, after) => describeChanges(before, diff(before, after));
 const rows = (before, after) => between(before, after).changes.map((change) => Object.values(change));
 
 it("names each field as a path, with its old and new value", () => {

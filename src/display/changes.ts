@@ -1,0 +1,106 @@
+/** What a person wants to read of an update. The command and the dashboard both go by it. */
+import { equal, isRecord, valueAt } from "../kube/json.ts";
+
+export const MOST_CHANGES = 30;
+export const MOST_CHARACTERS = 1000;
+const CONTEXT = 40;
+/** These only count or record the other changes. */
+const NOISE =
+  /^metadata\.(resourceVersion|generation|managedFields|annotations\["kubectl.kubernetes.io\/last-applied-configuration"\])$|^status\b.*\.(observedGeneration|last(Update|Transition|Heartbeat|Probe)Time)$/;
+/** The entries of a list are known by the first of these that tells them all apart. */
+const IDENTIFIERS = ["name", "type", "key"];
+const DEEPEST = 100;
+
+/** One changed field. A side that is unset had, or has, no such field. */
+export interface Change {
+  path: string;
+  before: string | undefined;
+  after: string | undefined;
+}
+
+/**
+ * Each changed field with its old and new value, all of a bounded size.
+ *
+ * @example
+ * describeChanges({ spec: { replicas: 2 } }, { spec: { replicas: 3 } });
+ * // { changes: [{ path: "spec.replicas", before: "2", after: "3" }], omitted: 0 }
+ */
+export function describeChanges(oldObject: unknown, object: unknown): { changes: Change[]; omitted: number } {
+  const changes: Change[] = [];
+  let omitted = 0;
+  const compare = (path: string, before: unknown, after: unknown, depth: number): void => {
+    if (before === after || NOISE.test(path)) return;
+    const parts = depth < DEEPEST ? partsOf(before, after) : [];
+    for (const [step, was, is] of parts) compare(path ? path + step : step.replace(/^\./, ""), was, is, depth + 1);
+    if (parts.length > 0 || equal(before, after)) return;
+    if (changes.length === MOST_CHANGES) return void omitted++;
+    const [was, is] = sides(before, after).map((text) => text && clip(text));
+    changes.push({ path: clip(path || "the whole object"), before: was, after: is });
+  };
+  compare("", oldObject, object, 0);
+  return { changes, omitted };
+}
+
+type Part = [step: string, before: unknown, after: unknown];
+
+/** A map that came or went whole becomes its fields, so that a first annotation reads like any other. */
+function partsOf(before: unknown, after: unknown): Part[] {
+  const present = [before, after].filter((side) => side !== undefined);
+  if (present.every(isRecord)) {
+    return [...new Set(present.toReversed().flatMap(Object.keys))].map((key) => [
+      /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`,
+      valueAt(before, [key]),
+      valueAt(after, [key]),
+    ]);
+  }
+  if (!present.every(Array.isArray)) return [];
+  const [old, now] = [before ?? [], after ?? []] as [unknown[], unknown[]];
+  const [was, is] = IDENTIFIERS.map((key) => [named(old, key), named(now, key)]).find(([a, b]) => a && b) ?? [];
+  if (was && is)
+    return [...new Set([...is.keys(), ...was.keys()])].map((name) => [`[${name}]`, was.get(name), is.get(name)]);
+  if (present.length === 1) return [];
+  return Array.from({ length: Math.max(old.length, now.length) }, (_, index) => [`[${index}]`, old[index], now[index]]);
+}
+
+function named(list: unknown[], key: string): Map<unknown, unknown> | undefined {
+  const entries = new Map(list.map((entry) => [valueAt(entry, [key]), entry]));
+  return entries.size === list.length && [...entries.keys()].every((name) => typeof name === "string")
+    ? entries
+    : undefined;
+}
+
+function sides(before: unknown, after: unknown): (string | undefined)[] {
+  if (typeof before === "string" && typeof after === "string" && before && after) return differingParts(before, after);
+  // Quotes stay where the type changes, or "3" and 3 would look the same.
+  const alone = before === undefined || after === undefined;
+  return [before, after].map((value) => (alone && value && typeof value === "string" ? value : show(value)));
+}
+
+function show(value: unknown): string | undefined {
+  try {
+    const line = JSON.stringify(value);
+    return line?.length > 100 && line.length < MOST_CHARACTERS ? JSON.stringify(value, null, 2) : line;
+  } catch {
+    return "(nested too deeply to show)";
+  }
+}
+
+/** Leaves out what two long texts share at both ends, so that one changed line of a file is what shows. */
+function differingParts(a: string, b: string): string[] {
+  const shorter = Math.min(a.length, b.length);
+  let head = 0;
+  while (head < shorter && a[head] === b[head]) head++;
+  let tail = 0;
+  while (tail < shorter - head && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  return [a, b].map((text) => {
+    const lineStart = head === 0 ? 0 : text.lastIndexOf("\n", head - 1) + 1;
+    const lineEnd = `${text}\n`.indexOf("\n", text.length - tail);
+    const start = head - lineStart > 3 * CONTEXT ? head - CONTEXT : lineStart;
+    const end = lineEnd - (text.length - tail) > 3 * CONTEXT ? text.length - tail + CONTEXT : lineEnd;
+    return `${start > 0 ? "… " : ""}${text.slice(start, end)}${end < text.length ? " …" : ""}`;
+  });
+}
+
+function clip(text: string): string {
+  return text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)} …` : text;
+}

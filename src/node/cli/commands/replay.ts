@@ -1,0 +1,45 @@
+import type { Command } from "commander";
+import { Api, clusterPath } from "../api/client.ts";
+import { overview, requireWebhook, selectCluster } from "../api/clusters.ts";
+import { clusterOption, momentOption, type OutputOptions, outputOption } from "../options.ts";
+import { note, print, printJson } from "../output/terminal.ts";
+import { count } from "../output/words.ts";
+
+interface Options extends OutputOptions {
+  cluster?: string;
+  since?: string;
+}
+
+export function addReplayCommands(program: Command): void {
+  program
+    .command("replay")
+    .description("send a webhook the retained events since a moment")
+    .argument("<webhook>", "the webhook's name")
+    .addOption(clusterOption())
+    .addOption(momentOption("--since", "start at this moment").makeOptionMandatory())
+    .addOption(outputOption())
+    .action((name: string, options: Options) => ask("replay", name, options));
+  program
+    .command("retry")
+    .description("attempt a webhook's waiting events now")
+    .argument("<webhook>", "the webhook's name")
+    .addOption(clusterOption())
+    .addOption(outputOption())
+    .action((name: string, options: Options) => ask("retry", name, options));
+}
+
+async function ask(verb: "replay" | "retry", name: string, { cluster: chosen, since, output }: Options): Promise<void> {
+  const api = new Api();
+  const cluster = await overview(api, await selectCluster(api, chosen));
+  const { name: webhook, status } = requireWebhook(cluster, name);
+  const path = clusterPath(cluster.name, "webhooks", webhook, verb);
+  const answer = await api.json<{ pending: number }>("POST", path, { body: since && { since } });
+  if (output === "json") printJson(answer);
+  else print(`Webhook ${cluster.name}/${webhook} has ${count(answer.pending, "event")} to send, before its filters.`);
+  if (status.phase === "paused" || status.phase === "disabled") note(`warning: they wait while it is ${status.phase}.`);
+  if (verb === "retry" && status.deadLetters > 0) {
+    note(
+      `It also has ${count(status.deadLetters, "dead letter")}, which POST ${path.replace(/retry$/, "dead-letters/retry")} sends.`,
+    );
+  }
+}

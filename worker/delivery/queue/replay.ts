@@ -1,0 +1,28 @@
+/** A replay moves the cursor back. The events up to the head of that time then go as any others do, but are marked. */
+import { joinedAt, type Progress } from "./progress.ts";
+import type { State } from "./state.ts";
+import type { Syncs } from "./syncs.ts";
+
+/** A dead letter keeps its mark through this many later replays. */
+const MOST_REMEMBERED = 20;
+
+/** The replay that the event at a position belongs to. */
+export function replayOf({ replays }: Progress, seq: number): Progress["replays"][number] | undefined {
+  return replays.findLast(({ after, through }) => seq > after && seq <= through);
+}
+
+/** Has every event after a position sent again. No request may be in flight once this is saved. */
+export function replay(state: State, syncs: Syncs, after: number): void {
+  const { progress, queue, dead, settings, context } = state;
+  const id = (progress.replays.at(-1)?.id ?? 0) + 1;
+  progress.replays = [...progress.replays, { id, after, through: context.log.head }].slice(-MOST_REMEMBERED);
+  progress.markersRead = Math.max(progress.markersRead, progress.cursor);
+  progress.cursor = Math.min(progress.cursor, after);
+  progress.joined = Object.fromEntries(
+    settings.watches.map((watch) => [watch, Math.min(joinedAt(progress, watch) ?? after, after)]),
+  );
+  context.notes.forgetAfter(state.name, progress.notes, after);
+  // What waited is read again in its turn. A sync starts over behind the replay, so that nothing older follows it.
+  const ofSyncs = queue.dropForReplay(after) + dead.dropForReplay(after);
+  if (syncs.abandon(() => true) || ofSyncs > 0) syncs.request(settings.watches);
+}

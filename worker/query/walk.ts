@@ -1,0 +1,37 @@
+import { type Row, Turn, type Wanted } from "../log/index.ts";
+import type { QueryContext } from "./context.ts";
+
+export interface Walk {
+  /** The position to read on from, which is itself left out. */
+  from: number;
+  /** With it, the walk goes back in time, to just after this position. */
+  floor?: number | undefined;
+  wanted: Wanted;
+  /** Called before each turn with the position reached. It throws if that no longer holds. */
+  check(position: number): void;
+}
+
+/**
+ * Shows `visit` the wanted rows until it returns true, and gives way to other work in between. Resolves with the position
+ * that it has read to, which leaves out the row that it stopped at, and whether it stopped.
+ */
+export async function walk(
+  { log, platform }: QueryContext,
+  { from, floor, wanted, check }: Walk,
+  visit: (row: Row) => boolean,
+): Promise<{ reached: number; stopped: boolean }> {
+  const turn = new Turn(log);
+  let reached = from;
+  for (check(reached); ; ) {
+    const stride = floor === undefined ? log.strideAfter(reached, wanted) : log.strideBefore(reached, wanted, floor);
+    if (!stride) return { reached: floor ?? log.head, stopped: false };
+    for (const row of stride.rows) {
+      if (visit(row)) return { reached, stopped: true };
+      reached = row.seq;
+    }
+    reached = Math.max(stride.reached, floor ?? 0);
+    if (!turn.spend(Math.max(stride.rows.length, 25))) continue;
+    await platform.yield();
+    check(reached);
+  }
+}
