@@ -36,8 +36,8 @@ try {
   onEnd(() => worker.kill());
   await worker.start();
 
-  await tellStory(cluster, worker, receiver);
-  console.log(suggestions(cluster, worker));
+  const killedAt = await tellStory(cluster, worker, receiver);
+  console.log(suggestions(cluster, worker, killedAt));
   console.log("\nCtrl-C stops everything and removes its data.\n");
 } catch (error) {
   fail(error);

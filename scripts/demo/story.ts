@@ -15,8 +15,8 @@ async function until(what: string, isDone: () => Promise<boolean>): Promise<void
   }
 }
 
-/** Changes objects with the Worker up and then down, and checks that each change arrives once. */
-export async function tellStory(cluster: DemoCluster, worker: DemoWorker, receiver: DemoReceiver): Promise<void> {
+/** Changes objects with the Worker up and then down, and checks that each arrives once. Gives the time of the kill. */
+export async function tellStory(cluster: DemoCluster, worker: DemoWorker, receiver: DemoReceiver): Promise<Date> {
   const status = async (path: string): Promise<{ phase: string; pending?: number }> =>
     (await worker.request<{ status: { phase: string } }>("GET", path)).status;
   const made: string[] = [];
@@ -50,7 +50,7 @@ export async function tellStory(cluster: DemoCluster, worker: DemoWorker, receiv
 
   console.log("\n3. kill -9 the Worker. While it is down, update greeting, delete scratch and create farewell.");
   await worker.kill();
-  const before = made.length;
+  const [before, killedAt] = [made.length, new Date()];
   await change("updated", "greeting", "did you miss this?");
   await change("deleted", "scratch");
   await change("added", "farewell", "goodbye");
@@ -59,4 +59,5 @@ export async function tellStory(cluster: DemoCluster, worker: DemoWorker, receiv
   await worker.start();
   await checkArrivals();
   console.log(`   Exactly the ${made.length - before} missed changes arrived, and nothing came twice.`);
+  return killedAt;
 }

@@ -1,4 +1,5 @@
-import { findClusterProgram } from "../tools.js";
+import { join } from "node:path";
+import { findClusterProgram, ROOT } from "../tools.js";
 import type { DemoCluster } from "./cluster.ts";
 import { API, CONFIG_MAPS } from "./story.ts";
 import type { DemoWorker } from "./worker.ts";
@@ -12,8 +13,10 @@ function curl(token: string, ...args: string[]): string[] {
 }
 
 /** What to try next. Each command stands alone, and none reads the user's own kubeconfig. */
-export function suggestions(cluster: DemoCluster, { url, token }: DemoWorker): string {
+export function suggestions(cluster: DemoCluster, { url, token }: DemoWorker, killedAt: Date): string {
   const kubectl = findClusterProgram("kubectl");
+  const settings = [`WATCHPOST_URL=${url}`, `WATCHPOST_TOKEN=${token}`];
+  const watchpost = ["env", ...settings, process.execPath, join(ROOT, "src/node/cli/main.ts")];
   const patch = '{"data":{"text":"your turn"}}';
   const commands: Record<string, string[]> = {
     "Change an object, and see its event here":
@@ -26,6 +29,8 @@ export function suggestions(cluster: DemoCluster, { url, token }: DemoWorker): s
           ),
     "Query the cache": curl(token, `${url}${API}/watches/configmaps/objects`),
     "Read the event log": curl(token, `${url}${API}/events`),
+    "Show the objects as they were at the kill": [...watchpost, "get", "configmaps", "--at", killedAt.toISOString()],
+    "Show what changed": [...watchpost, "history"],
   };
   if (kubectl) {
     const server = `${url.replace("//", `//kubectl:${token}@`)}${API}/kube`;

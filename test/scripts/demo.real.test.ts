@@ -7,7 +7,7 @@ describeReal("npm start", () => {
     const demo = await startDemo(["npm", "start"]);
     const results = await expectWholeDemo(demo);
     expect(demo.output()).not.toContain("simulated");
-    expect(results["Point kubectl at the cache"]).toMatch(/^NAME +AGE\nfarewell .*\ngreeting .*\n$/);
+    expect(results["Point kubectl at the cache"]).toMatch(/^NAME +DATA +AGE\nfarewell .*\ngreeting .*\n$/);
     expect(await demo.interruptAndExpectNothingLeft()).toBeGreaterThanOrEqual(7);
   });
 

@@ -78,5 +78,7 @@ export async function expectWholeDemo(demo: Awaited<ReturnType<typeof startDemo>
   await demo.untilPrinted(/verified: updated default\/greeting +\{"text":"your turn"\}/);
   expect(JSON.parse(results["Query the cache"]).items).toHaveLength(2);
   expect(JSON.parse(results["Read the event log"]).items.length).toBeGreaterThanOrEqual(6);
+  expect(results["Show the objects as they were at the kill"]).toMatch(/greeting .*\n.*scratch .*\n$/);
+  expect(results["Show what changed"]).toContain("data.text: hello → hello again");
   return results;
 }

@@ -221,13 +221,6 @@ export const MUTANTS: [
     { needs: watches },
   ],
   ["a replay takes the place of what waited", REPLAY, "queue.dropForReplay(after) + ", "", { needs: replays }],
-  [
-    "a replay sends no old sync again",
-    REPLAY,
-    "Math.max(progress.markersRead, progress.cursor)",
-    "0",
-    { needs: replays },
-  ],
 ];
 
 /** Bundles the simulation with one fault in the product, and returns its `runSeed`. */

@@ -169,11 +169,11 @@ describe("refusals", () => {
       ["GET", "", { authorization: "Basic !!" }, 401, "Unauthorized", "token is needed"],
       ["POST", "", basic(READ_TOKEN), 403, "Forbidden", "only read"],
       ["POST", "", {}, 405, "MethodNotAllowed", "read-only"],
-      ["GET", "?watch=1", {}, 405, "MethodNotAllowed", "/events"],
+      ["GET", "?watch=1&sendInitialEvents=true", {}, 400, "BadRequest", "NotOlderThan"],
       ["GET", "?labelSelector=a in b", {}, 400, "BadRequest", "labelSelector"],
       ["GET", "?limit=-1", {}, 400, "BadRequest", "limit"],
       ["GET", "?continue=x", {}, 400, "BadRequest", "continue"],
-      ["GET", "?resourceVersion=7", {}, 400, "BadRequest", "latest version"],
+      ["GET", "?resourceVersionMatch=Exact", {}, 400, "BadRequest", "needs a resourceVersion"],
     ]) {
       const answer = await worker.api(method, `${base}/kube/api/v1/pods${query}`, undefined, headers);
       expect([answer.status, answer.headers.get("content-type")]).toEqual([code, "application/json"]);
@@ -212,7 +212,7 @@ describe("refusals", () => {
   it("are described with the routes in OpenAPI", async () => {
     const { paths } = (await worker.api("GET", "/openapi.json")).body;
     const routes = Object.keys(paths).filter((path) => path.includes("/kube/"));
-    expect(routes).toHaveLength(14);
+    expect(routes).toHaveLength(28);
     for (const path of routes) expect(JSON.stringify(paths[path].get.responses.default)).toContain("KubernetesStatus");
   });
 });

@@ -1,41 +1,14 @@
-/** Peak memory of the Worker's isolate: its heap and its buffers, garbage included, sampled through the inspector. */
+/** Whether large clusters, large objects and a backlog fit in an isolate. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Findings, figure, under } from "../report.ts";
 import { MOST_PODS } from "../rig/pod.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
+import { deployCapped, peakMegabytes } from "../subjects/heap.ts";
 import { checkCache } from "../subjects/subject.ts";
-import { type Deployment, deploy, type Registered, register } from "../subjects/worker.ts";
+import { type Registered, register } from "../subjects/worker.ts";
 import { LARGE_CLUSTER, listPhases, phasesOf } from "./phases.ts";
 
-const SAMPLE_MS = 20;
 type Step = [string, () => Promise<unknown>];
-
-/** With the heap capped, workerd crashes where production would reset the object, and the measure fails. */
-async function deployCapped() {
-  process.env.MINIFLARE_WORKERD_V8_FLAGS = "--max-old-space-size=128";
-  try {
-    return await deploy({ inspector: true });
-  } finally {
-    delete process.env.MINIFLARE_WORKERD_V8_FLAGS;
-  }
-}
-
-async function peakMegabytes({ inspect }: Deployment, work: () => Promise<unknown>) {
-  let working = true;
-  let peak = 0;
-  const sample = async () => {
-    do {
-      await sleep(SAMPLE_MS);
-      const usage = (await inspect("Runtime.getHeapUsage")) as { usedSize: number; backingStorageSize: number };
-      peak = Math.max(peak, usage.usedSize + usage.backingStorageSize);
-    } while (working);
-  };
-  const stop = () => {
-    working = false;
-  };
-  await Promise.all([sample(), work().finally(stop)]);
-  return peak / 1e6;
-}
 
 /** With several clusters, each step runs in all of them at once. */
 function peaks(

@@ -35,6 +35,7 @@ export class ApiServer {
   readonly #watches = new Map<Socket, () => Promise<void>>();
   #listStartedAt: number | undefined;
   failing = false;
+  requests = 0;
   /** How long it waits before it answers a request. */
   delayMs = 0;
   /** For each list, the time from its first page to the watch that followed it. */
@@ -59,6 +60,7 @@ export class ApiServer {
   }
 
   handle = (request: IncomingMessage, response: ServerResponse) => {
+    this.requests++;
     if (this.delayMs > 0) setTimeout(() => request.socket.destroyed || this.#answer(request, response), this.delayMs);
     else this.#answer(request, response);
   };

@@ -34,6 +34,7 @@ export async function createCluster({ pods, large }: { pods: number; large?: boo
     /** Waits for a list, counted from 0, and for the watch after it. Gives the time that it took. */
     listed: (index: number) => until("a list", () => api.listTimes[index], 10),
     lists: () => api.listTimes.length,
+    requests: () => api.requests,
     bytesSent: server.bytesSent,
     /** The number of pods and the sum of their versions. */
     digest() {

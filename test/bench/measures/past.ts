@@ -1,0 +1,126 @@
+/** Questions about a long history, and watchers on `/kube/`. */
+import { deepStrictEqual, ok, strictEqual } from "node:assert";
+import { atMost, type Findings, figure, under } from "../report.ts";
+import { keyOf } from "../rig/pod.ts";
+import { eventAt, Timeline } from "../rig/timeline.ts";
+import { type Cluster, closing, type Run } from "../run.ts";
+import { deployCapped, peakMegabytes } from "../subjects/heap.ts";
+import { type Deployment, deploy, type Registered, register, settle } from "../subjects/worker.ts";
+import { percentile, timed, until } from "../timing.ts";
+
+const SAMPLES = { object: 200, events: 100, page: 40 };
+const WATCHERS = 100;
+const below = (limit: number) => Math.floor(Math.random() * limit);
+const versionOf = ({ metadata }) => Number(metadata.resourceVersion);
+
+/** Each asks about a random pod at a random moment, and checks the answer against the cluster's own history. */
+async function questions({ call }: Deployment, { path }: Registered, pods: number, events: number) {
+  const truth = new Timeline(pods);
+  const [[first], [last]] = await Promise.all(
+    ["asc", "desc"].map(async (order) => (await call("GET", `${path}/events?limit=1&order=${order}`)).items),
+  );
+  const [from, to] = [Date.parse(first.time), Date.parse(last.time)];
+  const moment = () => new Date(from + below(to - from)).toISOString();
+  return {
+    async object() {
+      const index = below(pods);
+      const version = versionOf(await call("GET", `${path}/watches/pods/objects/${keyOf(index)}?at=${moment()}`));
+      strictEqual(version, truth.versionOfPod(index, eventAt(version)));
+    },
+    async events() {
+      const { items } = await call("GET", `${path}/events?subject=${keyOf(below(pods))}&order=desc&limit=50`);
+      ok(items.length >= Math.min(50, Math.floor(events / pods)), "an event is missing");
+    },
+    async page() {
+      const index = below(pods / 1000) * 1000;
+      const query = `namespace=${keyOf(index).split("/")[0]}&at=${moment()}`;
+      const { items, metadata } = await call("GET", `${path}/watches/pods/objects?${query}`);
+      const event = metadata.sequence - first.sequence + 1;
+      const due = Array.from({ length: Math.min(500, pods) }, (_, n) => truth.versionOfPod(index + n, event));
+      deepStrictEqual(items.map(versionOf), due);
+    },
+  };
+}
+
+async function p95(count: number, ask: () => Promise<void>) {
+  const times: number[] = [];
+  while (times.length < count) times.push(await timed(ask));
+  return percentile(times, 0.95);
+}
+
+/** The slowest way of an event from the API server to a webhook, while `ask` is asked over and over. */
+async function slowestBeside(cluster: Cluster, registered: Registered, ask: () => Promise<void>) {
+  let isOver = false;
+  const trickle = cluster.trickle(250, 20).then(registered.acknowledged);
+  const asking = async () => {
+    while (!isOver) await ask();
+  };
+  await Promise.all([asking(), trickle.finally(() => (isOver = true))]);
+  return Math.max(...(await cluster.latencies()));
+}
+
+function history(run: Run, pods: number, events: number): Promise<Findings> {
+  return closing(run.cluster({ pods }), (cluster) =>
+    closing(deployCapped(), async (deployment) => {
+      const registered = await register(deployment, cluster, "bench", { historyBytes: 4 * 2 ** 30 });
+      await registered.sync();
+      await registered.reached((await cluster.burst(events)).version);
+      await settle();
+      const ask = await questions(deployment, registered, pods, events);
+      const take = (name: keyof typeof ask) =>
+        run.profiled(`past-${pods}-${name}`, deployment.inspect, () => p95(SAMPLES[name], ask[name]));
+      const [object, latest, page] = [await take("object"), await take("events"), await take("page")];
+      const peak = await peakMegabytes(deployment, () => Promise.all(Object.values(ask).map((one) => p95(20, one))));
+      await registered.addWebhook();
+      const stall = await slowestBeside(cluster, registered, ask.page);
+      const rows: [string, number, number, string][] = [
+        ["one pod at a moment, 95th percentile", object, 100, "ms"],
+        ["a pod's latest events, up to 50", latest, 100, "ms"],
+        ["the first 500 pods of a namespace at a moment", page, 1000, "ms"],
+        ["the slowest event to a webhook beside such pages", stall, 250, "ms"],
+        ["peak memory with all three at once", peak, 128, "MB"],
+      ];
+      return rows.map(([what, watchpost, limit, unit]) => {
+        const measure = `${figure(events)} events over ${figure(pods)} pods: ${what}`;
+        return { measure, watchpost, unit, target: under(limit, unit) };
+      });
+    }),
+  );
+}
+
+/** With the fewer pods, each has 50 events, and each of those lies in another segment. */
+export async function past(run: Run): Promise<Findings> {
+  const events = run.size(1_000_000);
+  return [...(await history(run, run.size(100_000), events)), ...(await history(run, run.size(20_000), events))];
+}
+
+export function watchers(run: Run): Promise<Findings> {
+  const events = run.size(500);
+  return closing(run.cluster({ pods: 1000 }), (cluster) =>
+    closing(deploy(), async (deployment) => {
+      const { url, token } = deployment.worker;
+      const registered = await register(deployment, cluster);
+      await registered.sync();
+      const [before, { resourceVersion }] = [await cluster.requests(), await registered.status("/watches/pods")];
+      const address = `${url}${registered.path}/kube/api/v1/pods?watch=1&resourceVersion=${resourceVersion}`;
+      const counts = Array<number>(WATCHERS).fill(0);
+      for (const index of counts.keys()) {
+        const { body } = await fetch(address, { headers: { authorization: `Bearer ${token}` } });
+        const write = (text: string) => {
+          counts[index] += text.split("\n").length - 1;
+        };
+        body
+          ?.pipeThrough(new TextDecoderStream())
+          .pipeTo(new WritableStream({ write }))
+          .catch(() => {});
+      }
+      await cluster.burst(events);
+      const ms = await timed(() => until("every watcher", () => counts.every((count) => count === events), 5));
+      const measure = `Requests to the API server while ${WATCHERS} watchers connect and follow ${figure(events)} events`;
+      return [
+        { measure, watchpost: (await cluster.requests()) - before, target: atMost(0) },
+        { measure: "Events a second to all of them together", watchpost: (WATCHERS * events * 1000) / ms },
+      ];
+    }),
+  );
+}
