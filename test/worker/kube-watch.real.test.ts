@@ -20,7 +20,7 @@ describeReal("clients of /kube/", () => {
       await setStage(shared, name),
       await temporaryFolder(),
     ];
-    await maps.create("old");
+    await maps.create("old", {}, { labels: { app: "web" } });
     await staged.watch({ resource: "configmaps" });
     const base = `${worker.url}/v1/clusters/${name}`;
     const kubectl = (command, at = "") => {
@@ -141,6 +141,20 @@ describeReal("clients of /kube/", () => {
       return events;
     });
     await changeAcrossRestart(maps, seen, ["added", "updated", "deleted"]);
+  });
+
+  it("names the tool that scaled a Deployment", async () => {
+    const { kubectl, watch, read } = await stage("scale");
+    await watch({ resource: "deployments" }, "deployments");
+    for (const command of [
+      "create deploy web --image=web",
+      "scale deploy web --replicas=2",
+      "set image deploy/web web=new",
+    ]) {
+      await kubectl(command, "cluster").ended;
+    }
+    const managers = async () => (await read("/events?watch=deployments")).body.items.map(({ data }) => data.manager);
+    await expect.poll(managers).toEqual(["kubectl-create", "kubectl", "kubectl-set"]);
   });
 
   it("kubectl shows a past moment as the cluster did, and each change names its tool", async () => {

@@ -107,6 +107,13 @@ describeReal("kubectl on the cache while the cluster is down", () => {
     });
   });
 
+  it("says what may be done", async () => {
+    expect(await kubectl("auth can-i watch secrets -n shop")).toBe("yes\n");
+    for (const question of ["watch secrets -A", "delete secrets -n shop"]) {
+      await expect(kubectl(`auth can-i ${question}`)).rejects.toMatchObject({ stdout: "no\n" });
+    }
+  });
+
   it("gets an object that a watch with a selector has", async () => {
     expect(await kubectl("get secret web -n shop -o name")).toBe("secret/web\n");
   });

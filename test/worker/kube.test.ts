@@ -158,6 +158,26 @@ describe("lists", () => {
   });
 });
 
+it("answers an access review, with the read token too", async () => {
+  const { base } = await watching([{ namespaces: ["a"] }]);
+  const path = `${base}/kube/apis/authorization.k8s.io/v1/selfsubjectaccessreviews`;
+  const ask = (body, headers) => worker.api("POST", path, body, { authorization: `Bearer ${READ_TOKEN}`, ...headers });
+  const answers = [{}, { namespace: "" }, { verb: "delete" }, { subresource: "log" }, { group: "apps" }].map((more) =>
+    ask({ spec: { resourceAttributes: { verb: "watch", resource: "pods", namespace: "a", ...more } } }),
+  );
+  expect((await Promise.all(answers)).map(({ body }) => body.status.allowed)).toEqual([
+    true,
+    false,
+    false,
+    false,
+    false,
+  ]);
+  expect((await ask("k8s\0\x12\x7f", { "content-type": "application/vnd.kubernetes.protobuf" })).body).toMatchObject({
+    code: 400,
+    message: expect.stringContaining("protobuf"),
+  });
+});
+
 describe("refusals", () => {
   const basic = (password) => ({ authorization: `Basic ${btoa(`anyone:${password}`)}` });
 
@@ -212,7 +232,9 @@ describe("refusals", () => {
   it("are described with the routes in OpenAPI", async () => {
     const { paths } = (await worker.api("GET", "/openapi.json")).body;
     const routes = Object.keys(paths).filter((path) => path.includes("/kube/"));
-    expect(routes).toHaveLength(28);
-    for (const path of routes) expect(JSON.stringify(paths[path].get.responses.default)).toContain("KubernetesStatus");
+    expect(routes).toHaveLength(30);
+    for (const { get, post } of routes.map((path) => paths[path])) {
+      expect(JSON.stringify((get ?? post).responses.default)).toContain("KubernetesStatus");
+    }
   });
 });

@@ -137,3 +137,10 @@ export class Database {
     );
   }
 }
+
+/** For a write that can wait. A full database shows elsewhere, and must not hold up a status or a stream. */
+export function unlessFull(write: () => void): void {
+  try {
+    write();
+  } catch {}
+}

@@ -12,7 +12,7 @@ import { Tally } from "./tally.ts";
 import { Trimmer } from "./trim.ts";
 
 export { byteLength, type Entry, toEntry, withVersion } from "./body.ts";
-export { Database } from "./database.ts";
+export { Database, unlessFull } from "./database.ts";
 export type { Event, Extra } from "./events.ts";
 export type { Listing } from "./listing.ts";
 export { Mirror } from "./mirror.ts";

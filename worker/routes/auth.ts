@@ -1,6 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { auth } from "hono/utils/basic-auth";
 import type { Env } from "../fleet/index.ts";
+import { ACCESS_REVIEWS } from "./kube/access-review.ts";
 import { isKubePath } from "./kube/status.ts";
 import { Problem } from "./problem.ts";
 
@@ -15,6 +16,11 @@ function isToken(given: string, token: string | undefined): boolean {
 
 export function isRead(method: string): boolean {
   return method === "GET" || method === "HEAD";
+}
+
+/** An access review is posted, but changes nothing. */
+export function onlyReads({ method, path }: { method: string; path: string }): boolean {
+  return isRead(method) || (method === "POST" && isKubePath(path) && path.endsWith(`/kube${ACCESS_REVIEWS}`));
 }
 
 export const requireToken: MiddlewareHandler<{ Bindings: Env }> = ({ req, env }, next) => {
@@ -32,6 +38,6 @@ export const requireToken: MiddlewareHandler<{ Bindings: Env }> = ({ req, env },
     const detail = `${given ? "the token is wrong" : "a token is needed"}. Send "Authorization: Bearer" with WATCHPOST_TOKEN.`;
     throw new Problem(401, detail, { headers: { "www-authenticate": 'Bearer realm="watchpost"' } });
   }
-  if (isRead(req.method)) return next();
+  if (onlyReads(req)) return next();
   throw new Problem(403, "this token may only read. Use WATCHPOST_TOKEN.");
 };

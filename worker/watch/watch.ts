@@ -8,9 +8,10 @@ import { KubeError } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
-import { type Context, type Objects, type ObjectWriter, type OpenLog, Stored } from "../log/index.ts";
+import { type Context, type Objects, type ObjectWriter, type OpenLog, Stored, unlessFull } from "../log/index.ts";
 import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
+import { Contact } from "./contact.ts";
 import { createGroupTimer } from "./group-timer.ts";
 import type { ListTurns } from "./list-turns.ts";
 import { printerColumnsReader } from "./printer-columns.ts";
@@ -32,13 +33,6 @@ export interface WatchContext extends Context, Pick<OpenLog, "writerOf"> {
 /** A contact that is this much later than the saved one is saved before it is reported. */
 const UNSAVED_CONTACT_MS = 100;
 
-/** A full database shows elsewhere, and must not keep a status from being read or a stream from going on. */
-function unlessFull(write: () => void): void {
-  try {
-    write();
-  } catch {}
-}
-
 /** One watch: a reflector for each of its namespaces, all writing to the log. */
 export class Watch {
   readonly #context: WatchContext;
@@ -49,6 +43,7 @@ export class Watch {
   #running = new AbortController();
   #changed: Promise<void> | undefined;
   readonly activity: Activity;
+  readonly contact: Contact;
   readonly objects: Objects;
   readonly timeline: Timeline;
 
@@ -59,6 +54,7 @@ export class Watch {
     this.activity = new Activity(context.platform.clock);
     this.objects = this.#writer.objects;
     this.timeline = new Timeline(context, id);
+    this.contact = new Contact(context.platform.clock, this.#record, this.timeline, () => this.#streams);
     if (this.record.synced) this.#synced.open();
   }
 
@@ -81,7 +77,7 @@ export class Watch {
     // Every stream has reached at least this version.
     const resourceVersion = versions.reduce((a, b) => (compareVersions(b, a) < 0 ? b : a), versions[0] ?? "");
     const counts = synced ? { objects: this.objects.count() } : { objects: 0, listed: this.objects.count() };
-    this.saveContact(UNSAVED_CONTACT_MS);
+    this.contact.save(UNSAVED_CONTACT_MS);
     return {
       ...statusOf(this.health, this.#context.platform.clock.now()),
       synced,
@@ -106,14 +102,6 @@ export class Watch {
   runOf(namespace: string): Run & { latest?: string | undefined } {
     const stream = this.#streams.find(({ record }) => within(record.scope, namespace))?.record.value;
     return { ...stream?.run, latest: stream?.checkpoint.latest };
-  }
-
-  /** Saves the time of the last contact, if a restart would set it back by more than `toleranceMs`. */
-  saveContact(toleranceMs: number): void {
-    const contactAt = Math.min(...this.health.map((health) => health.contactAt ?? Infinity));
-    const saved = Math.min(...this.#streams.map(({ record }) => this.#savedContact(record) ?? Infinity));
-    if (contactAt === Infinity || (saved < Infinity && contactAt - saved <= toleranceMs)) return;
-    unlessFull(() => this.#record.amend({ contactAt }));
   }
 
   /** To be called before the rows up to a position are trimmed. */
@@ -150,7 +138,7 @@ export class Watch {
 
   /** Starts the streams, in place of any that are running. */
   start(): void {
-    const wasLive = this.#streams.length > 0 && this.#isLive;
+    const wasLive = this.contact.isLive;
     this.stop();
     this.#running = new AbortController();
     this.#changed = undefined;
@@ -170,13 +158,13 @@ export class Watch {
     const failure = fault ? problemOf(new KubeError("Invalid", message), platform.clock.now()) : undefined;
     this.#streams = scopesOf(this.record).map((scope) => {
       const record = new StreamRecord(context, id, scope);
-      const health = { ...newHealth(), contactAt: this.#savedContact(record), failure };
+      const health = { ...newHealth(), contactAt: this.contact.savedFor(record), failure };
       return { record, health, store: new StreamStore(context, record) };
     });
     unlessFull(() => {
       if (this.timeline.eras.length === 0) this.#context.db.transact(() => this.#beginEra());
     });
-    this.#loseContact(wasLive);
+    this.contact.lose(wasLive);
     if (fault) platform.report("warn", message, { watch: this.record.name, reason: "Invalid" });
     else if (!retiredAt) this.#reflect();
     // This needs no cluster, so it does not wait for one. A failure shows when the streams call it again.
@@ -233,11 +221,11 @@ export class Watch {
         group: (connection) => createGroupTimer(clock, connection),
         source: turns.limit(id, createApiSource({ ...record.scope, ...reading })),
         onConnect: () => void readColumns(this.record.resource),
-        onContact: () => this.#isLive && unlessFull(() => this.timeline.regainContact()),
+        onContact: () => this.contact.regain(),
         onError: ({ reason, message }) => {
-          this.saveContact(0);
+          this.contact.save(0);
           // A connection that fell silent was dead for some time before that showed.
-          if (!this.#isLive) this.#loseContact(reason !== "Timeout");
+          if (!this.contact.isLive) this.contact.lose(reason !== "Timeout");
           platform.report("warn", message, { watch: name, reason });
         },
       });
@@ -264,25 +252,11 @@ export class Watch {
     if (!synced && this.#streams.length > 0) db.transact(() => this.#completeSync());
   }
 
-  get #isLive(): boolean {
-    return statusOf(this.health, this.#context.platform.clock.now()).phase === "live";
-  }
-
-  #loseContact(justNow: boolean): void {
-    const now = Math.floor(this.#context.platform.clock.now());
-    const contactAt = Math.floor(Math.min(now, ...this.health.map((health) => health.contactAt ?? now)));
-    unlessFull(() => this.timeline.loseContact(justNow ? now : contactAt, contactAt));
-  }
-
   #beginEra(streams = this.#streams.map(({ record }) => record), isFirstList = false): void {
     const { synced, retiredAt, settings, resource } = this.record;
     if (!synced || retiredAt !== undefined || !this.isValid) return;
     const covered = streams.flatMap(({ outdated, scope }) => (outdated ? [] : scope.namespace));
     this.timeline.hold({ settings, version: resource?.version, covered }, isFirstList);
-  }
-
-  #savedContact({ value }: StreamRecord): number | undefined {
-    return Math.max(value.contactAt ?? 0, this.record.contactAt) || undefined;
   }
 
   #adopt(resource: Resource, signal: AbortSignal): Resource {

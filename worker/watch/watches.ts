@@ -129,7 +129,7 @@ export class Watches {
   }
 
   saveContact(toleranceMs: number): void {
-    for (const watch of this.#live.values()) watch.saveContact(toleranceMs);
+    for (const watch of this.#live.values()) watch.contact.save(toleranceMs);
   }
 
   start(): void {

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { parseMoment } from "../../../src/node/cli/moment.ts";
+import { eventually } from "../../support/handles.ts";
 import { deployment, pod } from "../../support/objects.ts";
 import { test } from "../../support/scenario.ts";
 import { commandFor } from "./run.ts";
@@ -44,10 +45,7 @@ test("shows an object as it was, and what changed it", async ({ worker, cluster,
   expect((await watchpost("history main web")).stderr).toContain("give the namespace too");
 
   const tail = commandFor(worker).start(["tail", "-c", cluster.name, "--since", "1h", "-n", "other"]);
-  await expect
-    .poll(() => tail.output.stdout)
-    .toMatch(/^\S+ +main +added +other\/db\n$/)
-    .finally(tail.stop);
+  await eventually(() => expect(tail.output.stdout).toMatch(/^\S+ +main +added +other\/db\n$/)).finally(tail.stop);
 });
 
 test("replays to a webhook, and retries it now", async ({ worker, cluster, k8s }) => {

@@ -204,7 +204,7 @@ test("names the manager of a change only where that can be told", async ({ clust
   await cluster.watch();
   const write = (n, entries) => {
     const managedFields = Object.entries(entries).map(([manager, second]) => ({
-      ...{ manager, operation: "Update", time: `2026-01-31T10:00:0${second}Z` },
+      ...{ manager, operation: "Update", time: second === null ? undefined : `2026-01-31T10:00:0${second}Z` },
     }));
     k8s.apply(pod("web", { metadata: { managedFields }, spec: { n } }));
   };
@@ -213,10 +213,21 @@ test("names the manager of a change only where that can be told", async ({ clust
   write(2, { helm: 0, "kubectl-edit": 1 });
   write(3, { helm: 1, "kubectl-edit": 1 });
   write(4, { helm: 2, "kubectl-edit": 2 });
+  write(5, { scaler: null, helm: 2 });
+  write(6, { scaler: null, helm: 3 });
   k8s.delete(pod("web"));
 
-  const events = await cluster.records("added web", ...Array(4).fill("updated web"), "deleted web");
+  const events = await cluster.records("added web", ...Array(6).fill("updated web"), "deleted web");
   const none = undefined;
-  expect(events.map(({ data }) => data.manager)).toEqual(["helm", "kubectl-edit", none, "helm", none, none]);
+  expect(events.map(({ data }) => data.manager)).toEqual([
+    "helm",
+    "kubectl-edit",
+    none,
+    "helm",
+    none,
+    "scaler",
+    "helm",
+    none,
+  ]);
   expect(JSON.stringify(events)).not.toContain("managedFields");
 });

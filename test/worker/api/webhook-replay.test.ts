@@ -28,7 +28,7 @@ test("sends retained events again with their first ids, and marks only those", a
   );
   expect(sent.slice(3, 5)).toEqual(events.slice(1).map((e) => ({ ...e, data: { ...e.data, replayed: true } })));
   expect(sent[5].data).not.toHaveProperty("replayed");
-  await hook.reaches({ pending: 0, delivered: 6, replayingThrough: null });
+  expect(await hook.reaches({ pending: 0, delivered: 6 })).not.toHaveProperty("replayingThrough");
 });
 
 test("gives a new webhook the past, through its filters", async ({ cluster, k8s }) => {

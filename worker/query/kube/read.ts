@@ -41,6 +41,14 @@ export class KubeReader {
     ];
   }
 
+  /** Whether a watch follows a resource in a namespace. Its selectors may still leave a request uncovered. */
+  follows({ group, resource: plural, namespace }: Record<"group" | "resource" | "namespace", string>): boolean {
+    return this.#context.watches
+      .all()
+      .filter(({ record: { resource } }) => resource?.group === group && resource.plural === plural)
+      .some(({ record: { settings } }) => settings.namespaces?.includes(namespace) ?? true);
+  }
+
   /** With no `body`, the object does not exist. */
   get(request: Request & { name: string; resourceVersion?: string | undefined }): {
     body: string | undefined;

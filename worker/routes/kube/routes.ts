@@ -3,7 +3,7 @@ import { z } from "@hono/zod-openapi";
 import { apiVersionOf, type Resource } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { discovery, type Freshness, type Moment } from "../../query/index.ts";
-import { isRead } from "../auth.ts";
+import { onlyReads } from "../auth.ts";
 import type { ClusterApp } from "../cluster-app.ts";
 import { moment } from "../moment.ts";
 import { validate } from "../parameters.ts";
@@ -11,6 +11,7 @@ import { Problem } from "../problem.ts";
 import { freshness, type Reply, unchecked } from "../responses.ts";
 import { route } from "../route.ts";
 import { kubeObject } from "../schemas.ts";
+import { ACCESS_REVIEWS, accessReview, readAccessReview } from "./access-review.ts";
 import { formOf, readQuery } from "./parameters.ts";
 
 const BASES = ["/v1/clusters/{cluster}/kube", "/v1/clusters/{cluster}/at/{moment}/kube"];
@@ -50,6 +51,22 @@ function addDiscovery(app: ClusterApp, base: string): void {
   }
 }
 
+function addAccessReview(app: ClusterApp, base: string): void {
+  route(app, "post", base + ACCESS_REVIEWS, {
+    summary: "Ask whether a request would be served, as Kubernetes clients do",
+    body: accessReview,
+    statuses: [201],
+    answer: kubeObject,
+    async handle({ env, req, params }) {
+      const { spec } = await readAccessReview(req.raw);
+      const { verb, subresource, ...target } = spec.resourceAttributes;
+      const isServed = !subresource && ["get", "list", ...(momentOf(params) ? [] : ["watch"])].includes(verb);
+      const allowed = env.host.get(params.cluster).queries.kube.follows(target) && isServed;
+      return { kind: "SelfSubjectAccessReview", apiVersion: "authorization.k8s.io/v1", spec, status: { allowed } };
+    },
+  });
+}
+
 function addRead(app: ClusterApp, path: string): void {
   route(app, "get", path, {
     summary: `${path.endsWith("{name}") ? "Get a cached object" : "List or watch cached objects"}, as Kubernetes clients do`,
@@ -87,11 +104,12 @@ export function addKubeRoutes(app: ClusterApp): void {
     const everything = `${base.replace(/\{(\w+)\}/g, ":$1")}/*`;
     app.use(everything, ({ req }, next) => {
       momentOf(req.param());
-      if (isRead(req.method)) return next();
+      if (onlyReads(req)) return next();
       const detail = "Watchpost's cache is read-only. Send writes to the cluster itself.";
       throw new Problem(405, detail, { headers: { allow: "GET" } });
     });
     addDiscovery(app, base);
+    addAccessReview(app, base);
     for (const version of ["/api/v1", "/apis/{group}/{version}"]) {
       for (const scope of ["", "/namespaces/{namespace}"]) {
         for (const tail of ["", "/{name}"]) addRead(app, `${base}${version}${scope}/{resource}${tail}`);
