@@ -18,6 +18,7 @@ const REPLAY = "worker/delivery/queue/replay.ts";
 const watches = (plan: Plan) => plan.weights.watchKube;
 const replays = (plan: Plan) => plan.weights.replayWebhook;
 const upgrades = (plan: Plan) => plan.weights.upgrade;
+const givesUp = ({ retrySeconds }: Plan["webhooks"][number]) => retrySeconds.length < 2;
 const isTight = (plan: Plan) => plan.history.historyBytes < 2 ** 20;
 
 /** The search begins at `from`, a seed that has caught a rare fault. It passes over those that lack what it `needs`. */
@@ -169,7 +170,13 @@ export const MUTANTS: [
     { from: 545, needs: (plan) => plan.weights.watchFault },
   ],
   ["synced waits for older events", SYNCS, "parked.anyThrough(watch, marker)", "undefined"],
-  ["synced overtakes older dead letters", SYNCS, "dead.overtakeWatch(watch, marker);", ""],
+  [
+    "synced overtakes older dead letters",
+    SYNCS,
+    "dead.overtakeWatch(watch, marker);",
+    "",
+    { needs: (plan) => plan.weights.resync && plan.weights.misbehave && plan.webhooks.some(givesUp) },
+  ],
   [
     "an object that a pass has not reached goes before its first change",
     SYNCS,

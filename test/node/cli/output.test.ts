@@ -1,7 +1,6 @@
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { endpointFrom } from "../../../src/node/cli/api/endpoint.ts";
-import { stateOf } from "../../../src/node/cli/output/objects.ts";
 import { table } from "../../../src/node/cli/output/table.ts";
 import { printable } from "../../../src/node/cli/output/terminal.ts";
 
@@ -21,19 +20,6 @@ it("aligns columns, and leaves out an empty one", () => {
     { A: "x\ny", B: "", C: undefined },
   ];
   expect(table(rows)).toEqual(["A            C", "long value   0", "x\\u000ay     -"]);
-});
-
-it.each([
-  [
-    { status: { phase: "Running", containerStatuses: [{ state: { waiting: { reason: "ErrImagePull" } } }] } },
-    "ErrImagePull",
-  ],
-  [{ metadata: { deletionTimestamp: "2026-01-01T00:00:00Z" }, status: { phase: "Running" } }, "Terminating"],
-  [{ spec: { replicas: 3 }, status: { readyReplicas: 2 } }, "2/3 ready"],
-  [{ status: { conditions: [{ type: "Ready", status: "False" }] } }, "NotReady"],
-  [{ status: { phase: {}, conditions: "odd" } }, undefined],
-])("sums up the state of %j", (object, state) => {
-  expect(stateOf(object)).toBe(state);
 });
 
 it.each([

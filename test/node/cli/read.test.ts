@@ -46,7 +46,7 @@ it("gets every page, one object or a selection", async () => {
   const get = (...args: string[]) => watchpost(["get", "pods", ...args]);
   expect(JSON.parse((await get("-o", "json")).stdout).items).toHaveLength(502);
   expect((await get("--field-selector", "status.phase=Failed")).stdout).toMatch(
-    /^NAMESPACE +NAME +STATUS +AGE\ndefault +p0 +Failed +\d+s\n$/,
+    /^NAMESPACE +NAME +READY +STATUS +RESTARTS +AGE\ndefault +p0 +0\/0 +Failed +0 +\d+s\n$/,
   );
   expect(JSON.parse((await get("shop/p1", "-o", "json")).stdout).metadata.namespace).toBe("shop");
   expect(JSON.parse((await get("-l", "a=b", "-o", "json")).stdout)).toEqual({ items: [] });

@@ -25,7 +25,7 @@ test("deletes nothing when it is another cluster that lacks the resource", async
   const server = await cluster.serve((request) => {
     const answer = answering.handle(request);
     // The route changes after the cluster's identity has been checked, just as the watch comes back.
-    if (k8s.requests.at(-1)?.status === 404) answering = other;
+    if (k8s.requests.some(({ resource, status }) => resource === "widgets" && status === 404)) answering = other;
     return answer;
   });
   await cluster.patch({ server, token: CLUSTER_TOKEN });

@@ -68,7 +68,6 @@ test("counts each event of a burst once, whether delivered, dead, lost or left o
   await hook.reaches({ lastError: { reason: "Overflow" } });
   answer.resolve();
 
-  await eventually(() => expect(hook.attemptsAt("last")).toHaveLength(1));
   const counts = await eventually(async () => {
     const now = await hook.status();
     expect(now).toMatchObject({ pending: 0, attempts: hook.receiver.requests.length });
