@@ -113,9 +113,18 @@ export class Retention implements Job {
 
   /** Gives up half of the history. What every webhook has acknowledged goes first, since that takes the fewest writes. */
   async #makeRoom(): Promise<void> {
-    const { db } = this.#context;
+    const { db, log, sealer, trimmer, signal } = this.#context;
     const target = this.historyBytes / 2;
     await this.#trimDelivered(() => this.historyBytes > target);
+    for (const end = log.head; !signal.aborted && sealer.isBehind(end); await this.#betweenTurns()) {
+      const before = trimmer.bytes;
+      this.#turn(() => {
+        sealer.seal();
+        const [taken, freed] = [trimmer.bytes.sealed - before.sealed, before.tail - trimmer.bytes.tail];
+        // A segment holds the replaced versions too. If they do not compress, sealing alone would use up the ballast.
+        if (taken > freed * (1 - SLACK)) this.#giveUp(taken, target);
+      });
+    }
     await this.#trimToBytes(target);
     db.full = isFull(db);
   }
@@ -157,21 +166,27 @@ export class Retention implements Job {
 
   /** Sealing may be enough. What the tail has gained meanwhile is going to shrink as much, and is left out of account. */
   async #trimToBytes(target: number): Promise<void> {
-    const { log, trimmer, backlogs, signal } = this.#context;
+    const { trimmer, signal } = this.#context;
     await this.#sealWhile(() => true);
     for (let moved = true; moved && !signal.aborted; await this.#betweenTurns()) {
-      const { tail, sealed, held } = trimmer.bytes;
+      const { tail, sealed } = trimmer.bytes;
       const stored = this.historyBytes - tail;
       if (stored <= target) return;
       // What the webhooks store shrinks with the log, so the log gives up only its own part of the excess.
-      const through = trimmer.positionToFree(sealed * (1 - target / stored));
-      const frees = through > log.horizon;
       this.#turn(() => {
-        moved = backlogs.overflow(through, target / 4, held) || frees;
-        this.#expire(through);
+        moved = this.#giveUp(sealed * (1 - target / stored), target);
       });
       this.#release();
     }
+  }
+
+  /** Drops some bytes of the oldest segments, delivered or not. Returns whether anything went. */
+  #giveUp(bytes: number, target: number): boolean {
+    const { log, trimmer, backlogs } = this.#context;
+    const through = trimmer.positionToFree(bytes);
+    const moved = backlogs.overflow(through, target / 4, trimmer.bytes.held) || through > log.horizon;
+    this.#expire(through);
+    return moved;
   }
 
   #expire(through: number): void {
