@@ -10,7 +10,7 @@ export function toFormat1(db: DatabaseSync) {
   const [{ through }] = all(
     "SELECT coalesce(max(value ->> 'through'), 0) AS through FROM records WHERE kind = 'segments'",
   );
-  const sealed = all("SELECT length, data FROM segments").flatMap(unpack);
+  const sealed = all("SELECT length, data FROM segments").flatMap((packed) => unpack(packed));
   const recent = all("SELECT headers, bodies FROM tail")
     .flatMap(({ headers, bodies }) =>
       headers.split("\n").map((header, index) => rowOf({ header, body: bodies.split("\n")[index] })),

@@ -1,6 +1,6 @@
 /** A block is a run of rows that is stored as one: a chunk of the tail, or a segment. */
-import { deflateSync, inflateSync } from "fflate";
 import { LRUCache } from "lru-cache";
+import { deflateRaw, Z_FINISH, Z_STREAM_END, ZStream, zlibInflate, zlibInflateInit2 } from "pako";
 import { byteLength } from "./body.ts";
 import type { Database } from "./database.ts";
 import { Mirror } from "./mirror.ts";
@@ -9,20 +9,26 @@ import { COPY, headerOf, identityOf, rowOf, type StoredRow } from "./row.ts";
 /** By sequence, and never empty. */
 export type Block = StoredRow[];
 
-/** To know the `length` of the text makes unpacking three times as quick. */
+/** `length` is that of the text, so that it unpacks in one step. */
 export type Packed = { length: number; data: ArrayBuffer | Uint8Array };
+
+/** A search through many segments needs few of their bodies, and must not push other blocks out of the cache. */
+export type NeedsBody = (row: StoredRow) => boolean;
 
 /** About what a row takes besides its body, both as text and in memory. */
 const HEADER_BYTES = 150;
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 const NEWLINE = 10;
+/** zlib's name for a 32 KB window with no header. */
+const RAW_DEFLATE = -15;
 /** One for the isolate. A webhook that keeps up finds all that it needs here. */
 const cache = new LRUCache<string, Block>({
   maxSize: 6 * 2 ** 20,
   sizeCalculation: (rows) => rows.reduce((sum, row) => sum + weightOf(row) + weightOf(row.previous), 0),
 });
 let revisions = 0;
+let scratch = new Uint8Array();
 
 export function weightOf(row: StoredRow | undefined): number {
   return row ? byteLength(row.body) + HEADER_BYTES : 0;
@@ -41,12 +47,12 @@ export class Blocks {
     return this.#revision.value;
   }
 
-  get(name: string, load: () => Block): Block {
+  get(name: string, load: () => Block, keep = true): Block {
     const key = `${this.revision} ${name}`;
     const known = cache.get(key);
     if (known) return known;
     const block = load();
-    cache.set(key, block);
+    if (keep) cache.set(key, block);
     return block;
   }
 
@@ -60,15 +66,19 @@ export class Blocks {
   }
 }
 
-/** JSON holds no newline. Each line is decoded by itself, since a slice would keep the whole text in memory. */
-export function linesOf(data: ArrayBuffer | Uint8Array): string[] {
-  const bytes = data instanceof Uint8Array ? data : new Uint8Array(data);
-  const lines: string[] = [];
+/** JSON holds no newline. */
+function split(bytes: Uint8Array): Uint8Array[] {
+  const lines: Uint8Array[] = [];
   for (let start = 0, end = 0; end >= 0; start = end + 1) {
     end = bytes.indexOf(NEWLINE, start);
-    lines.push(decoder.decode(bytes.subarray(start, end < 0 ? undefined : end)));
+    lines.push(bytes.subarray(start, end < 0 ? undefined : end));
   }
   return lines;
+}
+
+/** Each line is decoded by itself, since a slice would keep the whole text in memory. */
+export function linesOf(data: ArrayBuffer): string[] {
+  return split(new Uint8Array(data)).map((line) => decoder.decode(line));
 }
 
 /**
@@ -84,14 +94,25 @@ export function pack(rows: Block): Packed {
     })
     .map((row) => `${headerOf(row)}\n${row.body}`);
   const text = encoder.encode(lines.join("\n"));
-  return { length: text.length, data: deflateSync(text) };
+  return { length: text.length, data: deflateRaw(text) };
 }
 
-export function unpack({ length, data }: Packed): Block {
-  const lines = linesOf(inflateSync(new Uint8Array(data), { out: new Uint8Array(length) }));
+/** The result holds until the next call. A buffer for each segment would be 100 MB of garbage in one long read. */
+function inflate({ length, data }: Packed): Uint8Array {
+  if (scratch.length < length) scratch = new Uint8Array(length);
+  const buffers = { input: new Uint8Array(data), avail_in: data.byteLength, output: scratch, avail_out: length };
+  const stream = Object.assign(new ZStream(), buffers);
+  zlibInflateInit2(stream, RAW_DEFLATE);
+  if (zlibInflate(stream, Z_FINISH) !== Z_STREAM_END) throw new Error(`a segment of history is damaged: ${stream.msg}`);
+  return scratch.subarray(0, length);
+}
+
+export function unpack(packed: Packed, needsBody: NeedsBody = () => true): Block {
+  const lines = split(inflate(packed));
   const rows: StoredRow[] = [];
   for (let at = 0; at < lines.length; at += 2) {
-    const row = rowOf({ header: lines[at] ?? "", body: lines[at + 1] ?? "" });
+    const row = rowOf({ header: decoder.decode(lines[at]), body: "" });
+    if (needsBody(row)) row.body = decoder.decode(lines[at + 1]);
     if (rows.at(-1)?.seq === row.prev) row.previous = rows.at(-1);
     rows.push(row);
   }

@@ -7,7 +7,7 @@ import { Mirror } from "./mirror.ts";
 import { type Key, type Row, type StoredRow, timeOf } from "./row.ts";
 import type { Storage } from "./storage.ts";
 import { Stored } from "./stored.ts";
-import { isWanted, type Wanted } from "./summary.ts";
+import { bodiesOf, isWanted, type Wanted } from "./summary.ts";
 
 const logRecord = z.object({
   id: z.string(),
@@ -226,14 +226,16 @@ export class WholeLog {
 
   /** These two read one block, so that a reader can give way even where it finds nothing. */
   strideAfter(seq: number, wanted: Wanted): Stride | undefined {
-    const block = this.#storage.segments.blockAfter(seq, wanted) ?? this.#storage.tail.blockAfter(seq);
+    const { tail, segments } = this.#storage;
+    const block = segments.blockAfter(seq, wanted, bodiesOf(wanted)) ?? tail.blockAfter(seq);
     const rows = block?.filter((row) => row.seq > seq && isWanted(row, wanted));
     return rows && { rows, reached: block?.at(-1)?.seq ?? seq };
   }
 
   strideBefore(seq: number, wanted: Wanted, floor: number): Stride | undefined {
     const { tail, segments } = this.#storage;
-    const block = seq > floor + 1 ? (tail.blockBefore(seq) ?? segments.blockBefore(seq, floor, wanted)) : undefined;
+    if (seq <= floor + 1) return undefined;
+    const block = tail.blockBefore(seq) ?? segments.blockBefore(seq, floor, wanted, bodiesOf(wanted));
     const rows = block?.filter((row) => row.seq < seq && row.seq > floor && isWanted(row, wanted)).reverse();
     return rows && { rows, reached: block?.[0]?.seq ?? 0 };
   }

@@ -10,7 +10,7 @@ import { Turn } from "./turn.ts";
 /** A name, and the sequence of its last row. */
 export type Changed = Name & { seq: number };
 
-const SUMMARIES_AT_ONCE = 100;
+const SUMMARIES_AT_ONCE = 16;
 
 /** The versions that one watch's objects had at one position. */
 export class Past {
@@ -47,13 +47,14 @@ export class Past {
     const namespaces = new Set(all.map(({ namespace }) => namespace));
     const wanted = { watches: [this.#watch], namespace: namespaces.size === 1 ? all[0]?.namespace : undefined };
     const hashes = Map.groupBy(all, hashOf);
-    const mayHave = (hash: string): boolean => hashes.get(hash)?.some((name) => sought.has(joined(name))) ?? false;
+    const isSought = (name: Name): boolean => sought.has(joined(name));
+    const mayHave = (hash: string): boolean => hashes.get(hash)?.some(isSought) ?? false;
     const turn = new Turn(this.#log);
     for (let at = this.#position; sought.size > 0; ) {
       const summaries = segments.summariesAfter(at, wanted, SUMMARIES_AT_ONCE);
       if (summaries.length === 0) break;
       for (const { last, summary } of summaries) {
-        const block = hashesIn(summary).some(mayHave) ? segments.blockAfter(last - 1) : undefined;
+        const block = hashesIn(summary).some(mayHave) ? segments.blockAfter(last - 1, {}, isSought) : undefined;
         for (const row of block ?? []) {
           const isLater = row.watch === this.#watch && row.type !== "sync" && row.seq > this.#position;
           if (!isLater || !sought.delete(joined(row))) continue;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Block, type Blocks, type Packed, pack, rowIn, unpack } from "./block.ts";
+import { type Block, type Blocks, type NeedsBody, type Packed, pack, rowIn, unpack } from "./block.ts";
 import type { Database } from "./database.ts";
 import { isInParts } from "./parts.ts";
 import { type StoredRow, timeOf } from "./row.ts";
@@ -55,19 +55,19 @@ export class Segments {
   }
 
   /** The first block that ends after `seq` and may have a wanted row. */
-  blockAfter(seq: number, wanted: Wanted = {}): Block | undefined {
+  blockAfter(seq: number, wanted: Wanted = {}, needsBody?: NeedsBody): Block | undefined {
     if (seq >= this.through) return undefined;
     const [condition, ...params] = mayHold(wanted);
     const query = `SELECT last AS n FROM segments WHERE last > ? AND ${condition} ORDER BY last LIMIT 1`;
-    return this.#read(this.#db.number(query, seq, ...params));
+    return this.#read(this.#db.number(query, seq, ...params), needsBody);
   }
 
   /** The last block that begins before `seq`, ends after `floor`, and may have a wanted row. */
-  blockBefore(seq: number, floor: number, wanted: Wanted): Block | undefined {
+  blockBefore(seq: number, floor: number, wanted: Wanted, needsBody?: NeedsBody): Block | undefined {
     const [condition, ...params] = mayHold(wanted);
     const query = `SELECT last AS n FROM segments WHERE last > ? AND first < ?
       AND last <= coalesce((SELECT min(last) FROM segments WHERE last >= ?), ?) AND ${condition} ORDER BY last DESC LIMIT 1`;
-    return this.#read(this.#db.number(query, floor, seq, seq, seq, ...params));
+    return this.#read(this.#db.number(query, floor, seq, seq, seq, ...params), needsBody);
   }
 
   /** The first block with a row that is later than a time. */
@@ -110,12 +110,13 @@ export class Segments {
     this.#totals.save({ ...before, bytes: before.bytes - bytes });
   }
 
-  #read(last: number | undefined): Block | undefined {
+  #read(last: number | undefined, needsBody?: NeedsBody): Block | undefined {
     if (last === undefined) return undefined;
-    return this.#blocks.get(`segment ${last}`, () => {
+    const load = (): Block => {
       const stored = this.#db.first<Packed>("SELECT length, data FROM segments WHERE last = ?", last);
       this.unpacked++;
-      return unpack(stored as Packed);
-    });
+      return unpack(stored as Packed, needsBody);
+    };
+    return this.#blocks.get(`segment ${last}`, load, !needsBody);
   }
 }

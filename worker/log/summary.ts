@@ -16,6 +16,11 @@ export function isWanted(row: Row, { watches, namespace = row.namespace, name }:
   return isNamed && row.namespace === namespace && (!watches || watches.includes(row.watch));
 }
 
+/** One object has few rows in each segment. */
+export function bodiesOf(wanted: Wanted): ((row: Row) => boolean) | undefined {
+  return wanted.name === undefined ? undefined : (row) => isWanted(row, wanted);
+}
+
 export function summarise(rows: Row[]): string {
   const terms = rows.flatMap(({ watch, namespace, name }) => [`${watch}`, `${namespace}/`, `${namespace}/${name}`]);
   return [...new Set(terms)].map(hash).join("");

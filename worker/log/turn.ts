@@ -1,6 +1,6 @@
 import type { Log } from "./log.ts";
 
-const MOST = { rows: 1000, segments: 8 };
+const MOST = { rows: 1000, segments: 4 };
 
 /** As much reading as may be done before others get their turn. A Worker's clock stands still while it computes. */
 export class Turn {
