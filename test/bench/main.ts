@@ -9,7 +9,7 @@ import { memory, memoryOfClusters, memoryOfMillion } from "./measures/memory.ts"
 import { neighbours } from "./measures/neighbours.ts";
 import { network } from "./measures/network.ts";
 import { page } from "./measures/page.ts";
-import { past, watchers } from "./measures/past.ts";
+import { deepPast, past, watchers } from "./measures/past.ts";
 import { rows } from "./measures/rows.ts";
 import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
 import { startup } from "./measures/startup.ts";
@@ -33,6 +33,7 @@ const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
   lookup,
   page,
   past,
+  "past-deep": deepPast,
   watchers,
   startup,
   fleet,

@@ -27,7 +27,8 @@ export interface ObjectPage {
 
 /** A page ends early past this size, so that large objects cannot exhaust memory. */
 export const PAGE_BYTES = 4 * 1024 * 1024;
-const CHUNK_KEYS = 250;
+/** A default page is one chunk, so that its past takes one search of the segments. */
+const CHUNK_KEYS = 512;
 const AFTER_ALL = "\u{10ffff}";
 
 /** Some names in order, and where the next ones begin, if there may be any. */

@@ -88,11 +88,10 @@ function history(run: Run, pods: number, events: number): Promise<Findings> {
   );
 }
 
-/** With the fewer pods, each has 50 events, and each of those lies in another segment. */
-export async function past(run: Run): Promise<Findings> {
-  const events = run.size(1_000_000);
-  return [...(await history(run, run.size(100_000), events)), ...(await history(run, run.size(20_000), events))];
-}
+export const past = (run: Run) => history(run, run.size(100_000), run.size(1_000_000));
+
+/** Each pod has 50 events, and each of those lies in another segment. */
+export const deepPast = (run: Run) => history(run, run.size(20_000), run.size(1_000_000));
 
 export function watchers(run: Run): Promise<Findings> {
   const events = run.size(500);
