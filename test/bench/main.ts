@@ -13,6 +13,7 @@ import { deepPast, past, watchers } from "./measures/past.ts";
 import { rows } from "./measures/rows.ts";
 import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
 import { startup } from "./measures/startup.ts";
+import { upgrade } from "./measures/upgrade.ts";
 import { type Findings, report } from "./report.ts";
 import { type Options, type Run, startRun } from "./run.ts";
 
@@ -36,6 +37,7 @@ const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
   "past-deep": deepPast,
   watchers,
   startup,
+  upgrade,
   fleet,
   neighbours,
   cost,

@@ -43,12 +43,13 @@ test("keeps one receiver and the watch going beside eight receivers that begin t
   cluster,
   k8s,
 }) => {
-  await cluster.watch();
+  const watch = await cluster.watch();
   const others = [];
   for (const name of names(8)) others.push(await cluster.webhook({ timeoutSeconds: 300, concurrency: 8 }, name));
   for (const other of others) other.receiver.answer = () => "hang";
   for (const name of names(20)) k8s.create(pod(`early-${name}`));
   await eventually(() => expect(others.map(({ receiver }) => receiver.requests.length)).toEqual(Array(8).fill(8)));
+  await watch.reaches({ objects: 20 });
 
   const quick = await cluster.webhook();
   k8s.dropWatches();

@@ -185,7 +185,7 @@ describeReal("the dashboard", () => {
       await shown(page.getByRole("status")).toBe("Live");
       await create({ name: "app" }, { data: { mode: "slow" } });
       await kubectl("patch", "configmap", "app", "-p", '{"data":{"mode":"fast"}}');
-      await shown(rows.first()).toMatch(/Updated feed\/app ConfigMap data\.mode slow fast$/);
+      await shown(rows.first()).toMatch(/Updated feed\/app ConfigMap · by kubectl-patch data\.mode slow fast$/);
       expect(await rows.locator("del").innerText()).toBe("slow");
 
       await worker.stop();
