@@ -64,8 +64,11 @@ export class Historian {
     };
     read().catch(async (error) => {
       if (!machine.isUp || machine.cluster.queries !== queries) return;
-      const horizon = machine.count("SELECT value ->> 'horizon' FROM records WHERE kind = 'log'");
-      const isFair = note.seq <= horizon || note.lives !== this.lives || this.#world.truth.rescopes > 0;
+      const [horizon, trimmedTime] = ["horizon", "trimmedTime"].map((field) =>
+        machine.count(`SELECT coalesce(value ->> '${field}', 0) FROM records WHERE kind = 'log'`),
+      );
+      const isTrimmed = note.seq <= horizon || ("time" in note.moment && note.moment.time <= trimmedTime);
+      const isFair = isTrimmed || note.lives !== this.lives || this.#world.truth.rescopes > 0;
       if (!error.kind || !isFair) fail("the past is exact", `at ${JSON.stringify(note.moment)}: ${error.stack}`);
     });
   }

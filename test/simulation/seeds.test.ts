@@ -11,6 +11,10 @@ it.for([1, 101, 201])(
   },
 );
 
+it.for([10_959, 58_901])("refuses a version from before a restore and a new watch, with the seed %i", async (seed) => {
+  expect((await runSeed(seed)).violations).toEqual([]);
+});
+
 it("replays a seed exactly", async () => {
   for (const seed of [2, 3, 5, 8, 13]) {
     const { trace } = await runSeed(seed);

@@ -37,6 +37,6 @@ export function afterList(run: Run, latest: string | undefined, version: string 
   return { from, least: version === latest ? least : newer(least, version), changed };
 }
 
-function above(version: string | undefined): string | undefined {
+export function above(version: string | undefined): string | undefined {
   return version && /^\d+$/.test(version) ? String(BigInt(version) + 1n) : undefined;
 }

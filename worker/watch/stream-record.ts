@@ -94,7 +94,7 @@ export class StreamRecord {
   }
 
   /** Saves the record of a stream that follows `old` ones. It takes over whatever they cached of its namespace. */
-  inherit(old: Map<string, Fields>, { relist, reshape }: { relist: boolean; reshape: boolean }): void {
+  inherit(old: Map<string, Fields>, { relist, reshape }: { relist: boolean; reshape: boolean }, least?: string): void {
     const { namespace } = this.scope;
     const overlapping = [...old].filter(([other]) => !other || !namespace || other === namespace).map(([, s]) => s);
     const covered = new Map(overlapping.flatMap((s) => s.covered).map((scope) => [JSON.stringify(scope), scope]));
@@ -107,7 +107,7 @@ export class StreamRecord {
       contactAt: overlapping[0]?.contactAt,
       covered: [...covered.values()],
       reshape: old.size > 0,
-      run: { least: overlapping.map((s) => s.run.least).reduce(newer, undefined) },
+      run: { least: overlapping.map((s) => s.run.least).reduce(newer, least) },
     };
     const checkpoint = relist ? { ...fields.checkpoint, mustList: true } : fields.checkpoint;
     this.amend({ ...fields, checkpoint, reshape: fields.reshape || reshape });

@@ -2,11 +2,12 @@ import type { Change, Checkpoint, List, Store, Version, Writer } from "../../src
 import { equal } from "../../src/kube/json.ts";
 import { canBeLeft } from "../../src/kube/selection.ts";
 import { type KubeObject, splitKey } from "../../src/kube/types.ts";
-import { newer } from "../../src/kube/versions.ts";
+import { compareVersions, newer } from "../../src/kube/versions.ts";
 import type { Context, Entry, Listing, ObjectWriter } from "../log/index.ts";
 import { managerOf } from "./managers.ts";
 import { afterList, afterWatched, ended } from "./run.ts";
 import { ScopeChange, within } from "./scope.ts";
+import { spendBelow } from "./spent-versions.ts";
 import type { StreamRecord } from "./stream-record.ts";
 
 export interface StreamContext extends Context {
@@ -83,7 +84,7 @@ export class StreamStore implements Store<Entry> {
   }
 
   beginList(exact: boolean): List<Entry> {
-    const { writer, log, platform, onListed } = this.#context;
+    const { db, writer, log, platform, onListed } = this.#context;
     const { scope, value } = this.#record;
     const list = {
       listing: writer.beginListing(scope.namespace),
@@ -103,6 +104,7 @@ export class StreamStore implements Store<Entry> {
             log.head,
           );
           this.#record.amend({ checkpoint, contactAt: platform.clock.now(), covered: [scope], reshape: false, run });
+          if (compareVersions(run.least, checkpoint.latest) > 0) spendBelow(db, run.least);
           onListed();
         }),
     };

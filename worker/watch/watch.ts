@@ -16,9 +16,10 @@ import { createGroupTimer } from "./group-timer.ts";
 import type { ListTurns } from "./list-turns.ts";
 import { printerColumnsReader } from "./printer-columns.ts";
 import { redactText } from "./redact.ts";
-import type { Run } from "./run.ts";
+import { above, type Run } from "./run.ts";
 import { scopesOf, within } from "./scope.ts";
 import { parserFor, shaper } from "./shape.ts";
+import { leastUnspent, spendBelow } from "./spent-versions.ts";
 import { StreamRecord } from "./stream-record.ts";
 import { type StreamContext, StreamStore } from "./stream-store.ts";
 import { Timeline } from "./timeline.ts";
@@ -130,7 +131,11 @@ export class Watch {
         scrub: settings.redactSecrets && (scrub || !before.redactSecrets),
       });
       const streams = scopesOf(this.record).map((scope) => new StreamRecord(this.#context, id, scope));
-      for (const stream of streams) stream.inherit(old, change);
+      for (const [namespace, { checkpoint }] of old) {
+        if (!streams.some(({ scope }) => scope.namespace === namespace)) spendBelow(db, above(checkpoint.latest));
+      }
+      const least = leastUnspent(db);
+      for (const stream of streams) stream.inherit(old, change, least);
       this.#beginEra(streams);
       db.onCommit(() => this.start());
     });

@@ -101,6 +101,22 @@ test("answers 410 where a relist found a difference, and to a version it never h
   next.leave();
 });
 
+test("refuses a version that a restored cluster gave twice, in a watch made since", async ({
+  worker,
+  cluster,
+  k8s,
+}) => {
+  const backup = k8s.snapshot();
+  const { resourceVersion } = k8s.create(pod("lost")).metadata;
+  const watch = await cluster.watch();
+  expect(await listVersion(cluster)).toBe(resourceVersion);
+  await watch.delete();
+  k8s.restore(backup);
+  expect(k8s.create(pod("other")).metadata.resourceVersion).toBe(resourceVersion);
+  await cluster.watch();
+  await (await watchPods(worker, cluster, `resourceVersion=${resourceVersion}`)).shows("ERROR 410");
+});
+
 test("lists at an exact version, and refuses one that it has not reached", async ({ cluster, k8s }) => {
   const watch = await cluster.watch();
   const { resourceVersion } = k8s.create(pod("first")).metadata;
