@@ -7,6 +7,10 @@ const pods = SAMPLES["/api/v1/namespaces/default/pods"];
 const pod = (more: object) => ({ apiVersion: "v1", kind: "Pod", metadata: {}, ...more });
 
 it.each([
+  [
+    "ErrImagePull",
+    pod({ status: { phase: "Running", containerStatuses: [{ state: { waiting: { reason: "ErrImagePull" } } }] } }),
+  ],
   ["OOMKilled", pod(pods["oom-killed"])],
   ["Init:CrashLoopBackOff", pod(pods["init-crashing"])],
   ["Terminating", pod({ ...pods.well, metadata: { deletionTimestamp: "2026-01-01T00:00:00Z" } })],

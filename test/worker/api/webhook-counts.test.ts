@@ -58,7 +58,8 @@ test.for([200, 500])(
 test("counts each event of a burst once, whether delivered, dead, lost or left out", async ({ cluster, k8s }) => {
   await cluster.patch({ historyBytes: 20 * BUDGET });
   const watch = await cluster.watch();
-  const hook = await cluster.webhook({ types: ["added"], retrySeconds: [] });
+  // Events in flight are held against the budget. More than four would leave no room for the last one.
+  const hook = await cluster.webhook({ types: ["added"], retrySeconds: [], concurrency: 4 });
   const answer = Promise.withResolvers<void>();
   hook.receiver.answer = ({ events }) => answer.promise.then(() => (events[0].subject?.endsWith("9") ? 400 : 200));
   k8s.create(bulky("first"));
@@ -68,6 +69,7 @@ test("counts each event of a burst once, whether delivered, dead, lost or left o
   await hook.reaches({ lastError: { reason: "Overflow" } });
   answer.resolve();
 
+  await eventually(() => expect(hook.attemptsAt("last")).toHaveLength(1));
   const counts = await eventually(async () => {
     const now = await hook.status();
     expect(now).toMatchObject({ pending: 0, attempts: hook.receiver.requests.length });
