@@ -86,3 +86,10 @@ const isAbout = (event: ReceivedEvent, name: string) => event.subject === `defau
 
 /** Order is promised within one object's events only. */
 const byObject = (summaries: string[]) => ({ ...Object.groupBy(summaries, (summary) => summary.split(" ")[1] ?? "") });
+
+/** Age is checked at each heartbeat and each change of settings. The second is quicker. */
+export const ageOut = (cluster, check) =>
+  eventually(async () => {
+    await cluster.patch({ historySeconds: 1, historyBytes: 2 ** 29 + (Date.now() % 1e6) });
+    await check();
+  });

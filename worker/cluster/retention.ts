@@ -113,27 +113,26 @@ export class Retention implements Job {
 
   /** Gives up half of the history. What every webhook has acknowledged goes first, since that takes the fewest writes. */
   async #makeRoom(): Promise<void> {
-    const { db, log, sealer, trimmer, signal } = this.#context;
+    const { db, sealer, trimmer } = this.#context;
     const target = this.historyBytes / 2;
     await this.#trimDelivered(() => this.historyBytes > target);
-    for (const end = log.head; !signal.aborted && sealer.isBehind(end); await this.#betweenTurns()) {
+    const sealOrGiveUp = (): void => {
       const before = trimmer.bytes;
-      this.#turn(() => {
-        sealer.seal();
-        const [taken, freed] = [trimmer.bytes.sealed - before.sealed, before.tail - trimmer.bytes.tail];
-        // A segment holds the replaced versions too. If they do not compress, sealing alone would use up the ballast.
-        if (taken > freed * (1 - SLACK)) this.#giveUp(taken, target);
-      });
-    }
+      sealer.seal();
+      const [taken, freed] = [trimmer.bytes.sealed - before.sealed, before.tail - trimmer.bytes.tail];
+      // A segment holds the replaced versions too. If they do not compress, sealing alone would use up the ballast.
+      if (taken > freed * (1 - SLACK)) this.#giveUp(taken, target);
+    };
+    await this.#sealWhile(() => true, sealOrGiveUp);
     await this.#trimToBytes(target);
     db.full = isFull(db);
   }
 
   /** It stops at what is there now, so that a busy watch cannot keep it going. */
-  async #sealWhile(condition: () => boolean): Promise<void> {
+  async #sealWhile(condition: () => boolean, seal = (): unknown => this.#context.sealer.seal()): Promise<void> {
     const { log, sealer, signal } = this.#context;
     for (const end = log.head; !signal.aborted && sealer.isBehind(end) && condition(); await this.#betweenTurns()) {
-      this.#turn(() => sealer.seal());
+      this.#turn(seal);
     }
   }
 

@@ -22,7 +22,8 @@ export class Contact {
   }
 
   get isLive(): boolean {
-    return this.#health.length > 0 && statusOf(this.#health, this.#clock.now()).phase === "live";
+    const health = this.#health;
+    return health.length > 0 && statusOf(health, this.#clock.now()).phase === "live";
   }
 
   savedFor({ value }: StreamRecord): number | undefined {

@@ -6,15 +6,13 @@ const type = { kind: "spent", schema: z.object({ below: z.string().optional() })
 
 /**
  * A client may hold a version from a stream that is gone, or from before the cluster was restored. The cluster can give
- * that version again, for another state. So no new stream's run reaches below this one.
+ * that version again, for another state. So this marks all below some versions as spent, and returns the least that is
+ * not. No new stream's run reaches below that.
  */
-export function leastUnspent(db: Database): string | undefined {
-  const { value, fault } = new Stored<{ below?: string | undefined }>(db, type);
-  return fault ? undefined : value.below;
-}
-
-export function spendBelow(db: Database, version: string | undefined): void {
-  const before = leastUnspent(db);
-  const below = newer(before, version);
-  if (below !== before) new Stored<{ below?: string | undefined }>(db, type).save({ below });
+export function spendBelow(db: Database, versions: (string | undefined)[]): string | undefined {
+  const stored = new Stored<{ below?: string | undefined }>(db, type);
+  const before = stored.fault ? undefined : stored.value.below;
+  const below = versions.reduce(newer, before);
+  if (below !== before) stored.save({ below });
+  return below;
 }

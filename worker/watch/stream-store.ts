@@ -104,7 +104,7 @@ export class StreamStore implements Store<Entry> {
             log.head,
           );
           this.#record.amend({ checkpoint, contactAt: platform.clock.now(), covered: [scope], reshape: false, run });
-          if (compareVersions(run.least, checkpoint.latest) > 0) spendBelow(db, run.least);
+          if (compareVersions(run.least, checkpoint.latest) > 0) spendBelow(db, [run.least]);
           onListed();
         }),
     };

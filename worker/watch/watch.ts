@@ -19,7 +19,7 @@ import { redactText } from "./redact.ts";
 import { above, type Run } from "./run.ts";
 import { scopesOf, within } from "./scope.ts";
 import { parserFor, shaper } from "./shape.ts";
-import { leastUnspent, spendBelow } from "./spent-versions.ts";
+import { spendBelow } from "./spent-versions.ts";
 import { StreamRecord } from "./stream-record.ts";
 import { type StreamContext, StreamStore } from "./stream-store.ts";
 import { Timeline } from "./timeline.ts";
@@ -131,10 +131,9 @@ export class Watch {
         scrub: settings.redactSecrets && (scrub || !before.redactSecrets),
       });
       const streams = scopesOf(this.record).map((scope) => new StreamRecord(this.#context, id, scope));
-      for (const [namespace, { checkpoint }] of old) {
-        if (!streams.some(({ scope }) => scope.namespace === namespace)) spendBelow(db, above(checkpoint.latest));
-      }
-      const least = leastUnspent(db);
+      const dropped = [...old].filter(([namespace]) => !streams.some(({ scope }) => scope.namespace === namespace));
+      const ends = dropped.map(([, { checkpoint }]) => above(checkpoint.latest));
+      const least = spendBelow(db, ends);
       for (const stream of streams) stream.inherit(old, change, least);
       this.#beginEra(streams);
       db.onCommit(() => this.start());

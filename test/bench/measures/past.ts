@@ -5,7 +5,7 @@ import { keyOf } from "../rig/pod.ts";
 import { eventAt, Timeline } from "../rig/timeline.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
 import { deployCapped, peakMegabytes } from "../subjects/heap.ts";
-import { type Deployment, deploy, type Registered, register, settle } from "../subjects/worker.ts";
+import { type Deployment, deploy, MOST_HISTORY_BYTES, type Registered, register, settle } from "../subjects/worker.ts";
 import { percentile, timed, until } from "../timing.ts";
 
 const SAMPLES = { object: 200, events: 100, page: 40 };
@@ -62,7 +62,7 @@ async function slowestBeside(cluster: Cluster, registered: Registered, ask: () =
 function history(run: Run, pods: number, events: number): Promise<Findings> {
   return closing(run.cluster({ pods }), (cluster) =>
     closing(deployCapped(), async (deployment) => {
-      const registered = await register(deployment, cluster, "bench", { historyBytes: 4 * 2 ** 30 });
+      const registered = await register(deployment, cluster, "bench", { historyBytes: MOST_HISTORY_BYTES });
       await registered.sync();
       await registered.reached((await cluster.burst(events)).version);
       await settle();

@@ -5,10 +5,9 @@ import { type Findings, figure, under } from "../report.ts";
 import { versionOfEvent } from "../rig/timeline.ts";
 import { closing, type Run } from "../run.ts";
 import { checkCache } from "../subjects/subject.ts";
-import { type Deployment, deploy, type Registered, register } from "../subjects/worker.ts";
+import { type Deployment, deploy, MOST_HISTORY_BYTES, type Registered, register } from "../subjects/worker.ts";
 import { timed, until } from "../timing.ts";
 
-const MOST_HISTORY_BYTES = 4 * 2 ** 30;
 const LOADED = "the script is loaded";
 
 /**

@@ -16,6 +16,7 @@ export interface DeployOptions extends Pick<TestWorkerOptions, "script" | "setti
   inspector?: boolean;
 }
 
+export const MOST_HISTORY_BYTES = 4 * 2 ** 30;
 const HEARTBEAT_MS = 25_000;
 
 /** Waits for as long as two heartbeats take, by which time the Worker has done the work that it puts off. */

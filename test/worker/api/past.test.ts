@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { follow } from "../../support/event-stream.ts";
-import { eventually } from "../../support/handles.ts";
+import { ageOut, eventually } from "../../support/handles.ts";
 import { names, pod, secret, summarize } from "../../support/objects.ts";
 import { test } from "../../support/scenario.ts";
 
@@ -80,10 +80,7 @@ test("refuses a moment before the first list or the horizon, and names one that 
 
   const listed = await now();
   await watch.caches(k8s.update(version("web", 1)));
-  await eventually(async () => {
-    await cluster.patch({ historySeconds: 1, historyBytes: 2 ** 29 + (Date.now() % 1e6) });
-    expect(await cluster.events()).toEqual([]);
-  });
+  await ageOut(cluster, async () => expect(await cluster.events()).toEqual([]));
   expect(await oldestAfter(listed)).toEqual(["web@1"]);
   expect((await cluster.request("GET", `/events?since=${listed}`)).status).toBe(410);
 });

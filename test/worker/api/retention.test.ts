@@ -1,17 +1,10 @@
 import { expect } from "vitest";
 import { follow } from "../../support/event-stream.ts";
-import { eventually } from "../../support/handles.ts";
+import { ageOut, eventually } from "../../support/handles.ts";
 import { names, noise, pod, summarize } from "../../support/objects.ts";
 import { test } from "../../support/scenario.ts";
 
 const bulky = (name, n) => pod(name, { spec: { n, text: noise(`${name} ${n}`, 2000) } });
-
-/** Age is checked at each heartbeat and each change of settings. The second is quicker. */
-const ageOut = (cluster, check) =>
-  eventually(async () => {
-    await cluster.patch({ historySeconds: 1, historyBytes: 2 ** 29 + (Date.now() % 1e6) });
-    await check();
-  });
 
 test("drops history after historySeconds, keeps the objects, and answers 410", async ({ worker, cluster, k8s }) => {
   const watch = await cluster.watch();
