@@ -1,10 +1,12 @@
 import { type KubeObject, keyOf, uidOf } from "../kube/types.ts";
-import { type Owned, ownedBy } from "./owned.ts";
+import { type Access, type Objects, objectsOf } from "./objects.ts";
+import { applyOwned, type Owned, ownedBy } from "./owned.ts";
+import type { Stream } from "./streams.ts";
 import type { Mutation, Writer } from "./writer.ts";
 
 /** What a reconciler can do. Every read shows the controller's own earlier writes. */
 export interface Context<T> {
-  /** Aborts when the controller stops. */
+  /** Aborts when the controller stops, or loses its Lease. */
   signal: AbortSignal;
   /** The object as it is now, or `undefined` if it is gone. */
   get(): T | undefined;
@@ -18,27 +20,49 @@ export interface Context<T> {
   /** Like `update`, for the status subresource. */
   updateStatus(mutate: Mutation<T>): Promise<T>;
   /**
+   * Server-side apply of an object that this one owns. Give every field that you care about, and no other: one that you
+   * stop giving is removed, and those of other writers stay. A repeat that would change nothing sends nothing.
+   *
+   * @example
+   * await context.apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings" }, data: { size: "3" } });
+   */
+  apply<Child extends KubeObject>(object: Child): Promise<Child>;
+  /**
+   * Reads and writes the objects of any resource.
+   *
+   * @example
+   * const secret = await context.objects<V1Secret>("secrets").get(widget.spec.secretName);
+   */
+  objects<Other extends KubeObject = KubeObject>(resource: string): Objects<Other>;
+  /**
    * What the object owns of a resource named in `owns`.
    *
    * @example
-   * await context.owned<V1ConfigMap>("configmaps").apply("settings", (map) => { map.data = { size: "3" }; });
+   * for (const job of context.owned<V1Job>("jobs").list()) console.log(job.status?.succeeded);
    */
   owned<Child extends KubeObject = KubeObject>(resource: string): Owned<Child>;
 }
 
-/** The writers of the resources in `owns`, by their lower-case names. */
-export type Children = Map<string, Writer<KubeObject>>;
+/** The streams of the resources in `owns`, by their lower-case names. */
+export type Children = Map<string, Stream>;
 
 export function contextFor<T extends KubeObject>(
   object: T,
   writer: Writer<T>,
   children: Children,
-  signal: AbortSignal,
+  access: Access,
 ): Context<T> {
+  const { signal } = access;
   const write = async (mutate: Mutation<T>, subresource?: "status"): Promise<T> =>
     structuredClone(await writer.update(object, mutate, signal, subresource));
   return {
-    signal,
+    get signal() {
+      access.checkLease();
+      return signal;
+    },
+    apply: <Child extends KubeObject>(child: Child) => applyOwned(object, child, access) as Promise<Child>,
+    objects: <Other extends KubeObject>(resource: string) =>
+      objectsOf(resource, object.metadata?.namespace, access) as unknown as Objects<Other>,
     get() {
       const current = writer.overlay.get(keyOf(object));
       return uidOf(current) === uidOf(object) ? structuredClone(current) : undefined;
@@ -48,7 +72,7 @@ export function contextFor<T extends KubeObject>(
     owned<Child extends KubeObject>(resource: string) {
       const child = children.get(resource.toLowerCase());
       if (!child) throw new RangeError(`"${resource}" is not in the controller's owns option`);
-      return ownedBy(object, child as unknown as Writer<Child>, signal);
+      return ownedBy(object, child as unknown as Stream<Child>, signal);
     },
   };
 }

@@ -1,17 +1,21 @@
-import { connectInformer } from "../informer/create-informer.ts";
-import { CHANGE_TYPES, type InformerEvent } from "../informer/events.ts";
+import type { InformerEvent } from "../informer/events.ts";
 import { createListeners, HandlerError } from "../informer/listeners.ts";
-import type { InformerOptions } from "../informer/options.ts";
+import type { Selection } from "../informer/options.ts";
+import { createClient } from "../kube/client.ts";
 import { onAbort, systemClock } from "../kube/clock.ts";
-import { need } from "../kube/errors.ts";
 import { isNewGeneration } from "../kube/generation.ts";
-import { isDeleting, joinKey, type KubeObject, keyOf, ownersOf, uidOf, versionOf } from "../kube/types.ts";
+import { joinKey, type KubeObject, keyOf, uidOf, versionOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
-import { type Children, type Context, contextFor } from "./context.ts";
-import { OWNER_INDEX } from "./owned.ts";
-import type { Controller, ControllerOptions, Reconciler } from "./types.ts";
+import { type Children, contextFor } from "./context.ts";
+import { createElection } from "./leader-election.ts";
+import { checkControllerOptions, selectionOf } from "./options.ts";
+import { hasFinalizer, reconcileOnce } from "./reconcile.ts";
+import { type KeysOf, mappedKeys, ownerKeys, versionsIn } from "./related.ts";
+import type { Applied } from "./server-side-apply.ts";
+import { createStreams, OWNER_INDEXES } from "./streams.ts";
+import type { Controller, ControllerOptions } from "./types.ts";
 import { createWorkQueue } from "./work-queue.ts";
-import { createWriter, ObjectGoneError, type Writer } from "./writer.ts";
+import { ObjectGoneError } from "./writer.ts";
 
 /**
  * Makes a controller. It does nothing until it is started.
@@ -27,127 +31,165 @@ import { createWriter, ObjectGoneError, type Writer } from "./writer.ts";
  * await controller.start();
  */
 export function createController<T extends KubeObject = KubeObject>(options: ControllerOptions<T>): Controller<T> {
-  const { connection, namespaces, reconcile, finalizer, trigger = "generation", owns = [], signal: outer } = options;
+  checkControllerOptions(options);
+  const { connection = { server: "" }, namespaces, finalizer, trigger = "generation", signal: outer } = options;
+  const { owns = [], watches = [], leaderElection, fieldManager = "watchpost" } = options;
   const { concurrency = 4, clock = systemClock, random = Math.random } = options;
-  need(typeof reconcile === "function", "reconcile must be a function");
-  need(trigger === "generation" || trigger === "any", 'trigger must be "generation" or "any"');
-  if (finalizer) {
-    need(finalizer.name && typeof finalizer.cleanup === "function", "finalizer needs a name and a cleanup function");
-  }
   const listeners = createListeners<{ error: Error }>("error");
   const report = (error: Error): void => listeners.tell("error", error);
   const onError = (error: unknown, key: string): void => report(new HandlerError("the reconciler", key, error));
   const queue = createWorkQueue({ clock, random, concurrency, work, onError });
-  const hasFinalizer = ({ metadata }: T): boolean => !!finalizer && !!metadata?.finalizers?.includes(finalizer.name);
-  const lostFinalizer = (old: T, object: T): boolean => hasFinalizer(old) && !hasFinalizer(object);
-  let run = new AbortController();
-  let started: Promise<void> | undefined;
+  const client = createClient(connection, clock);
+  const election = leaderElection && createElection(leaderElection, { client, clock, random, onError: report });
+  const writing = { client, clock, random, fieldManager, checkLease: () => void election?.isLeader() };
+  const streams = createStreams({ ...writing, connection, signal: outer, onError: report });
+  const indexes = owns.length > 0 ? { ...options.indexes, ...OWNER_INDEXES } : options.indexes;
+  const primary = streams.add<T>({ ...options, indexes, checkpoint: undefined });
+  const { informer, writer } = primary;
+  const children: Children = new Map();
+  const applies = new Map<string, Applied["now"]>();
+  /** The signal of the reconciles. It lasts as long as the run, and as the leadership. */
+  let term: AbortSignal | undefined;
+  let run: { controller: AbortController; started: Promise<void> } | undefined;
+  let stopped: Promise<unknown> = Promise.resolve();
+  let campaign: { controller: AbortController; ended: Promise<void> } | undefined;
 
-  function manage<O extends KubeObject>(
-    selection: Omit<InformerOptions<O>, "connection">,
-    onEvent: (event: InformerEvent<O>) => void,
-    onSkipped: (answer: O) => void,
-  ): Writer<O> {
-    const connected = connectInformer<O>({ namespaces, ...selection, connection, signal: outer, clock, random });
-    for (const type of CHANGE_TYPES) connected.informer.on(type, onEvent);
-    connected.informer.on("error", report);
-    return createWriter(connected, clock, random, onSkipped);
+  function enqueue(key: string): void {
+    // A new leader reconciles every object, so a standby need not collect keys.
+    if (!election || term?.aborted === false) queue.add(key);
   }
 
-  const primary = manage<T>(options, enqueueChanged, (answer) => {
-    const current = informer.get(keyOf(answer));
-    const undone = compareVersions(versionOf(current), versionOf(answer)) < 0;
-    if (current && (trigger === "any" || undone || lostFinalizer(answer, current))) queue.add(keyOf(answer));
-  });
-  const { informer, overlay } = primary;
+  const lostFinalizer = (old: T, object: T): boolean =>
+    hasFinalizer(old, finalizer) && !hasFinalizer(object, finalizer);
 
-  function enqueueChanged(event: InformerEvent<T>): void {
+  function onEvent(event: InformerEvent<T>): void {
     if (event.type === "updated" && trigger === "generation") {
       const { object, oldObject, cause } = event;
       const matters = lostFinalizer(oldObject, object) || isNewGeneration(oldObject, object);
       if (!(matters || cause === "resync" || cause === "rewind")) return;
     }
-    queue.add(event.key);
+    enqueue(event.key);
   }
 
-  function enqueueOwners(child: KubeObject): void {
-    // Every owner is reconciled at the start anyway.
-    if (!informer.status.synced) return;
-    for (const { name, uid } of ownersOf(child)) {
-      // An owner is in its child's namespace, or in none.
-      for (const key of [joinKey(child.metadata?.namespace, name), name])
-        if (uidOf(overlay.get(key)) === uid) queue.add(key);
+  primary.listen(onEvent, (answer) => {
+    const current = informer.get(keyOf(answer));
+    const undone = compareVersions(versionOf(current), versionOf(answer)) < 0;
+    if (current && (trigger === "any" || undone || lostFinalizer(answer, current))) enqueue(keyOf(answer));
+  });
+
+  /** The other resources that are not yet given a stream. */
+  const unshared: { selection: Selection; keysOf: KeysOf; isOwned?: true }[] = [
+    ...owns.map((owned) => ({
+      selection: selectionOf(owned),
+      keysOf: (child: KubeObject) => ownerKeys(child, writer.overlay.get),
+      isOwned: true as const,
+    })),
+    ...watches.map((watched) => ({ selection: watched, keysOf: (object: KubeObject) => mappedKeys(object, watched) })),
+  ];
+
+  async function shareStreams(signal: AbortSignal): Promise<void> {
+    await informer.start();
+    await streams.share(primary.settings as Selection, signal);
+    for (let next = unshared[0]; next; next = unshared[0]) {
+      const { selection, keysOf, isOwned } = next;
+      const { namespaced } = await streams.resourceOf(selection.resource, signal);
+      const inherited = namespaced ? namespaces : undefined;
+      const stream = await streams.share(
+        { namespaces: inherited, ...selection, indexes: isOwned && OWNER_INDEXES },
+        signal,
+      );
+      signal.throwIfAborted();
+      unshared.shift();
+      if (isOwned) children.set(selection.resource.toLowerCase(), stream);
+      const relate = async (...objects: KubeObject[]): Promise<void> => {
+        // Every object is reconciled at the start anyway.
+        if (!term) return;
+        for (const keys of await Promise.all(objects.map(keysOf))) keys.forEach(enqueue);
+      };
+      stream.listen((event) => relate(...versionsIn(event)), relate);
     }
   }
 
-  function onChildEvent(event: InformerEvent<KubeObject>): void {
-    if (event.type === "updated") enqueueOwners(event.oldObject);
-    enqueueOwners(event.object);
-  }
-
-  const indexes = { [OWNER_INDEX]: (child: KubeObject) => ownersOf(child).map(({ uid }) => uid) };
-  const children: Children = new Map(
-    owns.map((owned) => {
-      const selection = typeof owned === "string" ? { resource: owned } : owned;
-      const writer = manage<KubeObject>({ ...selection, indexes }, onChildEvent, enqueueOwners);
-      return [selection.resource.toLowerCase(), writer];
-    }),
-  );
-  const informers = [primary, ...children.values()].map((writer) => writer.informer);
-
   async function work(key: string): Promise<number | undefined> {
-    const object = overlay.get(key);
-    const { signal } = run;
+    const object = writer.overlay.get(key);
+    const applied: Applied = { earlier: applies.get(key), now: new Map() };
+    const signal = term as AbortSignal;
+    if (election?.isLeader() === false || signal.aborted) return 0;
+    if (!object) return void applies.delete(key);
     try {
-      return object && (await step(object, contextFor(object, primary, children, signal)))?.requeueAfter;
+      const context = contextFor(object, writer, children, { ...writing, streams, applied, signal });
+      return (await reconcileOnce(object, context, options))?.requeueAfter;
     } catch (error) {
+      // What this reconcile did not get to is still as it was applied.
+      applied.now = new Map([...(applied.earlier ?? []), ...applied.now]);
       if (signal.aborted) return 0;
       // If the name has a new object, that one's event brings the next reconcile.
       if (error instanceof ObjectGoneError && error.uid === uidOf(object)) return undefined;
       throw error;
+    } finally {
+      if (applied.now.size > 0) applies.set(key, applied.now);
     }
   }
 
-  async function step(found: T, context: Context<T>): Promise<Awaited<ReturnType<Reconciler<T>>>> {
-    if (!finalizer) return reconcile(structuredClone(found), context);
-    const object = await context.update((current) => {
-      const { metadata = {} } = current;
-      if (hasFinalizer(current) || isDeleting(current)) return;
-      metadata.finalizers = [...(metadata.finalizers ?? []), finalizer.name];
-    });
-    if (!isDeleting(object)) return reconcile(object, context);
-    if (!hasFinalizer(object)) return;
+  function open(signal: AbortSignal): void {
+    if (signal.aborted) return;
+    term = signal;
+    onAbort(signal, queue.close);
+    queue.open();
+  }
 
-    const result = await finalizer.cleanup(object, context);
-    if (result?.requeueAfter !== undefined) return result;
-    await context.update(({ metadata = {} }) => {
-      metadata.finalizers = metadata.finalizers?.filter((name) => name !== finalizer.name);
-    });
+  async function lead(signal: AbortSignal): Promise<void> {
+    // A standby's watch may be behind, and must not miss what the last leader did.
+    await Promise.all(streams.all.map((stream) => stream.informer.start({ catchUp: true })));
+    open(signal);
+    if (!signal.aborted) informer.list().map(keyOf).forEach(enqueue);
+  }
+
+  async function begin(signal: AbortSignal): Promise<void> {
+    if (!term) await shareStreams(signal);
+    signal.throwIfAborted();
+    await Promise.all(streams.all.map((stream) => stream.informer.start()));
+    if (!election) return open(signal);
+    await stopped;
+    if (signal.aborted) return;
+    const controller = new AbortController();
+    const onElected = (elected: AbortSignal): void => {
+      if (!signal.aborted) lead(AbortSignal.any([elected, signal])).catch(() => {});
+    };
+    campaign = { controller, ended: election.run(controller.signal, onElected) };
   }
 
   function start(): Promise<void> {
-    if (started) return started;
-    run = new AbortController();
-    const { signal } = run;
-    const starting = Promise.all(informers.map((each) => each.start())).then(() =>
-      signal.aborted ? undefined : queue.open(),
-    );
-    starting.catch(() => {});
-    started = starting;
-    onAbort(signal, onAbort(outer, stop));
-    return starting;
+    if (run) return run.started;
+    const controller = new AbortController();
+    if (outer?.aborted) controller.abort(outer.reason);
+    const started = begin(controller.signal);
+    started.catch(() => {});
+    run = { controller, started };
+    onAbort(controller.signal, onAbort(outer, stop));
+    return started;
   }
 
   async function stop(): Promise<void> {
-    started = undefined;
-    run.abort();
-    await Promise.all([queue.close(), ...informers.map((each) => each.stop())]);
+    const last = campaign;
+    run?.controller.abort(outer?.reason);
+    run = campaign = undefined;
+    // The Lease is kept until the last reconcile has ended.
+    const resigned = queue.close().then(() => {
+      last?.controller.abort();
+      return last?.ended;
+    });
+    stopped = Promise.all([stopped, resigned, ...streams.all.map((stream) => stream.informer.stop())]);
+    await stopped;
   }
 
   return {
     informer,
+    get isLeader() {
+      return election ? election.isLeader() : !!run;
+    },
     on: listeners.add,
-    enqueue: (name, namespace) => queue.add(joinKey(namespace, name)),
+    enqueue: (name, namespace) => enqueue(joinKey(namespace, name)),
     start,
     stop,
   };

@@ -60,3 +60,13 @@ export function createOverlay<T extends KubeObject>(informer: Informer<T>, onSki
     },
   };
 }
+
+/** For objects that no informer follows. Nothing would bring it up to date, so it serves one call. */
+export function createScratchOverlay<T extends KubeObject>(): Overlay<T> {
+  const answers = new Map<string, T | undefined>();
+  return {
+    get: (key) => answers.get(key),
+    keys: () => answers.keys(),
+    record: (object, deleted) => void answers.set(keyOf(object), deleted ? undefined : object),
+  };
+}

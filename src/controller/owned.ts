@@ -1,6 +1,9 @@
 import { hasReason, need } from "../kube/errors.ts";
-import { apiVersionOf, isDeleting, joinKey, type KubeObject, keyOf, ownersOf, uidOf } from "../kube/types.ts";
-import { MOST_CONFLICTS, type Mutation, mutated, ObjectGoneError, type Writer } from "./writer.ts";
+import { apiVersionOf, joinKey, type KubeObject, keyOf, type OwnerReference, ownersOf, uidOf } from "../kube/types.ts";
+import { type Access, locate, named } from "./objects.ts";
+import { applyTo, resourceOf } from "./server-side-apply.ts";
+import { OWNER_INDEX, type Stream } from "./streams.ts";
+import { MOST_CONFLICTS, type Mutation, mutated, ObjectGoneError } from "./writer.ts";
 
 /** One owner's objects of one resource. A namespace is the owner's unless given. Reads show earlier writes. */
 export interface Owned<Child> {
@@ -11,14 +14,12 @@ export interface Owned<Child> {
   delete(name: string, namespace?: string): Promise<void>;
 }
 
-export const OWNER_INDEX = "owner";
-
 export function ownedBy<Child extends KubeObject>(
   owner: KubeObject,
-  writer: Writer<Child>,
+  { informer, writer }: Stream<Child>,
   signal: AbortSignal,
 ): Owned<Child> {
-  const { informer, overlay, resolver } = writer;
+  const { overlay, resolver } = writer;
   const { namespace: home, uid = "" } = owner.metadata ?? {};
   const find = (key: string): Child[] => {
     const child = overlay.get(key);
@@ -48,18 +49,6 @@ export function ownedBy<Child extends KubeObject>(
     }
   }
 
-  async function remove(target: Child): Promise<void> {
-    if (isDeleting(target)) return;
-    const body = { preconditions: { uid: uidOf(target) }, propagationPolicy: "Background" };
-    const answer = await writer
-      .send("delete", keyOf(target), { method: "DELETE", body, signal })
-      .catch((error: unknown) => {
-        if (!hasReason(error, "NotFound", "Conflict")) throw error;
-      });
-    if (answer && isDeleting(answer)) writer.record(answer);
-    else overlay.record(target, true);
-  }
-
   return {
     get: (name, namespace = home) => structuredClone(find(joinKey(namespace, name))[0]),
     list: () =>
@@ -67,32 +56,60 @@ export function ownedBy<Child extends KubeObject>(
         [...new Set([...informer.byIndex(OWNER_INDEX, uid).map(keyOf), ...overlay.keys()])].flatMap(find),
       ),
     async apply(name, mutate, namespace = home) {
-      // The garbage collector deletes an object whose owner it cannot find in that object's namespace.
-      const isOwnable = !home || (namespace === home && (await resolver.resolve(signal)).namespaced);
-      need(isOwnable, `${keyOf(owner)} can own objects only in its namespace`);
+      requireOwnable(owner, (await resolver.resolve(signal)).namespaced ? namespace : undefined);
       const adopting = (child: Child): Child => adopt(mutated(child, mutate), child, owner);
       return structuredClone(await apply(namespace, name, adopting));
     },
     async delete(name, namespace = home) {
-      for (const child of find(joinKey(namespace, name))) await remove(child);
+      for (const child of find(joinKey(namespace, name))) await writer.remove(child, signal);
     },
   };
+}
+
+/** Server-side apply of an object that `owner` controls. */
+export async function applyOwned(owner: KubeObject, object: KubeObject, access: Access): Promise<KubeObject> {
+  const { name, namespace = owner.metadata?.namespace } = object?.metadata ?? {};
+  const { writer, read, identity } = await locate(access, resourceOf(object), name, namespace);
+  requireOwnable(owner, identity.metadata?.namespace);
+  const current = await read();
+  if (current) otherOwners(current, owner);
+  const wanted = named(object, identity);
+  // The server keeps the references of other managers.
+  const ownerReferences = [...otherOwners(wanted, owner), referenceTo(owner)];
+  wanted.metadata = { ...wanted.metadata, ownerReferences };
+  return structuredClone(await applyTo(writer, current, wanted, access.applied, access.signal));
+}
+
+/** The garbage collector deletes an object whose owner it cannot find in that object's namespace. */
+function requireOwnable(owner: KubeObject, namespace: string | undefined): void {
+  const home = owner.metadata?.namespace;
+  need(!home || namespace === home, `${keyOf(owner)} can own objects only in its namespace`);
 }
 
 function isOwnedBy(child: KubeObject, owner: KubeObject): boolean {
   return ownersOf(child).some(({ uid }) => uid === uidOf(owner));
 }
 
+function referenceTo({
+  apiVersion = "",
+  kind = "",
+  metadata: { name = "", uid = "" } = {},
+}: KubeObject): OwnerReference {
+  return { apiVersion, kind, name, uid, controller: true };
+}
+
+/** Throws if one of them is the child's controller. */
+function otherOwners(child: KubeObject, owner: KubeObject): OwnerReference[] {
+  // An earlier owner with this name has been deleted, and its children pass to this one.
+  const others = ownersOf(child).filter(({ kind, name }) => !(kind === owner.kind && name === owner.metadata?.name));
+  const rival = others.find((ref) => ref.controller);
+  if (rival) throw new Error(`${keyOf(child)} is controlled by ${rival.kind} ${rival.name}`);
+  return others;
+}
+
 /** The references are taken from `current`, so that a function which builds new metadata drops none by accident. */
 function adopt<Child extends KubeObject>(wanted: Child, current: Child, owner: KubeObject): Child {
-  const { apiVersion = "", kind = "", metadata: { name = "", uid = "" } = {} } = owner;
-  const references = ownersOf(current);
-  // An earlier owner with this name has been deleted, and its children pass to this one.
-  const others = references.filter((ref) => !(ref.kind === kind && ref.name === name));
-  const rival = others.find((ref) => ref.controller);
-  if (rival) throw new Error(`${keyOf(current)} is controlled by ${rival.kind} ${rival.name}`);
-  const ownerReferences = isOwnedBy(current, owner)
-    ? references
-    : [...others, { apiVersion, kind, name, uid, controller: true }];
+  const others = otherOwners(current, owner);
+  const ownerReferences = isOwnedBy(current, owner) ? ownersOf(current) : [...others, referenceTo(owner)];
   return { ...wanted, metadata: { ...wanted.metadata, ownerReferences } };
 }

@@ -1,12 +1,11 @@
 import { backoffMs } from "../informer/backoff.ts";
-import type { Connected } from "../informer/create-informer.ts";
-import type { KubeRequest } from "../kube/client.ts";
+import type { KubeClient, KubeRequest } from "../kube/client.ts";
 import { type Clock, sleep } from "../kube/clock.ts";
-import { collectionPath } from "../kube/discovery.ts";
+import { collectionPath, type Resolver } from "../kube/discovery.ts";
 import { hasReason, KubeError, need } from "../kube/errors.ts";
 import { isDeleting, type KubeObject, keyOf, splitKey, uidOf, versionOf } from "../kube/types.ts";
 import { mergePatch } from "./merge-patch.ts";
-import { createOverlay, type Overlay } from "./overlay.ts";
+import type { Overlay } from "./overlay.ts";
 
 /** Gets a copy of the current object, and changes it or returns the wanted one. It may run more than once. */
 export type Mutation<T> = (object: T) => unknown;
@@ -23,15 +22,28 @@ export class ObjectGoneError extends Error {
 }
 
 /** One resource, as a controller reads and writes it. Every answer goes into the overlay. */
-export interface Writer<T extends KubeObject> extends Connected<T> {
+export interface Writer<T extends KubeObject> {
+  resolver: Resolver;
+  fieldManager: string;
   overlay: Overlay<T>;
   /** Writes the difference that `mutate` makes to the object with `target`'s UID, and absorbs conflicts. */
   update(target: T, mutate: Mutation<T>, signal: AbortSignal, subresource?: "status"): Promise<T>;
+  /** Deletes the object with `target`'s UID, if it is still there. */
+  remove(target: T, signal: AbortSignal): Promise<void>;
   /** Asks the server. `known` is what was last seen under that key. */
   read(key: string, known: T | undefined, signal: AbortSignal): Promise<T | undefined>;
   /** A key with no name means the collection. */
   send(verb: string, key: string, request: Partial<KubeRequest>): Promise<T>;
   record(answer: T): T;
+}
+
+export interface WriterOptions {
+  client: KubeClient;
+  clock: Clock;
+  random: () => number;
+  fieldManager: string;
+  /** Aborts the reconciles' signal if the Lease has run out. */
+  checkLease(): void;
 }
 
 export const MOST_CONFLICTS = 100;
@@ -52,19 +64,17 @@ export function mutated<T extends KubeObject>(object: T, mutate: Mutation<T>): T
 }
 
 export function createWriter<T extends KubeObject>(
-  connected: Connected<T>,
-  clock: Clock,
-  random: () => number,
-  onSkipped: (answer: T) => void,
+  { client, clock, random, fieldManager, checkLease }: WriterOptions,
+  resolver: Resolver,
+  overlay: Overlay<T>,
 ): Writer<T> {
-  const { informer, client, resolver } = connected;
-  const overlay = createOverlay(informer, onSkipped);
-
   async function send(verb: string, key: string, request: Partial<KubeRequest>, subresource?: string): Promise<T> {
     const { namespace, name } = splitKey(key);
     const collection = collectionPath(await resolver.resolve(request.signal), namespace);
     const path = [collection, encodeURIComponent(name), subresource].filter(Boolean).join("/");
-    return client.json<T>({ ...request, action: `${verb} ${key}`, path });
+    const query = { ...request.query, fieldManager: request.body && request.method !== "DELETE" && fieldManager };
+    checkLease();
+    return client.json<T>({ ...request, query, action: `${verb} ${key}`, path });
   }
 
   function record(answer: T): T {
@@ -106,7 +116,17 @@ export function createWriter<T extends KubeObject>(
     }
   };
 
-  return { ...connected, overlay, update, read, send, record };
+  async function remove(target: T, signal: AbortSignal): Promise<void> {
+    if (isDeleting(target)) return;
+    const body = { preconditions: { uid: uidOf(target) }, propagationPolicy: "Background" };
+    const answer = await send("delete", keyOf(target), { method: "DELETE", body, signal }).catch((error: unknown) => {
+      if (!hasReason(error, "NotFound", "Conflict")) throw error;
+    });
+    if (answer && isDeleting(answer)) record(answer);
+    else overlay.record(target, true);
+  }
+
+  return { resolver, fieldManager, overlay, update, remove, read, send, record };
 }
 
 type WithStatus = KubeObject & { status?: unknown };

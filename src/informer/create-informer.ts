@@ -1,9 +1,10 @@
 import { createApiSource } from "../kube/api-source.ts";
 import { createClient, type KubeClient } from "../kube/client.ts";
 import { createResolver, type Resolver } from "../kube/discovery.ts";
+import { reportUnknown } from "../kube/known-options.ts";
 import type { KubeObject } from "../kube/types.ts";
 import { informerOver } from "./informer.ts";
-import type { InformerOptions } from "./options.ts";
+import { INFORMER_OPTIONS, type InformerOptions } from "./options.ts";
 import type { Informer } from "./types.ts";
 
 /** An informer with the client and resolver that it reads through, for those who also write. */
@@ -13,13 +14,14 @@ export interface Connected<T extends KubeObject> {
   resolver: Resolver;
 }
 
-export function connectInformer<T extends KubeObject>(options: InformerOptions<T>): Connected<T> {
+/** `known` is a resolver that has already found the resource. */
+export function connectInformer<T extends KubeObject>(options: InformerOptions<T>, known?: Resolver): Connected<T> {
   // A missing connection gets the same error as a missing server.
   const { connection = { server: "" }, resource, clock, random = Math.random } = options;
   const client = createClient(connection, clock);
-  const resolver = createResolver(client, resource);
-  const informer = informerOver(options, (namespace) =>
-    createApiSource({ ...options, client, resolver, random, namespace }),
+  const resolver = known ?? createResolver(client, resource);
+  const informer = informerOver({ ...options, server: connection.server }, (namespace, overrides) =>
+    createApiSource({ ...options, ...overrides, client, resolver, random, namespace }),
   );
   return { informer, client, resolver };
 }
@@ -34,5 +36,7 @@ export function connectInformer<T extends KubeObject>(options: InformerOptions<T
  * console.log(pods.list("default").length);
  */
 export function createInformer<T extends KubeObject = KubeObject>(options: InformerOptions<T>): Informer<T> {
-  return connectInformer(options).informer;
+  const { informer } = connectInformer(options);
+  reportUnknown("createInformer", options, [...INFORMER_OPTIONS, "checkpoint"]);
+  return informer;
 }

@@ -6,49 +6,56 @@ import { compareVersions } from "../kube/versions.ts";
 import { type Backlog, createBacklog, type Handler } from "./backlog.ts";
 import { Barrier } from "./barrier.ts";
 import { type Cache, createCache } from "./cache.ts";
+import { catchUp } from "./catch-up.ts";
+import { createSaver, resumableAt } from "./checkpoint.ts";
 import { CHANGE_TYPES, type InformerEvent } from "./events.ts";
 import { newHealth, statusOf } from "./health.ts";
 import { createIteration, type Iteration } from "./iteration.ts";
 import { createListeners, HandlerError } from "./listeners.ts";
 import { createMemoryStore } from "./memory-store.ts";
-import { checkOptions, type InformerOptions, scopeOf } from "./options.ts";
+import { checkOptions, checkState, type InformerOptions, type InformerState, scopeOf } from "./options.ts";
 import { reflect } from "./reflector.ts";
-import type { Informer, InformerEvents, InformerStatus } from "./types.ts";
+import type { Informer, InformerEvents, InformerStatus, StartOptions } from "./types.ts";
 
 /** An informer over any source: a reflector for each namespace, one cache, and a backlog for each consumer. */
 export function informerOver<T extends KubeObject>(
-  options: Omit<InformerOptions<T>, "connection">,
-  sourceOf: (namespace: string) => Source,
+  options: Omit<InformerOptions<T>, "connection"> & { server?: string },
+  sourceOf: (namespace: string, overrides?: { metadataOnly: true; streamingLists: false }) => Source,
 ): Informer<T> {
   checkOptions(options);
   const { clock = systemClock, random = Math.random, backlogLimit: limit = 10_000, concurrency = 100 } = options;
-  const { signal: outer, relistSeconds = 21_600, resyncSeconds, transform, state } = options;
+  const { signal: outer, relistSeconds = 21_600, resyncSeconds, transform, state, checkpoint, server } = options;
   const scope = scopeOf(options);
   const cache = createCache(options.indexes);
   const synced = new Barrier();
   const listeners = createListeners<InformerEvents<T>>(...CHANGE_TYPES, "error", "connect");
   const iterations = new Set<Iteration<T>>();
   const queueing = { clock, random, limit };
+  const onError = (error: Error): void => listeners.tell("error", error);
   const backlog = createBacklog<T>({
     ...queueing,
     concurrency,
     handlersOf: ({ type }) => listeners.of(type) as Handler<T>[],
-    onError: (error, { type, key }) => listeners.tell("error", new HandlerError(`the ${type} handler`, key, error)),
+    onError: (error, { type, key }) => onError(new HandlerError(`the ${type} handler`, key, error)),
   });
   const streams = scope.namespaces.map((namespace) => {
-    const checkpoint = new Map(state?.checkpoints).get(namespace) ?? { mustList: true };
-    const store = createMemoryStore({
-      cache,
-      namespace,
-      checkpoint,
-      synced,
-      transform,
-      gone: !canBeLeft(options),
-      onCommit,
-    });
+    const store = createMemoryStore({ cache, namespace, synced, transform, gone: !canBeLeft(options), onCommit });
     return { namespace, store, source: sourceOf(namespace), health: newHealth() };
   });
+  const saver =
+    checkpoint &&
+    createSaver({
+      store: checkpoint,
+      clock,
+      revision: () => (synced.isOpen ? `${commits} ${backlog.size()}` : undefined),
+      state: () => ({ ...snapshot(), server }),
+      onError,
+    });
   let run: { controller: AbortController; started: Promise<void>; ended: Promise<unknown> } | undefined;
+  let commits = 0;
+  let isResumed = false;
+  /** Opens at the next commit or contact. */
+  let progress: Barrier | undefined;
 
   // Loops come first: a handler may begin a new one, which starts from a cache that already holds the change.
   const backlogs = (): Backlog<T>[] => [...[...iterations].map((loop) => loop.backlog), backlog];
@@ -56,7 +63,14 @@ export function informerOver<T extends KubeObject>(
   const existing = (): InformerEvent<T>[] =>
     cache.list().map((object) => ({ type: "added", key: keyOf(object), object, cause: "existing" }));
 
+  function onProgress(): void {
+    progress?.open();
+    progress = undefined;
+  }
+
   function onCommit(events: InformerEvent<T>[]): void {
+    commits++;
+    onProgress();
     if (!synced.isOpen && streams.some(({ store }) => store.checkpoint.mustList)) return;
     const news = synced.isOpen ? events : existing();
     synced.open();
@@ -80,29 +94,88 @@ export function informerOver<T extends KubeObject>(
     }
   }
 
-  function start(): Promise<void> {
-    if (run) return run.started;
+  function snapshot(): InformerState<T> {
+    const checkpoints: InformerState<T>["checkpoints"] = streams.map(({ namespace, store }) => [
+      namespace,
+      store.checkpoint,
+    ]);
+    return { version: 1, scope, checkpoints, objects: complete().list(), pending: backlog.events() };
+  }
+
+  function resume({ checkpoints, objects, pending }: InformerState<T>): void {
+    for (const object of objects) cache.prepare(object);
+    for (const object of objects) {
+      const { namespace, name } = splitKey(keyOf(object));
+      cache.set(namespace, name, object);
+    }
+    for (const { namespace, store } of streams)
+      store.checkpoint = new Map(checkpoints).get(namespace) ?? store.checkpoint;
+    isResumed = true;
+    synced.open();
+    for (const loop of iterations) loop.backlog.push(existing());
+    backlog.push(pending);
+  }
+
+  async function load(signal: AbortSignal): Promise<void> {
+    const saved = (await checkpoint?.load()) as InformerState<T> | undefined;
+    if (!saved || signal.aborted) return;
+    checkState("the checkpoint", saved, options);
+    resume(resumableAt(server, saved));
+  }
+
+  function follow(signal: AbortSignal): Promise<unknown> {
+    const callbacks = { onError, onConnect: () => listeners.tell("connect", undefined), onContact: onProgress };
+    const common = { ...callbacks, clock, random, signal, relistMs: relistSeconds * 1000 };
+    const reflectors = streams.map((stream) => reflect({ ...stream, ...common }));
+    return Promise.all([...reflectors, saver?.run(signal), resyncSeconds && resync(resyncSeconds * 1000, signal)]);
+  }
+
+  function begin(): NonNullable<typeof run> {
     const controller = new AbortController();
     const { signal } = controller;
     const started = synced.wait(signal).then(() => (synced.isOpen ? undefined : signal.throwIfAborted()));
     // A caller that did not wait for the start has no use for its rejection.
     started.catch(() => {});
-    const relistMs = relistSeconds * 1000;
-    const onError = (error: Error): void => listeners.tell("error", error);
-    const onConnect = (): void => listeners.tell("connect", undefined);
     if (outer?.aborted) controller.abort(outer.reason);
     for (const { health } of streams) health.liveUntil = 0;
-    const reflectors = streams.map((stream) =>
-      reflect({ ...stream, clock, random, signal, relistMs, onError, onConnect }),
-    );
-    run = {
-      controller,
-      started,
-      ended: Promise.all([...reflectors, resyncSeconds && resync(resyncSeconds * 1000, signal)]),
+    // To go on without a checkpoint that cannot be loaded would overwrite it.
+    const refuse = (error: Error): void => {
+      onError(error);
+      controller.abort(error);
+      if (run === begun) void stop();
     };
+    const ended =
+      checkpoint && commits === 0 && !synced.isOpen ? load(signal).then(() => follow(signal), refuse) : follow(signal);
+    const begun = { controller, started, ended };
+    run = begun;
     onAbort(signal, onAbort(outer, stop));
     backlog.setOpen(!signal.aborted);
-    return started;
+    return begun;
+  }
+
+  function start(options?: StartOptions): Promise<void> {
+    const { started, controller } = run ?? begin();
+    if (!options?.catchUp) return started;
+    const { signal } = controller;
+    const wasComplete = synced.isOpen;
+    const caughtUp = started.then(async () => {
+      // A first list has just ended.
+      if (!wasComplete && !isResumed) return;
+      const waits = streams.map(({ namespace, store, health }) =>
+        catchUp({
+          source: sourceOf(namespace, { metadataOnly: true, streamingLists: false }),
+          isLive: () => health.liveUntil === Infinity,
+          progress() {
+            progress ??= new Barrier();
+            return progress.wait(signal);
+          },
+          ...{ namespace, cache, store, clock, random, signal, onError },
+        }),
+      );
+      await Promise.all(waits);
+    });
+    caughtUp.catch(() => {});
+    return caughtUp;
   }
 
   async function stop(): Promise<void> {
@@ -114,15 +187,7 @@ export function informerOver<T extends KubeObject>(
     await last?.ended;
   }
 
-  if (state) {
-    for (const object of state.objects) {
-      const { namespace, name } = splitKey(keyOf(object));
-      cache.prepare(object);
-      cache.set(namespace, name, object);
-    }
-    synced.open();
-    backlog.push(state.pending);
-  }
+  if (state) resume(state);
 
   return {
     on: listeners.add,
@@ -151,13 +216,7 @@ export function informerOver<T extends KubeObject>(
       const cached = versionOf(cache.get(namespace, name));
       return [cached, latest].some((version) => compareVersions(version, resourceVersion) >= 0);
     },
-    snapshot: () => ({
-      version: 1,
-      scope,
-      checkpoints: streams.map(({ namespace, store }) => [namespace, store.checkpoint]),
-      objects: complete().list(),
-      pending: backlog.events(),
-    }),
+    snapshot,
     [Symbol.asyncIterator]() {
       const iteration: Iteration<T> = createIteration(queueing, () => iterations.delete(iteration));
       iterations.add(iteration);

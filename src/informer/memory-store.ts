@@ -19,7 +19,6 @@ export interface MemoryStoreOptions<T> {
   cache: Cache<T>;
   /** Empty for all. */
   namespace: string;
-  checkpoint: Checkpoint;
   synced: Barrier;
   /** Whether an object that leaves the cache is known not to exist. */
   gone: boolean;
@@ -27,9 +26,11 @@ export interface MemoryStoreOptions<T> {
   onCommit(events: InformerEvent<T>[]): void;
 }
 
+export type MemoryStore<T> = Store<MemoryEntry<T>> & { checkpoint: Checkpoint };
+
 /** The reflector's store for one stream of the library's informer. */
-export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOptions<T>): Store<MemoryEntry<T>> {
-  const { cache, checkpoint, synced, gone, transform, onCommit } = options;
+export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOptions<T>): MemoryStore<T> {
+  const { cache, synced, gone, transform, onCommit } = options;
   const events: InformerEvent<T>[] = [];
   const intern = createInterner();
 
@@ -60,9 +61,9 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
     },
   });
 
-  const store: Store<MemoryEntry<T>> & { checkpoint: Checkpoint } = {
+  const store: MemoryStore<T> = {
     ...writer(),
-    checkpoint,
+    checkpoint: { mustList: true },
     prepare(received) {
       const { namespace = "", name = "", uid = "", resourceVersion = "" } = received.metadata ?? {};
       intern(received);

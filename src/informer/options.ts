@@ -4,6 +4,7 @@ import { need } from "../kube/errors.ts";
 import { equal } from "../kube/json.ts";
 import type { Selectors } from "../kube/selection.ts";
 import type { Indexer } from "./cache.ts";
+import type { CheckpointStore } from "./checkpoint.ts";
 import type { InformerEvent } from "./events.ts";
 import type { Checkpoint } from "./store.ts";
 
@@ -40,11 +41,23 @@ export interface InformerOptions<T> extends Selection, Lifetime {
   backlogLimit?: number | undefined;
   /** What `snapshot()` returned, to resume from. */
   state?: InformerState<T> | undefined;
+  /** Where the state is saved as it goes, and resumed from at the first `start()`. */
+  checkpoint?: CheckpointStore | undefined;
 }
+
+export const SELECTION_OPTIONS = ["resource", "namespaces", "labelSelector", "fieldSelector"];
+/** All but `checkpoint`. A controller hands these to its informer. */
+export const INFORMER_OPTIONS = [
+  ...SELECTION_OPTIONS,
+  ...["connection", "metadataOnly", "transform", "indexes", "resyncSeconds", "relistSeconds", "concurrency"],
+  ...["backlogLimit", "state", "signal", "clock", "random"],
+];
 
 /** Plain JSON. */
 export interface InformerState<T> {
   version: 1;
+  /** The URL that it was read from. Only a checkpoint has it. */
+  server?: string | undefined;
   scope: ReturnType<typeof scopeOf>;
   checkpoints: [namespace: string, checkpoint: Checkpoint][];
   objects: T[];
@@ -68,7 +81,7 @@ export function scopeOf(options: Scoped): {
 
 /** Throws for a mistake that no retry could mend. */
 export function checkOptions<T>(options: Omit<InformerOptions<T>, "connection">): void {
-  const { resource, namespaces = ["all"], state } = options;
+  const { resource, namespaces = ["all"], state, checkpoint } = options;
   need(resource?.trim?.(), 'resource must be a name such as "pods"');
   // Ignored, `namespace` would watch the whole cluster.
   const isList = Array.isArray(namespaces) && namespaces.length > 0 && namespaces.every(Boolean);
@@ -79,8 +92,16 @@ export function checkOptions<T>(options: Omit<InformerOptions<T>, "connection">)
   for (const name of ["labelSelector", "fieldSelector"] as const) {
     need(typeof (options[name] ?? "") === "string", `${name} must be a string such as "a=b"`);
   }
-  if (!state) return;
+  need(
+    !checkpoint || ("load" in Object(checkpoint) && checkpoint.save),
+    "checkpoint must be like fileCheckpoint(path)",
+  );
+  need(!(state && checkpoint), "give state or checkpoint, not both");
+  if (state) checkState("state", state, options);
+}
+
+export function checkState<T>(what: string, state: InformerState<T>, options: Scoped): void {
   const isWhole = [state.checkpoints, state.objects, state.pending].every(Array.isArray);
-  need(state.version === 1 && isWhole, "state must be what snapshot() returned");
-  need(equal(state.scope, scopeOf(options)), `state is from another informer: ${JSON.stringify(state.scope)}`);
+  need(state.version === 1 && isWhole, `${what} must be what snapshot() returned`);
+  need(equal(state.scope, scopeOf(options)), `${what} is from another informer: ${JSON.stringify(state.scope)}`);
 }

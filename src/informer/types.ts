@@ -32,6 +32,11 @@ export interface InformerStatus extends Omit<StreamStatus, "phase"> {
   rewinds: number;
 }
 
+export interface StartOptions {
+  /** Also wait until the cache shows all that the server holds now. It costs one list of metadata. */
+  catchUp?: boolean | undefined;
+}
+
 /** A cache of one resource that follows the cluster. Its objects are shared: copy one before you change it. */
 export interface Informer<T extends KubeObject = KubeObject> {
   /**
@@ -45,9 +50,15 @@ export interface Informer<T extends KubeObject = KubeObject> {
     type: Type,
     handler: (event: InformerEvents<T>[Type]) => unknown,
   ): () => void;
-  /** Resolves once the cache is complete, and rejects only if stopped before then. Calling it again starts nothing. */
-  start(): Promise<void>;
-  /** Closes the connections and ends each `for await`. The cache stays, and `start()` resumes from it. */
+  /**
+   * Resolves once the cache is complete, which a resumed one is at once. It rejects if it is stopped before then, or if
+   * its checkpoint cannot be loaded. Calling it again starts nothing.
+   *
+   * @example
+   * await informer.start({ catchUp: true }); // the cache now shows what happened while the program was down
+   */
+  start(options?: StartOptions): Promise<void>;
+  /** Closes the connections, ends each `for await` and saves the checkpoint. The cache stays, and `start()` resumes from it. */
   stop(): Promise<void>;
   readonly status: InformerStatus;
   /** Takes a name and its namespace, or a key. */

@@ -42,3 +42,26 @@ export interface Source {
   /** Whether the collection holds this key now. */
   has(key: string, signal: AbortSignal): Promise<boolean>;
 }
+
+/** Lists a source once, outside any reflector, and returns the list's version. An object may be given twice. */
+export async function listAll(
+  source: Source,
+  onObject: (object: KubeObject) => unknown,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const ignore = (): undefined => {};
+  const sink: Sink = {
+    object: (_, object) => onObject(object),
+    invalid(error) {
+      throw error;
+    },
+    opened: ignore,
+    bookmark: ignore,
+    pause: ignore,
+  };
+  await source.connect(signal);
+  for (;;) {
+    const outcome = await source.list(undefined, sink, signal);
+    if (outcome) return outcome.resourceVersion;
+  }
+}

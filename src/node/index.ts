@@ -1,7 +1,9 @@
 import { KubeConfig } from "@kubernetes/client-node";
+import { reportUnknown } from "../kube/known-options.ts";
 import { connect, type NodeConnection } from "./kubeconfig/connection.ts";
 import { type KubeconfigOptions, loadKubeconfig } from "./kubeconfig/load.ts";
 
+export { fileCheckpoint } from "./file-checkpoint.ts";
 export type { KubeconfigOptions, NodeConnection };
 
 /**
@@ -13,7 +15,9 @@ export type { KubeconfigOptions, NodeConnection };
  */
 export function fromKubeconfig(source: KubeconfigOptions | KubeConfig = {}): NodeConnection {
   // Not `instanceof`: the caller may have a copy of client-node of their own.
-  return connect("getCurrentCluster" in source ? source : loadKubeconfig(source));
+  if ("getCurrentCluster" in source) return connect(source);
+  reportUnknown("fromKubeconfig", source, ["file", "context"]);
+  return connect(loadKubeconfig(source));
 }
 
 /**

@@ -5,7 +5,7 @@ import "../package/examples-hook.ts";
 import { widgetsOf } from "../real/widgets.ts";
 import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
 
-const { createOperator } = createRequire(import.meta.url)("../../docs/examples/library/operator.ts");
+const { createOperator } = createRequire(import.meta.url)("../../docs/examples/library/finalizer.ts");
 const ROUNDS = 200;
 
 describeReal("a controller on a real API server", () => {

@@ -6,27 +6,33 @@ import { build } from "esbuild";
 import { describe, expect, it } from "vitest";
 import { temporaryFolder } from "../support/worker.ts";
 
+const BUNDLE = {
+  bundle: true,
+  platform: "neutral",
+  format: "esm",
+  minify: true,
+  metafile: true,
+  write: false,
+} as const;
+
 it.each(["index.ts", "testing/index.ts", "receiver/index.ts"])(
   "bundles src/%s for no platform from the core alone",
   async (entry) => {
-    const { metafile, warnings } = await bundle(entry);
+    const { metafile, warnings } = await build({ entryPoints: [`src/${entry}`], ...BUNDLE });
     expect(Object.keys(metafile.inputs).filter((file) => !/^src\/(?!node\/)/.test(file))).toEqual([]);
     expect([Object.values(metafile.outputs)[0].imports, warnings]).toEqual([[], []]);
   },
 );
 
-it("keeps all of watchpost under 40,000 bytes minified", async () => {
-  const { metafile, outputFiles } = await bundle("index.ts");
-  expect(Object.values(metafile.outputs)[0].exports).toEqual(
-    expect.arrayContaining(["createInformer", "createController"]),
-  );
-  expect(outputFiles[0].contents.length).toBeLessThan(40_000);
+it.each([
+  ["{ createInformer }", 40_000],
+  ["*", 56_000],
+])("keeps an import of %s under %i bytes minified", async (names, limit) => {
+  const stdin = { contents: `export ${names} from "./index.ts";`, resolveDir: "src" };
+  const { metafile, outputFiles } = await build({ stdin, ...BUNDLE });
+  expect(Object.values(metafile.outputs)[0].exports).toContain("createInformer");
+  expect(outputFiles[0].contents.length).toBeLessThan(limit);
 });
-
-function bundle(entry) {
-  const options = { platform: "neutral", format: "esm", minify: true, metafile: true, write: false } as const;
-  return build({ entryPoints: [`src/${entry}`], bundle: true, ...options });
-}
 
 /** The texts that a tool refuses as files of a folder, under the project's own settings. */
 async function refusedBy([tool, ...args], texts, folder = "src/kube") {

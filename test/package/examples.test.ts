@@ -38,7 +38,7 @@ async function setUp() {
 }
 
 it("shows exactly the example files in the docs", () => {
-  const pages = read("docs/library.md") + read("docs/client-node.md");
+  const pages = ["library", "controller", "client-node"].map((name) => read(`docs/${name}.md`)).join("\n");
   const shown = [...pages.matchAll(/^```ts\n(.*?)^```$/gms)].map(([, code]) => code);
   const files = readdirSync(EXAMPLES).filter((name) => name.endsWith(".ts"));
   expect(shown.sort()).toEqual(files.map((name) => read(join(EXAMPLES, name))).sort());
@@ -60,13 +60,14 @@ it.each([
   await prints(first, ...later);
 });
 
-it("runs resume.ts, which exits by itself after a stop and does not list again", async () => {
+it("runs resume.ts, which exits by itself after a stop and lists only metadata again", async () => {
   const { server, run } = await setUp();
   const { child, prints } = run("resume.ts");
-  await prints("default/web is new", "watching");
+  await prints("default/web is new", "1 in all");
   child.kill("SIGTERM");
   expect(await once(child, "exit")).toEqual([0, null]);
   server.create(pod("db"));
-  await run("resume.ts").prints("watching", "default/db is new");
-  expect(server.requests.filter(isList)).toHaveLength(1);
+  await run("resume.ts").prints("default/db is new", "2 in all");
+  const whole = server.requests.filter(({ headers }) => !headers.accept.includes("PartialObjectMetadata"));
+  expect(whole.filter(isList)).toHaveLength(1);
 });

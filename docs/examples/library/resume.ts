@@ -1,15 +1,10 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createInformer } from "watchpost";
-import { fromKubeconfig } from "watchpost/node";
+import { fileCheckpoint, fromKubeconfig } from "watchpost/node";
 
-const state = existsSync("pods.json") ? JSON.parse(readFileSync("pods.json", "utf8")) : undefined;
-const pods = createInformer({ connection: fromKubeconfig(), resource: "pods", state });
+const checkpoint = fileCheckpoint("pods.checkpoint");
+const pods = createInformer({ connection: fromKubeconfig(), resource: "pods", checkpoint });
 pods.on("added", ({ key }) => console.log(`${key} is new`));
-await pods.start();
+process.once("SIGTERM", pods.stop);
 
-process.once("SIGTERM", async () => {
-  await pods.stop();
-  writeFileSync("pods.json.new", JSON.stringify(pods.snapshot()));
-  renameSync("pods.json.new", "pods.json");
-});
-console.log("watching");
+await pods.start({ catchUp: true });
+console.log(`${pods.list().length} in all`);

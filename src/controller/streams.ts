@@ -1,0 +1,138 @@
+import { backoffMs } from "../informer/backoff.ts";
+import { connectInformer } from "../informer/create-informer.ts";
+import { CHANGE_TYPES, type InformerEvent } from "../informer/events.ts";
+import { type InformerOptions, scopeOf } from "../informer/options.ts";
+import type { Informer } from "../informer/types.ts";
+import { sleep } from "../kube/clock.ts";
+import { createResolver, type Resolver } from "../kube/discovery.ts";
+import { toKubeError } from "../kube/errors.ts";
+import { equal } from "../kube/json.ts";
+import { apiVersionOf, type KubeObject, ownersOf, type Resource, splitKey } from "../kube/types.ts";
+import { createOverlay, createScratchOverlay } from "./overlay.ts";
+import { createWriter, type Writer, type WriterOptions } from "./writer.ts";
+
+/** No name of a user's index. */
+export const OWNER_INDEX = "\0owner";
+export const OWNER_INDEXES = { [OWNER_INDEX]: (child: KubeObject): string[] => ownersOf(child).map(({ uid }) => uid) };
+
+type Settings<T> = Omit<InformerOptions<T>, "connection">;
+
+/** One informer of a controller, and the writer whose answers are laid over it. */
+export interface Stream<T extends KubeObject = KubeObject> {
+  informer: Informer<T>;
+  writer: Writer<T>;
+  settings: Settings<T>;
+  /** `onSkipped` is as for an overlay. */
+  listen(onEvent: (event: InformerEvent<T>) => unknown, onSkipped: (answer: T) => unknown): void;
+}
+
+/** How one object is reached. */
+export interface Found {
+  writer: Writer<KubeObject>;
+  /** The object as it is now: from a cache if one can tell, and else from the server. */
+  read(): Promise<KubeObject | undefined>;
+}
+
+/** A controller's streams. Those who select the same objects share one, by whatever names they know the resource. */
+export interface Streams {
+  readonly all: readonly Stream[];
+  add<T extends KubeObject>(settings: Settings<T>): Stream<T>;
+  /** The stream with these settings, which is made if there is none. */
+  share(settings: Settings<KubeObject>, signal: AbortSignal): Promise<Stream>;
+  /** The stream that has all of a resource's objects in a namespace, or in the cluster, if there is one. */
+  covering(resource: Resource, namespace: string): Stream | undefined;
+  find(resolver: Resolver, key: string, signal: AbortSignal): Promise<Found>;
+  resolverOf(name: string): Resolver;
+  /** It waits for a resource that is not installed yet. */
+  resourceOf(name: string, signal: AbortSignal): Promise<Resource>;
+}
+
+export interface StreamsOptions extends WriterOptions, Pick<InformerOptions<never>, "connection" | "signal"> {
+  onError(error: Error): void;
+}
+
+export function createStreams(options: StreamsOptions): Streams {
+  const { connection, client, signal: outer, clock, random, onError } = options;
+  const all: Stream[] = [];
+  const resolvers = new Map<string, Resolver>();
+  const resources = new Map<Stream, string>();
+  const idOf = (resource: Resource): string => `${apiVersionOf(resource)}/${resource.plural}`;
+
+  function resolverOf(name: string): Resolver {
+    const resolver = resolvers.get(name) ?? createResolver(client, name);
+    resolvers.set(name, resolver);
+    return resolver;
+  }
+
+  function add<T extends KubeObject>(settings: Settings<T>): Stream<T> {
+    const resolver = resolverOf(settings.resource);
+    const { informer } = connectInformer<T>({ ...settings, connection, signal: outer, clock, random }, resolver);
+    const skipped: ((answer: T) => unknown)[] = [];
+    const overlay = createOverlay(informer, (answer) => {
+      for (const listener of skipped) (async () => listener(answer))().catch(onError);
+    });
+    informer.on("error", onError);
+    const stream: Stream<T> = {
+      informer,
+      settings,
+      writer: createWriter(options, resolver, overlay),
+      listen(onEvent, onSkipped) {
+        for (const type of CHANGE_TYPES) informer.on(type, onEvent);
+        skipped.push(onSkipped);
+      },
+    };
+    all.push(stream as unknown as Stream);
+    return stream;
+  }
+
+  async function resourceOf(name: string, signal: AbortSignal): Promise<Resource> {
+    for (let failures = 1; ; failures++) {
+      try {
+        return await resolverOf(name).resolve(signal);
+      } catch (error) {
+        signal.throwIfAborted();
+        onError(toKubeError(error));
+        await sleep(clock, backoffMs(failures, 800, 30_000, random), signal);
+      }
+    }
+  }
+
+  const isWhole = ({ settings }: Stream): boolean => !settings.metadataOnly && !settings.transform;
+  const streamsOf = (id: string): Stream[] => all.filter((stream) => resources.get(stream) === id);
+
+  function covering(resource: Resource, namespace: string): Stream | undefined {
+    return streamsOf(idOf(resource)).find((stream) => {
+      const { namespaces, labelSelector, fieldSelector } = scopeOf(stream.settings);
+      return isWhole(stream) && !labelSelector && !fieldSelector && ["", namespace].some((n) => namespaces.includes(n));
+    });
+  }
+
+  return {
+    all,
+    add,
+    covering,
+    resolverOf,
+    resourceOf,
+    async share(given, signal) {
+      const id = idOf(await resourceOf(given.resource, signal));
+      for (const stream of all) if (stream.settings === given) resources.set(stream, id);
+      signal.throwIfAborted();
+      const scope = (settings: Settings<KubeObject>): unknown[] => [
+        { ...scopeOf(settings), resource: id },
+        settings.transform,
+      ];
+      const stream = streamsOf(id).find(({ settings }) => equal(scope(settings), scope(given))) ?? add(given);
+      resources.set(stream, id);
+      return stream;
+    },
+    async find(resolver, key, signal) {
+      const resource = await resolver.resolve(signal);
+      const stream =
+        covering(resource, splitKey(key).namespace) ??
+        streamsOf(idOf(resource)).find((each) => isWhole(each) && each.writer.overlay.get(key));
+      if (stream) return { writer: stream.writer, read: async () => stream.writer.overlay.get(key) };
+      const writer = createWriter(options, resolver, createScratchOverlay());
+      return { writer, read: () => writer.read(key, undefined, signal) };
+    },
+  };
+}

@@ -1,0 +1,121 @@
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { createController } from "../../src/index.ts";
+import { collection } from "../real/stage.ts";
+import { widgetsOf } from "../real/widgets.ts";
+import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
+
+const MAPS = "/api/v1/namespaces/default/configmaps";
+const map = (name, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data });
+
+describeReal("context.apply", () => {
+  let cluster: Cluster;
+  let widgets: ReturnType<typeof widgetsOf>;
+  beforeAll(async () => {
+    cluster = await startCluster();
+    widgets = widgetsOf(cluster, "example.com");
+    await widgets.install();
+  });
+  afterAll(() => cluster?.close());
+
+  /** A controller of one new widget. `inside` runs a function as its next reconcile. */
+  async function control(options = {}) {
+    const name = crypto.randomUUID();
+    const patches = [];
+    const fetch = (url, init) => {
+      if (init.method === "PATCH") patches.push(url);
+      return cluster.connection.fetch(url, init);
+    };
+    const jobs = [];
+    const controller = createController({
+      connection: { ...cluster.connection, fetch },
+      resource: "widgets",
+      fieldSelector: `metadata.name=${name}`,
+      reconcile: (_, context) => jobs.shift()?.(context),
+      ...options,
+    });
+    onTestFinished(controller.stop);
+    await widgets.create(name);
+    await controller.start();
+    const inside = (work) =>
+      new Promise((resolve, reject) => {
+        jobs.push((context) => work(context).then(resolve, reject));
+        controller.enqueue(name, "default");
+      });
+    return { name, patches, inside, apply: (object) => inside((context) => context.apply(object)) };
+  }
+
+  it.each([[["jobs"]], [[]]])("applies a Job once, though the server rewrites it (owns %j)", async (owns) => {
+    const { name, apply, patches } = await control({ owns });
+    const containers = [{ name: "a", image: "a", env: [], resources: { limits: { cpu: 0.5 } } }];
+    const job = {
+      apiVersion: "batch/v1",
+      kind: "Job",
+      metadata: { name },
+      spec: { template: { spec: { restartPolicy: "Never", containers } } },
+    };
+    await apply(job);
+    await cluster.kubectl("label", "job", name, "team=shop");
+    expect((await apply(job)).spec.template.spec.containers[0].resources.limits.cpu).toBe("500m");
+    expect(patches).toEqual([expect.stringContaining("fieldManager=watchpost")]);
+  });
+
+  it("removes what it stops giving, undoes changes to the rest, and keeps the fields of others", async () => {
+    const { apply } = await control();
+    await apply(map("drift", { a: "1", b: "1" }));
+    await collection(cluster, MAPS).patch("drift", { data: { theirs: "1" } });
+    expect((await apply(map("drift", { a: "1" }))).data).toEqual({ a: "1", theirs: "1" });
+    for (const a of ["2", null]) {
+      await collection(cluster, MAPS).patch("drift", { data: { a } });
+      expect((await apply(map("drift", { a: "1" }))).data).toEqual({ a: "1", theirs: "1" });
+    }
+    await collection(cluster, MAPS).delete("drift");
+    expect((await apply(map("drift", { a: "1" }))).data).toEqual({ a: "1" });
+  });
+
+  it("undoes a change to a Secret that was given as stringData, and an addition to a selector", async () => {
+    const { inside } = await control();
+    const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "s" }, stringData: { a: "right" } };
+    const service = {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata: { name: "s" },
+      spec: { selector: { a: "b" }, ports: [{ port: 80 }] },
+    };
+    const both = () => inside((context) => Promise.all([context.apply(secret), context.apply(service)]));
+    await both();
+    await cluster.kubectl("patch", "secret", "s", "-p", '{"stringData":{"a":"wrong"}}');
+    await cluster.kubectl("patch", "service", "s", "-p", '{"spec":{"selector":{"c":"d"}}}');
+    const [{ data }, { spec }] = await both();
+    expect([atob(data.a), spec.selector]).toEqual(["right", { a: "b" }]);
+  });
+
+  it("refuses another owner's object, and one that it could not own", async () => {
+    const [first, second] = [await control(), await control()];
+    await first.apply(map("taken"));
+    await expect(second.apply(map("taken"))).rejects.toThrow(`default/taken is controlled by Widget ${first.name}`);
+    const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: "n" } };
+    for (const object of [namespace, { ...map("a"), metadata: { name: "a", namespace: "kube-system" } }]) {
+      await expect(second.apply(object)).rejects.toThrow("can own objects only in its namespace");
+    }
+    await expect(second.apply({ metadata: { name: "a" } })).rejects.toThrow("needs apiVersion, kind and metadata.name");
+  });
+
+  it("takes over what owned().apply made", async () => {
+    const { inside, apply, patches } = await control({ owns: ["cm"] });
+    const made = await inside((context) => context.owned("cm").apply("older", (map) => (map.data = { a: "1" })));
+    const { data, metadata } = await apply(map("older", { a: "2" }));
+    expect([data, metadata.ownerReferences, patches.length]).toEqual([{ a: "2" }, made.metadata.ownerReferences, 1]);
+    expect(made.metadata.managedFields[0].manager).toBe("watchpost");
+  });
+
+  it("applies and creates with no owner through objects(), under its field manager", async () => {
+    const { inside } = await control({ fieldManager: "mine" });
+    const written = await inside(async (context) => [
+      await context.objects("ns").apply({ metadata: { name: "free", labels: { a: "b" } } }),
+      await context.objects("cm").create({ metadata: { generateName: "free-" }, data: { a: "b" } }),
+    ]);
+    for (const { metadata } of written) {
+      expect([metadata.ownerReferences, metadata.managedFields[0].manager]).toEqual([undefined, "mine"]);
+    }
+  });
+});
