@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { pipeline } from "node:stream";
-import { CoordinationV1Api, CoreV1Api, KubeConfig } from "@kubernetes/client-node";
+import { CoordinationV1Api, CoreV1Api, KubeConfig, NetworkingV1Api } from "@kubernetes/client-node";
+import * as version1 from "client-node-1";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { makeInformer } from "../../src/node/client-node/index.ts";
 import { collection, configMapsIn } from "../real/stage.ts";
@@ -65,6 +66,30 @@ describeReal("makeInformer on a cluster with a private authority", () => {
     await expectChanges(configFor(undefined, { proxyUrl: `http://127.0.0.1:${proxy.address().port}` }), "proxy");
     // One tunnel is the list function's, and one the watch's.
     expect(sockets.size).toBeGreaterThanOrEqual(2);
+  });
+
+  it("writes a listed and a watched NetworkPolicy back unchanged, with client-node 1 and 2", async () => {
+    const path = "/apis/networking.k8s.io/v1/namespaces/default/networkpolicies";
+    const spec = {
+      podSelector: {},
+      policyTypes: ["Ingress"],
+      ingress: [{ from: [{ podSelector: { matchLabels: { a: "b" } } }] }],
+    };
+    for (const [index, library] of [version1, { KubeConfig, NetworkingV1Api }].entries()) {
+      const config = new library.KubeConfig();
+      config.loadFromFile(cluster.kubeconfig);
+      const api = config.makeApiClient(library.NetworkingV1Api);
+      const informer = makeInformer(config, path, () => api.listNamespacedNetworkPolicy({ namespace: "default" }));
+      onTestFinished(informer.stop);
+      await collection(cluster, path).create(`listed-${index}`, { spec });
+      await informer.start();
+      await collection(cluster, path).create(`watched-${index}`, { spec });
+      await expect.poll(() => informer.list()).toHaveLength(2 * index + 2);
+      for (const body of informer.list()) {
+        await api.replaceNamespacedNetworkPolicy({ namespace: "default", name: body.metadata.name, body });
+        expect((await cluster.request("GET", `${path}/${body.metadata.name}`)).spec).toEqual(spec);
+      }
+    }
   });
 
   it("gives a listed time in microseconds in a form that the server takes back", async () => {

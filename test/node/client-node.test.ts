@@ -171,6 +171,20 @@ describe("the shape of objects", () => {
     expect(informer.list()).toEqual([kept]);
   });
 
+  it("finds a change to a field that client-node does not know, in a relist and after a restore", async () => {
+    const { server, clock, informer, outage, start, take } = setUp();
+    const first = server.create(pod("a", { spec: { future: 1 } }));
+    server.create(pod("unchanged", { spec: { future: 1 } }));
+    const backup = server.snapshot();
+    await start();
+    take();
+    await outage(() => server.patch("pods", "a", { spec: { future: 2 } }));
+    expect([take(), informer.get("a", "default").spec.future]).toEqual([["update a"], 2]);
+    server.restore(backup);
+    await clock.advance(MINUTE);
+    expect([take(), informer.get("a", "default")]).toEqual([["update a"], first]);
+  });
+
   it("gives no update when the list has no version", async () => {
     const { server, clock, start, take } = setUp({ serverOptions: { emptyListVersion: true } });
     server.create(pod("a"));

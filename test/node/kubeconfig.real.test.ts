@@ -2,7 +2,7 @@ import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { connect } from "node:net";
+import { connect, createServer as createTcpServer } from "node:net";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream";
 import { KubeConfig } from "@kubernetes/client-node";
@@ -11,13 +11,15 @@ import { fromCluster, fromKubeconfig } from "../../src/node/index.ts";
 import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
 import { temporaryFolder } from "../support/worker.ts";
 
-async function whoAmI({ server, fetch }) {
+const whoAmI = async (connection) => (await userOf(connection))?.username;
+
+async function userOf({ server, fetch }) {
   const response = await fetch(`${server}/apis/authentication.k8s.io/v1/selfsubjectreviews`, {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: "{}",
   });
-  return (await response.json()).status.userInfo?.username;
+  return (await response.json()).status.userInfo;
 }
 
 function record(channel) {
@@ -105,6 +107,35 @@ describeReal("a connection to a cluster with a private authority", () => {
     expect(await whoAmI(connectAs({ token: cluster.adminToken }, settings))).toBe("admin");
     expect(tunnels).toEqual([host]);
     expect(opened.map(({ socket }) => socket.alpnProtocol)).not.toContain("h2");
+  });
+
+  it("checks tls-server-name through a SOCKS proxy, which finds the host", async () => {
+    const hosts = [];
+    const proxy = createTcpServer(async (client) => {
+      await once(client, "data");
+      client.write(Buffer.of(5, 0));
+      const [request] = await once(client, "data");
+      hosts.push(`${request.subarray(5, -2)}`);
+      client.write(Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0));
+      pipeline(client, connect(Number(new URL(cluster.server).port), "127.0.0.1"), client, () => {});
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    const settings = { server: "https://behind.invalid", "proxy-url": `socks5://127.0.0.1:${proxy.address().port}` };
+    const as = (name) => whoAmI(connectAs({ token: cluster.adminToken }, { ...settings, "tls-server-name": name }));
+    expect([await as("localhost"), hosts]).toEqual(["admin", ["behind.invalid"]]);
+    await expect(as("other")).rejects.toMatchObject({ cause: { code: "ERR_TLS_CERT_ALTNAME_INVALID" } });
+  });
+
+  it("impersonates with groups, a UID and extras", async () => {
+    const [groups, extra] = [["a, b", "équipe"], { "example.com/scopes": ["read", "write"] }];
+    const user = { token: cluster.adminToken, as: "bot", "as-uid": "7", "as-groups": groups, "as-user-extra": extra };
+    expect(await userOf(connectAs(user))).toEqual({
+      username: "bot",
+      uid: "7",
+      groups: [...groups, "system:authenticated"],
+      extra,
+    });
   });
 
   it("follows a pod's token when it is rotated", async () => {

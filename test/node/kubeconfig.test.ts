@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, afterEach, expect, it, vi } from "vitest";
 import { stringify } from "yaml";
+import { freePort } from "../../scripts/cluster/free-port.ts";
 import { serveFetch } from "../../src/node/http-bridge.ts";
 import { fromCluster, fromKubeconfig } from "../../src/node/index.ts";
 import { toDnsLabel } from "../../src/node/serve/local-cluster.ts";
@@ -38,6 +39,8 @@ it.each([
   ["JSON indented with tabs", JSON.stringify(config(), null, "\t")],
   ["a newline after the token", yaml({ token: `${TOKEN}\n` })],
   ["a relative token file", save(`${TOKEN}\r\n`, "token") && yaml({ tokenFile: "token" })],
+  ["a token beside a missing token file", yaml({ token: TOKEN, tokenFile: "absent" })],
+  ["a token beside a newer token file", yaml({ token: "old", tokenFile: "token" })],
   ["a slash after the server", yaml(undefined, { server: `${echo.url}/` })],
 ])("reads a kubeconfig with %s", async (_, content) => {
   const connection = fromKubeconfig({ file: save(content) });
@@ -56,6 +59,13 @@ it.each([
   ["a cut-off key", yaml({ "client-key-data": TOKEN }), /"client-key-data" .* PEM/],
   ["a missing authority", yaml({}, { "certificate-authority": "ca.crt" }), /ca.crt: there is no such file/],
   ["a password in the URL", yaml({}, { server: `https://me:${TOKEN}@localhost` }), /no user or password/],
+  ["a missing token file", yaml({ tokenFile: "absent" }), /token file .*absent: there is no such file/],
+  ["groups with no user", yaml({ token: TOKEN, "as-groups": ["a"] }), /"as-groups" .* needs "as"/],
+  [
+    "a SOCKS proxy that is down",
+    yaml({}, { "proxy-url": `socks5://me:${TOKEN}@127.0.0.1:${await freePort()}` }),
+    /fetch failed/,
+  ],
   ["a missing plugin", yaml({ exec: { command: "./absent" } }), /absent" was not found/],
   ["a plugin that prints a bare token", yaml(plugin(`console.log("${TOKEN}")`)), /did not print an ExecCredential/],
 ])("names the cause, and no credential, for %s", async (_, content, cause) => {
@@ -85,6 +95,17 @@ it("runs an exec plugin once for requests that start together", async () => {
   const [first, second] = await Promise.all([sent(connection), sent(connection)]);
   expect(first).toMatch(/^Bearer \d+$/);
   expect(second).toBe(first);
+});
+
+it.each([true, false])("tells a plugin of the cluster if provideClusterInfo is %s", async (provideClusterInfo) => {
+  const { exec } = plugin("console.log(JSON.stringify({ status: { token: btoa(process.env.KUBERNETES_EXEC_INFO) } }))");
+  const extension = { audience: "shop", port: 8443 };
+  const settings = { "tls-server-name": "api", extensions: [{ name: "client.authentication.k8s.io/exec", extension }] };
+  const file = save(yaml({ exec: { ...exec, provideClusterInfo } }, settings));
+  const { spec } = JSON.parse(atob((await sent(fromKubeconfig({ file }))).split(" ")[1]));
+  expect(spec.cluster).toEqual(
+    provideClusterInfo ? { server: echo.url, "tls-server-name": "api", config: extension } : undefined,
+  );
 });
 
 it("sends its credentials to no other server", async () => {

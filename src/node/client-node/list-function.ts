@@ -23,8 +23,8 @@ interface Answer {
 
 const LONGEST_LIST_MS = 300_000;
 
-/** The list function threw `cause`. */
-export class ListFunctionError extends KubeError {}
+/** The program's own list or watch function failed with `cause`. */
+export class CallbackError extends KubeError {}
 
 /** Calls the user's list function, which takes no signal and so is abandoned on a stop or a timeout. */
 export async function callList(
@@ -41,7 +41,7 @@ export async function callList(
     signal.throwIfAborted();
     if (deadline.expired) throw cannot("Timeout", action, `the list function took over ${LONGEST_LIST_MS / 1000} s.`);
     const { reason, message, retryAfterMs } = interpret(cause, action, clock);
-    throw new ListFunctionError(reason, message, { retryAfterMs, cause });
+    throw new CallbackError(reason, message, { retryAfterMs, cause });
   } finally {
     deadline.close();
   }

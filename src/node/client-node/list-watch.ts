@@ -5,20 +5,22 @@ import type { Informer as Inner } from "../../informer/types.ts";
 import { systemClock } from "../../kube/clock.ts";
 import type { Connection } from "../../kube/connection.ts";
 import { KubeError } from "../../kube/errors.ts";
-import { type ListFunction, ListFunctionError } from "./list-function.ts";
+import type { Selectors } from "../../kube/selection.ts";
+import type { Source } from "../../kube/source.ts";
+import { CallbackError, type ListFunction } from "./list-function.ts";
 import { parsePath } from "./path.ts";
+import { withAliases } from "./renamed-fields.ts";
 import { createUserSource, type UserSourceOptions } from "./source.ts";
 
-export interface ListWatchOptions extends Omit<Lifetime, "signal"> {
+export interface ListWatchOptions extends Selectors, Omit<Lifetime, "signal"> {
   connection: Connection;
   path: string;
   list: ListFunction;
-  labelSelector?: string | undefined;
   /** The list function goes round the connection, so its refusals reach the credentials' owner through this. */
   expectAnswer?(): (status: number) => void;
 }
 
-export interface ListWatch<T extends KubernetesObject> extends Informer<T>, ObjectCache<T> {
+export interface Cache<T extends KubernetesObject> extends Informer<T>, ObjectCache<T> {
   /** Empty before the first list. */
   latestResourceVersion(): string;
 }
@@ -26,11 +28,10 @@ export interface ListWatch<T extends KubernetesObject> extends Informer<T>, Obje
 const TYPES = { add: "added", update: "updated", delete: "deleted", error: "error", connect: "connect" } as const;
 type Verb = keyof typeof TYPES;
 
-/** An informer behind client-node's interface. */
-export function listWatch<T extends KubernetesObject>(options: ListWatchOptions): ListWatch<T> {
-  const { connection, path, list, labelSelector, clock = systemClock, random = Math.random } = options;
-  if (typeof list !== "function") throw new TypeError("listPromiseFn must be a function that resolves to a list");
-  const target = parsePath(path, labelSelector);
+/** An informer that lists by a function and watches a path, behind client-node's interface. */
+export function listWatch<T extends KubernetesObject>(options: ListWatchOptions): Cache<T> {
+  const { connection, path, list, clock = systemClock, random = Math.random } = options;
+  const target = parsePath(path, options);
   const reportedList: ListFunction = async () => {
     const onAnswer = options.expectAnswer?.();
     try {
@@ -40,14 +41,21 @@ export function listWatch<T extends KubernetesObject>(options: ListWatchOptions)
       throw error;
     }
   };
+  return cacheOver({ clock, random }, (known) =>
+    createUserSource({ connection, target, list: reportedList, clock, random, known }),
+  );
+}
+
+export function cacheOver<T extends KubernetesObject>(
+  lifetime: Lifetime,
+  sourceOf: (known: UserSourceOptions["known"]) => Source,
+): Cache<T> {
   const known: UserSourceOptions["known"] = () => {
     if (!informer.status.synced) return { objects: [] };
     const { objects, checkpoints } = informer.snapshot();
     return { objects, checkpoint: checkpoints[0]?.[1] };
   };
-  const informer: Inner<T> = informerOver<T>({ resource: target.resource.plural, clock, random }, () =>
-    createUserSource({ connection, target, list: reportedList, clock, random, known }),
-  );
+  const informer: Inner<T> = informerOver<T>({ ...lifetime, resource: "objects" }, () => withAliases(sourceOf(known)));
   const added: { verb: Verb; callback: ErrorCallback; remove(): void }[] = [];
 
   function subscribe(verb: Verb, callback: ErrorCallback): () => void {
@@ -82,7 +90,7 @@ function verbsOf(name: string): Verb[] {
 }
 
 /** Error handlers written for client-node expect the list function's own error, or a `statusCode`. */
-function asClientNodeError(error: Error): unknown {
-  if (error instanceof ListFunctionError) return error.cause;
+export function asClientNodeError(error: Error): unknown {
+  if (error instanceof CallbackError) return error.cause;
   return error instanceof KubeError && error.code ? Object.assign(error, { statusCode: error.code }) : error;
 }

@@ -1,9 +1,5 @@
 import { isRecord, valueAt } from "../../kube/json.ts";
-
-/** One of client-node's generated classes. Some fields have a `name` other than the wire's, such as `_from`. */
-interface Model {
-  getAttributeTypeMap?(): { name: string; baseName: string }[];
-}
+import type { Model } from "./renamed-fields.ts";
 
 /**
  * Turns what client-node parsed back into the JSON that a watch sends. Its classes drop the fields that they do not

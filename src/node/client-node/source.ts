@@ -5,6 +5,7 @@ import type { Clock } from "../../kube/clock.ts";
 import type { Connection } from "../../kube/connection.ts";
 import { discover } from "../../kube/discovery.ts";
 import { cannot } from "../../kube/errors.ts";
+import { equal } from "../../kube/json.ts";
 import { compileSelectors } from "../../kube/selectors.ts";
 import type { ListOutcome, Sink, Source } from "../../kube/source.ts";
 import { apiVersionOf, type KubeObject, keyOf, uidOf, versionOf } from "../../kube/types.ts";
@@ -28,7 +29,7 @@ export interface UserSourceOptions {
  * decides which objects enter the cache, and the server decides which leave it.
  */
 export function createUserSource({ connection, target, list, clock, random, known }: UserSourceOptions): Source {
-  const { namespace, labelSelector, fieldSelector } = target;
+  const { namespace, name, labelSelector, fieldSelector } = target;
   const resource = { ...target.resource };
   const client = createClient(connection, clock);
   const resolver = { resolve: async () => resource, forget() {} };
@@ -44,12 +45,14 @@ export function createUserSource({ connection, target, list, clock, random, know
 
   /** Whether a listed object is one that the watch would keep up to date. */
   const isWatched = (item: KubeObject): boolean =>
-    (!namespace || item.metadata?.namespace === namespace) && hasLabels(item);
+    (!namespace || item.metadata?.namespace === namespace) &&
+    (!name || item.metadata?.name === name) &&
+    hasLabels(item);
 
-  /** Lists the objects with these keys from the server, as they were at a version. */
+  /** Lists the objects with these keys from the server, as they were at a version. It deletes each key that it finds. */
   function recheck(keys: Set<string>, at: string, sink: Sink, signal: AbortSignal): Promise<ListOutcome | undefined> {
     const object: Sink["object"] = (type, item, bytes) => {
-      if (keys.has(keyOf(item))) sink.object(type, item, bytes);
+      if (keys.delete(keyOf(item))) sink.object(type, item, bytes);
     };
     return api.list(at, { ...sink, object }, signal);
   }
@@ -69,7 +72,10 @@ export function createUserSource({ connection, target, list, clock, random, know
 
     const identity = { apiVersion: apiVersionOf(resource), kind: resource.kind };
     const cached = new Map(objects.map((object) => [keyOf(object), object]));
-    const missing = new Set(cached.keys());
+    /** What the function does not settle: the keys that it lacks, and those of `doubtful`. */
+    const unsettled = new Set(cached.keys());
+    /** Its items that may differ from the cache in a field which client-node's classes drop. */
+    const doubtful = new Map<string, KubeObject>();
     for (const item of items) {
       if (typeof item?.metadata?.name !== "string") {
         sink.invalid(cannot("InvalidObject", action, "the list function gave an item with no metadata.name."));
@@ -85,12 +91,24 @@ export function createUserSource({ connection, target, list, clock, random, know
         if (fieldSelector && !(await api.has(key, signal))) continue;
       }
       const isSame = uidOf(old) === uidOf(item) && versionOf(old) === versionOf(item);
-      sink.object("ADDED", { ...(toPlainJson(item, isSame ? old : undefined) as object), ...identity }, 0);
-      missing.delete(key);
+      const plain = (original?: KubeObject): KubeObject => ({
+        ...(toPlainJson(item, original) as object),
+        ...identity,
+      });
+      // A restored server gives out old versions again. What was listed before is no better known, and is compared as it is.
+      const isKnown = isSame && (!checkpoint?.rewound || equal(plain(), old));
+      if (checkpoint && !isKnown) {
+        doubtful.set(key, plain(isSame ? old : undefined));
+        unsettled.add(key);
+      } else {
+        sink.object("ADDED", plain(old), 0);
+        unsettled.delete(key);
+      }
     }
     await sink.pause();
-    if (missing.size === 0) return { resourceVersion };
-    const rechecked = resourceVersion && (await recheck(missing, resourceVersion, sink, signal));
+    if (unsettled.size === 0) return { resourceVersion };
+    const rechecked = resourceVersion && (await recheck(unsettled, resourceVersion, sink, signal));
+    for (const [key, object] of doubtful) if (unsettled.has(key)) sink.object("ADDED", object, 0);
     return { resourceVersion, partial: !rechecked };
   }
 

@@ -1,10 +1,11 @@
 import { addAbortListener } from "node:events";
-import { HttpMethod, type KubeConfig, RequestContext } from "@kubernetes/client-node";
-import { Agent, type Dispatcher, fetch } from "undici";
+import type { KubeConfig } from "@kubernetes/client-node";
+import { type Dispatcher, fetch } from "undici";
 import type { Connection, Fetch } from "../../kube/connection.ts";
 import { equal } from "../../kube/json.ts";
 import { USER_AGENT } from "../../version.ts";
 import type { Credentials } from "./credentials.ts";
+import { dispatcherFor, forRequests } from "./dispatcher.ts";
 import { loginOf } from "./login.ts";
 
 /** A connection whose `fetch` adds the credentials, and renews them after a 401. Idle, it does not keep the process alive. */
@@ -14,31 +15,29 @@ export interface NodeConnection extends Connection {
 
 type Prepared = Credentials & { dispatcher: Dispatcher };
 
-// A watch may be quiet for any length of time, and its reader has a deadline of its own. Over HTTP/2, a
-// reconnect would be sent down the very connection that went silent.
-const forWatching: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
-  dispatch({ ...options, bodyTimeout: 0, allowH2: false } as typeof options, handler);
-
 /** Connects to the current context of `config`. */
 export function connect(config: KubeConfig): NodeConnection {
+  // Only 0.x has this. Its API clients answer in another shape, and its authentication is not that of later versions.
+  if ("applyToRequest" in config) {
+    throw new TypeError(
+      "this KubeConfig is from @kubernetes/client-node 0.x. Watchpost needs version 1 or 2: upgrade it.",
+    );
+  }
   const server = config.getCurrentCluster()?.server;
   if (!server) throw new Error("the KubeConfig has no current cluster. Load it, and set its current context.");
   const { origin } = new URL(server);
   const login = loginOf(config);
 
-  let pool: { tlsIdentity: string; dispatcher: Dispatcher } | undefined;
+  let pool: { tlsIdentity: string; dispatcher: Dispatcher | undefined } | undefined;
   const prepare = async (): Promise<Prepared> => {
     const credentials = await login.credentials();
-    if (pool?.tlsIdentity !== credentials.tlsIdentity) {
-      // client-node makes a dispatcher for each request. One is enough for as long as the certificates stay.
-      const context = new RequestContext(server, HttpMethod.GET);
-      await config.applySecurityAuthentication(context);
+    const { tls, tlsIdentity, impersonation } = credentials;
+    if (pool?.tlsIdentity !== tlsIdentity) {
       // Requests under way run to their end.
-      pool?.dispatcher.close().catch(() => {});
-      const dispatcher = (context.getDispatcher() ?? new Agent()).compose(forWatching);
-      pool = { tlsIdentity: credentials.tlsIdentity, dispatcher };
+      pool?.dispatcher?.close().catch(() => {});
+      pool = { tlsIdentity, dispatcher: dispatcherFor(tls, config.getCurrentCluster()?.proxyUrl) };
     }
-    return { ...credentials, dispatcher: pool.dispatcher };
+    return { ...credentials, dispatcher: forRequests(pool.dispatcher, impersonation) };
   };
 
   let preparing: Promise<Prepared> | undefined;

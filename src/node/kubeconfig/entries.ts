@@ -5,6 +5,13 @@ import { isRecord } from "../../kube/json.ts";
 import { readTextFile } from "../text-file.ts";
 import type { Entry } from "./parse.ts";
 
+/** With the fields that client-node's user has no place for. */
+export interface FileUser extends User {
+  tokenFile?: string | undefined;
+  /** Headers, each with its values. */
+  impersonation?: Record<string, string[]>;
+}
+
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export function toCluster(name: string, entry: Entry): Cluster {
@@ -13,7 +20,7 @@ export function toCluster(name: string, entry: Entry): Cluster {
   if (!server || !/^https?:$/.test(server.protocol) || server.username || server.password) {
     throw invalid(entry, "server", "must be a URL such as https://example.com:6443, with no user or password");
   }
-  const insecure = /^(true|yes|on)$/i.test(text(entry, "insecure-skip-tls-verify") ?? "");
+  const insecure = flag(entry, "insecure-skip-tls-verify");
   const plain = server.protocol === "http:";
   if (plain && !insecure && !LOOPBACK.test(server.hostname)) {
     throw invalid(entry, "server", "is plain HTTP to another machine. Use https, or set insecure-skip-tls-verify");
@@ -33,9 +40,8 @@ export function toCluster(name: string, entry: Entry): Cluster {
   };
 }
 
-export function toUser(name: string, entry: Entry): User {
-  const unsupported = ["as-groups", "as-uid", "as-user-extra"].find((field) => entry.fields[field]);
-  if (unsupported) throw invalid(entry, unsupported, 'is not supported. Impersonate with "as" alone');
+/** `cluster` is the one that the user logs in to. */
+export function toUser(name: string, entry: Entry, cluster: Entry): FileUser {
   const token = text(entry, "token");
   if (token === "REDACTED") throw redacted(entry, "token");
   const tokenFile = path(entry, "tokenFile") ?? path(entry, "token-file");
@@ -44,31 +50,70 @@ export function toUser(name: string, entry: Entry): User {
   if (certData && !keyData) throw invalid(entry, "client-key", "is missing, and the client certificate needs it");
   return {
     name,
-    token: tokenFile ? undefined : token,
-    authProvider: tokenFile ? { name: "tokenFile", config: { tokenFile } } : entry.fields["auth-provider"],
-    exec: execPlugin(entry),
+    token,
+    tokenFile,
+    authProvider: entry.fields["auth-provider"],
+    exec: execPlugin(entry, cluster),
     certData,
     keyData,
     username: text(entry, "username"),
     // Spaces around it may be part of it.
     password: text(entry, "password") && String(entry.fields.password).replace(/\n$/, ""),
     impersonateUser: text(entry, "as"),
+    impersonation: impersonation(entry),
   };
 }
 
-function execPlugin(entry: Entry): object | undefined {
+function impersonation(entry: Entry): Record<string, string[]> {
+  const extra = entry.fields["as-user-extra"] ?? {};
+  if (!isRecord(extra)) throw invalid(entry, "as-user-extra", "must map each key to a list of values");
+  const given: [field: string, header: string, values: unknown][] = [
+    ["as-uid", "Uid", text(entry, "as-uid")],
+    ["as-groups", "Group", entry.fields["as-groups"]],
+    ...Object.entries(extra).map(([key, values]): (typeof given)[0] => {
+      const escaped = encodeURIComponent(key).replaceAll("(", "%28").replaceAll(")", "%29");
+      return ["as-user-extra", `Extra-${escaped}`, values];
+    }),
+  ];
+  const headers = given.flatMap(([field, header, values]) => {
+    const list = [values ?? []].flat();
+    if (list.length === 0) return [];
+    if (!text(entry, "as")) throw invalid(entry, field, 'needs "as", the user to impersonate');
+    if (list.some((value) => typeof value === "object")) throw invalid(entry, field, "must be a list of text");
+    // A header is bytes, and the server reads them as UTF-8.
+    return [[`Impersonate-${header}`, list.map((value) => Buffer.from(String(value)).toString("latin1"))]];
+  });
+  return Object.fromEntries(headers);
+}
+
+function execPlugin(entry: Entry, cluster: Entry): object | undefined {
   const { exec } = entry.fields;
   if (!isRecord(exec)) return undefined;
   const plugin = { file: entry.file, fields: exec };
   const command = text(plugin, "command");
   if (!command) throw invalid(entry, "exec", "has no command");
   // Plugins read the protocol's version from this variable, which client-node does not set.
-  const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec: { interactive: false } });
+  const spec = { interactive: false, cluster: flag(plugin, "provideClusterInfo") ? clusterInfo(cluster) : undefined };
+  const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec });
   return {
     ...exec,
     command: /[/\\]/.test(command) ? path(plugin, "command") : command,
     args: Array.isArray(exec.args) ? exec.args.map(String) : [],
     env: [...(Array.isArray(exec.env) ? exec.env : []), { name: "KUBERNETES_EXEC_INFO", value: info }],
+  };
+}
+
+function clusterInfo(entry: Entry): object {
+  const { server, tlsServerName, caData, proxyUrl } = toCluster("", entry);
+  const extensions = Array.isArray(entry.fields.extensions) ? entry.fields.extensions.filter(isRecord) : [];
+  return {
+    server,
+    "tls-server-name": tlsServerName,
+    "insecure-skip-tls-verify": flag(entry, "insecure-skip-tls-verify") || undefined,
+    "certificate-authority-data": caData,
+    "proxy-url": proxyUrl,
+    "disable-compression": flag(entry, "disable-compression") || undefined,
+    config: extensions.find(({ name }) => name === "client.authentication.k8s.io/exec")?.extension ?? null,
   };
 }
 
@@ -96,6 +141,10 @@ function text(entry: Entry, field: string): string | undefined {
   const value = entry.fields[field] ?? "";
   if (typeof value === "object") throw invalid(entry, field, "must be text");
   return String(value).trim() || undefined;
+}
+
+function flag(entry: Entry, field: string): boolean {
+  return /^(true|yes|on)$/i.test(text(entry, field) ?? "");
 }
 
 function redacted(entry: Entry, field: string): Error {

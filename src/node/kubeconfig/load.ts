@@ -82,7 +82,7 @@ function readContext(files: string[], context: string | undefined): Selection {
     contexts: [{ name, cluster, user, namespace: fields.namespace as string | undefined }],
     clusters: [toCluster(cluster, find("cluster", cluster))],
     // Without a user, client-node ignores the cluster's certificate authority too.
-    users: [user ? toUser(user, find("user", user)) : { name: user }],
+    users: [user ? toUser(user, find("user", user), find("cluster", cluster)) : { name: user }],
   };
 }
 

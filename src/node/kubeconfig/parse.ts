@@ -49,6 +49,8 @@ function parseFile(file: string): Fields {
   }
   // No field is a number, and a name such as 012345678901 or an argument such as 1.10 would not survive as one.
   visit(document, {
+    // An extension is passed on as it is.
+    Pair: (_, { key }) => (String(key) === "extension" ? visit.SKIP : undefined),
     Scalar(_, scalar) {
       if (typeof scalar.value === "number") scalar.value = scalar.source;
     },
