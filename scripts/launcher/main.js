@@ -19,7 +19,7 @@ const TASKS = {
   simulate: { steps: [["test/simulation/main.ts"]] },
   lint: { steps: [["node_modules/.bin/biome", "check", "--error-on-warnings"]] },
   typecheck: { steps: PROJECTS.map((dir) => [TSC, "-p", dir]) },
-  build: { steps: [["scripts/build.js"]] },
+  build: { steps: [["scripts/build.js"], ["scripts/build-informer.js"]] },
 };
 
 /**

@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { cp, readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { beforeAll, expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { unstable_readConfig } from "wrangler";
 import { ROOT } from "../../scripts/tools.js";
 import { commandFor } from "../node/cli/run.ts";
@@ -36,10 +36,10 @@ async function snapshot() {
   return folder;
 }
 
-async function installed(source: string) {
+async function installed(...sources: string[]) {
   const folder = await temporaryFolder();
   await writeFile(join(folder, "package.json"), "{}");
-  await run(folder, "npm", ...INSTALL, source);
+  await run(folder, "npm", ...INSTALL, ...sources);
   return folder;
 }
 
@@ -136,6 +136,48 @@ describeReal("the package", () => {
 
   it("passes publint", async () => {
     expect(await run(folder, tool("publint"), "run", "--strict", tarball)).toContain("All good");
+  });
+
+  describe("of the informer alone", () => {
+    let small: string;
+    beforeAll(async () => {
+      await run(repository, process.execPath, "scripts/build-informer.js");
+      small = join(repository, (await run(repository, "npm", "pack", "--silent", "./dist-informer")).trim());
+    });
+
+    it("is one package of under 1 MB, with types", async () => {
+      const alone = await installed(small);
+      expect(readdirSync(join(alone, "node_modules")).filter((name) => name[0] !== ".")).toEqual(["@watchpost"]);
+      const paths = readdirSync(join(alone, "node_modules"), { recursive: true });
+      const sizes = paths.map((path) => statSync(join(alone, "node_modules", path))).filter((each) => each.isFile());
+      expect(sizes.reduce((sum, { size }) => sum + size, 0)).toBeLessThan(1_000_000);
+      await writeFile(
+        join(alone, "main.mts"),
+        `import { createInformer } from "@watchpost/informer";
+        import { fileCheckpoint } from "@watchpost/informer/node/checkpoint";
+        const pods = createInformer({ connection: { server: "https://a" }, resource: "pods", checkpoint: fileCheckpoint("a") });
+        console.log(pods.status.phase satisfies string);`,
+      );
+      expect(await run(alone, tool("tsc"), "--noEmit", "--strict", "--module", "nodenext", "main.mts")).toBe("");
+      expect(await run(alone, process.execPath, "main.mts")).toBe("stopped\n");
+      expect(await run(alone, tool("publint"), "run", "--strict", small)).toContain("All good");
+    });
+
+    it.each(["1.0.0", "2"])(
+      "lists, watches and writes back beside client-node %s",
+      { timeout: INSTALL_MS },
+      async (version) => {
+        const [beside, cluster] = await Promise.all([
+          installed(small, `@kubernetes/client-node@${version}`),
+          startCluster({ ownAuthority: true }),
+        ]);
+        onTestFinished(cluster.close);
+        await cp(join(ROOT, "test/package/beside-client-node.js"), join(beside, "main.mjs"));
+        expect(JSON.parse(await run(beside, process.execPath, "main.mjs", cluster.kubeconfig))).toEqual([
+          { from: [{ podSelector: {} }] },
+        ]);
+      },
+    );
   });
 
   it("installs from a git URL", { timeout: INSTALL_MS }, async () => {
