@@ -1,9 +1,9 @@
 /** What a person wants to read of an update. The command and the dashboard both go by it. */
 import { equal, isRecord, valueAt } from "../kube/json.ts";
+import { hunksOf, textHunks } from "./hunks.ts";
 
 export const MOST_CHANGES = 30;
 export const MOST_CHARACTERS = 1000;
-const CONTEXT = 40;
 /** These only count or record the other changes. */
 const NOISE =
   /^metadata\.(resourceVersion|generation|managedFields|annotations\["kubectl.kubernetes.io\/last-applied-configuration"\])$|^status\b.*\.(observedGeneration|last(Update|Transition|Heartbeat|Probe)Time)$/;
@@ -25,7 +25,11 @@ export interface Change {
  * describeChanges({ spec: { replicas: 2 } }, { spec: { replicas: 3 } });
  * // { changes: [{ path: "spec.replicas", before: "2", after: "3" }], omitted: 0 }
  */
-export function describeChanges(oldObject: unknown, object: unknown): { changes: Change[]; omitted: number } {
+export function describeChanges(
+  oldObject: unknown,
+  object: unknown,
+  most = MOST_CHANGES,
+): { changes: Change[]; omitted: number } {
   const changes: Change[] = [];
   let omitted = 0;
   const compare = (path: string, before: unknown, after: unknown, depth: number): void => {
@@ -33,9 +37,11 @@ export function describeChanges(oldObject: unknown, object: unknown): { changes:
     const parts = depth < DEEPEST ? partsOf(before, after) : [];
     for (const [step, was, is] of parts) compare(path ? path + step : step.replace(/^\./, ""), was, is, depth + 1);
     if (parts.length > 0 || equal(before, after)) return;
-    if (changes.length === MOST_CHANGES) return void omitted++;
-    const [was, is] = sides(before, after).map((text) => text && clip(text));
-    changes.push({ path: clip(path || "the whole object"), before: was, after: is });
+    for (const { where = "", sides } of differences(before, after)) {
+      const [was, is] = sides.map((text) => text && clip(text));
+      if (changes.length === most) omitted++;
+      else changes.push({ path: clip(path || "the whole object") + where, before: was, after: is });
+    }
   };
   compare("", oldObject, object, 0);
   return { changes, omitted };
@@ -56,10 +62,26 @@ function partsOf(before: unknown, after: unknown): Part[] {
   if (!present.every(Array.isArray)) return [];
   const [old, now] = [before ?? [], after ?? []] as [unknown[], unknown[]];
   const [was, is] = IDENTIFIERS.map((key) => [named(old, key), named(now, key)]).find(([a, b]) => a && b) ?? [];
-  if (was && is)
-    return [...new Set([...is.keys(), ...was.keys()])].map((name) => [`[${name}]`, was.get(name), is.get(name)]);
+  if (was && is) {
+    const parts = [...new Set([...is.keys(), ...was.keys()])].map(
+      (name): Part => [`[${name}]`, was.get(name), is.get(name)],
+    );
+    const order = (list: typeof was): string =>
+      [...list.keys()].filter((name) => was.has(name) && is.has(name)).join(", ");
+    return [...parts, [" (order)", order(was), order(is)]];
+  }
   if (present.length === 1) return [];
-  return Array.from({ length: Math.max(old.length, now.length) }, (_, index) => [`[${index}]`, old[index], now[index]]);
+  // An entry that only moved up or down has not changed. One that takes another's place is compared with it.
+  return hunksOf(old, now, equal).flatMap(({ was, is }) =>
+    Array.from(
+      { length: Math.max(was.length, is.length) },
+      (_, n): Part => [
+        `[${n < is.length ? is.start + n : was.start + n}]`,
+        n < was.length ? old[was.start + n] : undefined,
+        n < is.length ? now[is.start + n] : undefined,
+      ],
+    ),
+  );
 }
 
 function named(list: unknown[], key: string): Map<unknown, unknown> | undefined {
@@ -69,11 +91,15 @@ function named(list: unknown[], key: string): Map<unknown, unknown> | undefined 
     : undefined;
 }
 
-function sides(before: unknown, after: unknown): (string | undefined)[] {
-  if (typeof before === "string" && typeof after === "string" && before && after) return differingParts(before, after);
+function differences(before: unknown, after: unknown): { where?: string; sides: (string | undefined)[] }[] {
+  if (typeof before === "string" && typeof after === "string" && before && after) return textHunks(before, after);
   // Quotes stay where the type changes, or "3" and 3 would look the same.
   const alone = before === undefined || after === undefined;
-  return [before, after].map((value) => (alone && value && typeof value === "string" ? value : show(value)));
+  return [
+    {
+      sides: [before, after].map((value) => (alone && typeof value === "string" && value.trim() ? value : show(value))),
+    },
+  ];
 }
 
 function show(value: unknown): string | undefined {
@@ -83,22 +109,6 @@ function show(value: unknown): string | undefined {
   } catch {
     return "(nested too deeply to show)";
   }
-}
-
-/** Leaves out what two long texts share at both ends, so that one changed line of a file is what shows. */
-function differingParts(a: string, b: string): string[] {
-  const shorter = Math.min(a.length, b.length);
-  let head = 0;
-  while (head < shorter && a[head] === b[head]) head++;
-  let tail = 0;
-  while (tail < shorter - head && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
-  return [a, b].map((text) => {
-    const lineStart = head === 0 ? 0 : text.lastIndexOf("\n", head - 1) + 1;
-    const lineEnd = `${text}\n`.indexOf("\n", text.length - tail);
-    const start = head - lineStart > 3 * CONTEXT ? head - CONTEXT : lineStart;
-    const end = lineEnd - (text.length - tail) > 3 * CONTEXT ? text.length - tail + CONTEXT : lineEnd;
-    return `${start > 0 ? "… " : ""}${text.slice(start, end)}${end < text.length ? " …" : ""}`;
-  });
 }
 
 function clip(text: string): string {

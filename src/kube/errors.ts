@@ -64,7 +64,8 @@ export function toKubeError(error: unknown): KubeError {
 
 /** `cannot list pods in "shop": forbidden. Grant list and watch to this token.` */
 export function cannot(reason: Reason, action: string, why: string, details?: Details): KubeError {
-  return new KubeError(reason, `cannot ${action}: ${why}`, details);
+  // A cause that `why` quotes may have ended in a full stop of its own.
+  return new KubeError(reason, `cannot ${action}: ${why.replace(/(?<!\.)\.\.(?= |$)/g, ".")}`, details);
 }
 
 export function notKubernetes(action: string, details?: Details, from = ""): KubeError {

@@ -115,6 +115,21 @@ export function formatFieldSelector(terms: readonly FieldTerm[]): string {
   return terms.map((t) => `${t.field}${t.equals ? "=" : "!="}${t.value.replace(/[\\,=]/g, "\\$&")}`).join(",");
 }
 
+/** Puts what people type into the grammar: `.spec.containers[0].image = web` is `spec.containers.0.image=web`. */
+export function looseFieldSelector(selector: string): string {
+  const strict = (_: string, field: string, space: string, operator: string, value: string): string => {
+    const path = field
+      .trim()
+      .replace(/^\$?\./, "")
+      .replace(/\[(?:(\d+)|"(.*?)"|'(.*?)')\]/g, ".$1$2$3");
+    // A space may be part of a value, unless one comes before the operator too.
+    return path + operator + (space ? value.trim() : value);
+  };
+  return fieldTerms(selector)
+    .map((term) => term.replace(/^([^=]*?)(\s?)(!=|==|=)(.*)$/s, strict))
+    .join();
+}
+
 /** Follows a dotted path. A key may itself hold dots, as in `metadata.labels.app.kubernetes.io/name`. */
 function fieldValue(parent: unknown, path: string): unknown {
   const whole = valueAt(parent, [path]);

@@ -41,11 +41,42 @@ it("keeps every digit of a 64-bit integer", () => {
 
 it("shows the changed line of a file, and the changed part of a long line", () => {
   const file = (ttl) => ({ file: `${"first\n".repeat(999)}ttl: ${ttl}\nlast\n` });
-  expect(rows(file(30), file(60))).toEqual([["file", "… ttl: 30 …", "… ttl: 60 …"]]);
+  expect(rows(file(30), file(60))).toEqual([["file, line 1000", "ttl: 30", "ttl: 60"]]);
   const line = (middle, length) => `${"a".repeat(length)}${middle}${"z".repeat(length)}`;
   expect(rows({ line: line(1, 5000) }, { line: line(2, 5000) })).toEqual([
     ["line", `… ${line(1, 40)} …`, `… ${line(2, 40)} …`],
   ]);
+});
+
+it("shows each edit of a text, and only those", () => {
+  const file = (first, last) => ({ file: `${first}\n${"the same line, sixty times over\n".repeat(60)}${last}` });
+  expect(rows(file("a", "y"), file("b", "z"))).toEqual([
+    ["file, line 1", "a", "b"],
+    ["file, line 62", "y", "z"],
+  ]);
+  expect(rows({ file: "a\nc\n" }, { file: "a\nb\nc\n" })).toEqual([["file, line 2", undefined, "b"]]);
+  const line = (mark) => ({ line: mark + "😀".repeat(2000) + mark });
+  expect(rows(line(1), line(2)).map(([, , after]) => after)).toEqual([
+    `2${"😀".repeat(40)} …`,
+    `… ${"😀".repeat(40)}2`,
+  ]);
+});
+
+it.each([
+  ["x", "x\n"],
+  ["x\n", "x\r\n"],
+  ["a b", "a  b"],
+])("shows how %j differs from %j", (a, b) => {
+  expect(rows({ a }, { a: b })).toEqual([["a", JSON.stringify(a), JSON.stringify(b)]]);
+});
+
+it("shows an entry that left a list or joined it, and a new order", () => {
+  expect(rows({ list: ["a", "b", "c"] }, { list: ["b", "c"] })).toEqual([["list[0]", "a", undefined]]);
+  expect(rows({ list: [{ port: 1 }] }, { list: [{ port: 2 }, { port: 1 }] })).toEqual([
+    ["list[0].port", undefined, "2"],
+  ]);
+  const [a, b] = [{ name: "a" }, { name: "b" }];
+  expect(rows({ env: [a, b] }, { env: [b, a] })).toEqual([["env (order)", "a, b", "b, a"]]);
 });
 
 it("keeps a bounded part of a huge change, and counts the rest", () => {

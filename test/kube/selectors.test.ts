@@ -4,6 +4,7 @@ import { canBeLeft } from "../../src/kube/selection.ts";
 import {
   compileSelectors,
   formatFieldSelector,
+  looseFieldSelector,
   parseFieldSelector,
   parseLabelSelector,
   SelectorError,
@@ -113,3 +114,10 @@ it.each([
   [{ labelSelector: "app" }, true],
   [{ fieldSelector: "status.phase=Running" }, true],
 ])("knows whether an object can leave %j", (selectors, expected) => expect(canBeLeft(selectors)).toBe(expected));
+
+it.each([
+  ["metadata.name = x, .spec.replicas != 2", "metadata.name=x,spec.replicas!=2"],
+  ["$.spec.containers[0].image==a[0]", "spec.containers.0.image==a[0]"],
+  ['metadata.labels["a.b/c"]=d', "metadata.labels.a.b/c=d"],
+  ["data.a= kept\\, too ", "data.a= kept\\, too "],
+])("reads %s as people mean it", (typed, meant) => expect(looseFieldSelector(typed)).toBe(meant));

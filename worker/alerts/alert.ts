@@ -1,10 +1,9 @@
 import { z } from "zod";
 import { messageOf, toKubeError } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
-import { joinKey, splitKey } from "../../src/kube/types.ts";
+import { joinKey } from "../../src/kube/types.ts";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
-import { Refusal } from "../base/refusal.ts";
-import { type Event, Mirror, Stored } from "../log/index.ts";
+import { Mirror, Stored } from "../log/index.ts";
 import {
   type AlertInstance,
   type AlertSettings,
@@ -16,7 +15,7 @@ import {
 import { Cache } from "./cache.ts";
 import type { AlertsContext } from "./context.ts";
 import { type Instance, Instances } from "./instances.ts";
-import { firing, MOST_SUBJECTS } from "./notices.ts";
+import { MOST_SUBJECTS } from "./notices.ts";
 import { Reader, STRIDE_STEPS } from "./reader.ts";
 import { type OnError, Rule } from "./rule.ts";
 import { firedOf, Timers } from "./timers.ts";
@@ -78,7 +77,7 @@ export class Alert {
     const { errors, lastError } = this.#reader.progress;
     const watches = new Cache(this.#context).watchesOf(this.settings.watch);
     const isCurrent = watches.size > 0 && watches.values().every((watch) => watch.currentFrom() < Infinity);
-    const invalid = `the stored settings are not valid (${fault}). Correct them with PUT or PATCH.`;
+    const invalid = `the stored settings are not valid (${fault}). Correct them.`;
     const failure = fault ? failureOf("InvalidSettings", invalid, platform.clock.now()) : undefined;
     return {
       phase: fault
@@ -104,34 +103,6 @@ export class Alert {
     const last = found.length > page.limit ? found.at(-2) : undefined;
     const items = found.slice(0, page.limit).map((instance) => this.#view(instance));
     return { items, metadata: { continue: last && encodeToken([last.id]) } };
-  }
-
-  /** The event that it would give if it fired now for one object. */
-  preview(subject: string): Event {
-    const { log, events, platform } = this.#context;
-    const { name: alert, settings } = this;
-    if (this.#record.fault) throw new Refusal("conflict", `the alert "${alert}" is disabled. See its lastError.`);
-    const cache = new Cache(this.#context);
-    const rule = new Rule(settings, (setting, error) => {
-      throw new Refusal("conflict", `the alert's ${setting} fails on this object: ${messageOf(error)}`);
-    });
-    for (const watch of cache.watchesOf(settings.watch).values()) {
-      const row = watch.objects.last(splitKey(subject));
-      if (!row) continue;
-      const [time, extent] = [platform.clock.now(), { count: 1, namespace: row.namespace }];
-      const instance = { ...rule.groupOf(cache, watch, row), since: time };
-      const { notice } = firing(this.#context, cache, rule, {
-        alert,
-        settings,
-        instance,
-        members: [row],
-        extent,
-        watch,
-        row,
-      });
-      return events.ofNotice(notice, { seq: log.head, time });
-    }
-    throw new Refusal("missing", `the watch "${settings.watch}" has no object ${JSON.stringify(subject)}.`);
   }
 
   /** An instance goes on for as long as the new settings give its group a member. */

@@ -1,15 +1,16 @@
 import { onAbort } from "../../src/kube/clock.ts";
 import { equal } from "../../src/kube/json.ts";
 import { Refusal } from "../base/refusal.ts";
-import { Stored } from "../log/index.ts";
-import { type AlertSettings, alertSettings, parseSettings } from "../settings/index.ts";
+import { type Event, Stored } from "../log/index.ts";
+import { type AlertPreview, type AlertSettings, alertSettings, parseSettings } from "../settings/index.ts";
 import { Alert } from "./alert.ts";
 import { Cache } from "./cache.ts";
 import type { AlertsContext } from "./context.ts";
+import { preview, sampleEvent } from "./preview.ts";
 import { STRIDE_STEPS } from "./reader.ts";
 
 /** What can be done with an alert from outside this folder. */
-export type AlertFront = Pick<Alert, "name" | "settings" | "status" | "instances" | "preview">;
+export type AlertFront = Pick<Alert, "name" | "settings" | "status" | "instances">;
 
 const MAX_ALERTS = 200;
 /** The work that is done before requests and timers get their turn. */
@@ -68,13 +69,25 @@ export class Alerts {
 
   get(name: string): AlertFront {
     const alert = this.find(name);
-    if (!alert) throw new Refusal("missing", `there is no alert "${name}". Create it with PUT.`);
+    if (!alert) throw new Refusal("missing", `there is no alert "${name}". Check the name, or add it.`);
     return alert;
   }
 
   check(name: string, body: unknown): AlertSettings {
     if (this.#byName.has(name) || this.#byName.size < MAX_ALERTS) return checkAlert(body);
     throw new Refusal("invalid", `a cluster has at most ${MAX_ALERTS} alerts. Delete one first.`);
+  }
+
+  /** The event that a stored alert would give if it fired now for one object. */
+  sampleEvent(name: string, subject: string): Event {
+    const alert = this.get(name);
+    if (alert.status.phase === "disabled")
+      throw new Refusal("conflict", `the alert "${name}" is disabled. See its lastError.`);
+    return sampleEvent(this.#context, alert, subject);
+  }
+
+  preview(name: string, body: unknown, subject: string): AlertPreview {
+    return preview(this.#context, { name, settings: checkAlert(body) }, subject);
   }
 
   async put(name: string, body: unknown): Promise<void> {

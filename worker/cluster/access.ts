@@ -41,7 +41,7 @@ export class Access {
     const objection = !fault && objectionToServer(this.settings, this.#context.platform);
     if (objection) return new KubeError("Invalid", `the cluster's server ${objection}.`);
     return fault
-      ? new KubeError("Invalid", `the cluster's stored settings are not valid (${fault}). Correct them with PUT.`)
+      ? new KubeError("Invalid", `the cluster's stored settings are not valid (${fault}). Correct them.`)
       : undefined;
   }
 

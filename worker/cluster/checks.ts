@@ -1,11 +1,12 @@
 import type { Clock } from "../../src/kube/clock.ts";
 import { collectionPath } from "../../src/kube/discovery.ts";
-import { KubeError, toKubeError } from "../../src/kube/errors.ts";
-import type { Check } from "../settings/index.ts";
+import { hasReason, KubeError, toKubeError } from "../../src/kube/errors.ts";
+import type { Check, EmptyNamespace } from "../settings/index.ts";
 import type { Watch } from "../watch/index.ts";
 import type { Access } from "./access.ts";
 
 const PROBE_SECONDS = 3;
+const MOST_NAMESPACES = 50;
 const ENOUGH = Symbol("the stream flows");
 
 async function check(name: string, work: () => Promise<string>): Promise<Check> {
@@ -30,6 +31,34 @@ export async function runChecks(access: Access, watches: Watch[], clock: Clock, 
   return reach.ok && fullest
     ? [reach, await check("streaming", () => probeStream(access, fullest, clock, signal))]
     : [reach];
+}
+
+/** The server lets a namespace that does not exist be watched. So this asks about those that are named, and look empty. */
+export async function checkNamespaces(
+  access: Access,
+  watches: Watch[],
+  signal: AbortSignal,
+): Promise<EmptyNamespace[]> {
+  const synced = watches.filter(({ record }) => record.synced && record.settings.namespaces);
+  const held = new Set(synced.flatMap(({ objects }) => objects.namespaces()));
+  const empty = new Set(synced.flatMap(({ record }) => record.settings.namespaces ?? [])).difference(held);
+  const ask = async (name: string): Promise<EmptyNamespace> => {
+    const request = {
+      action: `get the namespace ${name}`,
+      path: `/api/v1/namespaces/${name}`,
+      silenceMs: 10_000,
+      signal,
+    };
+    const exists = await access
+      .client()
+      .json(request)
+      .then(
+        () => true,
+        (error: unknown) => (hasReason(error, "NotFound") ? false : null),
+      );
+    return { name, exists };
+  };
+  return Promise.all([...empty].slice(0, MOST_NAMESPACES).map(ask));
 }
 
 /** A watch from version 0 opens with the existing objects. Behind a buffering proxy they come only when it ends. */

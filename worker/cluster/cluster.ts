@@ -1,3 +1,4 @@
+import { isFailing } from "../../src/display/health.ts";
 import { problemOf } from "../../src/informer/health.ts";
 import { equal } from "../../src/kube/json.ts";
 import { splitKey } from "../../src/kube/types.ts";
@@ -7,6 +8,7 @@ import { Refusal } from "../base/refusal.ts";
 import { type WebhookFront, Webhooks } from "../delivery/index.ts";
 import {
   Database,
+  type Event,
   type Events,
   formatSequence,
   hasSchema,
@@ -24,16 +26,17 @@ import {
   type ClusterStatus,
   clusterSettings,
   credentialsOf,
+  type EmptyNamespace,
   hasAllOf,
   isShared,
   isWhole,
   outside,
   type Share,
-  type TestResult,
+  type WebhookSettings,
 } from "../settings/index.ts";
 import { redactText, Watches } from "../watch/index.ts";
 import { Access } from "./access.ts";
-import { runChecks } from "./checks.ts";
+import { checkNamespaces, runChecks } from "./checks.ts";
 import { type ClusterRecord, clusterRecord, routeOf } from "./cluster-record.ts";
 import { Connections } from "./connections.ts";
 import { Retention } from "./retention.ts";
@@ -159,11 +162,14 @@ export class Cluster {
     const entries = this.watches.entries().filter((entry) => isShared(share, entry));
     const watches = entries.map((entry) => entry.freshnessIn(share.namespaces));
     const { tokenExpiresAt, renewalError, unusable } = this.#access;
+    const webhooks = this.webhooksFor(share);
     const worst = watches.find(({ phase }) => phase === "retrying") ?? watches.find(({ phase }) => phase === "syncing");
     return {
       phase: worst?.phase ?? (watches.length > 0 ? "live" : "idle"),
       watches: watches.length,
-      webhooks: this.webhooksFor(share).length,
+      webhooks: webhooks.length,
+      failingWebhooks: webhooks.filter(({ status }) => isFailing(status)).length,
+      firingAlerts: this.alertsFor(share).filter(({ status }) => status.firing > 0).length,
       sequence: formatSequence(this.#log.head),
       credentials: credentialsOf(clusterSettings, this.settings),
       tokenExpiresAt: tokenExpiresAt ? new Date(tokenExpiresAt).toISOString() : null,
@@ -200,26 +206,28 @@ export class Cluster {
     return alert;
   }
 
-  /** The body that a webhook would send for a cached object: for its last change, or for an alert that fires for it. */
-  preview(
-    webhook: string,
+  /** The event to preview a webhook on: a cached object's last change, or an alert that fires for it. */
+  sampleEvent(
+    { watches, alerts }: WebhookSettings,
     { subject, ...of }: { subject: string; watch?: string | undefined; alert?: string | undefined },
-  ): TestResult {
-    const front = this.webhooks.get(webhook);
-    const { watches, alerts } = front.record.settings;
+  ): Event {
     const alert = of.alert ?? (of.watch || watches.length > 0 ? undefined : alerts.find((name) => name !== "*"));
-    if (alert) return front.preview(this.alerts.get(alert).preview(subject));
+    if (alert) return this.alerts.sampleEvent(alert, subject);
     const names = of.watch ? [this.watches.entry(of.watch).record.name] : watches;
     if (names.length === 0) throw Refusal.ofField("alert", "is required, since the webhook follows them all");
     for (const { objects, record } of this.watches.named(names)) {
       const row = record.synced && objects.last(splitKey(subject));
-      if (row) return front.preview(this.#events.of(record.name, row));
+      if (row) return this.#events.of(record.name, row);
     }
     throw new Refusal("missing", `no watch of ${names.join(", ")} has the object ${JSON.stringify(subject)}.`);
   }
 
   runChecks(): Promise<Check[]> {
     return runChecks(this.#access, this.watches.all(), this.#platform.clock, this.#stopped.signal);
+  }
+
+  checkNamespaces(): Promise<EmptyNamespace[]> {
+    return checkNamespaces(this.#access, this.watches.all(), this.#stopped.signal);
   }
 
   configure(settings: ClusterSettings): void {

@@ -56,7 +56,7 @@ export class Host {
   get cluster(): Cluster | undefined {
     this.#retry();
     if (!this.#fault) return this.#cluster;
-    const remedy = this.#fault.isOfKey ? "Nothing is lost." : "PUT its settings again, or delete it.";
+    const remedy = this.#fault.isOfKey ? "Nothing is lost." : "Give its settings again, or delete it.";
     throw new Refusal("unavailable", `the cluster cannot be opened: ${this.#fault.message}. ${remedy}`);
   }
 
@@ -83,7 +83,7 @@ export class Host {
 
   get(name: string): Cluster {
     const { cluster } = this;
-    if (!cluster) throw new Refusal("missing", `there is no cluster "${name}". Register it with PUT.`);
+    if (!cluster) throw new Refusal("missing", `there is no cluster "${name}". Check the name, or register it.`);
     return cluster;
   }
 

@@ -74,7 +74,7 @@ export function channelOf(record: WebhookRecord, fault: string | undefined, cont
   const { platform } = context;
   const { settings, oldSecrets } = record;
   const now = platform.clock.now();
-  const invalid = `the stored settings are not valid (${fault}). Correct them with PUT or PATCH.`;
+  const invalid = `the stored settings are not valid (${fault}). Correct them.`;
   if (fault) return { unusable: failureOf("InvalidSettings", invalid, now) };
   const [field, reason, objection] = objectionToRoute(settings, platform) ?? [];
   if (reason) return { unusable: failureOf(reason, `its ${field} ${objection}.`, now) };

@@ -2,12 +2,14 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { conceal, messageOf } from "../../src/kube/errors.ts";
 import type { Event } from "../log/index.ts";
-import type { TestResult, WebhookSettings } from "../settings/index.ts";
-import type { Channel, OpenChannel } from "./channel.ts";
+import type { TestResult, WebhookPreview, WebhookSettings } from "../settings/index.ts";
+import { type Channel, channelOf, type OpenChannel } from "./channel.ts";
 import type { Outcome, Payload } from "./destination/destination.ts";
+import { Filter } from "./filter/filter.ts";
 import { Unwritable } from "./format/format.ts";
 import { payloadOf } from "./queue/sender.ts";
 import type { QueueContext } from "./queue/state.ts";
+import type { WebhookRecord } from "./webhook-record.ts";
 
 type Problem = TestResult["error"];
 
@@ -31,6 +33,24 @@ export function preview(settings: WebhookSettings, channel: Channel, event: Even
   const { payload, error } = write(settings, channel, event);
   const body = payload && conceal(payload.body, [settings.routingKey]);
   return { id: event.attributes.id, ok: !error, status: null, durationMs: 0, error, body };
+}
+
+/** The same for settings that are not stored, with the filters' verdict. `once` depends on other events, and has no say. */
+export function previewDraft(context: QueueContext, record: WebhookRecord, event: Event): WebhookPreview {
+  const { settings } = record;
+  const { body, error } = preview(settings, channelOf(record, undefined, context), event);
+  let failure: Problem = null;
+  const filter = new Filter(settings, {
+    log: context.log,
+    claim: () => true,
+    charge() {},
+    onError(setting, cause) {
+      failure = { reason: "Filter", message: `${setting}: ${messageOf(cause)}` };
+    },
+  });
+  const verdict = filter.judgeSample(event);
+  const leftOut = verdict === "types" || verdict === "trigger" ? verdict : verdict && "filter";
+  return { body, leftOut, error: failure ?? error };
 }
 
 export async function sendTest(

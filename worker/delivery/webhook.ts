@@ -145,7 +145,7 @@ export class Webhook {
     const { phase, pending } = this.status;
     if (phase === "paused") throw new Refusal("conflict", 'the webhook is paused. Set "paused" to false first.');
     if (phase === "disabled")
-      throw new Refusal("conflict", "the webhook is disabled. See its lastError, and PATCH it.");
+      throw new Refusal("conflict", "the webhook is disabled. Mend what its last error names, then save it again.");
     this.#fault = undefined;
     this.change((outbox) => outbox.retry());
     return { pending };

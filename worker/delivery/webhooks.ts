@@ -1,12 +1,13 @@
 import { sleep } from "../../src/kube/clock.ts";
 import { equal } from "../../src/kube/json.ts";
 import { Refusal } from "../base/refusal.ts";
-import { Stored } from "../log/index.ts";
-import type { WebhookSettings } from "../settings/index.ts";
+import { type Event, Stored } from "../log/index.ts";
+import type { WebhookPreview, WebhookSettings } from "../settings/index.ts";
 import { Backlogs } from "./backlogs.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Once } from "./filter/once.ts";
 import { Notes } from "./queue/notes.ts";
+import { previewDraft } from "./trial.ts";
 import { Webhook, type WebhookContext } from "./webhook.ts";
 import { checkWebhook, nextRecord, type WebhookRecord } from "./webhook-record.ts";
 
@@ -76,6 +77,11 @@ export class Webhooks {
     throw new Refusal("invalid", `a cluster has at most ${MAX_WEBHOOKS} webhooks. Delete one first.`);
   }
 
+  /** What would be sent of an event, if `settings` were stored. */
+  preview(settings: WebhookSettings, event: Event): WebhookPreview {
+    return previewDraft(this.#context, nextRecord(settings, undefined, this.#context.platform), event);
+  }
+
   /** Where credentials are encrypted, this comes before `put`, which is given its result. */
   async prepare(name: string, body: unknown): Promise<WebhookRecord> {
     const { db, platform } = this.#context;
@@ -123,7 +129,7 @@ export class Webhooks {
 
   #get(name: string): Webhook {
     const webhook = this.#byName.get(name);
-    if (!webhook) throw new Refusal("missing", `there is no webhook "${name}". Create it with PUT.`);
+    if (!webhook) throw new Refusal("missing", `there is no webhook "${name}". Check the name, or add it.`);
     return webhook;
   }
 

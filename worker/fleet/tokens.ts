@@ -63,5 +63,5 @@ export async function restoreTokens(
 }
 
 function missing(name: string): Refusal {
-  return new Refusal("missing", `there is no token "${name}". Create it with PUT.`);
+  return new Refusal("missing", `there is no token "${name}". Check the name, or add it.`);
 }

@@ -1,6 +1,6 @@
 import { parseExact } from "../../src/kube/json.ts";
 import { isAmong } from "../../src/kube/sets.ts";
-import { splitKey } from "../../src/kube/types.ts";
+import { joinKey, splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
 import {
   type Extra,
@@ -31,6 +31,8 @@ export interface Selection {
   include: Extra[];
   namespace?: string | undefined;
   subject?: string | undefined;
+  /** In lower case. Only the subjects that contain it. */
+  search?: string | undefined;
   /** Both are included. */
   since?: Moment | undefined;
   until?: Moment | undefined;
@@ -58,6 +60,8 @@ interface EventPage {
 
 type PageLimits = { limit: number; bytes?: number; through?: number | undefined; floor?: number; changesOnly: boolean };
 
+/** No summary helps a search, so one for the last events goes back only so many rows. */
+const MOST_SEARCHED = 100_000;
 const STREAMED = { limit: 100, bytes: 64 * 1024 };
 
 /** Reads the log as a list of events. A reader that goes on from a position gets all that it missed, or a refusal. */
@@ -183,8 +187,9 @@ export class EventReader {
   }
 
   /** The watch of a row that the reader gets. */
-  #watchOf(row: Row, { alerts = [] }: Selection): string | undefined {
+  #watchOf(row: Row, { alerts = [], search }: Selection): string | undefined {
     const { watches, share } = this.#context;
+    if (search && !joinKey(row.namespace, row.name).toLowerCase().includes(search)) return undefined;
     if (!isNotice(row)) return watches.byId(row.watch)?.record.name;
     const isNamed =
       (row.type === "firing" || row.type === "resolved") && alerts.some((name) => ["*", row.cause].includes(name));
@@ -203,11 +208,12 @@ export class EventReader {
   async #beforeLast(count: number, request: EventsRequest): Promise<number> {
     const { log } = this.#context;
     if (count === 0) return log.head;
-    let [left, first] = [count, 0];
+    let [left, first, read] = [count, 0, 0];
     const [floor, wanted] = [this.#floor(request), this.#wanted(request)];
     await walk(this.#context, { from: this.#end(request).seq, floor, wanted, check() {} }, (row) => {
-      if ((isEvent(row) || isNotice(row)) && this.#watchOf(row, request) && --left === 0) first = row.seq;
-      return left === 0;
+      const isLast = (isEvent(row) || isNotice(row)) && this.#watchOf(row, request) && --left === 0;
+      if (isLast || (request.search && ++read === MOST_SEARCHED)) first = row.seq;
+      return first !== 0;
     });
     return Math.max(log.before(first).next().value?.seq ?? floor, floor, log.horizon);
   }

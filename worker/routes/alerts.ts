@@ -1,11 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import type { AlertFront } from "../alerts/index.ts";
 import { viewAlert } from "../cluster/index.ts";
-import { alertInstance, alertSettings, alertView } from "../settings/index.ts";
+import { alertInstance, alertPreview, alertSettings, alertView } from "../settings/index.ts";
+import { readJson } from "./body.ts";
 import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./in-cluster.ts";
 import { addItemRoutes } from "./items.ts";
 import { route } from "./route.ts";
-import { listOf, pageMetadata, pageQuery } from "./schemas.ts";
+import { listOf, pageMetadata, pageQuery, subject } from "./schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/alerts";
 const path = `${collection}/{alert}`;
@@ -33,6 +34,15 @@ export function addAlertRoutes(app: ClusterApp): void {
     check: ({ env, params }, body) => env.host.check.alert(params.alert, body),
     put: async (call, body) => void (await clusterOf(call).alerts.put(call.params.alert, body)),
     delete: (call) => clusterOf(call).alerts.delete(call.params.alert),
+  });
+  route(app, "post", `${path}/preview`, {
+    summary: "Say what these settings would make of a cached object. Nothing is stored",
+    needs: "write",
+    query: z.object({ subject }),
+    body: alertSettings,
+    answer: alertPreview,
+    handle: async (call) =>
+      clusterOf(call).alerts.preview(call.params.alert, await readJson(call.req.raw), call.query.subject),
   });
   route(app, "get", `${path}/instances`, {
     summary: "List what is pending and firing",

@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { activityOf, viewCluster } from "../cluster/index.ts";
 import { requireUnshared } from "../fleet/index.ts";
-import { type ClusterSettings, check, clusterSettings, clusterView } from "../settings/index.ts";
+import { type ClusterSettings, check, clusterSettings, clusterView, emptyNamespace } from "../settings/index.ts";
 import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./in-cluster.ts";
 import { addItemRoutes } from "./items.ts";
 import { route } from "./route.ts";
@@ -38,6 +38,12 @@ export function addClusterRoutes(app: ClusterApp): void {
     needs: "read",
     answer: listOf(check),
     handle: async (call) => ({ items: await clusterOf(call).runChecks() }),
+  });
+  route(app, "get", `${path}/empty-namespaces`, {
+    summary: "Ask the cluster about the namespaces that watches name, and have no object in",
+    needs: "read",
+    answer: listOf(emptyNamespace),
+    handle: async (call) => ({ items: await clusterOf(call).checkNamespaces() }),
   });
   route(app, "get", `${path}/activity`, {
     summary: "Count each watch's events in each of the last 60 minutes, oldest first",

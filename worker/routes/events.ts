@@ -5,7 +5,7 @@ import { type ClusterApp, queriesOf } from "./in-cluster.ts";
 import { moment } from "./moment.ts";
 import { jsonList, unchecked } from "./responses.ts";
 import { route } from "./route.ts";
-import { cloudEvent, limit, listOf } from "./schemas.ts";
+import { cloudEvent, limit, listOf, namespace } from "./schemas.ts";
 
 function commaSeparated<Item extends z.ZodType<unknown, string>>(item: Item): z.ZodType<z.output<Item>[]> {
   return z
@@ -28,8 +28,15 @@ const query = z
     ).describe("Names of alerts, or *. Without watch, it gives their events alone."),
     since: moment.optional().describe("Only events at or after this moment: an RFC 3339 time, or a sequence."),
     until: moment.optional().describe("Only events at or before this moment. A stream ends there."),
-    namespace: z.string().trim().max(253).optional(),
+    namespace: namespace.optional(),
     subject: z.string().trim().max(1024).optional().describe("One object, as namespace/name."),
+    search: z
+      .string()
+      .trim()
+      .toLowerCase()
+      .max(1024)
+      .optional()
+      .describe("Text that namespace/name contains, in any letter case."),
     order: z.enum(["asc", "desc"]).default("asc").describe("With desc, next and after lead back in time."),
     include: commaSeparated(z.enum(["oldObject", "patch"])).describe("oldObject, patch or both."),
     limit,

@@ -2,7 +2,7 @@
 import { z } from "@hono/zod-openapi";
 import type { HonoRequest } from "hono";
 import { Refusal } from "../base/refusal.ts";
-import { dnsLabel, fieldErrors, watchName } from "../settings/index.ts";
+import { dnsLabel, fieldErrors, plainMessage, watchName } from "../settings/index.ts";
 import { isKubePath } from "./kube/status.ts";
 
 export type Params = Record<"cluster" | "watch" | "alert" | "webhook" | "token" | "namespace" | "name", string>;
@@ -21,7 +21,7 @@ export const writeQuery = z.object({
 });
 
 export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
-  const result = schema.safeParse(input);
+  const result = schema.safeParse(input, { error: plainMessage });
   if (result.success) return result.data;
   throw Refusal.ofFields(fieldErrors(result.error));
 }

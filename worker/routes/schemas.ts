@@ -1,5 +1,6 @@
 /** The shapes that several routes share. */
 import { z } from "@hono/zod-openapi";
+import { looseFieldSelector } from "../../src/kube/selectors.ts";
 import { fieldSelector, labelSelector, sequence } from "../settings/index.ts";
 
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodObject<{ items: z.ZodArray<Item> }> {
@@ -17,10 +18,25 @@ export const limit = z.coerce
 export const pageQuery = z.object({ limit, continue: z.string().max(4096).optional() });
 export const pageMetadata = z.object({ continue: z.string().optional().describe("Absent on the last page.") });
 
+export const namespace = z
+  .string()
+  .trim()
+  .max(253)
+  .refine((text) => !/^[\w-]+[\s,][\w\s,-]*$/.test(text), "must be one namespace. Leave it out for all");
+
+export const subject = z
+  .string({ error: "is required, as namespace/name" })
+  .trim()
+  .max(1024)
+  .describe("A cached object, as namespace/name.");
+
 export const objectsQuery = pageQuery.extend({
-  namespace: z.string().max(253).optional(),
+  namespace: namespace.optional(),
   labelSelector: labelSelector.optional().describe("The whole Kubernetes grammar."),
-  fieldSelector: fieldSelector.optional().describe("Any path, such as status.phase!=Running."),
+  fieldSelector: fieldSelector
+    .overwrite(looseFieldSelector)
+    .optional()
+    .describe("Any path, such as status.phase!=Running."),
 });
 
 export const kubeObject = z.record(z.string(), z.unknown()).meta({ id: "KubernetesObject" });

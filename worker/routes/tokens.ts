@@ -1,4 +1,4 @@
-import type { OpenAPIHono } from "@hono/zod-openapi";
+import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { checkToken, deleteToken, type Env, getToken, listTokens, putToken } from "../fleet/index.ts";
 import { parseSettings, tokenSettings, tokenView } from "../settings/index.ts";
 import { addItemRoutes } from "./items.ts";
@@ -6,6 +6,12 @@ import { route } from "./route.ts";
 import { listOf } from "./schemas.ts";
 
 export function addTokenRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
+  route(app, "get", "/v1/access", {
+    summary: "Say what the request's own token allows",
+    needs: "share",
+    answer: z.object({ ...tokenSettings.shape, access: z.enum(["read", "write", "admin"]) }),
+    handle: ({ grant }) => grant,
+  });
   route(app, "get", "/v1/tokens", {
     summary: "List the tokens",
     needs: "admin",

@@ -11,6 +11,7 @@ import {
   testResult,
   type WebhookSettings,
   watchName,
+  webhookPreview,
   webhookSettings,
   webhookView,
 } from "../settings/index.ts";
@@ -19,22 +20,21 @@ import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./in-
 import { addItemRoutes } from "./items.ts";
 import { moment } from "./moment.ts";
 import { route } from "./route.ts";
-import { listOf, pageMetadata, pageQuery } from "./schemas.ts";
+import { listOf, pageMetadata, pageQuery, subject } from "./schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/webhooks";
 const path = `${collection}/{webhook}`;
 const letters = `${path}/dead-letters`;
 const replayRequest = z.strictObject({ since: moment });
-const testQuery = z
-  .object({
-    subject: z.string().trim().max(1024).optional().describe("A cached object, as namespace/name."),
-    watch: watchName.optional().describe("Where to find it. By default, the webhook's watches."),
-    alert: dnsLabel.optional().describe("Preview this alert firing for it, in place of its last change."),
-  })
-  .refine(({ subject, watch, alert }) => subject || !(watch ?? alert), {
-    path: ["subject"],
-    error: "is required for a preview",
-  });
+const previewQuery = z.object({
+  subject,
+  watch: watchName.optional().describe("Where to find it. By default, the webhook's watches."),
+  alert: dnsLabel.optional().describe("Preview this alert firing for it, in place of its last change."),
+});
+const testQuery = previewQuery.partial().refine(({ subject, watch, alert }) => subject || !(watch ?? alert), {
+  path: ["subject"],
+  error: "is required for a preview",
+});
 
 function webhookOf(call: ClusterCall): WebhookFront {
   return clusterOf(call).webhookFor(call.grant, call.params.webhook);
@@ -83,7 +83,22 @@ export function addWebhookRoutes(app: ClusterApp): void {
     answer: testResult,
     handle(call) {
       const { subject, ...of } = call.query;
-      return subject ? clusterOf(call).preview(call.params.webhook, { subject, ...of }) : webhookOf(call).test();
+      const webhook = webhookOf(call);
+      return subject
+        ? webhook.preview(clusterOf(call).sampleEvent(webhook.record.settings, { subject, ...of }))
+        : webhook.test();
+    },
+  });
+  route(app, "post", `${path}/preview`, {
+    summary: "Say what these settings would send for a cached object. Nothing is stored or sent",
+    needs: "write",
+    query: previewQuery,
+    body: webhookSettings,
+    answer: webhookPreview,
+    async handle(call) {
+      const settings = await check(call, await readJson(call.req.raw));
+      const cluster = clusterOf(call);
+      return cluster.webhooks.preview(settings, cluster.sampleEvent(settings, call.query));
     },
   });
   route(app, "post", `${path}/resync`, {
@@ -114,7 +129,7 @@ export function addWebhookRoutes(app: ClusterApp): void {
   route(app, "get", `${path}/explain`, {
     summary: "Say what became of each retained event of one object",
     needs: "share",
-    query: z.object({ subject: z.string({ error: "is required, as namespace/name" }).trim().max(1024) }),
+    query: z.object({ subject }),
     answer: listOf(explanation),
     handle: (call) => ({ items: webhookOf(call).explain(call.query.subject, call.grant) }),
   });

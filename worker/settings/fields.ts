@@ -3,6 +3,7 @@ import { messageOf } from "../../src/kube/errors.ts";
 import { isRecord } from "../../src/kube/json.ts";
 import { type FieldError, Refusal } from "../base/refusal.ts";
 import { compileTemplate } from "../expression/index.ts";
+import { plainMessage } from "./plain-message.ts";
 
 export const dnsLabel = z
   .string()
@@ -76,13 +77,9 @@ export const httpUrl = z
 export function parseSettings<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {
   if (!isRecord(body)) throw new Refusal("invalid", "body: must be a JSON object of settings");
   const given = Object.entries(body).filter(([key, value]) => key !== "name" && key !== "status" && value !== null);
-  const result = schema.safeParse(Object.fromEntries(given), { error: requiredMessage });
+  const result = schema.safeParse(Object.fromEntries(given), { error: plainMessage });
   if (result.success) return result.data;
   throw Refusal.ofFields(fieldErrors(result.error, Object.keys(schema.shape)));
-}
-
-function requiredMessage(issue: { code?: string | undefined; input?: unknown }): string | undefined {
-  return issue.code === "invalid_type" && issue.input === undefined ? "is required" : undefined;
 }
 
 export function fieldErrors(error: z.ZodError, known: string[] = []): FieldError[] {

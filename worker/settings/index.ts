@@ -4,6 +4,7 @@ export * from "./alert.ts";
 export * from "./cluster.ts";
 export * from "./fields.ts";
 export * from "./grant.ts";
+export * from "./plain-message.ts";
 export * from "./secrets.ts";
 export * from "./status.ts";
 export * from "./token.ts";

@@ -35,6 +35,8 @@ export const clusterStatus = z.object({
   phase: z.enum(["idle", "syncing", "live", "retrying"]).describe("That of its worst watch; idle with none."),
   watches: z.int(),
   webhooks: z.int(),
+  failingWebhooks: z.int().describe("Those that are retrying or disabled, or have dead letters."),
+  firingAlerts: z.int().describe("Alerts with an instance that is firing."),
   sequence,
   credentials,
   tokenExpiresAt: time.nullable(),
@@ -115,6 +117,24 @@ export const testResult = z.object({
   body: z.string().optional().describe("For a preview, what would be sent."),
 });
 
+export const webhookPreview = z.object({
+  body: z.string().optional().describe("What would be sent, if it were not left out."),
+  leftOut: z.enum(["types", "trigger", "filter"]).optional().describe("The setting that would leave the event out."),
+  error: error.nullable(),
+});
+
+export const alertPreview = z.object({
+  holds: z.boolean(),
+  group: z.string(),
+  summary: z.string(),
+  error: error.nullable(),
+});
+
+export const emptyNamespace = z.object({
+  name: z.string(),
+  exists: z.boolean().nullable().describe("null where the cluster does not say."),
+});
+
 const eventSummary = z.object({ id: z.string(), sequence, watch: z.string(), type: z.string(), time });
 
 export const deadLetter = eventSummary.extend({
@@ -153,6 +173,9 @@ export type WebhookStatus = z.output<typeof webhookStatus>;
 export type AlertStatus = z.output<typeof alertStatus>;
 export type AlertInstance = z.output<typeof alertInstance>;
 export type TestResult = z.output<typeof testResult>;
+export type WebhookPreview = z.output<typeof webhookPreview>;
+export type AlertPreview = z.output<typeof alertPreview>;
+export type EmptyNamespace = z.output<typeof emptyNamespace>;
 export type DeadLetterSummary = z.output<typeof deadLetter>;
 export type Explanation = z.output<typeof explanation>;
 export type Check = z.output<typeof check>;

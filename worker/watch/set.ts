@@ -141,7 +141,7 @@ export class WatchSet {
     this.#running = new AbortController();
     this.#health = newHealth();
     if (!fault) void this.#run(this.#running.signal);
-    else this.#fail(new KubeError("Invalid", `the stored settings are not valid (${fault}). Correct them with PUT.`));
+    else this.#fail(new KubeError("Invalid", `the stored settings are not valid (${fault}). Correct them.`));
   }
 
   stop(): void {

@@ -218,7 +218,7 @@ export class Watch {
       whenSynced: (signal) => this.#synced.wait(signal),
       onListed: () => this.#completeSync(),
     };
-    const message = `the stored settings are not valid (${fault}). Correct them with PUT or PATCH, or delete the watch.`;
+    const message = `the stored settings are not valid (${fault}). Correct them, or delete the watch.`;
     const failure = fault ? problemOf(new KubeError("Invalid", message), platform.clock.now()) : undefined;
     this.#streams = scopesOf(this.record).map((scope) => openStream(context, id, scope));
     for (const { record, health } of this.#streams) {

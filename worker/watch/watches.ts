@@ -103,7 +103,7 @@ export class Watches {
     const watch = this.#live.get(name);
     if (watch) return watch;
     if (this.#sets.has(name)) throw Refusal.ofField("watch", `"${name}" is a set. Name one of its status.members`);
-    const remedy = isMember(name) ? "Its set's status says which members there are." : "Create it with PUT.";
+    const remedy = isMember(name) ? "Its set's status says which members there are." : "Check the name, or add it.";
     throw new Refusal("missing", `there is no watch "${name}". ${remedy}`);
   }
 

@@ -56,7 +56,7 @@ export function http(
         const { href, origin, pathname, search } = new URL(url);
         const problem = conceal(messageOf(error), [url, href, pathname, search, ...Object.values(extra)]);
         if (binding) return { ok: false, reason: "Binding", message: `the binding ${binding} failed: ${problem}` };
-        const message = `cannot reach ${origin}: ${problem}. Check that its name resolves, that it is up and that its certificate is trusted.`;
+        const message = `cannot reach ${origin}: ${problem.replace(/\.$/, "")}. Check that its name resolves, that it is up and that its certificate is trusted.`;
         return { ok: false, reason: networkReason(problem), message };
       }
     },
@@ -71,7 +71,7 @@ function judge({ ok, status, headers }: Response, now: number): Outcome {
   const isPage = status === 403 && server && headers.get("content-type")?.includes("html");
   const [reason, remedy] =
     status === 410
-      ? ["Gone", "The webhook is disabled, and keeps its events until it is PUT again."]
+      ? ["Gone", "The webhook is disabled, and keeps its events until its settings are saved again."]
       : status < 400
         ? ["Redirect", "Redirects are not followed. Give the final URL."]
         : isGateway

@@ -1,8 +1,8 @@
 import { isNewGeneration } from "../../../src/kube/generation.ts";
-import { equal, parsePointer, valueAt } from "../../../src/kube/json.ts";
+import { equal, parseExact, parsePointer, valueAt } from "../../../src/kube/json.ts";
 import type { KubeObject } from "../../../src/kube/types.ts";
 import { compileExpression, type Expression, stepsTaken } from "../../expression/index.ts";
-import { type EventType, isNotice, type Log, type Row } from "../../log/index.ts";
+import { type Event, type EventType, isNotice, type Log, type Row } from "../../log/index.ts";
 import type { AlertData, WebhookSettings } from "../../settings/index.ts";
 
 /** The setting that leaves an event out; for `filter`, whether that was false or failed. */
@@ -53,6 +53,19 @@ export class Filter {
   judgeNotice(row: Row): LeftOut | undefined {
     const isJudged = this.#settings.watches.length === 0 && (row.type === "firing" || row.type === "resolved");
     return isJudged && this.#evaluate("filter", row.type, row) === false ? "false" : undefined;
+  }
+
+  /** For a preview. An alert's event is then made up, and in no row. */
+  judgeSample({ type, row, notice = "" }: Event): LeftOut | undefined {
+    if (row) return this.judge(type as EventType, row, false);
+    const { filter } = this.#expressions;
+    if (!filter || this.#settings.watches.length > 0) return undefined;
+    try {
+      const { object } = parseExact(notice) as AlertData;
+      return filter({ type, object, oldObject: null }) === false ? "false" : undefined;
+    } catch {
+      return undefined;
+    }
   }
 
   #objects(type: Row["type"], row: Row): Record<"object" | "oldObject", KubeObject | null> {
