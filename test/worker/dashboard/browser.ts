@@ -21,7 +21,7 @@ export const launchChromium = () => chromium.launch({ executablePath, args: ["--
  */
 export async function openPage(browser: Browser, url: string, token: string, options?: BrowserContextOptions) {
   const page = await browser.newPage(options);
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.T ?? 60_000));
   const faults: string[] = [];
   const checkAddress = (address: string) => {
     if (new URL(address).origin !== new URL(url).origin || address.includes(token)) faults.push(address);
@@ -42,6 +42,9 @@ export async function openPage(browser: Browser, url: string, token: string, opt
 
 export const button = (scope: Pick<Locator, "getByRole">, name: string) =>
   scope.getByRole("button", { name, exact: true });
+
+export const link = (scope: Pick<Locator, "getByRole">, name: string | RegExp) =>
+  scope.getByRole("link", { name, exact: true });
 
 /** Waits on what a locator shows, with white space collapsed. */
 export const shown = (locator: Locator) =>

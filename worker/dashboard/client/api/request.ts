@@ -1,3 +1,4 @@
+import { messageOf } from "../../../../src/kube/errors.ts";
 import { parseExact } from "../../../../src/kube/json.ts";
 import type { FieldError } from "../../../base/refusal.ts";
 import { currentSession, setSession } from "./session.ts";
@@ -6,18 +7,35 @@ import { currentSession, setSession } from "./session.ts";
 const WRITE_TIMEOUT_MS = 310_000;
 const READ_TIMEOUT_MS = 30_000;
 const UNREACHABLE = "Watchpost did not answer. Check your connection, and that the Worker is running.";
-const READ_ONLY = "This token may only read. To make changes, sign out and sign in with WATCHPOST_TOKEN.";
+
+interface Problem {
+  detail?: string;
+  errors?: FieldError[];
+  oldest?: string;
+}
 
 export class ApiError extends Error {
   /** 0 where there was no answer. */
   readonly status: number;
   readonly errors: FieldError[];
+  /** For a moment that is too early, the first that is not. */
+  readonly oldest: string | undefined;
 
-  constructor(status: number, message: string, errors: FieldError[] = []) {
+  constructor(status: number, message: string, { errors = [], oldest }: Problem = {}) {
     super(message);
     this.status = status;
     this.errors = errors;
+    this.oldest = oldest;
   }
+}
+
+export function asApiError(error: unknown): ApiError {
+  return error instanceof ApiError ? error : new ApiError(0, messageOf(error));
+}
+
+/** A complaint about one field, like those of the API. */
+export function fieldError(name: string, message: string): ApiError {
+  return new ApiError(400, `${name}: ${message}`, { errors: [{ path: [name], message }] });
 }
 
 export interface RequestOptions {
@@ -26,6 +44,7 @@ export interface RequestOptions {
   headers?: Record<string, string>;
   /** One to try in place of the session's. */
   token?: string;
+  onHeaders?(headers: Headers): void;
 }
 
 /** `?a=1`, without the empty values, or nothing. */
@@ -54,9 +73,10 @@ export async function send(method: string, path: string, options: RequestOptions
   if (status === 401 && token === currentSession().token) {
     setSession({ ended: "The token is no longer accepted. Sign in with the current one." });
   }
-  const { detail, errors }: { detail?: string; errors?: FieldError[] } = await response.json().catch(() => ({}));
-  if (!detail) throw new ApiError(status, `The answer was HTTP ${status}, from something in front of Watchpost.`);
-  throw new ApiError(status, status === 403 && method !== "GET" ? READ_ONLY : detail, errors);
+  const problem: Problem = await response.json().catch(() => ({}));
+  if (!problem.detail)
+    throw new ApiError(status, `The answer was HTTP ${status}, from something in front of Watchpost.`);
+  throw new ApiError(status, problem.detail, problem);
 }
 
 /** Calls the API and parses its answer, with every digit of a 64-bit integer. */
@@ -65,6 +85,7 @@ export async function request<T>(method: string, path: string, options: RequestO
   const signal = options.signal ? AbortSignal.any([options.signal, timeout]) : timeout;
   const response = await send(method, path, { ...options, signal });
   const text = await response.text().catch(() => Promise.reject(new ApiError(0, UNREACHABLE)));
+  options.onHeaders?.(response.headers);
   if (method !== "GET") dispatchEvent(new Event("watchpost:write"));
   return (text ? parseExact(text) : undefined) as T;
 }

@@ -1,28 +1,38 @@
 /** The API's answers. They come from the Worker's own schemas, so a change there fails the type check here. */
 import type { KubeObject } from "../../../../src/kube/types.ts";
-import type { ClusterStatus, WatchStatus, WebhookStatus } from "../../../settings/status.ts";
-import type { WatchSettings } from "../../../settings/watch.ts";
-import type { WebhookSettings } from "../../../settings/webhook.ts";
+import type { ClusterStatus } from "../../../settings/status.ts";
+import type { ClusterView } from "../../../settings/views.ts";
 
-export type { Check, DeadLetterSummary, Explanation, TestResult } from "../../../settings/status.ts";
+export type { Grant } from "../../../settings/grant.ts";
+export type {
+  AlertInstance,
+  AlertPreview,
+  Check,
+  DeadLetterSummary,
+  EmptyNamespace,
+  Explanation,
+  TestResult,
+  WebhookPreview,
+} from "../../../settings/status.ts";
+export type {
+  AlertView as Alert,
+  TokenView as Token,
+  WatchView as Watch,
+  WebhookView as Webhook,
+} from "../../../settings/views.ts";
 
 export type LastError = ClusterStatus["lastError"];
 
 export interface List<Item> {
   items: Item[];
-  metadata?: { continue?: string };
+  metadata?: { continue?: string; sequence?: string };
+  /** A list of events has these in place of `metadata`. */
+  next?: string;
+  more?: boolean;
 }
 
-export interface Cluster {
-  name: string;
-  server?: string;
-  status: ClusterStatus | { phase: "unknown"; lastError: LastError };
-}
-
-export type Watch = WatchSettings & { name: string; status: WatchStatus };
-
-/** `secret` is there only in the answer to the request that generated it. */
-export type Webhook = Omit<WebhookSettings, "url" | "headers"> & { name: string; status: WebhookStatus };
+export type Cluster =
+  ClusterView | { name: string; server?: undefined; status: { phase: "unknown"; lastError: LastError } };
 
 export interface Activity {
   watch: string;
@@ -35,5 +45,6 @@ export interface ObjectEvent {
   type: string;
   subject: string;
   time: string;
+  sequence: string;
   data: { cause: string; manager?: string; object: KubeObject; oldObject?: KubeObject };
 }

@@ -1,14 +1,16 @@
 import type { VNode } from "preact";
-import type { Change } from "../../../../src/display/changes.ts";
-import { plural } from "../format.ts";
+import { clock, plural } from "../format.ts";
+import { linkToChange } from "../objects/links.ts";
+import { go, linkToDialog } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
+import { Diff } from "../ui/diff.tsx";
 import type { Entry } from "./use-feed.ts";
 
 const UNFOLDED = 4;
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
-export function FeedRow({ entry, onExplain }: { entry: Entry; onExplain?(entry: Entry): void }): VNode {
-  const { type, kind, subject, time, cause, manager, status, changes, omitted } = entry;
+export function FeedRow({ entry, webhook }: { entry: Entry; webhook: string | undefined }): VNode {
+  const { sequence, watch, type, kind, subject, time, cause, manager, status, changes, omitted } = entry;
   const folded = changes.slice(UNFOLDED);
   const facts = [
     kind,
@@ -19,16 +21,23 @@ export function FeedRow({ entry, onExplain }: { entry: Entry; onExplain?(entry: 
   return (
     <li class="event">
       <time class="muted" dateTime={time} title={time}>
-        {CLOCK.format(new Date(time))}
+        {clock(time)}
       </time>
       <Badge state={type} />
       <p>
-        <strong>{subject}</strong> <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
+        <a class="link" href={linkToChange(watch, subject, sequence)}>
+          {subject}
+        </a>{" "}
+        <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
       </p>
-      {onExplain && (
-        <button type="button" class="quiet" aria-label={`Delivery of ${subject}`} onClick={() => onExplain(entry)}>
+      {webhook && (
+        <Button
+          class="quiet"
+          label={`Delivery of ${subject}`}
+          onClick={() => go(linkToDialog({ open: "delivery", of: webhook, subject, event: sequence }))}
+        >
           Delivery
-        </button>
+        </Button>
       )}
       {changes.length > 0 && (
         <div class="changes">
@@ -43,21 +52,5 @@ export function FeedRow({ entry, onExplain }: { entry: Entry; onExplain?(entry: 
         </div>
       )}
     </li>
-  );
-}
-
-function Diff({ changes }: { changes: Change[] }): VNode {
-  return (
-    <dl class="diff">
-      {changes.map(({ path, before, after }) => (
-        <div key={path} class="row">
-          <dt class="muted">{path}</dt>
-          <dd class="row">
-            {before !== undefined && <del>{before}</del>}
-            {after !== undefined && <ins>{after}</ins>}
-          </dd>
-        </div>
-      ))}
-    </dl>
   );
 }

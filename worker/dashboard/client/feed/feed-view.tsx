@@ -1,77 +1,111 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { isAmong } from "../../../../src/kube/sets.ts";
+import { clusterPath } from "../api/request.ts";
+import type { ObjectEvent, Webhook } from "../api/types.ts";
 import { plural, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { linkTo, type Params } from "../shell/route.ts";
+import { readPage } from "../hooks/use-pages.tsx";
+import { useLoad } from "../hooks/use-query.ts";
+import { go, linkWith, type Params, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
-import { nameOption, SelectField } from "../ui/form.tsx";
+import { Filters } from "../ui/filters.tsx";
+import { SelectField, TextField } from "../ui/form.tsx";
 import { Notice } from "../ui/notice.tsx";
-import { Empty, NeedsWatch } from "../ui/states.tsx";
-import { ExplainDialog } from "../webhooks/explain-dialog.tsx";
+import { Empty, Loaded, Missing, NeedsWatch, StaleNotice } from "../ui/states.tsx";
+import { topWatches, watchNames } from "../watches/sets.ts";
 import { FeedRow } from "./feed-row.tsx";
-import { type Entry, type Feed, MOST_ENTRIES, useFeed } from "./use-feed.ts";
+import { type Entry, MOST_ENTRIES, toEntry, useFeed } from "./use-feed.ts";
 
-export function FeedView({ state, params }: { state: ClusterState; params: Params }): VNode {
+export function FeedView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches, webhooks } = state;
-  const watch = watches.find(({ name }) => name === params.watch)?.name ?? "";
-  const feed = useFeed(cluster, watch);
-  const [held, setHeld] = useState<Feed>();
-  const [search, setSearch] = useState("");
-  const [explained, setExplained] = useState<Entry>();
-  if (watches.length === 0) return <NeedsWatch cluster={cluster} />;
+  const { watch, search, until } = useParams();
+  const followed = watch ? watches.filter(({ name }) => name === watch) : topWatches(watches);
+  const feed = useFeed(followed.length > 0 ? cluster : undefined, { watch, search });
+  const paused = usePausedFeed(cluster, until && followed.length > 0 ? { watch, search, until } : undefined);
+  /** How many events had come when it was paused, if that happened here. */
+  const [pause, setPause] = useState<{ link: string; received: number }>();
+  if (watches.length === 0 && !watch) return <NeedsWatch cluster={cluster} />;
 
   const { connection } = feed;
-  const wanted = search.trim().toLowerCase();
-  const entries = (held ?? feed).entries.filter(({ subject }) => subject.toLowerCase().includes(wanted));
-  const choose = (name: string): void => {
-    setHeld(undefined);
-    location.hash = linkTo(cluster, "feed", { watch: name });
+  const key = [watch, search, until].join();
+  const phase =
+    connection.state === "live" ? followed.find(({ status }) => status.phase !== "live")?.status.phase : undefined;
+  const toggle = (): void => {
+    const last = until ? undefined : (feed.entries[0]?.sequence ?? feed.position ?? new Date().toISOString());
+    setPause({ link: [watch, search, last].join(), received: feed.received });
+    go(linkWith({ until: last }));
   };
+  const list = (entries: Entry[]): VNode => <Entries entries={entries} webhooks={webhooks} isSearch={!!search} />;
   return (
     <>
-      <div class="row filters">
-        <SelectField label="Watch" name="watch" value={watch} onChange={choose}>
-          <option value="">All watches</option>
-          {watches.map(nameOption)}
-        </SelectField>
-        <label class="field">
-          <span>Name contains</span>
-          <input type="search" placeholder="shop/web" onInput={(event) => setSearch(event.currentTarget.value)} />
-        </label>
+      <Filters isLive>
+        <SelectField
+          label="Watch"
+          name="watch"
+          options={[["", "All watches"], ...watchNames(watches)]}
+          initial={watch}
+        />
+        <TextField label="Name contains" name="search" type="search" placeholder="shop/web" initial={search} />
         <div class="row end feed-state">
-          {held && <span class="muted">{plural(Math.max(0, feed.received - held.received), "new event")}</span>}
+          {until && pause?.link === key && (
+            <span class="muted">{plural(Math.max(0, feed.received - pause.received), "new event")}</span>
+          )}
           <span role="status">
-            <Badge state={held ? "paused" : connection.state} />
+            {followed.length > 0 && <Badge state={until ? "paused" : (phase ?? connection.state)} />}
           </span>
-          <button type="button" onClick={() => setHeld(held ? undefined : feed)}>
-            {held ? "Resume" : "Pause"}
+          <button type="button" onClick={toggle}>
+            {until ? "Resume" : "Pause"}
           </button>
         </div>
-      </div>
+      </Filters>
       {connection.state === "reconnecting" && (
         <Notice tone="warn">{sentence(connection.why)} The feed will go on from where it stopped.</Notice>
       )}
+      <StaleNotice watches={followed} />
       {feed.gap && <Notice tone="muted">The feed fell behind the retained history, and started again.</Notice>}
-      {entries.length === 0 ? (
-        <Empty title={wanted ? "No event matches" : "Waiting for a change"}>
-          Each object that is added, updated or deleted shows here as it happens.
-        </Empty>
+      {followed.length === 0 ? (
+        <Missing noun="watch" name={watch ?? ""} />
+      ) : until ? (
+        <Loaded query={paused}>{list}</Loaded>
+      ) : connection.state === "connecting" ? (
+        <p class="loading">Loading…</p>
       ) : (
-        <ol class="card rows" aria-label="Events">
-          {entries.map((entry) => (
-            <FeedRow key={entry.id} entry={entry} onExplain={webhooks.length > 0 ? setExplained : undefined} />
-          ))}
-        </ol>
+        list(feed.entries)
       )}
-      {feed.received > MOST_ENTRIES && <p class="note">The feed keeps the latest {MOST_ENTRIES} events.</p>}
-      {explained && (
-        <ExplainDialog
-          state={state}
-          webhook={webhooks.find((webhook) => webhook.watches.includes(explained.watch))?.name}
-          subject={explained.subject}
-          onClose={() => setExplained(undefined)}
-        />
-      )}
+    </>
+  );
+}
+
+/** A paused feed is the events up to a position, so that its address shows the same to anyone. */
+function usePausedFeed(cluster: string, selection: Params | undefined) {
+  const load = async (signal: AbortSignal): Promise<Entry[]> => {
+    const params = { ...selection, order: "desc", include: "oldObject" };
+    return (await readPage<ObjectEvent>(clusterPath(cluster, "events"), params, MOST_ENTRIES, signal)).items.map(
+      toEntry,
+    );
+  };
+  return useLoad(selection && JSON.stringify(selection), load, 0);
+}
+
+function Entries({ entries, webhooks, isSearch }: { entries: Entry[]; webhooks: Webhook[]; isSearch: boolean }): VNode {
+  if (entries.length === 0) {
+    return (
+      <Empty title={isSearch ? "No recent event matches" : "Waiting for a change"}>
+        Each object that is added, updated or deleted shows here as it happens.
+      </Empty>
+    );
+  }
+  const webhookOf = ({ watch }: Entry): Webhook | undefined =>
+    webhooks.find(({ watches }) => isAmong(watches, watch)) ?? webhooks[0];
+  return (
+    <>
+      <ol class="card rows" aria-label="Events">
+        {entries.map((entry) => (
+          <FeedRow key={entry.sequence} entry={entry} webhook={webhookOf(entry)?.name} />
+        ))}
+      </ol>
+      {entries.length === MOST_ENTRIES && <p class="note">The feed keeps the latest {MOST_ENTRIES} events.</p>}
     </>
   );
 }

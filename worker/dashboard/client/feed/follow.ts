@@ -6,6 +6,7 @@ import { MAX_OBJECT_BYTES } from "../../../../src/kube/framing.ts";
 import { parseExact } from "../../../../src/kube/json.ts";
 import { ApiError, clusterPath, queryString, send } from "../api/request.ts";
 import type { ObjectEvent } from "../api/types.ts";
+import type { Params } from "../shell/route.ts";
 
 /** How many events back the feed starts, so that it does not open empty. */
 const LOOK_BACK = "100";
@@ -17,19 +18,18 @@ export type Connection = { state: "connecting" | "live" } | { state: "reconnecti
 
 export interface Follower {
   cluster: string;
-  /** Empty for all. */
-  watch: string;
+  selection: Params;
   signal: AbortSignal;
   onEvent(event: ObjectEvent): void;
-  onConnection(connection: Connection): void;
+  onConnection(connection: Connection, position: string | undefined): void;
   /** The position has left the history, and the feed starts over. */
   onGap(): void;
 }
 
 /** Follows a cluster's events until the signal aborts. After a break it resumes from the last one. */
 export async function follow(follower: Follower): Promise<void> {
-  const { cluster, watch, signal, onEvent, onConnection, onGap } = follower;
-  const path = clusterPath(cluster, "events") + queryString({ last: LOOK_BACK, watch, include: "oldObject" });
+  const { cluster, selection, signal, onEvent, onConnection, onGap } = follower;
+  const path = clusterPath(cluster, "events") + queryString({ last: LOOK_BACK, ...selection, include: "oldObject" });
   let position: string | undefined;
   let failures = 0;
   while (!signal.aborted) {
@@ -40,7 +40,7 @@ export async function follow(follower: Follower): Promise<void> {
         onId(id) {
           position = id;
           failures = 0;
-          onConnection({ state: "live" });
+          onConnection({ state: "live" }, position);
         },
         onEvent: ({ data }) => onEvent(parseExact(data) as ObjectEvent),
       });
@@ -52,7 +52,7 @@ export async function follow(follower: Follower): Promise<void> {
       }
     }
     if (signal.aborted) return;
-    onConnection({ state: "reconnecting", why });
+    onConnection({ state: "reconnecting", why }, position);
     await sleep(systemClock, Math.min(1000 * 2 ** failures++, LONGEST_DELAY_MS), signal);
   }
 }

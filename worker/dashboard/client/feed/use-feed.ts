@@ -2,21 +2,23 @@ import { useEffect, useState } from "preact/hooks";
 import { describeChanges } from "../../../../src/display/changes.ts";
 import { statusOf } from "../../../../src/display/columns/index.ts";
 import type { ObjectEvent } from "../api/types.ts";
-import { lastPart } from "../format.ts";
+import { verbOf, watchOf } from "../format.ts";
+import type { Params } from "../shell/route.ts";
 import { type Connection, follow } from "./follow.ts";
 
 export const MOST_ENTRIES = 200;
 const DRAW_MS = 150;
+const SEQUENCE_DIGITS = 16;
 
 /** What the feed keeps of an event. Its size does not depend on the object's. */
 export type Entry = ReturnType<typeof toEntry>;
 
-function toEntry({ id, type, source, subject, time, data }: ObjectEvent) {
+export function toEntry({ sequence, type, source, subject, time, data }: ObjectEvent) {
   // A slice of a string keeps the whole of it in memory. A clone does not.
   return structuredClone({
-    id,
-    type: lastPart(type),
-    watch: lastPart(source),
+    sequence,
+    type: verbOf(type),
+    watch: watchOf(source),
     kind: data.object.kind ?? "",
     subject,
     time,
@@ -33,13 +35,15 @@ export interface Feed {
   /** Every event so far, with those that have been let go. */
   received: number;
   connection: Connection;
+  /** How far the log has been read. */
+  position?: string | undefined;
   gap: boolean;
 }
 
 const START: Feed = { entries: [], received: 0, connection: { state: "connecting" }, gap: false };
 
 /** The latest events of a cluster. A burst is drawn once, not once for each event. */
-export function useFeed(cluster: string, watch: string): Feed {
+export function useFeed(cluster: string | undefined, selection: Params): Feed {
   const [shown, setShown] = useState(START);
   useEffect(() => {
     const stop = new AbortController();
@@ -53,19 +57,20 @@ export function useFeed(cluster: string, watch: string): Feed {
       }, DRAW_MS);
     };
     setShown(START);
+    if (!cluster) return;
     void follow({
       cluster,
-      watch,
+      selection,
       signal: stop.signal,
       onEvent: (event) =>
         change({ entries: [toEntry(event), ...feed.entries].slice(0, MOST_ENTRIES), received: feed.received + 1 }),
-      onConnection: (connection) => change({ connection }),
+      onConnection: (connection, position) => change({ connection, position: position?.slice(0, SEQUENCE_DIGITS) }),
       onGap: () => change({ entries: [], gap: true }),
     });
     return () => {
       stop.abort();
       clearTimeout(timer);
     };
-  }, [cluster, watch]);
+  }, [cluster, JSON.stringify(selection)]);
   return shown;
 }

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Activity, Cluster } from "../api/types.ts";
+import type { Cluster, LastError } from "../api/types.ts";
 import { objectsIn, plural, sentence, sum } from "../format.ts";
 import { useClusterState } from "../hooks/use-cluster-state.ts";
 import { linkTo } from "../shell/route.ts";
@@ -8,13 +8,10 @@ import { Badge } from "../ui/badge.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { RateChart } from "../ui/rate-chart.tsx";
 import { Stat } from "../ui/stat.tsx";
-import { healthOf, isFailing } from "./health.ts";
+import { topWatches } from "../watches/sets.ts";
+import { healthOf } from "./health.ts";
 
-function allWatches(activity: Activity[]): number[] {
-  return Array.from({ length: 60 }, (_, minute) => sum(activity.map(({ perMinute }) => perMinute[minute] ?? 0)));
-}
-
-export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
+export function ClusterCard({ cluster, unreachable }: { cluster: Cluster; unreachable: LastError | undefined }): VNode {
   const { name, server, status } = cluster;
   const card = useRef<HTMLElement>(null);
   // Only the cards on screen ask for details, so a large fleet costs no more requests than a small one.
@@ -25,7 +22,7 @@ export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
     return () => observer.disconnect();
   }, []);
   const { data, error } = useClusterState(visible && status.phase !== "unknown" ? name : undefined);
-  const failing = data?.webhooks.filter(isFailing).length;
+  const { failingWebhooks: failing = 0, firingAlerts: firing = 0 } = status.phase === "unknown" ? {} : status;
 
   return (
     <article ref={card} class="card stack cluster" aria-label={name}>
@@ -34,12 +31,12 @@ export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
           <h2 class="grow">
             <a href={linkTo(name, "watches")}>{name}</a>
           </h2>
-          <Badge state={healthOf(cluster, data?.webhooks)} />
+          <Badge state={healthOf(cluster, unreachable)} />
         </div>
         <p class="muted">{server}</p>
       </div>
       <dl class="stats">
-        <Stat label="Watches" value={data?.watches.length} />
+        <Stat label="Watches" value={data && topWatches(data.watches).length} />
         <Stat label="Objects" value={data && objectsIn(data.watches)} />
         <Stat label="Backlog" value={data && sum(data.webhooks.map(({ status }) => status.pending))} />
         <Stat
@@ -48,14 +45,19 @@ export function ClusterCard({ cluster }: { cluster: Cluster }): VNode {
           alarming
         />
       </dl>
-      <RateChart perMinute={data ? allWatches(data.activity) : []} />
-      {error && <p class="invalid">{sentence(error)}</p>}
-      <ErrorNotice error={status.lastError} />
-      {failing ? (
+      <RateChart activity={data?.activity ?? []} />
+      {error && <p class="invalid">{sentence(error.message)}</p>}
+      <ErrorNotice error={unreachable ?? status.lastError} />
+      {firing > 0 && (
+        <Notice tone="warn">
+          <a href={linkTo(name, "alerts")}>{plural(firing, "alert is", "alerts are")} firing</a>
+        </Notice>
+      )}
+      {failing > 0 && (
         <Notice tone="warn">
           <a href={linkTo(name, "webhooks")}>{plural(failing, "webhook needs", "webhooks need")} attention</a>
         </Notice>
-      ) : null}
+      )}
     </article>
   );
 }

@@ -3,21 +3,27 @@ import type { Cluster, List } from "../api/types.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import { LoadedList } from "../ui/states.tsx";
 import { ClusterCard } from "./cluster-card.tsx";
-
-const inTrouble = ({ status }: Cluster): number => Number(status.phase === "retrying" || status.phase === "unknown");
-const troubleFirst = (a: Cluster, b: Cluster): number => inTrouble(b) - inTrouble(a);
+import { AddCluster } from "./cluster-form.tsx";
+import { healthOf, rankOf, useUnreachable } from "./health.ts";
 
 export function FleetView(): VNode {
-  const clusters = useQuery<List<Cluster>>("v1/clusters", { poll: true });
+  const clusters = useQuery<List<Cluster>>("v1/clusters");
+  const unreachable = useUnreachable(clusters.data?.items ?? []);
+  const rank = (cluster: Cluster): number => rankOf(healthOf(cluster, unreachable.get(cluster.name)));
   return (
     <>
-      <h1>Clusters</h1>
+      <div class="row">
+        <h1 class="grow">Clusters</h1>
+        <AddCluster />
+      </div>
       <LoadedList query={clusters} empty={<NoCluster />}>
         {(items) => (
           <div class="cards">
-            {items.toSorted(troubleFirst).map((cluster) => (
-              <ClusterCard key={cluster.name} cluster={cluster} />
-            ))}
+            {items
+              .toSorted((a, b) => rank(a) - rank(b))
+              .map((cluster) => (
+                <ClusterCard key={cluster.name} cluster={cluster} unreachable={unreachable.get(cluster.name)} />
+              ))}
           </div>
         )}
       </LoadedList>
@@ -30,7 +36,9 @@ function NoCluster(): VNode {
   return (
     <div class="empty">
       <h2>No cluster yet</h2>
-      <p>Register one from a terminal where kubectl reaches it. It shows here within seconds.</p>
+      <p>
+        Add one with its address and a token, or from a terminal where kubectl reaches it, which also makes the token.
+      </p>
       <pre>{`export WATCHPOST_URL=${url}\nexport WATCHPOST_TOKEN=your-token\nwatchpost connect prod --resources pods,deployments`}</pre>
       <p>When you host Watchpost yourself, start it with a kubeconfig instead.</p>
       <pre>watchpost serve --kubeconfig ~/.kube/config</pre>

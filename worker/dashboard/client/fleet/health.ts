@@ -1,12 +1,40 @@
-import type { Cluster, Webhook } from "../api/types.ts";
+import { useObjection } from "../api/access.ts";
+import { clusterPath, request } from "../api/request.ts";
+import type { Check, Cluster, LastError, List } from "../api/types.ts";
+import { SLOW_POLL_MS, useLoad } from "../hooks/use-query.ts";
 
-export function isFailing({ status }: Webhook): boolean {
-  return status.phase === "retrying" || status.phase === "disabled" || status.deadLetters > 0;
+const WORST_FIRST = ["no answer", "unreachable", "retrying", "needs attention", "firing"];
+
+/** A cluster's phase covers only its watches, so the rest is counted here. */
+export function healthOf({ status }: Cluster, unreachable: LastError | undefined): string {
+  if (status.phase === "unknown") return "no answer";
+  if (unreachable) return "unreachable";
+  if (status.phase === "retrying") return "retrying";
+  if (status.storage.full || status.failingWebhooks > 0 || status.lastError) return "needs attention";
+  return status.firingAlerts > 0 ? "firing" : status.phase;
 }
 
-/** A cluster's phase covers only its watches, so a failing webhook is counted here. */
-export function healthOf({ status }: Cluster, webhooks: Webhook[] = []): string {
-  if (status.phase === "unknown") return "no answer";
-  if (status.phase === "retrying") return "retrying";
-  return status.storage.full || webhooks.some(isFailing) ? "needs attention" : status.phase;
+/** Lower is worse. All that are well rank alike. */
+export function rankOf(health: string): number {
+  return WORST_FIRST.includes(health) ? WORST_FIRST.indexOf(health) : WORST_FIRST.length;
+}
+
+/** A cluster with no watch has nothing that would notice a wrong address or token, so its connection is checked. */
+export function useUnreachable(clusters: Cluster[]): Map<string, LastError> {
+  const mayCheck = !useObjection("whole");
+  const idle = clusters.filter(({ status }) => mayCheck && status.phase === "idle").map(({ name }) => name);
+  const check = async (name: string, signal: AbortSignal): Promise<[string, LastError]> => {
+    const { items } = await request<List<Check>>("GET", clusterPath(name, "checks"), { signal });
+    const failed = items.find(({ ok }) => !ok);
+    return [
+      name,
+      failed ? { reason: failed.reason ?? "", message: failed.message, at: new Date().toISOString() } : null,
+    ];
+  };
+  const { data = [] } = useLoad(
+    idle.join(),
+    (signal) => Promise.allSettled(idle.map((name) => check(name, signal))),
+    SLOW_POLL_MS,
+  );
+  return new Map(data.flatMap((each) => (each.status === "fulfilled" ? [each.value] : [])));
 }

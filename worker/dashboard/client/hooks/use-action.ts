@@ -1,28 +1,37 @@
-import { useState } from "preact/hooks";
-import { messageOf } from "../../../../src/kube/errors.ts";
-import type { FieldError } from "../../../base/refusal.ts";
-import { ApiError } from "../api/request.ts";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { type ApiError, asApiError } from "../api/request.ts";
+import { announce } from "../shell/announcements.tsx";
 
 export interface Action {
   busy: boolean;
   /** What the last piece of work had to say. */
   done?: string | undefined;
-  error?: string;
-  fieldErrors?: FieldError[];
+  error?: ApiError;
   /** Does nothing while earlier work runs, so a double click writes once. */
   run(work: () => Promise<unknown>): void;
 }
 
-/** Tracks work that the user starts. A string that the work returns is its message of success. */
+/**
+ * Tracks work that the user starts. A string that the work returns is its message of success. If whatever started it is
+ * gone by the end, as a dialog that was closed, the outcome is announced for the whole page.
+ */
 export function useAction(): Action {
   const [state, setState] = useState<Omit<Action, "run">>({ busy: false });
+  const now = useRef({ isBusy: false, isGone: false }).current;
+  useEffect(() => () => void Object.assign(now, { isGone: true }), []);
+  const end = ({ done, error }: Partial<Action>): void => {
+    now.isBusy = false;
+    if (!now.isGone) setState({ busy: false, done, error });
+    else if (error) announce({ tone: "bad", text: `That did not work: ${error.message}` });
+    else if (done) announce({ tone: "good", text: done });
+  };
   const run: Action["run"] = (work) => {
-    if (state.busy) return;
+    if (now.isBusy) return;
+    now.isBusy = true;
     setState({ busy: true });
     work().then(
-      (result) => setState({ busy: false, done: typeof result === "string" ? result : undefined }),
-      (error: unknown) =>
-        setState({ busy: false, error: messageOf(error), fieldErrors: error instanceof ApiError ? error.errors : [] }),
+      (result) => end({ done: typeof result === "string" ? result : undefined }),
+      (error: unknown) => end({ error: asApiError(error) }),
     );
   };
   return { ...state, run };

@@ -1,8 +1,9 @@
-import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../../../src/kube/errors.ts";
-import { request } from "../api/request.ts";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { type ApiError, asApiError, request } from "../api/request.ts";
 
-const POLL_MS = 5000;
+export const POLL_MS = 5000;
+/** For what makes Watchpost ask the cluster. */
+export const SLOW_POLL_MS = 30_000;
 /** Cloudflare counts each request, so a page that is left open asks less often, and a hidden one not at all. */
 const IDLE_POLL_MS = 60_000;
 const IDLE_AFTER_MS = 120_000;
@@ -15,48 +16,64 @@ for (const event of ["pointermove", "pointerdown", "keydown", "visibilitychange"
 }
 
 export interface Query<T> {
-  /** The last good answer. It stays while a later request fails. */
+  /** The last good answer. It stays while a later request fails, unless that says that there is no such thing. */
   data?: T | undefined;
-  error?: string | undefined;
+  error?: ApiError | undefined;
   reload(): void;
 }
 
-/** Reads a path, and again after each write. With `poll` it also keeps the answer fresh. */
-export function useQuery<T>(path: string | undefined, { poll = false } = {}): Query<T> {
-  const [state, setState] = useState<{ path?: string; data?: T | undefined; error?: string }>({});
+/** `last` is what it gave before, for the same key. */
+export type Load<T> = (signal: AbortSignal, last: T | undefined) => Promise<T>;
+
+/** Keeps what `load` gives up to date: after each write, and every `pollMs` unless that is 0. `key` names what it loads. */
+export function useLoad<T>(key: string | undefined, load: Load<T>, pollMs = POLL_MS): Query<T> {
+  const [state, setState] = useState<{ key?: string; data?: T | undefined; error?: ApiError }>({});
   const [reloads, setReloads] = useState(0);
+  const latest = useRef({ load, state });
+  latest.current = { load, state };
 
   useEffect(() => {
-    if (!path) return;
+    if (!key) return;
     let running: AbortController | undefined;
     let askedAt = 0;
-    const load = async (): Promise<void> => {
+    const refresh = async (): Promise<void> => {
       running?.abort();
       running = new AbortController();
       const { signal } = running;
+      const { load, state } = latest.current;
+      const last = state.key === key ? state.data : undefined;
       askedAt = Date.now();
-      const outcome = await request<T>("GET", path, { signal }).then(
+      const outcome = await load(signal, last).then(
         (data) => ({ data }),
-        (error: unknown) => ({ error: messageOf(error) }),
+        (cause: unknown) => {
+          const error = asApiError(cause);
+          return { error, data: [403, 404].includes(error.status) ? undefined : last };
+        },
       );
       if (signal.aborted) return;
       running = undefined;
-      setState((last) => ({ path, data: last.path === path ? last.data : undefined, ...outcome }));
+      setState({ key, ...outcome });
     };
     const tick = (): void => {
-      const idle = Date.now() - usedAt > IDLE_AFTER_MS;
-      if (!running && !document.hidden && (!idle || Date.now() - askedAt >= IDLE_POLL_MS)) void load();
+      const waitMs = Date.now() - usedAt > IDLE_AFTER_MS ? IDLE_POLL_MS : pollMs;
+      if (pollMs && !running && !document.hidden && Date.now() - askedAt >= waitMs - POLL_MS / 2) void refresh();
     };
-    void load();
-    const timer = poll ? setInterval(tick, POLL_MS) : undefined;
-    addEventListener("watchpost:write", load);
+    void refresh();
+    const timer = setInterval(tick, POLL_MS);
+    const stop = new AbortController();
+    addEventListener("watchpost:write", refresh, stop);
+    addEventListener("visibilitychange", tick, stop);
     return () => {
       running?.abort();
+      stop.abort();
       clearInterval(timer);
-      removeEventListener("watchpost:write", load);
     };
-  }, [path, poll, reloads]);
+  }, [key, pollMs, reloads]);
 
-  const { data, error } = state.path === path ? state : {};
+  const { data, error } = state.key === key ? state : {};
   return { data, error, reload: () => setReloads((count) => count + 1) };
+}
+
+export function useQuery<T>(path: string | undefined, pollMs = POLL_MS): Query<T> {
+  return useLoad(path, (signal) => request<T>("GET", path ?? "", { signal }), pollMs);
 }

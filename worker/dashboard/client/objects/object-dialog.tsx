@@ -1,34 +1,48 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
-import { type KubeObject, keyOf } from "../../../../src/kube/types.ts";
-import { count } from "../format.ts";
-import { CopyButton } from "../ui/copy-button.tsx";
+import { type KubeObject, splitKey } from "../../../../src/kube/types.ts";
+import { clusterPath, queryString } from "../api/request.ts";
+import type { ClusterState } from "../hooks/use-cluster-state.ts";
+import { useQuery } from "../hooks/use-query.ts";
+import { closeDialog, useParams } from "../shell/route.ts";
 import { Dialog } from "../ui/dialog.tsx";
-import { Notice } from "../ui/notice.tsx";
+import { Empty, Loaded, Missing, StaleNotice } from "../ui/states.tsx";
+import { History, type Named } from "./history.tsx";
+import { Json } from "./json.tsx";
+import { linkToChange, linkToObject } from "./links.ts";
 
-const MOST_CHARACTERS = 200_000;
-/** Splitting on this puts each key at an odd index. A line break in a string is escaped, so none is mistaken. */
-const KEY = /^( +"(?:[^"\\\n]|\\.){0,512}":)/m;
-
-export function ObjectDialog({ object, onClose }: { object: KubeObject; onClose(): void }): VNode {
-  const { text, parts } = useMemo(() => {
-    const { apiVersion, kind, metadata, ...rest } = object;
-    const text = JSON.stringify({ apiVersion, kind, metadata, ...rest }, null, 2);
-    const pieces = text.slice(0, MOST_CHARACTERS).split(KEY);
-    return { text, parts: pieces.map((piece, index) => (index % 2 ? <span key={index}>{piece}</span> : piece)) };
-  }, [object]);
+export function ObjectDialog({ state: { cluster, watches } }: { state: ClusterState }): VNode {
+  const { open, of = "", subject = "" } = useParams();
+  const watch = watches.find(({ name }) => name === of);
+  const Pane = open === "history" ? History : Content;
   return (
-    <Dialog title={keyOf(object)} wide onClose={onClose}>
-      <div class="row">
-        <p class="grow muted">
-          {object.kind} · version {object.metadata?.resourceVersion}
-        </p>
-        <CopyButton text={text} what="JSON" />
-      </div>
-      {text.length > MOST_CHARACTERS && (
-        <Notice tone="muted">These are the first {count(MOST_CHARACTERS)} characters. A copy has them all.</Notice>
-      )}
-      <pre class="json">{parts}</pre>
+    <Dialog title={subject} wide onClose={closeDialog}>
+      <nav class="tabs" aria-label="Object">
+        <a href={linkToObject(of, subject)} aria-current={open === "object" ? "page" : undefined}>
+          JSON
+        </a>
+        <a href={linkToChange(of, subject)} aria-current={open === "history" ? "page" : undefined}>
+          History
+        </a>
+      </nav>
+      {watch && <StaleNotice watches={[watch]} />}
+      {watch ? <Pane cluster={cluster} watch={of} subject={subject} /> : <Missing noun="watch" name={of} />}
     </Dialog>
   );
+}
+
+function Content({ cluster, watch, subject }: Named): VNode {
+  const { at } = useParams();
+  const { namespace, name } = splitKey(subject);
+  const path = clusterPath(cluster, "watches", watch, "objects", ...[namespace, name].filter(Boolean));
+  // As part of a path, a name of dots would lead to another route.
+  const isNamed = name !== "" && ![namespace, name].some((part) => /^\.\.?$/.test(part));
+  const query = useQuery<KubeObject>(isNamed ? path + queryString({ at }) : undefined, at ? 0 : undefined);
+  if (!isNamed || query.error?.status === 404) {
+    return (
+      <Empty title={at ? "It did not exist then" : "It does not exist now"}>
+        If it was deleted, <a href={linkToChange(watch, subject)}>its history</a> has its last version.
+      </Empty>
+    );
+  }
+  return <Loaded query={query}>{(object) => <Json object={object} at={at} />}</Loaded>;
 }

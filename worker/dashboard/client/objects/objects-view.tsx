@@ -1,120 +1,119 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { shownColumns } from "../../../../src/display/columns/index.ts";
+import { looseFieldSelector, parseFieldSelector } from "../../../../src/kube/selectors.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
 import { clusterPath } from "../api/request.ts";
 import type { Watch } from "../api/types.ts";
-import { age } from "../format.ts";
+import { clock, localTime } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { usePages } from "../hooks/use-pages.tsx";
-import { linkTo, type Params } from "../shell/route.ts";
-import { Chips } from "../ui/chips.tsx";
-import { Form, nameOption, SelectField, TextField, type Values } from "../ui/form.tsx";
+import { readPage, usePages } from "../hooks/use-pages.tsx";
+import { useLoad } from "../hooks/use-query.ts";
+import { linkWith, useParams } from "../shell/route.ts";
+import { Filters } from "../ui/filters.tsx";
+import { FieldErrors, SelectField, TextField } from "../ui/form.tsx";
 import { Notice } from "../ui/notice.tsx";
-import { Empty, LoadedList, NeedsWatch } from "../ui/states.tsx";
-import { Table } from "../ui/table.tsx";
-import { ObjectDialog } from "./object-dialog.tsx";
+import { Empty, LoadedList, Missing, NeedsWatch, StaleNotice } from "../ui/states.tsx";
+import { topWatches, watchNames } from "../watches/sets.ts";
+import { ObjectTable } from "./object-table.tsx";
 
-const FILTERS = [
-  { name: "namespace", label: "Namespace", placeholder: "All" },
-  { name: "labelSelector", label: "Label selector", placeholder: "app in (web, api)" },
-  { name: "fieldSelector", label: "Field selector", placeholder: "status.phase!=Running" },
-];
-
-const filtersFrom = (read: Values["text"]): Params => Object.fromEntries(FILTERS.map(({ name }) => [name, read(name)]));
-
-export function ObjectsView({ state, params }: { state: ClusterState; params: Params }): VNode {
-  const { watches } = state;
-  const watch =
-    watches.find(({ name }) => name === params.watch) ?? watches.find(({ status }) => status.synced) ?? watches[0];
-  if (!watch) return <NeedsWatch cluster={state.cluster} />;
-  // The key reads the objects again once the first list is complete.
-  return (
-    <Browser key={watch.status.synced} state={state} watch={watch} filters={filtersFrom((name) => params[name])} />
-  );
-}
-
-function Browser({ state, watch, filters }: { state: ClusterState; watch: Watch; filters: Params }): VNode {
+export function ObjectsView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches } = state;
-  const { phase, synced, lastContactAt } = watch.status;
-  const pages = usePages<KubeObject>(clusterPath(cluster, "watches", watch.name, "objects"), filters);
-  const [open, setOpen] = useState<KubeObject>();
-  const whyNone = Object.values(filters).some(Boolean)
-    ? "Nothing matches these selectors."
-    : "This watch has found none.";
-  const show = (params: Params): void => {
-    const link = linkTo(cluster, "objects", params);
-    if (link === location.hash) pages.reload();
-    else location.hash = link;
-  };
+  const { watch: given, namespace, labelSelector, fieldSelector, at } = useParams();
+  const name = given ?? (topWatches(watches).find(({ status }) => status.synced) ?? watches[0])?.name;
+  const watch = watches.find((each) => each.name === name);
+  const path = watch && clusterPath(cluster, "watches", watch.name, "objects");
+  const params = { namespace, labelSelector, fieldSelector, at };
+  const pages = usePages<KubeObject>(path, { params, name: "page", pollMs: at ? 0 : undefined });
+  const { errors = [], oldest } = pages.error ?? {};
+  if (!name) return <NeedsWatch cluster={cluster} />;
   return (
     <>
-      <Form class="row filters" onSubmit={({ text }) => show({ watch: watch.name, ...filtersFrom(text) })}>
-        <SelectField
-          label="Watch"
-          name="watch"
-          value={watch.name}
-          onChange={(name) => show({ watch: name, ...filters })}
-        >
-          {watches.map(nameOption)}
-        </SelectField>
-        {FILTERS.map((filter) => (
-          <TextField key={filter.name} {...filter} initial={filters[filter.name] ?? ""} />
-        ))}
-        <button type="submit">Search</button>
-      </Form>
-      {synced && phase === "retrying" && (
-        <Notice tone="warn">
-          This watch is retrying, so these objects may be out of date.
-          {lastContactAt && ` Its last contact was ${age(lastContactAt)} ago.`}
-        </Notice>
+      <FieldErrors value={errors}>
+        <Filters also={{ page: undefined }} onSame={pages.reload}>
+          <SelectField label="Watch" name="watch" options={watchNames(watches)} initial={name} />
+          <TextField
+            label="Namespace"
+            name="namespace"
+            placeholder="All"
+            initial={namespace}
+            suggestions={watch?.namespaces}
+          />
+          <TextField
+            label="Label selector"
+            name="labelSelector"
+            placeholder="app in (web, api)"
+            initial={labelSelector}
+          />
+          <TextField
+            label="Field selector"
+            name="fieldSelector"
+            placeholder="status.phase!=Running"
+            initial={fieldSelector}
+          />
+          <TextField label="As it was at" name="at" type="datetime-local" initial={localTime(at)} />
+          <button type="submit">Search</button>
+        </Filters>
+      </FieldErrors>
+      {!watch && <Missing noun="watch" name={name} />}
+      {watch && !at && <StaleNotice watches={[watch]} />}
+      {watch && at && <Past at={at} oldest={oldest} lastContactAt={pages.data?.lastContactAt} />}
+      {watch && path && errors.length === 0 && !oldest && (
+        <LoadedList query={pages} empty={<NoObjects path={path} watch={watch} />}>
+          {(objects) => (
+            <ObjectTable watches={watches} watch={watch} objects={objects} now={Date.parse(at ?? "") || Date.now()} />
+          )}
+        </LoadedList>
       )}
-      <LoadedList query={pages} empty={<Empty title="No objects">{whyNone}</Empty>}>
-        {(objects) => <ObjectTable watch={watch} objects={objects} onOpen={setOpen} />}
-      </LoadedList>
       {pages.pager}
-      {open && <ObjectDialog object={open} onClose={() => setOpen(undefined)} />}
     </>
   );
 }
 
-const pairs = (labels: object | undefined): string[] => Object.entries(labels ?? {}).map((pair) => pair.join("="));
-
-type TableProps = { watch: Watch; objects: KubeObject[]; onOpen(object: KubeObject): void };
-
-function ObjectTable({ watch, objects, onOpen }: TableProps): VNode {
-  const now = Date.now();
-  const isMixed = watch.status.members !== undefined;
-  const columns = shownColumns(objects[0] ?? {}, {
-    ...watch.status,
-    metadataOnly: isMixed || watch.metadataOnly,
-  }).filter(
-    ({ name, priority, cell }) =>
-      priority === 0 && !["Name", "Age"].includes(name) && objects.some((each) => cell(each, now) !== ""),
-  );
+function Past({
+  at,
+  oldest,
+  lastContactAt,
+}: {
+  at: string;
+  oldest: string | undefined;
+  lastContactAt: string | undefined;
+}): VNode {
+  const linkAt = (moment: string | undefined): string => linkWith({ at: moment, page: undefined });
   return (
-    <div class="card">
-      <Table<KubeObject>
-        label="Objects"
-        items={objects}
-        columns={{
-          Name: (object) => (
-            <button type="button" class="link" onClick={() => onOpen(object)}>
-              {object.metadata?.name}
-            </button>
-          ),
-          ...(isMixed && { Kind: ({ kind }) => kind }),
-          ...(objects.some(({ metadata }) => metadata?.namespace) && {
-            Namespace: ({ metadata }) => metadata?.namespace,
-          }),
-          ...Object.fromEntries(
-            columns.map(({ name, cell }) => [name, (each: KubeObject) => String(cell(each, now) ?? "").slice(0, 200)]),
-          ),
-          Labels: ({ metadata }) => <Chips items={pairs(metadata?.labels)} most={3} />,
-          Age: ({ metadata }) =>
-            metadata?.creationTimestamp && <span class="whole">{age(metadata.creationTimestamp)}</span>,
-        }}
-      />
-    </div>
+    <Notice tone={oldest || lastContactAt ? "warn" : "info"}>
+      {oldest ? (
+        <>
+          This watch's history does not reach back that far. It begins at <a href={linkAt(oldest)}>{clock(oldest)}</a>.
+        </>
+      ) : (
+        `This is the past: the objects at ${clock(at) || at}.`
+      )}
+      {lastContactAt && ` The watch had been out of contact since ${clock(lastContactAt)}.`}{" "}
+      <a href={linkAt(undefined)}>Back to now</a>
+    </Notice>
   );
+}
+
+/** Says why a search found nothing, where that is a slip. */
+function NoObjects({ path, watch }: { path: string; watch: Watch }): VNode {
+  const { namespace, labelSelector, fieldSelector = "", at } = useParams();
+  const fields = parseFieldSelector(looseFieldSelector(fieldSelector)).map(({ field }) => field);
+  const findUnknown = async (signal: AbortSignal): Promise<string | undefined> => {
+    for (const field of fields) {
+      const { items } = await readPage(path, { fieldSelector: `${field}!=`, at }, 1, signal);
+      if (items.length === 0) return field;
+    }
+    return undefined;
+  };
+  const { data: unknown } = useLoad(
+    watch.status.objects > 0 && fieldSelector ? `${path} ${fieldSelector} ${at}` : undefined,
+    findUnknown,
+    0,
+  );
+  const { namespaces, status } = watch;
+  let why = namespace || labelSelector || fieldSelector ? "Nothing matches this search." : "This watch has found none.";
+  if (unknown) why = `No object has the field ${unknown}. A path starts at the top, as in spec.containers[0].image.`;
+  if (namespace && namespaces && !namespaces.includes(namespace))
+    why = `This watch follows only ${namespaces.join(", ")}.`;
+  if (namespace && status.resource?.namespaced === false) why = `A ${status.resource.kind} is in no namespace.`;
+  return <Empty title="No objects">{why}</Empty>;
 }

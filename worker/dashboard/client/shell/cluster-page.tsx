@@ -1,61 +1,99 @@
 import type { VNode } from "preact";
+import { isFailing } from "../../../../src/display/health.ts";
+import { isMember } from "../../../../src/kube/sets.ts";
+import { AlertsView } from "../alerts/alerts-view.tsx";
+import { InstancesDialog } from "../alerts/instances.tsx";
 import { clusterPath } from "../api/request.ts";
 import type { Cluster } from "../api/types.ts";
 import { FeedView } from "../feed/feed-view.tsx";
-import { healthOf, isFailing } from "../fleet/health.ts";
+import { ClusterButtons } from "../fleet/cluster-form.tsx";
+import { healthOf, useUnreachable } from "../fleet/health.ts";
 import { type ClusterState, useClusterState } from "../hooks/use-cluster-state.ts";
 import { useQuery } from "../hooks/use-query.ts";
+import { ObjectDialog } from "../objects/object-dialog.tsx";
 import { ObjectsView } from "../objects/objects-view.tsx";
+import { TimelineView } from "../timeline/timeline-view.tsx";
 import { Badge } from "../ui/badge.tsx";
-import { DialogButton } from "../ui/dialog.tsx";
-import { Notice } from "../ui/notice.tsx";
+import { Button } from "../ui/button.tsx";
+import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { WatchesView } from "../watches/watches-view.tsx";
+import { DeadLettersDialog } from "../webhooks/dead-letters-dialog.tsx";
+import { ExplainDialog } from "../webhooks/explain-dialog.tsx";
 import { WebhooksView } from "../webhooks/webhooks-view.tsx";
 import { ChecksDialog } from "./checks-dialog.tsx";
-import { linkTo, type Params, TABS, type Tab } from "./route.ts";
+import { go, linkTo, linkToDialog, TABS, type Tab, useParams } from "./route.ts";
 
-const VIEWS: Record<Tab, (props: { state: ClusterState; params: Params }) => VNode> = {
+type View = (props: { state: ClusterState }) => VNode;
+
+const VIEWS: Record<Tab, View> = {
   watches: WatchesView,
   objects: ObjectsView,
+  timeline: TimelineView,
   feed: FeedView,
+  alerts: AlertsView,
   webhooks: WebhooksView,
 };
 
-export function ClusterPage({ cluster, tab, params }: { cluster: string; tab: Tab; params: Params }): VNode {
-  const { data } = useQuery<Cluster>(clusterPath(cluster), { poll: true });
+/** By the address's `open`. Each can lie over any view. */
+const DIALOGS = new Map<string | undefined, View>([
+  ["checks", ChecksDialog],
+  ["object", ObjectDialog],
+  ["history", ObjectDialog],
+  ["instances", InstancesDialog],
+  ["dead-letters", DeadLettersDialog],
+  ["delivery", ExplainDialog],
+]);
+
+export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VNode {
+  const { data } = useQuery<Cluster>(clusterPath(cluster));
   const state = useClusterState(cluster);
-  const failing: Partial<Record<Tab, number | undefined>> = {
-    watches: state.data?.watches.filter(({ status }) => status.phase === "retrying").length,
-    webhooks: state.data?.webhooks.filter(isFailing).length,
+  const unreachable = useUnreachable(data ? [data] : []).get(cluster);
+  const troubles: Partial<Record<Tab, number | undefined>> = {
+    watches: state.data?.watches.filter(({ name, status }) => !isMember(name) && status.phase === "retrying").length,
+    alerts: state.data?.alerts.filter(({ status }) => status.firing > 0).length,
+    webhooks: state.data?.webhooks.filter(({ status }) => isFailing(status)).length,
   };
-  const View = VIEWS[tab];
+  const [View, Dialog] = [VIEWS[tab], DIALOGS.get(useParams().open)];
+  if (state.error?.status === 404) return <Loaded query={state}>{() => null}</Loaded>;
+  const known = data?.server === undefined ? undefined : data;
   return (
     <>
       <div class="row">
         <div class="grow">
           <div class="row">
             <h1>{cluster}</h1>
-            {data && !state.error && <Badge state={healthOf(data, state.data?.webhooks)} />}
+            {data && !state.error && <Badge state={healthOf(data, unreachable)} />}
           </div>
           <p class="muted">{data?.server ?? "\u00a0"}</p>
         </div>
-        <DialogButton text="Check connection">
-          {(close) => <ChecksDialog cluster={cluster} onClose={close} />}
-        </DialogButton>
+        <div class="row">
+          <Button needs="whole" onClick={() => go(linkToDialog({ open: "checks" }))}>
+            Check connection
+          </Button>
+          <ClusterButtons name={cluster} cluster={known} />
+        </div>
       </div>
       <nav class="tabs" aria-label="Views">
         {(Object.keys(TABS) as Tab[]).map((name) => (
           <a key={name} href={linkTo(cluster, name)} aria-current={name === tab ? "page" : undefined}>
             {TABS[name]}
-            {Boolean(failing[name]) && <span class="flag" role="img" aria-label={`${failing[name]} failing`} />}
+            {Boolean(troubles[name]) && <span class="flag" role="img" aria-label={`${troubles[name]} in trouble`} />}
           </a>
         ))}
       </nav>
-      {data?.status.phase !== "unknown" && data?.status.storage.full && (
-        <Notice tone="warn">This cluster's storage is full. Narrow or delete a watch, or lower historyBytes.</Notice>
+      <ErrorNotice error={unreachable ?? known?.status.renewalError ?? null} />
+      {known?.status.storage.full && (
+        <Notice tone="warn">This cluster's storage is full. Narrow or delete a watch, or keep less history.</Notice>
       )}
-      <Loaded query={state}>{(loaded) => <View state={loaded} params={params} />}</Loaded>
+      <Loaded query={state}>
+        {(loaded) => (
+          <>
+            <View state={loaded} />
+            {Dialog && <Dialog state={loaded} />}
+          </>
+        )}
+      </Loaded>
     </>
   );
 }

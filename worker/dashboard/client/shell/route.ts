@@ -1,17 +1,32 @@
-/** The view is in the address's fragment, as in `#/prod/objects?watch=pods`, so that it can be shared. */
+/** The whole view is in the address's fragment, as in `#/prod/objects?watch=pods&page=3`, so that it can be shared. */
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
 import { queryString } from "../api/request.ts";
 
-export const TABS = { watches: "Watches", objects: "Objects", feed: "Live feed", webhooks: "Webhooks" };
+export const TABS = {
+  watches: "Watches",
+  objects: "Objects",
+  timeline: "Timeline",
+  feed: "Live feed",
+  alerts: "Alerts",
+  webhooks: "Webhooks",
+};
+export const TOKENS_LINK = "#/?view=tokens";
 
 export type Tab = keyof typeof TABS;
 export type Params = Record<string, string | undefined>;
 
 export interface Route {
-  /** Unset for the list of clusters. */
+  /** Unset for the list of clusters, and for the tokens. */
   cluster: string | undefined;
   tab: Tab;
   params: Params;
 }
+
+/** The parameters of an open dialog. Its view keeps the others. */
+const NO_DIALOG: Params = Object.fromEntries(
+  ["open", "of", "subject", "event", "from", "dialogPage"].map((name) => [name, undefined]),
+);
 
 /** Checked before a name goes into a path, where `..` would lead to another route. */
 export const isName = (text: string): boolean => /^(?!-)[-a-z0-9]{1,63}(?<!-)$/.test(text);
@@ -19,12 +34,39 @@ export const isName = (text: string): boolean => /^(?!-)[-a-z0-9]{1,63}(?<!-)$/.
 export function currentRoute(): Route {
   const [, cluster = "", tab = "", query] = /^#\/([^/?]*)\/?([^/?]*)\/?(\?.*)?$/.exec(location.hash) ?? [];
   return {
-    cluster: isName(cluster) ? cluster : undefined,
+    cluster: cluster || undefined,
     tab: Object.hasOwn(TABS, tab) ? (tab as Tab) : "watches",
-    params: Object.fromEntries(new URLSearchParams(query)),
+    params: Object.fromEntries([...new URLSearchParams(query)].filter(([, value]) => value)),
   };
+}
+
+export const CurrentRoute = createContext(currentRoute());
+
+export function useParams(): Params {
+  return useContext(CurrentRoute).params;
 }
 
 export function linkTo(cluster: string, tab: Tab, params: Params = {}): string {
   return `#/${cluster}/${tab}${queryString(params)}`;
+}
+
+/** The present address, with some parameters changed. */
+export function linkWith(changes: Params): string {
+  const { cluster = "", tab, params } = currentRoute();
+  return linkTo(cluster, tab, { ...params, ...changes });
+}
+
+/** The present view, with this dialog in place of any other. */
+export function linkToDialog(dialog: Params): string {
+  return linkWith({ ...NO_DIALOG, ...dialog });
+}
+
+/** Unlike setting the hash, this draws the new view before the next key is handled. */
+export function go(link: string, { replace = false } = {}): void {
+  history[replace || link === location.hash ? "replaceState" : "pushState"](null, "", link);
+  dispatchEvent(new Event("hashchange"));
+}
+
+export function closeDialog(): void {
+  go(linkToDialog({}));
 }

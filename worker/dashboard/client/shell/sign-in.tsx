@@ -3,15 +3,15 @@ import { useEffect } from "preact/hooks";
 import { ApiError, request } from "../api/request.ts";
 import { setSession } from "../api/session.ts";
 import { useAction } from "../hooks/use-action.ts";
-import { Form, TextField } from "../ui/form.tsx";
+import { Form, TextField, textOf } from "../ui/form.tsx";
 import { Notice, Outcome } from "../ui/notice.tsx";
 
-const REFUSED = "That token was not accepted. Use the value of WATCHPOST_TOKEN or WATCHPOST_READ_TOKEN.";
+const REFUSED = "That token was not accepted. Check that it is whole, and has not expired.";
 
-async function signIn(token = ""): Promise<void> {
+async function signIn(token: string): Promise<void> {
   // `fetch` throws on other characters in a header, which would read as a network fault.
   if (!/^[\x20-\x7e]+$/.test(token)) throw new Error(REFUSED);
-  await request("GET", "v1/clusters", { token }).catch((error: unknown) => {
+  await request("GET", "v1/access", { token }).catch((error: unknown) => {
     throw error instanceof ApiError && error.status === 401 ? new Error(REFUSED) : error;
   });
   setSession({ token });
@@ -22,7 +22,7 @@ export function SignIn({ ended }: { ended: string | undefined }): VNode {
   useEffect(() => document.querySelector("input")?.focus(), []);
   return (
     <main class="sign-in">
-      <Form class="card stack" onSubmit={({ text }) => action.run(() => signIn(text("token")))}>
+      <Form class="card stack" onSubmit={(data) => action.run(() => signIn(textOf(data, "token")))}>
         <img src="dashboard/icon.svg" alt="" width={40} height={40} />
         <div>
           <h1>Sign in to Watchpost</h1>
@@ -32,8 +32,8 @@ export function SignIn({ ended }: { ended: string | undefined }): VNode {
         <TextField
           label="Token"
           name="token"
-          hint="WATCHPOST_TOKEN, or WATCHPOST_READ_TOKEN to look only."
-          secret
+          hint="WATCHPOST_TOKEN, or a token that was made for you."
+          type="password"
           required
         />
         <Outcome action={action} />

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { sentence } from "../format.ts";
+import { capital } from "../format.ts";
 
 export type Tone = "good" | "info" | "warn" | "bad" | "muted";
 
@@ -7,10 +7,10 @@ export type Tone = "good" | "info" | "warn" | "bad" | "muted";
 export const tinted = (tone: string): { "--tone": string } => ({ "--tone": `var(--${tone})` });
 
 const TONES: Record<Exclude<Tone, "muted">, string[]> = {
-  good: ["live", "added", "delivered", "passed"],
+  good: ["live", "added", "delivered", "passed", "active"],
   info: ["syncing", "delivering", "updated", "connecting"],
-  warn: ["retrying", "waiting", "reconnecting", "needs attention"],
-  bad: ["disabled", "no answer", "deleted", "dead", "failed"],
+  warn: ["retrying", "waiting", "reconnecting", "needs attention", "pending"],
+  bad: ["disabled", "no answer", "deleted", "dead", "failed", "firing", "unreachable", "expired"],
 };
 
 /** A state in words. The colour only repeats it, and a state that is new to this page is grey. */
@@ -18,7 +18,7 @@ export function Badge({ state }: { state: string }): VNode {
   const [tone = "muted"] = Object.entries(TONES).find(([, states]) => states.includes(state)) ?? [];
   return (
     <span class="badge" style={tinted(tone)}>
-      {sentence(state.replace("-", " "))}
+      {capital(state.replace("-", " "))}
     </span>
   );
 }

@@ -1,12 +1,17 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useParams } from "../shell/route.ts";
+import { Button, type ButtonProps } from "./button.tsx";
 
 interface Props {
   title: string;
-  wide?: boolean;
+  wide?: boolean | undefined;
   onClose(): void;
   children: ComponentChildren;
 }
+
+/** What had the focus before the first of the open dialogs. One dialog may give way to another. */
+let opener: Element | undefined;
 
 /** A modal that is open for as long as it is rendered. The browser keeps the focus inside, and Escape closes it. */
 export function Dialog({ title, wide, onClose, children }: Props): VNode {
@@ -14,14 +19,16 @@ export function Dialog({ title, wide, onClose, children }: Props): VNode {
   const id = useId();
   useLayoutEffect(() => {
     const dialog = ref.current;
+    if (document.activeElement?.closest("main") && !document.activeElement.closest("dialog"))
+      opener = document.activeElement;
     dialog?.showModal();
-    dialog?.querySelector<HTMLElement>("input")?.focus();
+    dialog?.querySelector<HTMLElement>("[data-focus], input:not([readonly])")?.focus();
     return () => {
-      // Closing hands the focus back to the button that opened it, but that may have gone with what it deleted.
       dialog?.close();
-      if (!document.activeElement?.closest("main") || dialog?.contains(document.activeElement)) {
-        document.querySelector("main")?.focus({ preventScroll: true });
-      }
+      if (document.querySelector("dialog[open]")) return;
+      // The button may have gone with what it deleted.
+      const home = opener?.isConnected ? opener : document.querySelector("main");
+      if (home instanceof HTMLElement) home.focus({ preventScroll: true });
     };
   }, []);
   return (
@@ -39,22 +46,23 @@ export function Dialog({ title, wide, onClose, children }: Props): VNode {
   );
 }
 
-interface OpenerProps {
+interface OpenerProps extends Pick<ButtonProps, "needs" | "label" | "class"> {
   text: string;
-  label?: string;
-  class?: "primary" | "quiet";
   children(close: () => void): VNode;
 }
 
-/** A button with the dialog that it opens. The dialog is made anew each time, so it starts with fresh data. */
-export function DialogButton({ text, label, class: kind, children }: OpenerProps): VNode {
-  const [open, setOpen] = useState(false);
+/** A button with the form that it opens. A form is no part of the address, and closes when that changes. */
+export function DialogButton({ text, children, ...button }: OpenerProps): VNode {
+  const [opened, setOpened] = useState<object>();
+  useLayoutEffect(() => setOpened(undefined), [useParams()]);
+  // Slow work of a form that was closed must not close the next one.
+  const close = (): void => setOpened((current) => (current === opened ? undefined : current));
   return (
     <>
-      <button type="button" class={kind} aria-label={label} onClick={() => setOpen(true)}>
+      <Button {...button} onClick={() => setOpened({})}>
         {text}
-      </button>
-      {open && children(() => setOpen(false))}
+      </Button>
+      {opened && children(close)}
     </>
   );
 }

@@ -1,62 +1,81 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Need } from "../api/access.ts";
 import { useAction } from "../hooks/use-action.ts";
+import { announce } from "../shell/announcements.tsx";
 import { Dialog, DialogButton } from "./dialog.tsx";
-import { FieldErrors, Form, type Values } from "./form.tsx";
+import { FieldErrors, Form, isAbout } from "./form.tsx";
 import { Outcome } from "./notice.tsx";
 
 interface Props {
   title: string;
   submit: string;
-  danger?: boolean;
-  work(values: Values): Promise<unknown>;
+  danger?: boolean | undefined;
+  wide?: boolean;
+  /** A string that it gives is announced. */
+  work(data: FormData): Promise<unknown>;
   onClose(): void;
   /** A field that is named as the setting that it fills shows the API's complaint about that setting. */
   children: ComponentChildren;
 }
 
-/** A dialog that does one piece of work, and says why if that fails. */
-export function FormDialog({ title, submit, danger, work, onClose, children }: Props): VNode {
+/** A dialog that does one piece of work and closes, or says why it failed. Closing it does not take the work back. */
+export function FormDialog({ title, submit, danger, wide, work, onClose, children }: Props): VNode {
   const action = useAction();
-  useEffect(() => {
-    if (!action.fieldErrors) return;
-    document.querySelector<HTMLElement>("input[aria-invalid=true], [aria-invalid=true] input")?.focus();
-  }, [action.fieldErrors]);
+  const errors = action.error?.errors ?? [];
+  const fields = useRef<HTMLDivElement>(null);
+  const [isPlaced, setPlaced] = useState(false);
+  useLayoutEffect(() => {
+    const controls = [...(fields.current?.querySelectorAll<HTMLInputElement>("[name]") ?? [])];
+    const blamed = errors.map((error) => controls.find(({ name }) => isAbout(error, name)));
+    for (const control of blamed) control?.closest("details")?.setAttribute("open", "");
+    blamed.find(Boolean)?.focus();
+    setPlaced(blamed.length > 0 && blamed.every(Boolean));
+  }, [action.error]);
 
+  const finish = async (data: FormData): Promise<void> => {
+    const text = await work(data);
+    onClose();
+    if (typeof text === "string") announce({ tone: "good", text });
+  };
   return (
-    <Dialog title={title} onClose={onClose}>
-      <Form class="stack" onSubmit={(values) => action.run(() => work(values))}>
-        <FieldErrors value={action.fieldErrors ?? []}>{children}</FieldErrors>
-        {!action.fieldErrors?.length && <Outcome action={action} />}
-        <div class="row end">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" class={danger ? "danger" : "primary"} aria-disabled={action.busy}>
-            {submit}
-          </button>
+    <Dialog title={title} wide={wide} onClose={onClose}>
+      <Form class="stack" onSubmit={(data) => action.run(() => finish(data))}>
+        <div ref={fields} class="stack">
+          <FieldErrors value={errors}>{children}</FieldErrors>
+        </div>
+        <div class="stack dialog-foot">
+          {!isPlaced && <Outcome action={action} />}
+          <div class="row end">
+            <button type="button" onClick={onClose}>
+              {action.busy ? "Close" : "Cancel"}
+            </button>
+            <button type="submit" class={danger ? "danger" : "primary"} aria-disabled={action.busy}>
+              {submit}
+            </button>
+          </div>
         </div>
       </Form>
     </Dialog>
   );
 }
 
-interface ConfirmProps {
+interface ConfirmProps extends Pick<Props, "work" | "danger"> {
   verb: string;
   /** What the verb acts on, as in `watch pods`. */
   target: string;
-  work(): Promise<unknown>;
+  needs?: Need;
   /** The consequences. */
   children: ComponentChildren;
 }
 
 /** A button for what cannot be undone. It asks first. */
-export function ConfirmButton({ verb, target, work, children }: ConfirmProps): VNode {
+export function ConfirmButton({ verb, target, needs = "write", danger = true, work, children }: ConfirmProps): VNode {
   return (
-    <DialogButton text={verb} label={`${verb} ${target}`} class="quiet">
+    <DialogButton text={verb} label={`${verb} ${target}`} class="quiet" needs={needs}>
       {(close) => (
-        <FormDialog title={`${verb} ${target}?`} submit={verb} danger work={() => work().then(close)} onClose={close}>
-          <p>{children}</p>
+        <FormDialog title={`${verb} ${target}?`} submit={verb} danger={danger} work={work} onClose={close}>
+          {children}
         </FormDialog>
       )}
     </DialogButton>

@@ -1,136 +1,156 @@
 import { type ComponentChildren, createContext, type VNode } from "preact";
-import { useContext, useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useContext, useId } from "preact/hooks";
 import type { FieldError } from "../../../base/refusal.ts";
 import { sentence } from "../format.ts";
 
 /** The API's complaints about the form, for each field to find its own. */
 export const FieldErrors = createContext<FieldError[]>([]);
 
-export interface Values {
-  /** Trimmed, or `undefined` when blank. */
-  text(name: string): string | undefined;
-  all(name: string): string[];
-}
-
-interface FormProps {
-  class: string;
-  onSubmit(values: Values): void;
-  children: ComponentChildren;
+/** Whether a complaint is about a field, or about a part of it. */
+export function isAbout({ path }: FieldError, name: string): boolean {
+  return `${path.join(".")}.`.startsWith(`${name}.`);
 }
 
 /** A form that the browser never sends by itself, so no value can end up in a URL. */
-export function Form({ class: className, onSubmit, children }: FormProps): VNode {
+export function Form(props: { class: string; onSubmit(data: FormData): void; children: ComponentChildren }): VNode {
   return (
     <form
-      class={className}
+      class={props.class}
       method="post"
       onSubmit={(event) => {
         event.preventDefault();
-        const data = new FormData(event.currentTarget);
-        onSubmit({
-          text: (name) => String(data.get(name) ?? "").trim() || undefined,
-          all: (name) => data.getAll(name).map(String),
-        });
+        props.onSubmit(new FormData(event.currentTarget));
       }}
     >
-      {children}
+      {props.children}
     </form>
   );
 }
 
+export const textOf = (data: FormData, name: string): string => String(data.get(name) ?? "").trim();
+
 interface Named {
   label: string;
   name: string;
+  hint?: string | undefined;
+}
+
+/** What is said under a field: its complaint, or else its hint. `described` ties the control to it. */
+function useNote(name: string, hint: string | undefined) {
+  const id = useId();
+  const error = useContext(FieldErrors).find((each) => isAbout(each, name));
+  const item = error?.path.at(-1);
+  const text = error ? sentence(`${typeof item === "number" ? `item ${item + 1} ` : ""}${error.message}`) : hint;
+  const note = text && (
+    <small id={`${id}-note`} class={error ? "invalid" : ""}>
+      {text}
+    </small>
+  );
+  return { id, note, described: { "aria-invalid": !!error, "aria-describedby": text && `${id}-note` } };
 }
 
 interface TextProps extends Named {
-  hint?: string;
-  placeholder?: string;
+  placeholder?: string | undefined;
   initial?: string | undefined;
-  required?: boolean;
-  secret?: boolean;
+  required?: boolean | undefined;
+  readOnly?: boolean | undefined;
+  /** `code` has several lines. */
+  type?: "text" | "password" | "search" | "datetime-local" | "code";
+  suggestions?: string[] | undefined;
 }
 
-function useError(name: string): string | undefined {
-  const error = useContext(FieldErrors).find(({ path }) => path[0] === name);
-  return error && sentence(error.message);
-}
-
-export function TextField({ label, name, hint, placeholder, initial, required, secret }: TextProps): VNode {
-  const id = useId();
-  const error = useError(name);
-  const note = error ?? hint;
-  const input = useRef<HTMLInputElement>(null);
-  // Unlike a default value, this follows the Back button after the user has typed.
-  useLayoutEffect(() => {
-    if (input.current) input.current.value = initial ?? "";
-  }, [initial]);
+export function TextField({ label, name, hint, initial = "", type = "text", suggestions, ...rest }: TextProps): VNode {
+  const { id, note, described } = useNote(name, hint);
+  const common = { id, name, defaultValue: initial, autocomplete: "off", spellcheck: false, ...rest, ...described };
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      <input
-        {...(secret ? { type: "password" as const } : { type: "text" as const })}
-        ref={input}
-        id={id}
-        name={name}
-        placeholder={placeholder}
-        required={required}
-        autocomplete="off"
-        autocapitalize="off"
-        spellcheck={false}
-        aria-invalid={error !== undefined}
-        aria-describedby={note && `${id}-note`}
-      />
-      {note && (
-        <small id={`${id}-note`} class={error ? "invalid" : ""}>
-          {note}
-        </small>
+      {type === "code" ? (
+        <textarea {...common} autocapitalize="off" rows={2} />
+      ) : (
+        <input {...common} autocapitalize="off" type={type as "text"} step={1} list={suggestions && `${id}-list`} />
       )}
+      {suggestions && (
+        <datalist id={`${id}-list`}>
+          {suggestions.map((value) => (
+            <option key={value} value={value} />
+          ))}
+        </datalist>
+      )}
+      {note}
     </div>
   );
 }
 
-interface SelectProps extends Named {
-  /** Leave both out for a select that keeps its own value. */
-  value?: string;
-  onChange?(value: string): void;
-  children: ComponentChildren;
-}
+/** A value, or a value with its own label. */
+export type Option = string | [value: string, label: string];
 
-export function SelectField({ label, name, value, onChange, children }: SelectProps): VNode {
-  const id = useId();
+const pairOf = (option: Option): [string, string] => (typeof option === "string" ? [option, option] : option);
+
+export function SelectField({
+  label,
+  name,
+  hint,
+  options,
+  initial = "",
+}: Named & { options: Option[]; initial?: string | undefined }): VNode {
+  const { id, note, described } = useNote(name, hint);
+  const pairs = options.map(pairOf);
+  // A value that is no longer on offer must not turn into another unseen.
+  if (initial && !pairs.some(([value]) => value === initial)) pairs.push([initial, initial]);
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      <select id={id} name={name} value={value} onChange={(event) => onChange?.(event.currentTarget.value)}>
-        {children}
+      <select id={id} name={name} {...described}>
+        {pairs.map(([value, text]) => (
+          <option key={value} value={value} {...{ defaultSelected: value === initial }}>
+            {text}
+          </option>
+        ))}
       </select>
+      {note}
     </div>
   );
 }
 
-export const nameOption = ({ name }: { name: string }): VNode => <option key={name}>{name}</option>;
-
-export function Checkbox({ label, name, checked }: Named & { checked?: boolean }): VNode {
+function Box({ label, name, value, checked }: { label: string; name: string; value: string; checked: boolean }): VNode {
   return (
     <label class="checkbox">
-      <input type="checkbox" name={name} value={label} defaultChecked={checked} />
+      <input type="checkbox" name={name} value={value} defaultChecked={checked} />
       {label}
     </label>
   );
 }
 
-export function Choices({ label, name, options, checked }: Named & { options: string[]; checked: boolean }): VNode {
-  const error = useError(name);
+export function Checkbox({ label, name, hint, checked = false }: Named & { checked?: boolean }): VNode {
+  const { note, described } = useNote(name, hint);
   return (
-    <fieldset class="field" aria-invalid={error !== undefined}>
+    <div class="field flag-field" {...described}>
+      <Box label={label} name={name} value="on" checked={checked} />
+      {note}
+    </div>
+  );
+}
+
+export function Choices({
+  label,
+  name,
+  hint,
+  options,
+  checked,
+}: Named & { options: Option[]; checked: string[] }): VNode {
+  const { note, described } = useNote(name, hint);
+  const pairs = options.map(pairOf);
+  const all = [...pairs, ...checked.filter((each) => !pairs.some(([value]) => value === each)).map(pairOf)];
+  return (
+    <fieldset class="field" {...described}>
       <legend>{label}</legend>
       <div class="row">
-        {options.map((option) => (
-          <Checkbox key={option} label={option} name={name} checked={checked} />
+        {all.map(([value, text]) => (
+          <Box key={value} label={text} name={name} value={value} checked={checked.includes(value)} />
         ))}
       </div>
-      {error && <small class="invalid">{error}</small>}
+      {note}
     </fieldset>
   );
 }

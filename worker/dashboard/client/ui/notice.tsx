@@ -36,7 +36,7 @@ export function Outcome({ action }: { action: Action }): VNode {
       <div role="status" class="outcome">
         {action.done && <Notice tone="good">{action.done}</Notice>}
       </div>
-      {action.error && <Notice tone="bad">{sentence(action.error)}</Notice>}
+      {action.error && <Notice tone="bad">{sentence(action.error.message)}</Notice>}
     </>
   );
 }

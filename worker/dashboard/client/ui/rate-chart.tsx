@@ -1,10 +1,14 @@
 import type { VNode } from "preact";
+import type { Activity } from "../api/types.ts";
 import { count, plural, sum } from "../format.ts";
 
 const HEIGHT = 40;
 
-/** A bar for each minute, oldest first. With no minutes it only holds its place. */
-export function RateChart({ perMinute }: { perMinute: number[] }): VNode {
+/** A bar for each minute, oldest first. It adds up the watches, and with none only holds its place. */
+export function RateChart({ activity }: { activity: Activity[] }): VNode {
+  const perMinute = (activity[0]?.perMinute ?? []).map((_, minute) =>
+    sum(activity.map((each) => each.perMinute[minute] ?? 0)),
+  );
   const peak = Math.max(0, ...perMinute);
   const summary = perMinute.length > 0 ? `${plural(sum(perMinute), "event")} in the last hour` : "Event rate not known";
   return (

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { List } from "../api/types.ts";
-import { sentence } from "../format.ts";
+import type { Watch } from "../api/types.ts";
+import { age, sentence } from "../format.ts";
 import type { Query } from "../hooks/use-query.ts";
 import { linkTo } from "../shell/route.ts";
 import { Notice } from "./notice.tsx";
@@ -21,9 +21,9 @@ export function Loaded<T>({ query, children }: { query: Query<T>; children: (dat
     <>
       {error && (
         <Notice tone="bad">
-          <div class="row">
+          <div class="row failed">
             <p class="grow">
-              {sentence(error)} {data !== undefined && "What you see is the last answer."}
+              {sentence(error.message)} {data !== undefined && "What you see is the last answer."}
             </p>
             <button type="button" onClick={reload}>
               Try again
@@ -42,13 +42,34 @@ export function Loaded<T>({ query, children }: { query: Query<T>; children: (dat
 }
 
 interface ListProps<Item> {
-  query: Query<List<Item>>;
+  query: Query<{ items: Item[] }>;
   empty: VNode;
   children(items: Item[]): VNode;
 }
 
 export function LoadedList<Item>({ query, empty, children }: ListProps<Item>): VNode {
   return <Loaded query={query}>{({ items }) => (items.length > 0 ? children(items) : empty)}</Loaded>;
+}
+
+/** For an address that names something which is gone. */
+export function Missing({ noun, name }: { noun: string; name: string }): VNode {
+  return (
+    <Empty title={`There is no ${noun} “${name}”`}>It may have been deleted, or lie outside this token's scope.</Empty>
+  );
+}
+
+/** Says so if any of the watches that a view draws on is not live. */
+export function StaleNotice({ watches }: { watches: Watch[] }): VNode | null {
+  const [first, ...others] = watches.filter(({ status }) => status.synced && status.phase !== "live");
+  if (!first) return null;
+  const { phase, lastContactAt } = first.status;
+  return (
+    <Notice tone="warn">
+      The watch {first.name} is {phase}
+      {others.length > 0 && `, like ${others.length} more`}, so this may be out of date.
+      {lastContactAt && ` Its last contact was ${age(lastContactAt)} ago.`}
+    </Notice>
+  );
 }
 
 export function NeedsWatch({ cluster }: { cluster: string }): VNode {

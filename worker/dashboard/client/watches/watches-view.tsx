@@ -1,29 +1,35 @@
 import type { VNode } from "preact";
+import { isAmong } from "../../../../src/kube/sets.ts";
+import { useObjection } from "../api/access.ts";
 import { clusterPath, request } from "../api/request.ts";
-import type { Watch } from "../api/types.ts";
-import { age, objectsIn, plural } from "../format.ts";
+import type { EmptyNamespace, List, Watch } from "../api/types.ts";
+import { age, objectsIn, plural, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { linkTo } from "../shell/route.ts";
+import { SLOW_POLL_MS, useLoad } from "../hooks/use-query.ts";
+import { linkTo, linkWith, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
 import { DialogButton } from "../ui/dialog.tsx";
 import { ConfirmButton } from "../ui/form-dialog.tsx";
-import { ErrorNotice } from "../ui/notice.tsx";
+import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { RateChart } from "../ui/rate-chart.tsx";
 import { Empty } from "../ui/states.tsx";
-import { AddWatch } from "./add-watch.tsx";
+import { Table } from "../ui/table.tsx";
+import { topWatches, watchesOf } from "./sets.ts";
+import { WatchForm } from "./watch-form.tsx";
 
 export function WatchesView({ state }: { state: ClusterState }): VNode {
-  const { cluster, watches } = state;
-  const objects = objectsIn(watches);
+  const { cluster } = state;
+  const watches = topWatches(state.watches);
+  const empty = useEmptyNamespaces(cluster, watches);
   return (
     <>
       <div class="row">
         <p class="grow muted">
-          {plural(watches.length, "watch", "watches")} · {plural(objects, "object")}
+          {plural(watches.length, "watch", "watches")} · {plural(objectsIn(state.watches), "object")}
         </p>
-        <DialogButton text="Add watch" class="primary">
-          {(close) => <AddWatch cluster={cluster} onClose={close} />}
+        <DialogButton text="Add watch" class="primary" needs="write">
+          {(close) => <WatchForm cluster={cluster} onClose={close} />}
         </DialogButton>
       </div>
       {watches.length === 0 ? (
@@ -33,7 +39,7 @@ export function WatchesView({ state }: { state: ClusterState }): VNode {
       ) : (
         <div class="card rows">
           {watches.map((watch) => (
-            <WatchRow key={watch.name} state={state} watch={watch} />
+            <WatchRow key={watch.name} state={state} watch={watch} empty={empty} />
           ))}
         </div>
       )}
@@ -41,8 +47,26 @@ export function WatchesView({ state }: { state: ClusterState }): VNode {
   );
 }
 
-function WatchRow({ state: { cluster, activity }, watch }: { state: ClusterState; watch: Watch }): VNode {
+function useEmptyNamespaces(cluster: string, watches: Watch[]): EmptyNamespace[] {
+  const named = watches.flatMap(({ namespaces = [], status }) =>
+    status.synced ? namespaces.map((name) => `${name} ${status.objects > 0}`) : [],
+  );
+  const key = useObjection("whole") ? undefined : named.join();
+  const load = (signal: AbortSignal) =>
+    request<List<EmptyNamespace>>("GET", clusterPath(cluster, "empty-namespaces"), { signal });
+  return useLoad(key, load, SLOW_POLL_MS).data?.items ?? [];
+}
+
+function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; empty: EmptyNamespace[] }): VNode {
+  const { cluster, activity } = state;
   const { name, status } = watch;
+  const isUnfolded = useParams().members === name;
+  const named = (exists: boolean | null): string =>
+    empty
+      .flatMap((each) => (each.exists === exists && watch.namespaces?.includes(each.name) ? `“${each.name}”` : []))
+      .join(" or ");
+  const remove = (): Promise<string> =>
+    request("DELETE", clusterPath(cluster, "watches", name)).then(() => `The watch ${name} is deleted.`);
   return (
     <article class="stack" aria-label={name}>
       <div class="watch">
@@ -55,32 +79,74 @@ function WatchRow({ state: { cluster, activity }, watch }: { state: ClusterState
             items={[
               status.resource?.kind ?? watch.resource,
               watch.namespaces && `in ${watch.namespaces.join(", ")}`,
-              watch.namespaceSelector && `in namespaces with ${watch.namespaceSelector}`,
-              status.members && `${plural(status.members.length, "kind")}, ${status.skipped?.length} skipped`,
+              watch.namespaceSelector &&
+                `in ${plural(status.namespaces ?? 0, "namespace")} with ${watch.namespaceSelector}`,
               watch.labelSelector,
               watch.fieldSelector,
               watch.metadataOnly && "metadata only",
             ]}
           />
+          {status.members && (
+            <a href={linkWith({ members: isUnfolded ? undefined : name })} aria-expanded={isUnfolded}>
+              {plural(status.members.length, "kind")}, {status.skipped?.length} skipped
+            </a>
+          )}
         </div>
         <div>
-          {status.synced ? (
-            <a href={linkTo(cluster, "objects", { watch: name })}>{plural(status.objects, "object")}</a>
-          ) : (
-            "Not listed yet"
-          )}
+          <ObjectsLink cluster={cluster} watch={watch} />
           <p class="note">{status.lastContactAt ? `Contact ${age(status.lastContactAt)} ago` : "No contact yet"}</p>
         </div>
-        <RateChart perMinute={activity.find((entry) => entry.watch === name)?.perMinute ?? []} />
-        <ConfirmButton
-          verb="Delete"
-          target={`watch ${name}`}
-          work={() => request("DELETE", clusterPath(cluster, "watches", name))}
-        >
-          Its cached objects and its history go, and no event is sent. Nothing changes in the cluster.
-        </ConfirmButton>
+        <RateChart activity={activity.filter((entry) => isAmong([name], entry.watch))} />
+        <div class="row buttons">
+          <DialogButton text="Edit" label={`Edit watch ${name}`} class="quiet" needs="write">
+            {(close) => <WatchForm cluster={cluster} watch={watch} onClose={close} />}
+          </DialogButton>
+          <ConfirmButton verb="Delete" target={`watch ${name}`} work={remove}>
+            <p>Its cached objects and its history go, and no event is sent. Nothing changes in the cluster.</p>
+          </ConfirmButton>
+        </div>
       </div>
       <ErrorNotice error={status.lastError} past={status.phase === "live"} />
+      {named(false) && (
+        <Notice tone="warn">The cluster has no namespace named {named(false)}. Check the spelling.</Notice>
+      )}
+      {named(null) && (
+        <Notice tone="muted">
+          Nothing is in {named(null)}. Check the spelling: Watchpost may not ask whether a namespace has that name.
+        </Notice>
+      )}
+      {isUnfolded && <Members state={state} set={watch} />}
     </article>
+  );
+}
+
+function ObjectsLink({ cluster, watch: { name, status } }: { cluster: string; watch: Watch }): VNode {
+  if (!status.synced) return <span>Not listed yet</span>;
+  return <a href={linkTo(cluster, "objects", { watch: name })}>{plural(status.objects, "object")}</a>;
+}
+
+function Members({ state: { cluster, watches }, set }: { state: ClusterState; set: Watch }): VNode {
+  const { skipped = [] } = set.status;
+  const isWell = ({ status }: Watch): number => Number(status.phase === "live");
+  return (
+    <>
+      <Table<Watch>
+        label={`Members of ${set.name}`}
+        items={watchesOf(watches, set.name).toSorted((a, b) => isWell(a) - isWell(b))}
+        columns={{
+          Member: ({ name }) => name,
+          Phase: ({ status }) => <Badge state={status.phase} />,
+          Objects: (member) => <ObjectsLink cluster={cluster} watch={member} />,
+          "Last error": ({ status }) => status.lastError && sentence(status.lastError.message),
+        }}
+      />
+      {skipped.length > 0 && (
+        <Table
+          label={`Skipped by ${set.name}`}
+          items={skipped}
+          columns={{ Skipped: ({ resource }) => resource, Why: ({ message }) => sentence(message) }}
+        />
+      )}
+    </>
   );
 }

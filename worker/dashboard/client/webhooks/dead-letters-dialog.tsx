@@ -1,14 +1,17 @@
 import type { VNode } from "preact";
-import { request } from "../api/request.ts";
+import { clusterPath, request } from "../api/request.ts";
 import type { DeadLetterSummary } from "../api/types.ts";
-import { age, lastPart, plural, sentence } from "../format.ts";
+import { age, plural, sentence, verbOf } from "../format.ts";
 import { useAction } from "../hooks/use-action.ts";
+import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { usePages } from "../hooks/use-pages.tsx";
+import { closeDialog, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { ConfirmButton } from "../ui/form-dialog.tsx";
 import { Outcome } from "../ui/notice.tsx";
-import { Empty, LoadedList } from "../ui/states.tsx";
+import { Empty, LoadedList, Missing } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 
 const NONE = <Empty title="No dead letters">An event lands here once its every attempt has failed.</Empty>;
@@ -19,35 +22,46 @@ async function retry(path: string): Promise<string> {
   return `Queued ${plural(queued, "event")} again.${dropped}`;
 }
 
-export function DeadLettersDialog({ name, path, onClose }: { name: string; path: string; onClose(): void }): VNode {
+export function DeadLettersDialog({ state }: { state: ClusterState }): VNode {
+  const { of = "" } = useParams();
+  const isKnown = state.webhooks.some(({ name }) => name === of);
+  return (
+    <Dialog title={`Dead letters of ${of}`} wide onClose={closeDialog}>
+      {isKnown ? (
+        <DeadLetters path={clusterPath(state.cluster, "webhooks", of, "dead-letters")} />
+      ) : (
+        <Missing noun="webhook" name={of} />
+      )}
+    </Dialog>
+  );
+}
+
+function DeadLetters({ path }: { path: string }): VNode {
   const pages = usePages<DeadLetterSummary>(path);
   const action = useAction();
+  // "Queued again" is no longer the news once they have failed again.
+  const isBack = action.done && pages.data?.items.length;
   return (
-    <Dialog title={`Dead letters of ${name}`} wide onClose={onClose}>
-      <Outcome action={action} />
+    <>
+      <Outcome action={isBack ? { ...action, done: undefined } : action} />
       <LoadedList query={pages} empty={NONE}>
         {(letters) => (
           <>
             <div class="row">
               <p class="grow muted">Every attempt to send these events failed.</p>
               <ConfirmButton verb="Discard" target="all dead letters" work={() => request("DELETE", path)}>
-                The receiver will never get these events.
+                <p>The receiver will never get these events.</p>
               </ConfirmButton>
-              <button
-                type="button"
-                class="primary"
-                aria-disabled={action.busy}
-                onClick={() => action.run(() => retry(path))}
-              >
+              <Button needs="write" class="primary" busy={action.busy} onClick={() => action.run(() => retry(path))}>
                 Retry all
-              </button>
+              </Button>
             </div>
             <Table
               label="Dead letters"
               items={letters}
               columns={{
                 Object: ({ subject, watch }) => <strong>{subject ?? watch}</strong>,
-                Event: ({ type }) => <Badge state={lastPart(type)} />,
+                Event: ({ type }) => <Badge state={verbOf(type)} />,
                 Age: ({ time }) => <span class="whole">{age(time)}</span>,
                 Attempts: ({ attempts }) => attempts,
                 "Last error": ({ lastError, overtaken }) => (
@@ -62,6 +76,6 @@ export function DeadLettersDialog({ name, path, onClose }: { name: string; path:
         )}
       </LoadedList>
       {pages.pager}
-    </Dialog>
+    </>
   );
 }

@@ -1,28 +1,26 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { clusterPath, queryString } from "../api/request.ts";
 import type { Explanation, List } from "../api/types.ts";
-import { age, lastPart, sentence } from "../format.ts";
+import { capital, clock, sentence, verbOf } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useQuery } from "../hooks/use-query.ts";
+import { linkToChange } from "../objects/links.ts";
+import { closeDialog, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
+import { Chips } from "../ui/chips.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { Form, nameOption, SelectField, TextField } from "../ui/form.tsx";
-import { Empty, LoadedList } from "../ui/states.tsx";
+import { Filters } from "../ui/filters.tsx";
+import { SelectField, TextField } from "../ui/form.tsx";
+import { Empty, LoadedList, Missing } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
+import { settingsOf } from "./webhook-card.tsx";
 
-interface Props {
-  state: ClusterState;
-  webhook: string | undefined;
-  subject?: string;
-  onClose(): void;
-}
-
-export function ExplainDialog({ state: { cluster, webhooks }, onClose, ...initial }: Props): VNode {
-  const [webhook, setWebhook] = useState(initial.webhook ?? webhooks[0]?.name ?? "");
-  const [subject, setSubject] = useState(initial.subject);
-  const path = clusterPath(cluster, "webhooks", webhook, "explain") + queryString({ subject });
-  const fates = useQuery<List<Explanation>>(subject && path, { poll: true });
+export function ExplainDialog({ state: { cluster, webhooks } }: { state: ClusterState }): VNode {
+  const { of = "", subject, event } = useParams();
+  const webhook = webhooks.find(({ name }) => name === of);
+  const fates = useQuery<List<Explanation>>(
+    webhook && subject && clusterPath(cluster, "webhooks", of, "explain") + queryString({ subject }),
+  );
   const none = (
     <Empty title={`No retained event of ${subject}`}>
       Check that it is written as namespace/name, and that a watch's namespaces and selectors cover it. Its events may
@@ -30,42 +28,54 @@ export function ExplainDialog({ state: { cluster, webhooks }, onClose, ...initia
     </Empty>
   );
   return (
-    <Dialog title="Why did this event not arrive?" wide onClose={onClose}>
-      <Form
-        class="row filters"
-        onSubmit={({ text }) => (text("subject") === subject ? fates.reload() : setSubject(text("subject")))}
-      >
-        <SelectField label="Webhook" name="webhook" value={webhook} onChange={setWebhook}>
-          {webhooks.map(nameOption)}
-        </SelectField>
-        <TextField label="Object" name="subject" placeholder="namespace/name" initial={initial.subject} required />
+    <Dialog title="What became of each event" wide onClose={closeDialog}>
+      <Filters onSame={fates.reload}>
+        <SelectField label="Webhook" name="of" options={webhooks.map(({ name }) => name)} initial={of} />
+        <TextField label="Object" name="subject" placeholder="namespace/name" initial={subject} required />
         <button type="submit" class="primary">
           Explain
         </button>
-      </Form>
-      {subject ? (
+      </Filters>
+      {webhook ? <Chips items={settingsOf(webhook)} /> : <Missing noun="webhook" name={of} />}
+      {webhook && subject && (
         <LoadedList query={fates} empty={none}>
-          {(items) => <Fates fates={items} />}
+          {(items) => <Fates fates={items} subject={subject} marked={event} />}
         </LoadedList>
-      ) : (
-        <p class="muted">Name an object to see what became of each of its events.</p>
       )}
     </Dialog>
   );
 }
 
-function Fates({ fates }: { fates: Explanation[] }): VNode {
+function Fates({
+  fates,
+  subject,
+  marked,
+}: {
+  fates: Explanation[];
+  subject: string;
+  marked: string | undefined;
+}): VNode {
   return (
-    <Table
+    <Table<Explanation>
       label="What became of each event"
       items={fates.toReversed()}
+      isCurrent={({ sequence }) => sequence === marked}
       columns={{
-        Event: ({ type, watch }) => (
-          <span class="whole">
-            <strong>{sentence(lastPart(type))}</strong> <span class="muted">{watch}</span>
-          </span>
+        Event: ({ type, watch, sequence }) => (
+          <div>
+            <strong>{capital(verbOf(type))}</strong> <span class="muted">{watch}</span>
+            {sequence === marked && <p class="note">The event that you chose</p>}
+          </div>
         ),
-        Age: ({ time }) => <span class="whole">{age(time)}</span>,
+        Time: ({ time }) => <span class="whole">{clock(time)}</span>,
+        Version: ({ watch, sequence, cause, resourceVersion }) =>
+          cause === "existing" ? (
+            resourceVersion
+          ) : (
+            <a class="whole" href={linkToChange(watch, subject, sequence)}>
+              {resourceVersion}
+            </a>
+          ),
         Outcome: ({ outcome }) => <Badge state={outcome} />,
         Why: ({ detail }) => sentence(detail),
       }}

@@ -3,8 +3,8 @@ import { plural } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { DialogButton } from "../ui/dialog.tsx";
 import { Empty, NeedsWatch } from "../ui/states.tsx";
-import { AddWebhook } from "./add-webhook.tsx";
 import { WebhookCard } from "./webhook-card.tsx";
+import { WebhookForm } from "./webhook-form.tsx";
 
 export function WebhooksView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches, webhooks } = state;
@@ -13,8 +13,8 @@ export function WebhooksView({ state }: { state: ClusterState }): VNode {
     <>
       <div class="row">
         <p class="grow muted">{plural(webhooks.length, "webhook")}</p>
-        <DialogButton text="Add webhook" class="primary">
-          {(close) => <AddWebhook state={state} onClose={close} />}
+        <DialogButton text="Add webhook" class="primary" needs="write">
+          {(close) => <WebhookForm state={state} onClose={close} />}
         </DialogButton>
       </div>
       {webhooks.length === 0 && (

@@ -1,0 +1,93 @@
+import { expect, it } from "vitest";
+import { button, link, shown } from "./browser.ts";
+import { describeDashboard, register, signIn } from "./stage.ts";
+
+const difference = (page) => page.getByRole("region", { name: "Difference" });
+
+describeDashboard("the past in the dashboard", () => {
+  it("draws each object under its owner, coloured by status, and opens the change that is clicked", async () => {
+    const { create, patch, watch, kubectl } = await register("lanes", "pods");
+    await watch("apps", "*.apps");
+    await kubectl("create", "deployment", "web", "--image=web");
+    const uid = await kubectl("get", "deployment", "web", "-o", "jsonpath={.metadata.uid}");
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "Deployment", name: "web", uid }];
+    const spec = { containers: [{ name: "a", image: "a" }] };
+    await create({ name: "alone" }, { spec });
+    await create({ name: "web-0", ownerReferences }, { spec });
+    await patch("web-0/status", { status: { phase: "Running" } });
+    const page = await signIn("lanes/timeline");
+    const family = page.getByRole("list", { name: "Deployment web" });
+    const bars = family.getByRole("listitem", { name: "Pod web-0" }).locator(".bar");
+    const tones = () =>
+      bars.evaluateAll((all) => all.map((bar) => `${bar.textContent} ${bar.style.getPropertyValue("--tone")}`));
+    await expect.poll(tones).toEqual(["Pending var(--warn)", "Running var(--good)"]);
+    expect(page.url()).toContain("namespace=lanes");
+
+    await patch("web-0/status", { status: { phase: "Failed" } });
+    await kubectl("delete", "pod", "alone");
+    await expect.poll(tones).toEqual(["Pending var(--warn)", "Running var(--good)", "Failed var(--bad)"]);
+    await page.getByRole("listitem", { name: "Pod alone" }).locator(".mark.deleted").waitFor();
+    await bars.last().click();
+    await shown(difference(page)).toContain("status.phase Running Failed");
+    await button(page, "Close").click();
+    await family.getByRole("listitem", { name: "Deployment web" }).locator(".mark").click();
+    await shown(page.getByRole("dialog")).toMatch(/^lanes\/web .*added at/);
+  });
+
+  it("compares any two versions, and shows each change and only those", async () => {
+    const { create, patch, watch } = await register("versions");
+    const file = (first, last) => `${first}\n${"the same\n".repeat(60)}${last}`;
+    await create(
+      { name: "app", finalizers: ["a.io/a", "a.io/b", "a.io/c"] },
+      { data: { file: file("a", "y"), word: "x" } },
+    );
+    await watch("later", "configmaps");
+    await patch("app", { data: { file: file("b", "z") } });
+    await patch("app", { metadata: { finalizers: ["a.io/b", "a.io/c"] } });
+    await patch("app", { data: { word: "x\n" } });
+    const page = await signIn("versions/objects?watch=later");
+    const changes = difference(page).locator(".diff");
+    const rows = page.getByRole("table", { name: "Versions" }).locator("tbody tr");
+    await link(page, "app").click();
+    await link(page, "History").click();
+    await shown(changes).toBe('data.word "x" "x\\n"');
+    await rows.nth(2).getByRole("link").first().click();
+    await shown(changes).toBe("data.file, line 1 a b data.file, line 62 y z");
+    await link(rows.nth(1), "Compare").click();
+    await shown(changes).toBe("metadata.finalizers[0] a.io/a");
+    await rows.first().getByRole("link").first().click();
+    await link(page, /earliest known version/).click();
+    await expect.poll(() => changes.locator("dt").count()).toBe(4);
+  });
+
+  it("shows objects as they were, and says where history begins", async () => {
+    const { api, create, patch, kubectl, untilHolds } = await register("then");
+    await create({ name: "old" }, { data: { mode: "then" } });
+    await untilHolds(1);
+    const moment = Math.ceil(Date.parse((await api("GET", "/events")).body.items[0].time) / 1000) * 1000;
+    await expect.poll(Date.now).toBeGreaterThan(moment + 100);
+    await patch("old", { data: { mode: "later" } });
+    await kubectl("delete", "configmap", "old");
+    await create({ name: "new" });
+    const page = await signIn("then/objects", { timezoneId: "Etc/GMT-2" });
+    const names = page.getByRole("table").getByRole("link");
+    const showAt = async (time) => {
+      await page
+        .getByLabel("As it was at")
+        .fill(new Date(time + 7_200_000).toISOString().slice(0, 19).replace(/:00$/, ""));
+      await button(page, "Search").click();
+    };
+    await shown(names).toBe("new");
+    await showAt(moment);
+    await link(page, "old").click();
+    await shown(page.getByRole("dialog")).toMatch(/as it was at.*"mode": "then"/);
+    await button(page, "Close").click();
+    await showAt(moment - 3_600_000);
+    await shown(page.getByRole("main")).toContain("does not reach back that far");
+    await link(page, "Back to now").click();
+    await shown(names).toBe("new");
+
+    await page.goto(page.url().replace(/objects.*/, `timeline?until=${new Date(moment).toISOString()}`));
+    await shown(page.locator(".timeline li > p")).toBe("ConfigMap old");
+  });
+});

@@ -1,0 +1,53 @@
+import { expect, it } from "vitest";
+import { addEvent, familiesOf, spansOf, toneOf, trackOf } from "../../../worker/dashboard/client/timeline/record.ts";
+
+const thing = (uid, phase?, owner?) => ({
+  kind: "Thing",
+  metadata: { name: uid, uid, ownerReferences: owner && [{ uid: owner, kind: "Owner", name: owner }] },
+  status: { phase },
+});
+const event = (time, type, phase, old?) => ({
+  source: "/clusters/c/watches/w",
+  sequence: `${time}`,
+  time: new Date(time).toISOString(),
+  type: `dev.watchpost.object.${type}`,
+  data: { cause: "watch", object: thing("a", phase), oldObject: old && thing("a", old) },
+});
+
+function spans(events, from = 10, to = 90) {
+  const tracks = new Map();
+  for (const each of events) addEvent(tracks, each);
+  return spansOf(tracks.get("a"), from, to).map(({ from, to, status }) => `${from}-${to} ${status}`);
+}
+
+it("joins the changes that keep a status, whatever their order and however often they come", () => {
+  const events = [
+    event(20, "added", "A"),
+    event(30, "updated", "A", "A"),
+    event(40, "updated", "B", "A"),
+    event(50, "deleted", "B"),
+  ];
+  expect(spans([...events.toReversed(), ...events])).toEqual(["20-40 A", "40-50 B"]);
+});
+
+it("knows the status before the first change, and cuts it to the time in view", () => {
+  expect(spans([event(40, "updated", "B", "A")])).toEqual(["10-40 A", "40-90 B"]);
+  expect(spans([event(40, "deleted", "A")], 50)).toEqual([]);
+});
+
+it("puts each object once under its owner, watched or not, even in a cycle", () => {
+  const tracks = new Map();
+  for (const [uid, owner] of [["pod", "set"], ["set", "unwatched"], ["x", "y"], ["y", "x"], ["alone"]])
+    trackOf(tracks, "w", thing(uid, "", owner));
+  const families = familiesOf([...tracks.values()]).map((rows) =>
+    rows.map(({ name, depth }) => `${depth}${name}`).join(" "),
+  );
+  expect(families).toEqual(["0alone", "0unwatched 1set 2pod", "0x 1y"]);
+});
+
+it.each([
+  ["good", ["Running", "Ready", "2/2 ready", "Bound"]],
+  ["warn", ["Pending", "Init:0/1", "1/2 ready", "Terminating", "Ready,SchedulingDisabled"]],
+  ["bad", ["CrashLoopBackOff", "Init:Error", "NotReady", "OOMKilled", "ErrImagePull"]],
+  ["muted", ["", "0/0 ready"]],
+])("colours as %s: %j", (tone, statuses) => expect(new Set(statuses.map(toneOf))).toEqual(new Set([tone])));

@@ -1,0 +1,101 @@
+import type { VNode } from "preact";
+import { clusterPath, request } from "../api/request.ts";
+import type { Alert } from "../api/types.ts";
+import { count, period, plural, sum } from "../format.ts";
+import type { ClusterState } from "../hooks/use-cluster-state.ts";
+import { linkTo } from "../shell/route.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Chips } from "../ui/chips.tsx";
+import { DialogButton } from "../ui/dialog.tsx";
+import { ConfirmButton } from "../ui/form-dialog.tsx";
+import { ErrorNotice, Notice } from "../ui/notice.tsx";
+import { Stat } from "../ui/stat.tsx";
+import { Empty, NeedsWatch, StaleNotice } from "../ui/states.tsx";
+import { AlertForm, SEVERITIES } from "./alert-form.tsx";
+import { FirstInstances } from "./instances.tsx";
+
+const stateOf = ({ status }: Alert): string => (status.firing ? "firing" : status.pending ? "pending" : status.phase);
+
+function rankOf({ status, severity }: Alert): number {
+  return status.firing ? SEVERITIES.indexOf(severity) : SEVERITIES.length + (status.pending ? 0 : 1);
+}
+
+export function AlertsView({ state }: { state: ClusterState }): VNode {
+  const { cluster, watches, alerts } = state;
+  if (watches.length === 0 && alerts.length === 0) return <NeedsWatch cluster={cluster} />;
+  const total = (of: "firing" | "pending"): string => `${count(sum(alerts.map(({ status }) => status[of])))} ${of}`;
+  return (
+    <>
+      <div class="row">
+        <p class="grow muted">
+          {plural(alerts.length, "alert")} · {total("firing")} · {total("pending")}
+        </p>
+        <DialogButton text="Add alert" class="primary" needs="write">
+          {(close) => <AlertForm state={state} onClose={close} />}
+        </DialogButton>
+      </div>
+      <StaleNotice watches={watches.filter(({ name }) => alerts.some(({ watch }) => watch === name))} />
+      {alerts.length === 0 && (
+        <Empty title="No alert to show">
+          An alert fires once when a condition has held for long enough, and resolves once when it is over.
+        </Empty>
+      )}
+      {alerts
+        .toSorted((a, b) => rankOf(a) - rankOf(b))
+        .map((alert) => (
+          <AlertCard key={alert.name} state={state} alert={alert} />
+        ))}
+    </>
+  );
+}
+
+function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNode {
+  const { cluster, webhooks } = state;
+  const { name, watch, when, forSeconds, resolveSeconds, groupBy, severity, status } = alert;
+  const isHeard = webhooks.some(({ alerts }) => alerts.includes(name) || alerts.includes("*"));
+  const remove = (): Promise<string> =>
+    request("DELETE", clusterPath(cluster, "alerts", name)).then(() => `The alert ${name} is deleted.`);
+  return (
+    <article class="card stack" aria-label={name}>
+      <div class="row">
+        <div class="row grow">
+          <h2>{name}</h2>
+          <Badge state={stateOf(alert)} />
+          <span class="muted">{severity}</span>
+        </div>
+        <div class="row buttons">
+          <DialogButton text="Edit" label={`Edit alert ${name}`} class="quiet" needs="write">
+            {(close) => <AlertForm state={state} alert={alert} onClose={close} />}
+          </DialogButton>
+          <ConfirmButton verb="Delete" target={`alert ${name}`} work={remove}>
+            <p>Whatever it has firing is resolved at once.</p>
+          </ConfirmButton>
+        </div>
+      </div>
+      <div class="summary">
+        <Chips
+          items={[
+            `watch: ${watch}`,
+            forSeconds > 0 && `after ${period(forSeconds)}`,
+            resolveSeconds > 0 && `resolves after ${period(resolveSeconds)}`,
+            groupBy && `by: ${groupBy}`,
+            `when: ${when}`,
+          ]}
+        />
+        <dl class="stats">
+          <Stat label="Firing" value={status.firing} alarming />
+          <Stat label="Pending" value={status.pending} />
+          <Stat label="Errors" value={status.errors} />
+        </dl>
+      </div>
+      {status.missingWatch && <Notice tone="warn">There is no watch “{watch}”, so it cannot fire.</Notice>}
+      <ErrorNotice error={status.lastError} past={status.phase !== "disabled"} />
+      {status.firing + status.pending > 0 && <FirstInstances state={state} alert={alert} />}
+      {!isHeard && (
+        <p class="note">
+          None of <a href={linkTo(cluster, "webhooks")}>the webhooks</a> shown gets this alert.
+        </p>
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,101 @@
+import type { VNode } from "preact";
+import { splitKey } from "../../../../src/kube/types.ts";
+import { clusterPath } from "../api/request.ts";
+import type { Alert, AlertInstance, List } from "../api/types.ts";
+import { age, count, plural } from "../format.ts";
+import type { ClusterState } from "../hooks/use-cluster-state.ts";
+import { usePages } from "../hooks/use-pages.tsx";
+import { useQuery } from "../hooks/use-query.ts";
+import { linkToObject } from "../objects/links.ts";
+import { closeDialog, linkTo, linkToDialog, useParams } from "../shell/route.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Dialog } from "../ui/dialog.tsx";
+import { Empty, Loaded, LoadedList, Missing } from "../ui/states.tsx";
+import { Table } from "../ui/table.tsx";
+
+const ON_CARD = 5;
+const MOST_SUBJECTS = 3;
+/** The API gives them in no useful order, so a card picks from this many. */
+const READ_FOR_CARD = 200;
+
+type Props = { state: ClusterState; alert: Alert };
+
+const firingFirst = (a: AlertInstance, b: AlertInstance): number =>
+  a.state.localeCompare(b.state) || a.since.localeCompare(b.since);
+
+export function FirstInstances({ state, alert }: Props): VNode {
+  const { name, status } = alert;
+  const query = useQuery<List<AlertInstance>>(
+    `${clusterPath(state.cluster, "alerts", name, "instances")}?limit=${READ_FOR_CARD}`,
+  );
+  const total = status.firing + status.pending;
+  return (
+    <>
+      <Loaded query={query}>
+        {({ items }) => <Instances state={state} alert={alert} items={items.toSorted(firingFirst).slice(0, ON_CARD)} />}
+      </Loaded>
+      {total > ON_CARD && <a href={linkToDialog({ open: "instances", of: name })}>All {plural(total, "instance")}</a>}
+    </>
+  );
+}
+
+export function InstancesDialog({ state }: { state: ClusterState }): VNode {
+  const { of = "" } = useParams();
+  const alert = state.alerts.find(({ name }) => name === of);
+  return (
+    <Dialog title={`Instances of ${of}`} wide onClose={closeDialog}>
+      {alert ? <AllInstances state={state} alert={alert} /> : <Missing noun="alert" name={of} />}
+    </Dialog>
+  );
+}
+
+function AllInstances({ state, alert }: Props): VNode {
+  const pages = usePages<AlertInstance>(clusterPath(state.cluster, "alerts", alert.name, "instances"));
+  return (
+    <>
+      <LoadedList query={pages} empty={<Empty title="All clear">Nothing is pending or firing.</Empty>}>
+        {(items) => <Instances state={state} alert={alert} items={items.toSorted(firingFirst)} />}
+      </LoadedList>
+      {pages.pager}
+    </>
+  );
+}
+
+function Instances({
+  state: { cluster, watches },
+  alert: { name, watch },
+  items,
+}: Props & { items: AlertInstance[] }): VNode {
+  const isSet = watches.some((each) => each.name === watch && each.status.members);
+  // An instance does not say which of a set's kinds an object has.
+  const linkOf = (subject: string): string => {
+    const { namespace, name } = splitKey(subject);
+    return isSet
+      ? linkTo(cluster, "objects", { watch, namespace, fieldSelector: `metadata.name=${name}` })
+      : linkToObject(watch, subject);
+  };
+  return (
+    <Table<AlertInstance>
+      label={`Instances of ${name}`}
+      items={items}
+      columns={{
+        Group: ({ group, summary }) => (
+          <div>
+            <strong>{group}</strong>
+            {summary && <p class="note">{summary}</p>}
+          </div>
+        ),
+        State: ({ state, clearedAt }) => <Badge state={state === "firing" && clearedAt ? "resolving" : state} />,
+        Since: ({ since }) => <span class="whole">{age(since)}</span>,
+        Objects: ({ subjects, count: all }) => (
+          <div class="row">
+            {subjects.slice(0, MOST_SUBJECTS).map((subject) => (
+              <a href={linkOf(subject)}>{subject}</a>
+            ))}
+            {all > MOST_SUBJECTS && <span class="muted">and {count(all - MOST_SUBJECTS)} more</span>}
+          </div>
+        ),
+      }}
+    />
+  );
+}

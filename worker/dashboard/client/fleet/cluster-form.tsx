@@ -1,0 +1,63 @@
+import type { VNode } from "preact";
+import type { ClusterSettings } from "../../../settings/cluster.ts";
+import type { ClusterView } from "../../../settings/views.ts";
+import { clusterPath, request } from "../api/request.ts";
+import * as field from "../settings/fields.tsx";
+import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
+import { go } from "../shell/route.ts";
+import { DialogButton } from "../ui/dialog.tsx";
+import { ConfirmButton } from "../ui/form-dialog.tsx";
+
+function fieldsOf(credentials: string[] = []): Fields<ClusterSettings> {
+  const isRare = true;
+  const has = (name: string): boolean => credentials.some((each) => each.split(".")[0] === name);
+  return {
+    server: field.text("API server", { placeholder: "https://k8s.example.com:6443", required: true }),
+    token: field.writeOnly(field.password, "Token", has("token"), { hint: "A bearer token that may list and watch." }),
+    renewToken: field.flag("Renew the token", { hint: "For a ServiceAccount's token that expires." }),
+    headers: field.writeOnly(field.headers, "Headers", has("headers"), { isRare, placeholder: "Name: value" }),
+    binding: field.text("Binding", { isRare, hint: "A Workers VPC, mTLS or service binding to reach it through." }),
+    locationHint: field.text("Location", {
+      isRare,
+      hint: "Where Cloudflare places it at first, such as weur or enam.",
+    }),
+    uid: field.text("UID of kube-system", { isRare, hint: "Leave it empty to accept the cluster that answers." }),
+    historySeconds: field.number("History, in seconds", { isRare, placeholder: "30 days" }),
+    historyBytes: field.number("History, in bytes", { isRare, placeholder: "512 MiB" }),
+  };
+}
+
+const COMMON = { noun: "cluster", collection: "v1/clusters", example: "prod" } as const;
+
+export function AddCluster(): VNode {
+  return (
+    <DialogButton text="Add cluster" class="primary" needs="write">
+      {(close) => <SettingsDialog {...COMMON} fields={fieldsOf()} onClose={close} />}
+    </DialogButton>
+  );
+}
+
+export function ClusterButtons({ name, cluster }: { name: string; cluster: ClusterView | undefined }): VNode {
+  const remove = async (): Promise<string> => {
+    await request("DELETE", clusterPath(name));
+    go("#/");
+    return `The cluster ${name} is deleted.`;
+  };
+  return (
+    <>
+      <DialogButton text="Edit" label={`Edit cluster ${name}`} class="quiet" needs="write">
+        {(close) => (
+          <SettingsDialog
+            {...COMMON}
+            item={cluster ?? { name }}
+            fields={fieldsOf(cluster?.status.credentials)}
+            onClose={close}
+          />
+        )}
+      </DialogButton>
+      <ConfirmButton verb="Delete" target={`cluster ${name}`} work={remove}>
+        <p>Its history, watches, alerts and webhooks go. Nothing changes in the cluster itself.</p>
+      </ConfirmButton>
+    </>
+  );
+}

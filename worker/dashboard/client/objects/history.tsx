@@ -1,0 +1,132 @@
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { describeChanges } from "../../../../src/display/changes.ts";
+import { statusOf } from "../../../../src/display/columns/index.ts";
+import { type KubeObject, versionOf } from "../../../../src/kube/types.ts";
+import { clusterPath, queryString, request } from "../api/request.ts";
+import type { List, ObjectEvent } from "../api/types.ts";
+import { clock, plural, verbOf } from "../format.ts";
+import { usePages } from "../hooks/use-pages.tsx";
+import { useLoad } from "../hooks/use-query.ts";
+import { linkWith, useParams } from "../shell/route.ts";
+import { Badge } from "../ui/badge.tsx";
+import { Diff } from "../ui/diff.tsx";
+import { Empty, Loaded, LoadedList } from "../ui/states.tsx";
+import { Table } from "../ui/table.tsx";
+import { Json } from "./json.tsx";
+
+const MOST_CHANGES = 1000;
+/** In the address's `from`, this before a sequence names the version that the event replaced. */
+const BEFORE = "before-";
+
+export interface Named {
+  cluster: string;
+  watch: string;
+  subject: string;
+}
+
+interface Comparison {
+  event: ObjectEvent;
+  /** The two versions, older first. An addition or a deletion that is compared with nothing has only one. */
+  old: KubeObject | undefined;
+  object: KubeObject;
+}
+
+/** An object's events, and the difference between any two of its versions. By default, that of its latest change. */
+export function History({ cluster, watch, subject }: Named): VNode {
+  const params = useParams();
+  const path = clusterPath(cluster, "events");
+  const selection = { watch, subject, order: "desc", include: "oldObject" };
+  const pages = usePages<ObjectEvent>(path, { params: selection });
+  const { from, event: chosen = pages.data?.items[0]?.sequence } = params;
+
+  async function eventAt(sequence: string, signal: AbortSignal): Promise<ObjectEvent> {
+    const { items } = await request<List<ObjectEvent>>(
+      "GET",
+      path + queryString({ ...selection, until: sequence, limit: "1" }),
+      { signal },
+    );
+    if (items[0]?.sequence !== sequence) throw new Error("That change is not in this object's history.");
+    return items[0];
+  }
+
+  async function compare(signal: AbortSignal): Promise<Comparison> {
+    const [event, other] = await Promise.all([
+      eventAt(chosen ?? "", signal),
+      from && eventAt(from.replace(BEFORE, ""), signal),
+    ]);
+    const { object, oldObject } = event.data;
+    if (!other) return { event, old: oldObject, object };
+    const version = (from?.startsWith(BEFORE) && other.data.oldObject) || other.data.object;
+    return other.sequence <= event.sequence ? { event, old: version, object } : { event, old: object, object: version };
+  }
+
+  const comparison = useLoad(chosen && `${watch} ${subject} ${from} ${chosen}`, compare, 0);
+  const first = pages.data?.next ? undefined : pages.data?.items.at(-1);
+  return (
+    <>
+      {chosen && <Loaded query={comparison}>{(loaded) => <Difference {...loaded} isChange={!from} />}</Loaded>}
+      <LoadedList query={pages} empty={<Empty title="No change">It has not changed within the history.</Empty>}>
+        {(events) => (
+          <Table<ObjectEvent>
+            label="Versions"
+            items={events}
+            isCurrent={({ sequence }) => sequence === chosen || sequence === from}
+            columns={{
+              Time: ({ time, sequence }) => (
+                <a class="whole" href={linkWith({ event: sequence, from: undefined })}>
+                  {clock(time)}
+                </a>
+              ),
+              Event: ({ type }) => <Badge state={verbOf(type)} />,
+              Status: ({ data }) => statusOf(data.object),
+              By: ({ data }) => data.manager,
+              Version: ({ data, sequence }) => (
+                <span class="whole">
+                  {versionOf(data.object)}{" "}
+                  {sequence !== chosen && sequence !== from && (
+                    <a href={linkWith({ event: chosen, from: sequence })}>Compare</a>
+                  )}
+                </span>
+              ),
+            }}
+          />
+        )}
+      </LoadedList>
+      {first?.data.oldObject && (
+        <a href={linkWith({ event: chosen, from: BEFORE + first.sequence })}>
+          Compare with the earliest known version, {versionOf(first.data.oldObject)}
+        </a>
+      )}
+      {pages.pager}
+    </>
+  );
+}
+
+function Difference({ event, old, object, isChange }: Comparison & { isChange: boolean }): VNode {
+  const { changes, omitted } = useMemo(() => describeChanges(old ?? object, object, MOST_CHANGES), [old, object]);
+  const by = event.data.manager ? ` by ${event.data.manager}` : "";
+  return (
+    <section class="stack tight difference" aria-label="Difference">
+      <p>
+        <strong>
+          {old ? `From version ${versionOf(old)} to ${versionOf(object)}` : `Version ${versionOf(object)}`}
+        </strong>{" "}
+        {isChange && (
+          <span class="muted">
+            {verbOf(event.type)} at {clock(event.time)}
+            {by}
+          </span>
+        )}
+      </p>
+      {old && (changes.length > 0 ? <Diff changes={changes} /> : <p class="muted">Only bookkeeping fields differ.</p>)}
+      {omitted > 0 && <p class="note">{plural(omitted, "more change")} not shown.</p>}
+      <details>
+        <summary>The whole of version {versionOf(object)}</summary>
+        <div class="stack tight">
+          <Json object={object} />
+        </div>
+      </details>
+    </section>
+  );
+}

@@ -1,0 +1,106 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { messageOf } from "../../../../src/kube/errors.ts";
+import { equal } from "../../../../src/kube/json.ts";
+import { ApiError, fieldError, request } from "../api/request.ts";
+import { announce } from "../shell/announcements.tsx";
+import { isName } from "../shell/route.ts";
+import { TextField, textOf } from "../ui/form.tsx";
+import { FormDialog } from "../ui/form-dialog.tsx";
+import type { Field } from "./fields.tsx";
+
+export type Settings = Record<string, unknown>;
+
+/** A field for each setting, so that a new setting fails the type check until it has one. */
+export type Fields<Of> = Record<keyof Of, Field>;
+
+/** The name and the settings that the form would save. */
+export type Draft = (data: FormData) => { name: string; settings: Settings };
+
+interface Props {
+  noun: "cluster" | "watch" | "alert" | "webhook" | "token";
+  collection: string;
+  fields: Record<string, Field>;
+  /** The one to edit. Without it, one is added. */
+  item?: (Settings & { name: string }) | undefined;
+  /** What a new one's fields begin with. */
+  defaults?: Settings;
+  example: string;
+  preview?(draft: Draft): VNode;
+  onClose(): void;
+}
+
+/** Adds or edits anything that has a name and settings. An edit changes only the fields that the user did. */
+export function SettingsDialog({
+  noun,
+  collection,
+  fields,
+  defaults = {},
+  example,
+  preview,
+  onClose,
+  ...given
+}: Props): VNode {
+  // The page goes on following the cluster, but a form must hold still.
+  const [item] = useState(given.item);
+  const shown = (name: string): string[] => fields[name]?.show((item ?? defaults)[name]) ?? [];
+
+  function changesIn(data: FormData): Settings {
+    const changes = Object.entries(fields).flatMap(([name, field]) => {
+      const texts = data.getAll(name).map((text) => String(text).replaceAll("\r\n", "\n"));
+      // A browser leaves zero seconds out of a time.
+      const same = (all: string[]): string[] => all.map((text) => text.replace(/(T\d\d:\d\d):00$/, "$1"));
+      if (item && equal(same(texts), same(shown(name)))) return [];
+      try {
+        return [[name, field.read(texts)]];
+      } catch (error) {
+        throw fieldError(name, messageOf(error));
+      }
+    });
+    return Object.fromEntries(changes);
+  }
+
+  const draft: Draft = (data) => ({
+    name: item?.name ?? textOf(data, "name"),
+    settings: { ...item, ...changesIn(data) },
+  });
+
+  async function save(data: FormData): Promise<string | undefined> {
+    const { name } = draft(data);
+    if (!isName(name)) throw fieldError("name", "use up to 63 lower-case letters, digits and inner hyphens");
+    const path = `${collection}/${name}`;
+    const stored = await request<Settings>("GET", path).catch((error: unknown) => {
+      // A cluster that cannot be opened is mended by giving its settings again.
+      if (!(error instanceof ApiError && error.status === (item ? 503 : 404))) throw error;
+    });
+    if (stored && !item) throw fieldError("name", `another ${noun} already has this name. Choose a new one`);
+    const { secret, token } = await request<{ secret?: string; token?: string }>("PUT", path, {
+      body: { ...(stored ?? item), ...changesIn(data) },
+    });
+    const text = `The ${noun} ${name} is ${item ? "saved" : "added"}.`;
+    const value = secret ?? token;
+    if (!value) return text;
+    onClose();
+    announce({ tone: "good", text, secret: { noun: secret ? "signing secret" : "token", value } });
+    return undefined;
+  }
+
+  const controls = (isRare: boolean): VNode[] =>
+    Object.entries(fields).flatMap(([name, field]) =>
+      !!field.isRare === isRare ? field.control(name, shown(name)) : [],
+    );
+  const title = item ? `Edit ${noun} ${item.name}` : `Add ${noun === "alert" ? "an" : "a"} ${noun}`;
+  return (
+    <FormDialog title={title} submit={item ? "Save" : `Add ${noun}`} work={save} onClose={onClose}>
+      {!item && <TextField label="Name" name="name" placeholder={example} required />}
+      {controls(false)}
+      {controls(true).length > 0 && (
+        <details class="more">
+          <summary>More settings</summary>
+          <div class="stack">{controls(true)}</div>
+        </details>
+      )}
+      {preview?.(draft)}
+    </FormDialog>
+  );
+}

@@ -1,0 +1,53 @@
+import type { VNode } from "preact";
+import type { WatchSettings } from "../../../settings/watch.ts";
+import { clusterPath } from "../api/request.ts";
+import type { Watch } from "../api/types.ts";
+import * as field from "../settings/fields.tsx";
+import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
+
+function fieldsOf(isNew: boolean): Fields<WatchSettings> {
+  const isRare = true;
+  const hint = isNew
+    ? "As kubectl takes it: pods, deploy, widgets.example.com. Or * for every kind."
+    : "It cannot be changed.";
+  return {
+    resource: field.text("Resource", { placeholder: "pods", hint, required: true, readOnly: !isNew }),
+    namespaces: field.list("Namespaces", {
+      placeholder: "All",
+      hint: isNew ? "Separated by commas." : "What a narrower watch leaves out is sent to its webhooks as deleted.",
+    }),
+    labelSelector: field.text("Label selector", { placeholder: "app=web" }),
+    fieldSelector: field.text("Field selector", { placeholder: "status.phase=Running" }),
+    metadataOnly: field.flag("Keep metadata only"),
+    namespaceSelector: field.text("Namespaces by label", {
+      isRare,
+      placeholder: "team=shop",
+      hint: "In place of a list.",
+    }),
+    exclude: field.listOrNone()("Kinds to leave out", {
+      isRare,
+      hint: "Only for * or *.GROUP. By default Secrets, Events and Leases. Or none.",
+    }),
+    drop: field.listOrNone()("Fields to drop", {
+      isRare,
+      placeholder: "/metadata/managedFields",
+      hint: "JSON Pointers, or none.",
+    }),
+    redactSecrets: field.flag("Redact Secrets", { isRare, hint: "Store a keyed hash in place of each value." }),
+    relistSeconds: field.number("Full check, in seconds", { isRare, placeholder: "6 hours" }),
+  };
+}
+
+export function WatchForm({ cluster, watch, onClose }: { cluster: string; watch?: Watch; onClose(): void }): VNode {
+  return (
+    <SettingsDialog
+      noun="watch"
+      collection={clusterPath(cluster, "watches")}
+      fields={fieldsOf(!watch)}
+      item={watch}
+      defaults={{ redactSecrets: true }}
+      example="shop-pods"
+      onClose={onClose}
+    />
+  );
+}

@@ -1,0 +1,144 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { clusterPath, fieldError, request } from "../api/request.ts";
+import type { TestResult, Webhook } from "../api/types.ts";
+import { clock, isoTime, localTime, plural } from "../format.ts";
+import { useAction } from "../hooks/use-action.ts";
+import type { ClusterState } from "../hooks/use-cluster-state.ts";
+import { announce } from "../shell/announcements.tsx";
+import { go, linkToDialog } from "../shell/route.ts";
+import { Button } from "../ui/button.tsx";
+import { DialogButton } from "../ui/dialog.tsx";
+import { TextField, textOf } from "../ui/form.tsx";
+import { ConfirmButton } from "../ui/form-dialog.tsx";
+import { Notice, Outcome } from "../ui/notice.tsx";
+import { WebhookForm } from "./webhook-form.tsx";
+
+const HOUR_MS = 3_600_000;
+
+async function sendTest(path: string): Promise<string> {
+  const { ok, status, durationMs, error } = await request<TestResult>("POST", `${path}/test`);
+  if (!ok) throw new Error(`The test event did not arrive: ${error?.message ?? `HTTP ${status}`}`);
+  return `The receiver took the test event at ${clock(Date.now())}: HTTP ${status} in ${Math.round(durationMs)} ms.`;
+}
+
+export function WebhookActions({ state, webhook }: { state: ClusterState; webhook: Webhook }): VNode {
+  const { name, paused, status } = webhook;
+  const path = clusterPath(state.cluster, "webhooks", name);
+  const action = useAction();
+  /** An outcome is out of date once delivery has failed anew. */
+  const [failuresThen, setFailuresThen] = useState(0);
+  const run = (work: () => Promise<unknown>) => () => {
+    setFailuresThen(status.failures);
+    action.run(work);
+  };
+  // Any write enables a webhook that a 410 disabled.
+  const stopped = paused || status.phase === "disabled";
+  const write = { needs: "write", busy: action.busy } as const;
+  const retry = (): Promise<string> =>
+    request<{ pending: number }>("POST", `${path}/retry`).then(
+      ({ pending }) => `Attempting ${plural(pending, "waiting event")} now.`,
+    );
+  const remove = (): Promise<string> => request("DELETE", path).then(() => `The webhook ${name} is deleted.`);
+  const target = `webhook ${name}`;
+  return (
+    <>
+      <Outcome action={status.failures === failuresThen ? action : { ...action, done: undefined }} />
+      <div class="row actions">
+        {status.nextAttemptAt && (
+          <Button {...write} class="primary" onClick={run(retry)}>
+            Retry now
+          </Button>
+        )}
+        <Button {...write} onClick={run(() => sendTest(path))}>
+          Send test
+        </Button>
+        <Button {...write} onClick={run(() => request("PATCH", path, { body: { paused: !stopped } }))}>
+          {stopped ? "Resume" : "Pause"}
+        </Button>
+        <Button onClick={() => go(linkToDialog({ open: "dead-letters", of: name }))}>Dead letters</Button>
+        <Button onClick={() => go(linkToDialog({ open: "delivery", of: name }))}>Why did an event not arrive?</Button>
+        <div class="row end grow buttons">
+          <DialogButton text="Edit" label={`Edit ${target}`} class="quiet" needs="write">
+            {(close) => <WebhookForm state={state} webhook={webhook} onClose={close} />}
+          </DialogButton>
+          <Replay path={path} target={target} />
+          {webhook.watches.length > 0 && <Resync path={path} webhook={webhook} />}
+          <NewSecret path={path} name={name} />
+          <ConfirmButton verb="Delete" target={target} work={remove}>
+            <p>Its backlog, its dead letters and its secret go with it.</p>
+          </ConfirmButton>
+        </div>
+      </div>
+    </>
+  );
+}
+
+function Replay({ path, target }: { path: string; target: string }): VNode {
+  const replay = async (data: FormData): Promise<string> => {
+    const since = isoTime(textOf(data, "since"));
+    const { pending } = await request<{ pending: number }>("POST", `${path}/replay`, { body: { since } }).catch(
+      (error) => {
+        throw error.oldest
+          ? fieldError("since", `history reaches back only to ${clock(Date.parse(error.oldest) + 999)}`)
+          : error;
+      },
+    );
+    return `The replay since ${clock(since)} has begun, with ${plural(pending, "event")} before any filter.`;
+  };
+  return (
+    <ConfirmButton verb="Replay" target={target} danger={false} work={replay}>
+      <p>Past events are sent once more, with their first ids. Newer events wait behind them.</p>
+      <SinceField />
+    </ConfirmButton>
+  );
+}
+
+function SinceField(): VNode {
+  const [initial] = useState(localTime(Date.now() - HOUR_MS));
+  return <TextField label="Since" name="since" type="datetime-local" initial={initial} required />;
+}
+
+function Resync({
+  path,
+  webhook: { name, watches, types, filter, paused },
+}: {
+  path: string;
+  webhook: Webhook;
+}): VNode {
+  const share = !types.includes("added") ? "no object" : filter ? "the objects that pass its filter" : "every object";
+  const resync = async (): Promise<string> => {
+    const synced = await request<{ watches: string[] }>("POST", `${path}/resync`);
+    const when = paused ? "once it is resumed" : "now";
+    return `The webhook ${name} is sent ${share} of ${plural(synced.watches.length, "watch", "watches")} ${when}, and then “synced”.`;
+  };
+  return (
+    <ConfirmButton verb="Resync" target={`webhook ${name}`} danger={share !== "every object"} work={resync}>
+      <p>
+        The receiver is sent {share} of {watches.join(", ")} as added events, and then a synced event.
+      </p>
+      {share !== "every object" && (
+        <Notice tone="warn">
+          {types.includes("added") ? `The filter ${filter} leaves objects out.` : "Its event types leave out added."} A
+          receiver that clears up at a synced event will delete what it was not sent.
+        </Notice>
+      )}
+    </ConfirmButton>
+  );
+}
+
+function NewSecret({ path, name }: { path: string; name: string }): VNode {
+  const renew = async (): Promise<void> => {
+    const { secret: value = "" } = await request<Webhook>("PATCH", path, { body: { secret: null } });
+    announce({
+      tone: "good",
+      text: `The webhook ${name} has a new secret.`,
+      secret: { noun: "signing secret", value },
+    });
+  };
+  return (
+    <ConfirmButton verb="New secret" target={`for webhook ${name}`} danger={false} work={renew}>
+      <p>The old secret goes on signing for 24 hours, beside the new one. Give the receiver the new one by then.</p>
+    </ConfirmButton>
+  );
+}

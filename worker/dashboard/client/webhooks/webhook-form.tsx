@@ -1,0 +1,139 @@
+import type { VNode } from "preact";
+import { parseExact, parseOrUndefined } from "../../../../src/kube/json.ts";
+import type { WebhookSettings } from "../../../settings/webhook.ts";
+import { clusterPath } from "../api/request.ts";
+import type { Webhook, WebhookPreview } from "../api/types.ts";
+import { sentence } from "../format.ts";
+import type { ClusterState } from "../hooks/use-cluster-state.ts";
+import * as field from "../settings/fields.tsx";
+import { Preview } from "../settings/preview.tsx";
+import { type Fields, type Settings, SettingsDialog } from "../settings/settings-dialog.tsx";
+import { Notice } from "../ui/notice.tsx";
+import { topWatches } from "../watches/sets.ts";
+
+const TYPES = ["added", "updated", "deleted"];
+const FORMATS: Record<WebhookSettings["format"], string> = {
+  cloudevents: "CloudEvents",
+  slack: "Slack",
+  teams: "Microsoft Teams",
+  discord: "Discord",
+  pagerduty: "PagerDuty",
+};
+const LEFT_OUT = {
+  types: "its type is not chosen",
+  trigger: "it is not an update that counts",
+  filter: "the filter is not true",
+};
+
+function fieldsOf({ watches, alerts }: ClusterState, webhook: Webhook | undefined): Fields<WebhookSettings> {
+  const isRare = true;
+  const has = (name: string): boolean => !!webhook?.status.credentials.some((each) => each.split(".")[0] === name);
+  const names = (items: { name: string }[]): string[] => items.map(({ name }) => name);
+  return {
+    url: field.writeOnly(field.text, "URL", has("url"), {
+      placeholder: "https://example.com/hook",
+      hint: webhook
+        ? `It now leads to ${webhook.status.origin}.`
+        : "Only its origin is shown afterwards. PagerDuty needs none.",
+    }),
+    watches: field.choices("Watches", names(topWatches(watches))),
+    alerts: field.choices("Alerts", [["*", "every alert"], ...names(alerts)]),
+    types: field.choices("Event types", TYPES),
+    format: field.choice("Format", Object.entries(FORMATS)),
+    filter: field.code("Filter", {
+      placeholder: 'object.status.phase == "Failed"',
+      hint: "CEL over object, oldObject and type.",
+    }),
+    text: field.code("Text", {
+      placeholder: "{{ object.metadata.name }} has changed",
+      hint: "A template, for a chat or PagerDuty.",
+    }),
+    existing: field.flag("Also send the objects that exist now"),
+    health: field.flag("Also say when a watch stalls", { isRare }),
+    paused: field.flag("Paused", { isRare, hint: "Hold events, and lose none." }),
+    trigger: field.wordOrPointers("Updates that count", {
+      isRare,
+      placeholder: "any",
+      suggestions: ["any", "generation"],
+      hint: "any, generation, or JSON Pointers such as /spec/replicas.",
+    }),
+    once: field.group({
+      seconds: field.number("At most once in, in seconds", { hint: "For each object." }),
+      key: field.code("Or for each value of", { hint: "CEL. A new value is sent at once." }),
+    }),
+    mode: field.choice(
+      "Waiting updates",
+      [
+        ["every", "Send each"],
+        ["latest", "Merge into the latest"],
+      ],
+      { isRare },
+    ),
+    include: field.choices("With each update", ["oldObject", "patch"], { isRare }),
+    body: field.json("Body", { isRare, hint: "JSON in place of the CloudEvent. Each string is a template." }),
+    message: field.code("Slack message", { isRare, hint: "A CEL string, in place of Text." }),
+    routingKey: field.writeOnly(field.password, "PagerDuty key", has("routingKey"), { isRare }),
+    headers: field.writeOnly(field.headers, "Headers", has("headers"), { isRare, placeholder: "Name: value" }),
+    secret: field.password("Signing secret", {
+      isRare,
+      placeholder: webhook ? "Leave empty to keep it." : "Leave empty to have one made.",
+    }),
+    binding: field.text("Binding", { isRare, hint: "A service binding or a Queue, in place of the network." }),
+    batch: field.number("Events in a request", { isRare, placeholder: "1" }),
+    concurrency: field.number("Requests at once", { isRare, placeholder: "16" }),
+    ratePerSecond: field.number("Requests a second", { isRare, placeholder: "The service's limit, if any" }),
+    timeoutSeconds: field.number("Timeout, in seconds", { isRare, placeholder: "15" }),
+    retrySeconds: field.numbers("Delays between attempts, in seconds", {
+      isRare,
+      placeholder: "1, 5, 30, …",
+      hint: "Or none, for one attempt.",
+    }),
+  };
+}
+
+export function WebhookForm({
+  state,
+  webhook,
+  onClose,
+}: {
+  state: ClusterState;
+  webhook?: Webhook;
+  onClose(): void;
+}): VNode {
+  const { cluster } = state;
+  const plan = (settings: Settings) => {
+    const { watches = [], alerts = [] } = settings as Partial<WebhookSettings>;
+    const alert =
+      watches.length > 0 ? undefined : state.alerts.find(({ name }) => alerts.includes(name) || alerts.includes("*"));
+    // Nothing is sent, so a new one need not know where to yet.
+    const standIns = !webhook && {
+      url: settings.url ?? "https://example.com",
+      routingKey: settings.routingKey ?? (settings.format === "pagerduty" ? "KEY" : null),
+    };
+    return { watch: watches[0] ?? alert?.watch, body: { ...settings, ...standIns }, query: { alert: alert?.name } };
+  };
+  return (
+    <SettingsDialog
+      noun="webhook"
+      collection={clusterPath(cluster, "webhooks")}
+      fields={fieldsOf(state, webhook)}
+      item={webhook}
+      defaults={{ types: TYPES }}
+      example="audit"
+      onClose={onClose}
+      preview={(draft) => (
+        <Preview<WebhookPreview> cluster={cluster} collection="webhooks" draft={draft} plan={plan}>
+          {({ body, leftOut, error }, subject) => (
+            <>
+              <Notice tone={leftOut ? "warn" : "good"}>
+                The last event of {subject} {leftOut ? `would be left out: ${LEFT_OUT[leftOut]}.` : "would be sent."}
+              </Notice>
+              {error && <Notice tone="bad">{sentence(error.message)}</Notice>}
+              {body && <pre class="json">{JSON.stringify(parseOrUndefined(body, parseExact), null, 2) ?? body}</pre>}
+            </>
+          )}
+        </Preview>
+      )}
+    />
+  );
+}
