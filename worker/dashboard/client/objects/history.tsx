@@ -8,6 +8,7 @@ import type { List, ObjectEvent } from "../api/types.ts";
 import { clock, plural, verbOf } from "../format.ts";
 import { usePages } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
+import { useReveal } from "../hooks/use-reveal.ts";
 import { linkWith, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Diff } from "../ui/diff.tsx";
@@ -80,7 +81,7 @@ export function History({ cluster, watch, subject }: Named): VNode {
               ),
               Event: ({ type }) => <Badge state={verbOf(type)} />,
               Status: ({ data }) => statusOf(data.object),
-              By: ({ data }) => data.manager,
+              Changed: (event) => <Summary event={event} />,
               Version: ({ data, sequence }) => (
                 <span class="whole">
                   {versionOf(data.object)}{" "}
@@ -103,11 +104,17 @@ export function History({ cluster, watch, subject }: Named): VNode {
   );
 }
 
+function Summary({ event: { id, data } }: { event: ObjectEvent }): VNode {
+  const { changes, omitted } = useMemo(() => describeChanges(data.oldObject ?? data.object, data.object, 1), [id]);
+  const parts = [changes[0]?.path, omitted > 0 && `and ${omitted} more`, data.manager && `by ${data.manager}`];
+  return <p class="note changed">{parts.filter(Boolean).join(" ")}</p>;
+}
+
 function Difference({ event, old, object, isChange }: Comparison & { isChange: boolean }): VNode {
   const { changes, omitted } = useMemo(() => describeChanges(old ?? object, object, MOST_CHANGES), [old, object]);
   const by = event.data.manager ? ` by ${event.data.manager}` : "";
   return (
-    <section class="stack tight difference" aria-label="Difference">
+    <section ref={useReveal<HTMLElement>()} class="stack tight difference" aria-label="Difference">
       <p>
         <strong>
           {old ? `From version ${versionOf(old)} to ${versionOf(object)}` : `Version ${versionOf(object)}`}

@@ -4,6 +4,7 @@ import { type KubeObject, keyOf } from "../../../../src/kube/types.ts";
 import { clusterPath, queryString, request } from "../api/request.ts";
 import type { List } from "../api/types.ts";
 import { useAction } from "../hooks/use-action.ts";
+import { useReveal } from "../hooks/use-reveal.ts";
 import { isName, type Params } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { TextField, textOf } from "../ui/form.tsx";
@@ -23,6 +24,8 @@ interface Props<Answer> {
 export function Preview<Answer>({ cluster, collection, draft, plan, children }: Props<Answer>): VNode {
   const action = useAction();
   const [result, setResult] = useState<{ answer: Answer; subject: string }>();
+
+  const section = useReveal<HTMLElement>(result ?? action.error ?? false);
 
   async function anyObjectOf(watch: string | undefined): Promise<string> {
     if (!watch) throw new Error("Choose a watch first.");
@@ -48,6 +51,7 @@ export function Preview<Answer>({ cluster, collection, draft, plan, children }: 
 
   return (
     <section
+      ref={section}
       class="stack preview"
       aria-label="Preview"
       onKeyDown={(event) => {

@@ -23,6 +23,8 @@ function show(next: Announcement[]): void {
   dispatchEvent(new Event(EVENT));
 }
 
+addEventListener("watchpost:session", () => show([]));
+
 const dismiss = (announcement: Announcement): void => show(shown.filter((each) => each !== announcement));
 
 export function announce(announcement: Announcement): void {

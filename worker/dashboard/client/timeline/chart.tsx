@@ -84,7 +84,7 @@ function Bars({ track, window: { from, to, beginOf } }: { track: Track; window: 
             title={label}
             aria-label={label}
           >
-            {span.status}
+            <span>{span.status}</span>
           </a>
         );
       })}

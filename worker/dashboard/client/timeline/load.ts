@@ -73,7 +73,8 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
   const lists = drawn.map(async (name) => {
     const path = clusterPath(cluster, "watches", name, "objects");
     const begin = (error: unknown): undefined => {
-      if (!isExpired(error)) throw error;
+      // A watch that has yet to list the namespace holds up no other.
+      if (!(error instanceof ApiError && [410, 503].includes(error.status))) throw error;
       timeline.begins.set(name, Date.parse(error.oldest ?? "") || to);
     };
     await readPage(path, { namespace, at: new Date(to - spanMs).toISOString() }, 1, signal).catch(begin);

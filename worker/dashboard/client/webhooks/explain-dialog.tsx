@@ -4,6 +4,7 @@ import type { Explanation, List } from "../api/types.ts";
 import { capital, clock, sentence, verbOf } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useQuery } from "../hooks/use-query.ts";
+import { useReveal } from "../hooks/use-reveal.ts";
 import { linkToChange } from "../objects/links.ts";
 import { closeDialog, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
@@ -55,6 +56,7 @@ function Fates({
   subject: string;
   marked: string | undefined;
 }): VNode {
+  const chosen = useReveal<HTMLParagraphElement>();
   return (
     <Table<Explanation>
       label="What became of each event"
@@ -64,7 +66,11 @@ function Fates({
         Event: ({ type, watch, sequence }) => (
           <div>
             <strong>{capital(verbOf(type))}</strong> <span class="muted">{watch}</span>
-            {sequence === marked && <p class="note">The event that you chose</p>}
+            {sequence === marked && (
+              <p ref={chosen} class="note">
+                The event that you chose
+              </p>
+            )}
           </div>
         ),
         Time: ({ time }) => <span class="whole">{clock(time)}</span>,

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { isFailing } from "../../../../src/display/health.ts";
 import { plural } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { DialogButton } from "../ui/dialog.tsx";
@@ -22,9 +23,11 @@ export function WebhooksView({ state }: { state: ClusterState }): VNode {
           A webhook sends each change to a URL, signed and in order, and retries until the receiver takes it.
         </Empty>
       )}
-      {webhooks.map((webhook) => (
-        <WebhookCard key={webhook.name} state={state} webhook={webhook} />
-      ))}
+      {webhooks
+        .toSorted((a, b) => Number(isFailing(b.status)) - Number(isFailing(a.status)))
+        .map((webhook) => (
+          <WebhookCard key={webhook.name} state={state} webhook={webhook} />
+        ))}
     </>
   );
 }
