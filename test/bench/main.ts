@@ -61,7 +61,7 @@ const rounds = numberThat((value) => Number.isInteger(value) && value > 0, "a wh
 const program = new Command("npm run bench --")
   .description("Measures Watchpost beside a forwarder on @kubernetes/client-node.")
   .addArgument(new Argument("[names...]", "the measures to take; all by default").choices(Object.keys(MEASURES)))
-  .option("--scale <factor>", "multiplies the numbers of pods and events; the targets are for 1", scale, 1)
+  .option("--scale <factor>", "multiplies the numbers of pods and events", scale, 1)
   .option("--rounds <count>", "how often each timing is taken", rounds, 3)
   .option("--profile", "write a CPU profile of each timed part, and print its top functions", false)
   .parse();

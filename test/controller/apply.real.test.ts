@@ -1,21 +1,14 @@
-import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { createController } from "../../src/index.ts";
 import { collection } from "../real/stage.ts";
-import { widgetsOf } from "../real/widgets.ts";
-import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
+import { useWidgets } from "../real/widgets.ts";
+import { describeReal } from "../support/real-cluster.ts";
 
 const MAPS = "/api/v1/namespaces/default/configmaps";
 const map = (name, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data });
 
 describeReal("context.apply", () => {
-  let cluster: Cluster;
-  let widgets: ReturnType<typeof widgetsOf>;
-  beforeAll(async () => {
-    cluster = await startCluster();
-    widgets = widgetsOf(cluster, "example.com");
-    await widgets.install();
-  });
-  afterAll(() => cluster?.close());
+  const shared = useWidgets();
 
   /** A controller of one new widget. `inside` runs a function as its next reconcile. */
   async function control(options = {}) {
@@ -23,7 +16,7 @@ describeReal("context.apply", () => {
     const patches = [];
     const fetch = (url, init) => {
       if (init.method === "PATCH") patches.push(url);
-      return cluster.connection.fetch(url, init);
+      return shared.cluster.connection.fetch(url, init);
     };
     const jobs = [];
     const controller = createController({
@@ -34,7 +27,7 @@ describeReal("context.apply", () => {
       ...options,
     });
     onTestFinished(controller.stop);
-    await widgets.create(name);
+    await shared.widgets.create(name);
     await controller.start();
     const inside = (work) =>
       new Promise((resolve, reject) => {
@@ -54,7 +47,7 @@ describeReal("context.apply", () => {
       spec: { template: { spec: { restartPolicy: "Never", containers } } },
     };
     await apply(job);
-    await cluster.kubectl("label", "job", name, "team=shop");
+    await shared.cluster.kubectl("label", "job", name, "team=shop");
     expect((await apply(job)).spec.template.spec.containers[0].resources.limits.cpu).toBe("500m");
     expect(patches).toEqual([expect.stringContaining("fieldManager=watchpost")]);
   });
@@ -62,13 +55,13 @@ describeReal("context.apply", () => {
   it("removes what it stops giving, undoes changes to the rest, and keeps the fields of others", async () => {
     const { apply } = await control();
     await apply(map("drift", { a: "1", b: "1" }));
-    await collection(cluster, MAPS).patch("drift", { data: { theirs: "1" } });
+    await collection(shared.cluster, MAPS).patch("drift", { data: { theirs: "1" } });
     expect((await apply(map("drift", { a: "1" }))).data).toEqual({ a: "1", theirs: "1" });
     for (const a of ["2", null]) {
-      await collection(cluster, MAPS).patch("drift", { data: { a } });
+      await collection(shared.cluster, MAPS).patch("drift", { data: { a } });
       expect((await apply(map("drift", { a: "1" }))).data).toEqual({ a: "1", theirs: "1" });
     }
-    await collection(cluster, MAPS).delete("drift");
+    await collection(shared.cluster, MAPS).delete("drift");
     expect((await apply(map("drift", { a: "1" }))).data).toEqual({ a: "1" });
   });
 
@@ -83,8 +76,8 @@ describeReal("context.apply", () => {
     };
     const both = () => inside((context) => Promise.all([context.apply(secret), context.apply(service)]));
     await both();
-    await cluster.kubectl("patch", "secret", "s", "-p", '{"stringData":{"a":"wrong"}}');
-    await cluster.kubectl("patch", "service", "s", "-p", '{"spec":{"selector":{"c":"d"}}}');
+    await shared.cluster.kubectl("patch", "secret", "s", "-p", '{"stringData":{"a":"wrong"}}');
+    await shared.cluster.kubectl("patch", "service", "s", "-p", '{"spec":{"selector":{"c":"d"}}}');
     const [{ data }, { spec }] = await both();
     expect([atob(data.a), spec.selector]).toEqual(["right", { a: "b" }]);
   });

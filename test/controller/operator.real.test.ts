@@ -1,28 +1,21 @@
 import { createRequire } from "node:module";
-import { afterAll, beforeAll, expect, it, onTestFinished, vi } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { createController } from "../../src/index.ts";
 import "../package/examples-hook.ts";
-import { widgetsOf } from "../real/widgets.ts";
-import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
+import { useWidgets } from "../real/widgets.ts";
+import { describeReal } from "../support/real-cluster.ts";
 
 const { createOperator } = createRequire(import.meta.url)("../../docs/examples/library/finalizer.ts");
 const ROUNDS = 200;
 
 describeReal("a controller on a real API server", () => {
-  let cluster: Cluster;
-  let widgets: ReturnType<typeof widgetsOf>;
-  beforeAll(async () => {
-    cluster = await startCluster();
-    widgets = widgetsOf(cluster, "example.com");
-    await widgets.install();
-  });
-  afterAll(() => cluster?.close());
+  const shared = useWidgets();
 
   /** A connection that records each write's request and answer. */
   function recording() {
     const writes = [];
     const fetch = async (url, init) => {
-      const response = await cluster.connection.fetch(url, init);
+      const response = await shared.cluster.connection.fetch(url, init);
       if (init.method === "GET") return response;
       const text = await response.text();
       writes.push({ url, status: response.status, sent: JSON.parse(init.body), answer: JSON.parse(text) });
@@ -52,11 +45,11 @@ describeReal("a controller on a real API server", () => {
     });
     const finalizer = { name: "example.com/test", cleanup: vi.fn() };
     const { errors, until } = await run(createController({ connection, resource: "wd", reconcile, finalizer }));
-    await widgets.create("own", { spec: { size: 1 } });
+    await shared.widgets.create("own", { spec: { size: 1 } });
     await until("own", (widget) => widget?.status?.done === 1);
-    await widgets.patch("own", { spec: { size: 2 } });
+    await shared.widgets.patch("own", { spec: { size: 2 } });
     await until("own", (widget) => widget.status.done === 2 && widget.metadata.labels.count === "10");
-    await widgets.delete("own");
+    await shared.widgets.delete("own");
     await until("own", (widget) => !widget);
     await expect.poll(() => writes.map(({ status }) => status)).toEqual(Array(24).fill(200));
     expect([reconcile.mock.calls.length, finalizer.cleanup.mock.calls.length, errors]).toEqual([2, 1, []]);
@@ -73,22 +66,22 @@ describeReal("a controller on a real API server", () => {
     const { errors, until } = await run(operator);
     let rivalWrites = 0;
     const compete = async () => {
-      await widgets.patch("w", { metadata: { annotations: { rival: `${++rivalWrites}` } } });
-      await widgets.patch("w/status", { status: { rival: rivalWrites } });
+      await shared.widgets.patch("w", { metadata: { annotations: { rival: `${++rivalWrites}` } } });
+      await shared.widgets.patch("w/status", { status: { rival: rivalWrites } });
     };
     const observed = (generation) => (widget) =>
       widget?.status?.observedGeneration === generation && widget.status.rival === rivalWrites;
 
     const expected = [];
     for (let round = 0; round < ROUNDS; round++) {
-      const { metadata } = await widgets.create("w", { spec: { size: 1 } });
+      const { metadata } = await shared.widgets.create("w", { spec: { size: 1 } });
       expected.push([metadata.uid, 2, true]);
       await compete();
       await until("w", observed(1));
-      await widgets.patch("w", { spec: { size: 2 } });
+      await shared.widgets.patch("w", { spec: { size: 2 } });
       await compete();
       await until("w", observed(2));
-      await widgets.delete("w");
+      await shared.widgets.delete("w");
       await compete().catch((error) => expect(error.status).toBe(404));
       await until("w", (widget) => !widget);
     }

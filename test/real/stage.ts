@@ -32,8 +32,6 @@ export async function configMapsIn(cluster: Cluster, namespace: string) {
   return collection(cluster, `/api/v1/namespaces/${namespace}/configmaps`);
 }
 
-export type Stage = Awaited<ReturnType<typeof setStage>>;
-
 /**
  * Registers the cluster as `name` for one test, with the token of a ServiceAccount that may only get, list and watch:
  * everywhere, or by a Role in each of `namespaces`.

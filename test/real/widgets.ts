@@ -1,8 +1,20 @@
-import { vi } from "vitest";
-import type { Cluster } from "../support/real-cluster.ts";
+import { afterAll, beforeAll, vi } from "vitest";
+import { type Cluster, startCluster } from "../support/real-cluster.ts";
 import { collection } from "./stage.ts";
 
 const DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+/** One cluster with widgets for the tests of a file. */
+export function useWidgets() {
+  const shared = {} as { cluster: Cluster; widgets: ReturnType<typeof widgetsOf> };
+  beforeAll(async () => {
+    shared.cluster = await startCluster();
+    shared.widgets = widgetsOf(shared.cluster, "example.com");
+    await shared.widgets.install();
+  });
+  afterAll(() => shared.cluster?.close());
+  return shared;
+}
 
 /** A custom resource `widgets.GROUP` that takes any content and has a status subresource. Objects go to `default`. */
 export function widgetsOf(cluster: Cluster, group: string) {

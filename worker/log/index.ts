@@ -30,8 +30,8 @@ export {
   startOf,
   tooEarly,
 } from "./moments.ts";
-export { type ObjectPage, type ObjectQuery, type Objects, PAGE_BYTES } from "./objects.ts";
-export { diff, type Operation } from "./patch.ts";
+export { type Objects, PAGE_BYTES } from "./objects.ts";
+export { diff } from "./patch.ts";
 export { addPage, beginRestore, cancelRestore, commitRestore, requireWhole } from "./restore.ts";
 export {
   BEFORE_ALL,

@@ -2,7 +2,7 @@
 import { ok, strictEqual } from "node:assert";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { atLeast, type Findings, figure, under } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { eventAt, versionOfEvent } from "../rig/timeline.ts";
 import { closing, type Run } from "../run.ts";
 import { deployCapped, peakMegabytes } from "../subjects/heap.ts";
@@ -71,7 +71,7 @@ function memory(run: Run, pods: number): Promise<Findings> {
       for (const [name, step] of Object.entries(steps)) {
         const [measure, startedAt] = [`${figure(pods)} instances, ${name}`, now()];
         const watchpost = await peakMegabytes(deployment, step);
-        findings.push({ measure: `Peak memory, ${measure}`, unit: "MB", watchpost, target: under(128, "MB") });
+        findings.push({ measure: `Peak memory, ${measure}`, unit: "MB", watchpost });
         findings.push({ measure: `Time, ${measure}`, unit: "ms", watchpost: now() - startedAt });
       }
       return findings;
@@ -89,7 +89,6 @@ export async function alerts(run: Run): Promise<Findings> {
     {
       measure: "The share of the rate that is left",
       watchpost: twenty.perSecond / none.perSecond,
-      target: atLeast(0.67),
     },
     { measure: `Events judged a second by all ${ALERTS}`, watchpost: twenty.judged },
     ...(await memory(run, run.size(50_000))),

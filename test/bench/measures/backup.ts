@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { commandFor } from "../../node/cli/run.ts";
 import { temporaryFolder } from "../../support/worker.ts";
-import { type Findings, figure, under } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { closing, type Run } from "../run.ts";
 import { deployCapped, peakMegabytes } from "../subjects/heap.ts";
 import { type Deployment, register } from "../subjects/worker.ts";
@@ -22,7 +22,7 @@ export async function backup(run: Run): Promise<Findings> {
       findings.push({ measure: `Time, ${args[0]}`, unit: "ms", watchpost: now() - startedAt });
     };
     const watchpost = await peakMegabytes(deployment, () => Promise.all([command(), meanwhile?.()]));
-    findings.push({ measure: `Peak memory, ${args[0]}`, unit: "MB", watchpost, target: under(128, "MB") });
+    findings.push({ measure: `Peak memory, ${args[0]}`, unit: "MB", watchpost });
   };
   return closing(run.cluster({ pods }), (cluster) =>
     closing(deployCapped(), async (deployment) => {

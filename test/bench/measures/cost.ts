@@ -20,7 +20,7 @@ const METERS = Object.keys(PRICES) as Meter[];
 const DAYS = 30;
 const OBJECT_GB = 0.128;
 const PODS = 2000;
-/** The target of the measure `history`, and the default of `historyBytes`. */
+/** An upper bound on what the measure `history` gives, and the default of `historyBytes`. */
 const [EVENT_BYTES, BUDGET_BYTES] = [200, 2 ** 29];
 const RELISTS_A_DAY = 4;
 const EVENTS_A_DAY = [10_000, 100_000];

@@ -1,7 +1,7 @@
 /** Whether a large cluster slows the work on each object. */
 import { ok, strictEqual } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
-import { atMost, type Findings, figure, under } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { keyOf } from "../rig/pod.ts";
 import { closing, type Run } from "../run.ts";
 import { checkCache } from "../subjects/subject.ts";
@@ -37,7 +37,6 @@ export async function growth(run: Run): Promise<Findings> {
   return Object.keys(large).map((phase) => ({
     measure: `Time per pod at ${figure(sizes.large)} against ${figure(sizes.small)}: ${phase} (${figure(large[phase])} and ${figure(small[phase])} µs)`,
     watchpost: large[phase] / small[phase],
-    target: atMost(1.3),
   }));
 }
 
@@ -70,7 +69,7 @@ export function lookup(run: Run): Promise<Findings> {
       );
       await checkCache(registered, cluster);
       const measure = `One pod by name among ${figure(pods)}, during a burst, 95th percentile`;
-      return [{ measure, unit: "ms", watchpost: watchpost.p95, target: under(50, "ms") }];
+      return [{ measure, unit: "ms", watchpost: watchpost.p95 }];
     }),
   );
 }

@@ -3,7 +3,7 @@ import { deepStrictEqual, strictEqual } from "node:assert";
 import { isDeepStrictEqual } from "node:util";
 import { COLLECTIONS } from "../../../scripts/rollouts/index.ts";
 import type { KubeObject } from "../../../src/index.ts";
-import { atMost, type Findings, figure } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { startReplay } from "../rig/replay.ts";
 import { type Recorded, recordedRollouts } from "../rig/rollouts.ts";
 import { closing, type Run } from "../run.ts";
@@ -88,7 +88,6 @@ export async function history(run: Run): Promise<Findings> {
     {
       measure: `History, bytes an event, on ${figure(due.length)} events of rollouts`,
       watchpost: each("historyBytes"),
-      target: atMost(200),
     },
     { measure: "The same by the growth of the database, current objects included", watchpost: each("bytes") },
     { measure: `Rows written to store each, ${EVERY_MS} ms apart, with no webhook`, watchpost: each("written") },

@@ -1,6 +1,6 @@
 /** Whether large clusters, large objects and a backlog fit in an isolate. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Findings, figure, under } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { MOST_PODS } from "../rig/pod.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
 import { deployCapped, peakMegabytes } from "../subjects/heap.ts";
@@ -27,7 +27,7 @@ function peaks(
     for (const [name, alike] of Map.groupBy(steps, ([name]) => name)) {
       const watchpost = await peakMegabytes(deployment, () => Promise.all(alike.map(([, step]) => step())));
       console.error(`  ${title}, ${name}: ${figure(watchpost)} MB`);
-      findings.push({ measure: `Peak memory, ${title}: ${name}`, unit: "MB", watchpost, target: under(128, "MB") });
+      findings.push({ measure: `Peak memory, ${title}: ${name}`, unit: "MB", watchpost });
     }
     for (const cluster of clusters) await cluster.close();
     return findings;

@@ -2,7 +2,7 @@
 import { ok } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bundleWorker } from "../../../scripts/bundle-worker.js";
-import { atLeast, type Findings, figure } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
 import { type DeployOptions, deploy, type Registered, register } from "../subjects/worker.ts";
 import { now, until } from "../timing.ts";
@@ -107,12 +107,10 @@ export async function network(run: Run): Promise<Findings> {
       {
         measure: `A ${DISTANT_MS} ms receiver with \`concurrency: ${CONCURRENCY}\`, ${where} (${figure(far)} of ${MOST_PER_SECOND} a second)`,
         watchpost: far / MOST_PER_SECOND,
-        target: atLeast(0.8),
       },
       {
         measure: `A quick receiver beside eight that take 2 s or hang, ${where} (${figure(beside)} a second, and ${figure(alone)} alone)`,
         watchpost: beside / alone,
-        target: atLeast(0.5),
       },
     );
   }

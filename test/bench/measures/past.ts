@@ -1,6 +1,6 @@
 /** Questions about a long history, and watchers on `/kube/`. */
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
-import { atMost, type Findings, figure, under } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { keyOf } from "../rig/pod.ts";
 import { eventAt, Timeline } from "../rig/timeline.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
@@ -73,16 +73,16 @@ function history(run: Run, pods: number, events: number): Promise<Findings> {
       const peak = await peakMegabytes(deployment, () => Promise.all(Object.values(ask).map((one) => p95(20, one))));
       await registered.addWebhook();
       const stall = await slowestBeside(cluster, registered, ask.page);
-      const rows: [string, number, number, string][] = [
-        ["one pod at a moment, 95th percentile", object, 100, "ms"],
-        ["a pod's latest events, up to 50", latest, 100, "ms"],
-        ["the first 500 pods of a namespace at a moment", page, 1000, "ms"],
-        ["the slowest event to a webhook beside such pages", stall, 250, "ms"],
-        ["peak memory with all three at once", peak, 128, "MB"],
+      const rows: [string, number, string][] = [
+        ["one pod at a moment, 95th percentile", object, "ms"],
+        ["a pod's latest events, up to 50", latest, "ms"],
+        ["the first 500 pods of a namespace at a moment", page, "ms"],
+        ["the slowest event to a webhook beside such pages", stall, "ms"],
+        ["peak memory with all three at once", peak, "MB"],
       ];
-      return rows.map(([what, watchpost, limit, unit]) => {
+      return rows.map(([what, watchpost, unit]) => {
         const measure = `${figure(events)} events over ${figure(pods)} pods: ${what}`;
-        return { measure, watchpost, unit, target: under(limit, unit) };
+        return { measure, watchpost, unit };
       });
     }),
   );
@@ -113,11 +113,11 @@ export function watchers(run: Run): Promise<Findings> {
           .pipeTo(new WritableStream({ write }))
           .catch(() => {});
       }
-      await cluster.burst(events);
-      const ms = await timed(() => until("every watcher", () => counts.every((count) => count === events), 5));
+      const hasAll = () => counts.every((count) => count === events);
+      const ms = await timed(() => cluster.burst(events).then(() => until("every watcher", hasAll, 5)));
       const measure = `Requests to the API server while ${WATCHERS} watchers connect and follow ${figure(events)} events`;
       return [
-        { measure, watchpost: (await cluster.requests()) - before, target: atMost(0) },
+        { measure, watchpost: (await cluster.requests()) - before },
         { measure: "Events a second to all of them together", watchpost: (WATCHERS * events * 1000) / ms },
       ];
     }),

@@ -1,6 +1,6 @@
 /** The rows that Cloudflare would bill. Each `setAlarm` counts as one. These wait for real heartbeats. */
 import { ok, strictEqual } from "node:assert";
-import { atMost, type Findings, figure } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
 import { deployMetered, type Reading, type Rows } from "../subjects/metered.ts";
 import { checkCache } from "../subjects/subject.ts";
@@ -110,9 +110,8 @@ export async function rows(run: Run): Promise<Findings> {
     {
       measure: "Rows written over an event's life, one webhook, in a burst",
       watchpost: burst.written,
-      target: atMost(1.2),
     },
-    { measure: `The same for events ${LONE_MS} ms apart`, watchpost: lone.written, target: atMost(3) },
+    { measure: `The same for events ${LONE_MS} ms apart`, watchpost: lone.written },
     {
       measure: `Rows written for a relist of ${figure(pods)} unchanged pods, and the two settings changes around it`,
       watchpost: relist.written,

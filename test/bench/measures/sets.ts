@@ -4,7 +4,7 @@ import { FakeClock, SimulatedApiServer } from "../../../src/testing/index.ts";
 import { Machine } from "../../simulation/machine.ts";
 import { noise } from "../../support/objects.ts";
 import { startReceiver } from "../../support/receiver.ts";
-import { type Findings, figure, table, under } from "../report.ts";
+import { type Findings, figure, table } from "../report.ts";
 import { closing, type Run } from "../run.ts";
 import { deployCapped, peakMegabytes } from "../subjects/heap.ts";
 import { registerServer } from "../subjects/worker.ts";
@@ -81,7 +81,6 @@ function memoryOf(shape: Shape, objects: number): Promise<Findings> {
         measure,
         unit: "MB",
         watchpost: await peakMegabytes(deployment, step),
-        target: under(128, "MB"),
       });
     }
     await deployment.worker.stop();

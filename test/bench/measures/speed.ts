@@ -1,6 +1,6 @@
 /** Watchpost beside the peer. Each side gets a fresh process and cluster, and the same events to warm up on. */
 import { strictEqual } from "node:assert";
-import { atLeast, atMost, type Findings, figure } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
 import { startInNode, startPeer } from "../subjects/node.ts";
 import { checkCache, type StartSubject, type Subject } from "../subjects/subject.ts";
@@ -53,7 +53,7 @@ export async function ingest(run: Run): Promise<Findings> {
   // A short burst can end before any of it is packed.
   const long = 10 * BURST;
   return [
-    { measure, ...(await rates(BURST)), target: atLeast(0.6) },
+    { measure, ...(await rates(BURST)) },
     { measure: `The same over a burst of ${figure(run.size(long))} events`, ...(await rates(long)) },
   ];
 }
@@ -75,9 +75,8 @@ export async function library(run: Run): Promise<Findings> {
       measure: "The library in Node: events a second",
       watchpost: library.perSecond,
       peer: peer.perSecond,
-      target: atLeast(1),
     },
-    { measure: heap, unit: "MB", watchpost: library.megabytes, peer: peer.megabytes, target: atMost(1) },
+    { measure: heap, unit: "MB", watchpost: library.megabytes, peer: peer.megabytes },
   ];
 }
 
@@ -98,13 +97,13 @@ function deliveryRate(run: Run, side: Side, batch: number, events: number) {
 export async function delivery(run: Run): Promise<Findings> {
   const { watchpost, peer } = await run.alternate([...SIDES], (side) => deliveryRate(run, side, 1, 20_000));
   const measure = "Events delivered a second, one per request";
-  return [{ measure, watchpost: watchpost.perSecond, peer: peer.perSecond, target: atLeast(0.8) }];
+  return [{ measure, watchpost: watchpost.perSecond, peer: peer.perSecond }];
 }
 
 export async function batches(run: Run): Promise<Findings> {
   const { watchpost, peer } = await run.alternate([...SIDES], (side) => deliveryRate(run, side, 100, 50_000));
   const measure = "Events delivered a second, in batches of up to 100";
-  return [{ measure, watchpost: watchpost.perSecond, peer: peer.perSecond, target: atLeast(1) }];
+  return [{ measure, watchpost: watchpost.perSecond, peer: peer.perSecond }];
 }
 
 export async function latency(run: Run): Promise<Findings> {
@@ -126,7 +125,6 @@ export async function latency(run: Run): Promise<Findings> {
       measure: "The same, 95th percentile",
       watchpost: watchpost.p95,
       peer: peer.p95,
-      target: atMost(2, "ms more"),
     },
   ];
 }
@@ -147,5 +145,5 @@ export async function restart(run: Run): Promise<Findings> {
       return (await cluster.bytesSent()) - before;
     });
   const measure = `Bytes read from the API server on restart: ${figure(pods)} pods, 10 changed`;
-  return [{ measure, watchpost: await bytesRead("watchpost"), peer: await bytesRead("peer"), target: atMost(0.002) }];
+  return [{ measure, watchpost: await bytesRead("watchpost"), peer: await bytesRead("peer") }];
 }

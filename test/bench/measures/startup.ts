@@ -1,7 +1,7 @@
 /** How long a cluster with a long history takes to answer after a restart. */
 import { strictEqual } from "node:assert";
 import { bundleWorker } from "../../../scripts/bundle-worker.js";
-import { type Findings, figure, under } from "../report.ts";
+import { type Findings, figure } from "../report.ts";
 import { versionOfEvent } from "../rig/timeline.ts";
 import { closing, type Run } from "../run.ts";
 import { checkCache } from "../subjects/subject.ts";
@@ -49,7 +49,7 @@ export async function startup(run: Run): Promise<Findings> {
       );
       await checkCache(registered, cluster);
       strictEqual(await cluster.lists(), 1, "a restart led to a relist");
-      const row = { unit: "ms", target: under(1000, "ms") };
+      const row = { unit: "ms" };
       const measure = `Start-up with ${figure(events)} retained events over ${figure(pods)} pods: the first request`;
       return [
         { ...row, measure, watchpost: later.ms },

@@ -21,7 +21,7 @@ export const launchChromium = () => chromium.launch({ executablePath, args: ["--
  */
 export async function openPage(browser: Browser, url: string, token: string, options?: BrowserContextOptions) {
   const page = await browser.newPage(options);
-  page.setDefaultTimeout(Number(process.env.T ?? 60_000));
+  page.setDefaultTimeout(60_000);
   const faults: string[] = [];
   const checkAddress = (address: string) => {
     if (new URL(address).origin !== new URL(url).origin || address.includes(token)) faults.push(address);

@@ -80,7 +80,7 @@ export function History({ cluster, watch, subject }: Named): VNode {
                 </a>
               ),
               Event: ({ type }) => <Badge state={verbOf(type)} />,
-              Status: ({ data }) => statusOf(data.object),
+              Status: ({ data }) => <span class="whole">{statusOf(data.object)}</span>,
               Changed: (event) => <Summary event={event} />,
               Version: ({ data, sequence }) => (
                 <span class="whole">
@@ -114,7 +114,11 @@ function Difference({ event, old, object, isChange }: Comparison & { isChange: b
   const { changes, omitted } = useMemo(() => describeChanges(old ?? object, object, MOST_CHANGES), [old, object]);
   const by = event.data.manager ? ` by ${event.data.manager}` : "";
   return (
-    <section ref={useReveal<HTMLElement>()} class="stack tight difference" aria-label="Difference">
+    <section
+      ref={useReveal<HTMLElement>(useParams().event ?? false, "start")}
+      class="stack tight difference"
+      aria-label="Difference"
+    >
       <p>
         <strong>
           {old ? `From version ${versionOf(old)} to ${versionOf(object)}` : `Version ${versionOf(object)}`}

@@ -145,11 +145,13 @@ function Drawing({
           an earlier end.
         </Notice>
       )}
-      {(room < 0 || hasMoreObjects) && (
+      {hasMoreObjects && (
         <Notice tone="muted">
-          This shows {plural(MOST_ROWS, "row")} at most, out of {count(MOST_OBJECTS)} objects of each watch. Narrow it
-          by namespace, watch or name.
+          Of the objects that did not change, only the first {count(MOST_OBJECTS)} of each watch are read.
         </Notice>
+      )}
+      {room < 0 && (
+        <Notice tone="muted">{plural(-room, "more row")} would follow. Narrow it by namespace, watch or name.</Notice>
       )}
       <Chart families={shown} window={{ from, to, beginOf }} />
       {begins.size > 0 && (
