@@ -20,7 +20,7 @@ describeReal("context.apply", () => {
     };
     const jobs = [];
     const controller = createController({
-      connection: { ...cluster.connection, fetch },
+      connection: { ...shared.cluster.connection, fetch },
       resource: "widgets",
       fieldSelector: `metadata.name=${name}`,
       reconcile: (_, context) => jobs.shift()?.(context),

@@ -21,7 +21,7 @@ describeReal("a controller on a real API server", () => {
       writes.push({ url, status: response.status, sent: JSON.parse(init.body), answer: JSON.parse(text) });
       return new Response(text, { status: response.status });
     };
-    return { writes, connection: { ...cluster.connection, fetch } };
+    return { writes, connection: { ...shared.cluster.connection, fetch } };
   }
 
   async function run(controller) {
