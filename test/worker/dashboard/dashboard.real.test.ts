@@ -215,7 +215,7 @@ describeDashboard("the dashboard", () => {
     await button(card, "Send test").click();
     await shown(card.getByRole("alert")).toMatch(/did not arrive.*500/);
     await button(card, "Send test").click();
-    await shown(card.getByRole("status")).toContain("took the test event: HTTP 200");
+    await shown(card.getByRole("status")).toMatch(/took the test event at [\d:]+: HTTP 200/);
 
     await button(card, "Pause").click();
     await shown(card).toContain("Paused");
