@@ -1,5 +1,6 @@
 /** Deliberate faults, one for each rule. A simulation that passes with one of them in place would prove little. */
 import { readFile, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { build } from "esbuild";
 import type { Plan } from "./plan.ts";
@@ -61,7 +62,7 @@ export const MUTANTS: [
     ") return [];",
     { from: 104 },
   ],
-  ["a deletion's version is not yet the checkpoint", RULES, 'if (type !== "DELETED") return', "return", { from: 492 }],
+  ["a deletion's version is not yet the checkpoint", RULES, 'if (type !== "DELETED") return', "return", { from: 964 }],
   ["a new UID is a deletion and an addition", RULES, "if (isReplaced(stored, entry))", "if (false)", { from: 31 }],
   ["a new version with the same content is no event", RULES, "if (!known.sameContent(entry))", "if (true)"],
   ["a list's version is compared by equality", RULES, "age === 0 && !isReplaced", "!isReplaced"],
@@ -138,7 +139,7 @@ export const MUTANTS: [
     SENDER,
     "unrecorded.has(lane)",
     "false",
-    { from: 156 },
+    { from: 293 },
   ],
   [
     "an update that was attempted is not merged",
@@ -147,14 +148,14 @@ export const MUTANTS: [
     "",
     { from: 67 },
   ],
-  ["an overtaken dead letter is not sent again", OUTBOX, "letter.overtaken ?", "false ?"],
+  ["an overtaken dead letter is not sent again", OUTBOX, "letter.overtaken ?", "false ?", { from: 39 }],
   ["a merged update keeps its old object", OUTBOX, "[seq, row, old]", "[seq, row]", { from: 972, needs: isTight }],
   [
     "trimming spares what a webhook still needs",
     RETENTION,
     "between(log.horizon, needed)",
     "after(log.horizon)",
-    { from: 156 },
+    { from: 213 },
   ],
   [
     "a start moves the head up to the clock",
@@ -218,7 +219,7 @@ export const MUTANTS: [
     "worker/delivery/queue/queue.ts",
     " && item !== spared",
     "",
-    { from: 625, needs: isTight },
+    { from: 4700, needs: isTight },
   ],
   ["the past has what was deleted since", "worker/log/object-table.ts", "born <= ?6 AND seq > ?6", "false AND ?6"],
   ["the past lacks what came later", "worker/log/past.ts", "row && seq > this.#position;", "false;"],
@@ -241,7 +242,7 @@ export const MUTANTS: [
     RUN,
     "compareVersions(version, latest) > 0)",
     "true)",
-    { from: 44, needs: watches },
+    { from: 677, needs: watches },
   ],
   [
     "the pages of a list on /kube/ show one position",
@@ -265,14 +266,14 @@ export const MUTANTS: [
     { from: 83, needs: replays },
   ],
   ["an alert waits for its watch", "worker/watch/watch.ts", "catchUp.position ?? Infinity", "0", ALERTS],
-  ["a short break restarts no timer", INSTANCES, " || time < (known.due ?? 0)", "", ALERTS],
-  ["new periods move the timers", INSTANCES, /this.#db.run\(update.*/, "", ALERTS],
+  ["a short break restarts no timer", INSTANCES, " || time < (known.due ?? 0)", "", { ...ALERTS, from: 27 }],
+  ["new periods move the timers", INSTANCES, /this.#db.run\(update.*/, "", { ...ALERTS, from: 37 }],
   [
     "an alert's cursor is saved with its instances",
     "worker/alerts/alert.ts",
     "if (db.writes !== writes) this.#reader.save();",
     "",
-    ALERTS,
+    { ...ALERTS, from: 2506 },
   ],
 ];
 
@@ -299,6 +300,7 @@ export async function withMutant(
   });
   const path = join(folder, `${rule.replace(/\W/g, "-")}.mjs`);
   await writeFile(path, outputFiles[0].text);
-  const { runSeed, runAlerting } = await import(path);
+  // An import would go through vitest's transform, which takes longer than the rest together.
+  const { runSeed, runAlerting } = createRequire(import.meta.url)(path);
   return runSeed ?? runAlerting;
 }
