@@ -1,5 +1,6 @@
 /** What a person wants to read of an update. The command and the dashboard both go by it. */
 import { equal, isRecord, valueAt } from "../kube/json.ts";
+import { escaped } from "./escaped.ts";
 import { hunksOf, textHunks } from "./hunks.ts";
 
 export const MOST_CHANGES = 30;
@@ -111,6 +112,8 @@ function show(value: unknown): string | undefined {
   }
 }
 
+/** A character that turns the direction of writing would make a text read as another. */
 function clip(text: string): string {
-  return text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)} …` : text;
+  const part = text.slice(0, MOST_CHARACTERS).replace(/\p{Bidi_Control}/gu, escaped);
+  return text.length > MOST_CHARACTERS ? `${part} …` : part;
 }

@@ -1,5 +1,6 @@
 /** The stretches in which two lists, or two texts, differ. */
 import { diffArrays } from "diff";
+import { escaped } from "./escaped.ts";
 
 interface Stretch {
   start: number;
@@ -66,8 +67,14 @@ function excerpts(a: string, b: string): string[][] {
   return hunksOf(old, now, Object.is, 2 * CONTEXT).map(({ was, is }) => [around(old, was), around(now, is)]);
 }
 
-/** Two texts that differ only in white space are quoted, with their escapes. An empty side is absent. */
+/** Two texts that would look the same are quoted, with their escapes. An empty side is absent. */
 function readable(sides: string[]): (string | undefined)[] {
-  const [a, b] = sides.map((text) => text.replace(/\s+/g, " ").trim());
-  return sides.map((text) => (text ? (a === b ? JSON.stringify(text) : text.replace(/\r?\n$/, "")) : undefined));
+  const [a, b] = sides.map((text) =>
+    text
+      .replace(/\p{Cf}/gu, "")
+      .replace(/\s+/g, " ")
+      .trim(),
+  );
+  const quoted = (text: string): string => JSON.stringify(text).replace(/(?! )[\s\p{Cf}]/gu, escaped);
+  return sides.map((text) => (text ? (a === b ? quoted(text) : text.replace(/\r?\n$/, "")) : undefined));
 }

@@ -70,6 +70,14 @@ it.each([
   expect(rows({ a }, { a: b })).toEqual([["a", JSON.stringify(a), JSON.stringify(b)]]);
 });
 
+it("spells out the characters that cannot be seen", () => {
+  expect(rows({ a: "a b", b: "ab", c: "x" }, { a: "a\u00a0b", b: "a\u200bb", c: "\u202eabc" })).toEqual([
+    ["a", '"a b"', '"a\\u00a0b"'],
+    ["b", '"ab"', '"a\\u200bb"'],
+    ["c", "x", "\\u202eabc"],
+  ]);
+});
+
 it("shows an entry that left a list or joined it, and a new order", () => {
   expect(rows({ list: ["a", "b", "c"] }, { list: ["b", "c"] })).toEqual([["list[0]", "a", undefined]]);
   expect(rows({ list: [{ port: 1 }] }, { list: [{ port: 2 }, { port: 1 }] })).toEqual([

@@ -24,17 +24,20 @@ describeDashboard("editing in the dashboard", () => {
       once: { seconds: 5, key: "type" },
       retrySeconds: [],
       trigger: ["/a,b"],
+      types: ["deleted", "added"],
+      filter: "true &&\r\ntrue",
     };
     const receiver = await webhook("audit", settings);
     await create({ name: "held" });
     const page = await signIn("edit/webhooks");
     await button(page, "Edit webhook audit").click();
-    const { status, ...before } = (await api("PATCH", "/webhooks/audit", { concurrency: 3 })).body;
+    const meanwhile = { concurrency: 3, types: ["updated", "added"] };
+    const { status, ...before } = (await api("PATCH", "/webhooks/audit", meanwhile)).body;
     await page.getByText("More settings").click();
     await fill(page, { "Events in a request": "0", "Or for each value of": "" });
     await button(page, "Save").click();
     await shown(page.locator("small.invalid")).toBe("Must be at least 1.");
-    await fill(page, { "Events in a request": "5" });
+    await fill(page, { "Events in a request": "5", "Updates that count": "/a,b, /c d /e" });
     await page.getByLabel("Paused").uncheck();
     await button(page, "Save").click();
     await shown(outcomes(page)).toContain("The webhook audit is saved.");
@@ -42,6 +45,7 @@ describeDashboard("editing in the dashboard", () => {
       ...before,
       paused: false,
       batch: 5,
+      trigger: ["/a,b", "/c d", "/e"],
       once: { seconds: 5 },
       status: expect.anything(),
     });

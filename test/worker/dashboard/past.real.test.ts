@@ -8,6 +8,8 @@ describeDashboard("the past in the dashboard", () => {
   it("draws each object under its owner, coloured by status, and opens the change that is clicked", async () => {
     const { create, patch, watch, kubectl } = await register("lanes", "pods");
     await watch("apps", "*.apps");
+    await watch("bare", "pods", { metadataOnly: true });
+    await watch("idle", "pods", { fieldSelector: "status.phase!=Running" });
     await kubectl("create", "deployment", "web", "--image=web");
     const uid = await kubectl("get", "deployment", "web", "-o", "jsonpath={.metadata.uid}");
     const ownerReferences = [{ apiVersion: "apps/v1", kind: "Deployment", name: "web", uid }];
@@ -32,6 +34,14 @@ describeDashboard("the past in the dashboard", () => {
     await button(page, "Close").click();
     await family.getByRole("listitem", { name: "Deployment web" }).locator(".mark").click();
     await shown(page.getByRole("dialog")).toMatch(/^lanes\/web .*added at/);
+    await button(page, "Close").click();
+
+    await create({ name: "alone" }, { spec });
+    await expect.poll(() => link(page, "alone").count()).toBe(2);
+    await link(page.getByRole("listitem").filter({ has: page.locator(".mark.deleted") }), "alone").click();
+    await shown(difference(page)).toContain("deleted at");
+    await page.goto(page.url().replace(/timeline.*/, "feed?search=alone"));
+    await shown(page.getByRole("list", { name: "Events" })).toMatch(/watch: idle/);
   });
 
   it("compares any two versions, and shows each change and only those", async () => {
@@ -81,13 +91,30 @@ describeDashboard("the past in the dashboard", () => {
     await showAt(moment);
     await link(page, "old").click();
     await shown(page.getByRole("dialog")).toMatch(/as it was at.*"mode": "then"/);
+    await link(page, "History").click();
+    await shown(difference(page)).toContain("added at");
     await button(page, "Close").click();
     await showAt(moment - 3_600_000);
     await shown(page.getByRole("main")).toContain("does not reach back that far");
+    await link(page, /^[\d:]{8}$/).click();
+    const oldest = page.url();
+    await button(page, "Search").click();
+    await shown(page.getByRole("main")).toContain("This is the past");
+    expect(page.url()).toBe(oldest);
     await link(page, "Back to now").click();
     await shown(names).toBe("new");
 
-    await page.goto(page.url().replace(/objects.*/, `timeline?until=${new Date(moment).toISOString()}`));
+    const endAt = (time, rest = "") =>
+      page.goto(page.url().replace(/#.*/, `#/then/timeline?until=${new Date(time).toISOString()}${rest}`));
+    await endAt(moment);
+    await link(page, "old").click();
+    await shown(page.getByRole("dialog")).toContain('"mode": "then"');
     await shown(page.locator(".timeline li > p")).toBe("ConfigMap old");
+    await endAt(moment - 3_600_000);
+    await shown(page.getByRole("main")).toContain("History begins at");
+    await endAt(moment + 3_600_000, "&search=then/ne");
+    await shown(page.locator(".timeline li > p")).toBe("ConfigMap new");
+    await create({ name: "next" });
+    await shown(page.locator(".timeline li > p")).toBe("ConfigMap new ConfigMap next");
   });
 });

@@ -1,5 +1,12 @@
 import { expect, it } from "vitest";
-import { addEvent, familiesOf, spansOf, toneOf, trackOf } from "../../../worker/dashboard/client/timeline/record.ts";
+import {
+  addEvent,
+  clearest,
+  familiesOf,
+  spansOf,
+  toneOf,
+  trackOf,
+} from "../../../worker/dashboard/client/timeline/record.ts";
 
 const thing = (uid, phase?, owner?) => ({
   kind: "Thing",
@@ -17,7 +24,7 @@ const event = (time, type, phase, old?) => ({
 function spans(events, from = 10, to = 90) {
   const tracks = new Map();
   for (const each of events) addEvent(tracks, each);
-  return spansOf(tracks.get("a"), from, to).map(({ from, to, status }) => `${from}-${to} ${status}`);
+  return spansOf(tracks.get("w a"), from, to).map(({ from, to, status }) => `${from}-${to} ${status}`);
 }
 
 it("joins the changes that keep a status, whatever their order and however often they come", () => {
@@ -33,6 +40,21 @@ it("joins the changes that keep a status, whatever their order and however often
 it("knows the status before the first change, and cuts it to the time in view", () => {
   expect(spans([event(40, "updated", "B", "A")])).toEqual(["10-40 A", "40-90 B"]);
   expect(spans([event(40, "deleted", "A")], 50)).toEqual([]);
+});
+
+it.each([
+  ["a selector", { fieldSelector: "status.phase!=Running" }, 0],
+  ["metadata only", { metadataOnly: true }, 0],
+  ["no status", { drop: ["/status"] }, 0],
+  ["a shorter history", {}, 30],
+])("draws an object from another watch than one with %s", (_, settings, begin) => {
+  const tracks = new Map();
+  for (const watch of ["a", "b"]) trackOf(tracks, watch, thing("x"));
+  const watches = [
+    { name: "a", drop: [], ...settings },
+    { name: "b", drop: [] },
+  ];
+  expect(clearest(tracks, watches, (watch) => (watch === "a" ? begin : 0))).toMatchObject([{ watch: "b" }]);
 });
 
 it("puts each object once under its owner, watched or not, even in a cycle", () => {

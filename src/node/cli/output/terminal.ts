@@ -1,11 +1,12 @@
 /** All that the commands print passes through here, so no text from a cluster can steer the terminal. */
+import { escaped } from "../../../display/escaped.ts";
 
 // Control characters, line separators, and the marks that reorder the text around them.
 const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
 /** One line, with each unsafe character spelled as JSON would. A JSON text therefore keeps its meaning. */
 export function printable(text: string): string {
-  return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(UNSAFE, escaped);
 }
 
 const joined = (lines: string[]): string => lines.map((line) => `${printable(line)}\n`).join("");

@@ -9,13 +9,21 @@ import type { Entry } from "./use-feed.ts";
 
 const UNFOLDED = 4;
 
-export function FeedRow({ entry, webhook }: { entry: Entry; webhook: string | undefined }): VNode {
+interface Props {
+  entry: Entry;
+  webhook: string | undefined;
+  /** Another watch has events of the same kind, which would look like repeats. */
+  namesWatch: boolean;
+}
+
+export function FeedRow({ entry, webhook, namesWatch }: Props): VNode {
   const { sequence, watch, type, kind, subject, time, cause, manager, status, changes, omitted } = entry;
   const folded = changes.slice(UNFOLDED);
   const facts = [
     kind,
     type !== "deleted" && status,
     manager && `by ${manager}`,
+    namesWatch && `watch: ${watch}`,
     cause !== "watch" && `cause: ${cause}`,
   ];
   return (

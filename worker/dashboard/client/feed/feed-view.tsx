@@ -98,11 +98,21 @@ function Entries({ entries, webhooks, isSearch }: { entries: Entry[]; webhooks: 
   }
   const webhookOf = ({ watch }: Entry): Webhook | undefined =>
     webhooks.find(({ watches }) => isAmong(watches, watch)) ?? webhooks[0];
+  const overlapping = new Set(
+    [...Map.groupBy(entries, ({ kind }) => kind)].flatMap(([kind, all]) =>
+      all.some(({ watch }) => watch !== all[0]?.watch) ? [kind] : [],
+    ),
+  );
   return (
     <>
       <ol class="card rows" aria-label="Events">
         {entries.map((entry) => (
-          <FeedRow key={entry.sequence} entry={entry} webhook={webhookOf(entry)?.name} />
+          <FeedRow
+            key={entry.sequence}
+            entry={entry}
+            webhook={webhookOf(entry)?.name}
+            namesWatch={overlapping.has(entry.kind)}
+          />
         ))}
       </ol>
       {entries.length === MOST_ENTRIES && <p class="note">The feed keeps the latest {MOST_ENTRIES} events.</p>}

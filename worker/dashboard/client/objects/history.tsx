@@ -6,10 +6,10 @@ import { type KubeObject, versionOf } from "../../../../src/kube/types.ts";
 import { clusterPath, queryString, request } from "../api/request.ts";
 import type { List, ObjectEvent } from "../api/types.ts";
 import { clock, plural, verbOf } from "../format.ts";
-import { usePages } from "../hooks/use-pages.tsx";
+import { readPage, usePages } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
 import { useReveal } from "../hooks/use-reveal.ts";
-import { linkWith, useParams } from "../shell/route.ts";
+import { linkWith, useParams, usePast } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Diff } from "../ui/diff.tsx";
 import { Empty, Loaded, LoadedList } from "../ui/states.tsx";
@@ -33,13 +33,19 @@ interface Comparison {
   object: KubeObject;
 }
 
-/** An object's events, and the difference between any two of its versions. By default, that of its latest change. */
+/** An object's events, and the difference between any two of its versions. By default, that of its last change by the time in view. */
 export function History({ cluster, watch, subject }: Named): VNode {
   const params = useParams();
   const path = clusterPath(cluster, "events");
   const selection = { watch, subject, order: "desc", include: "oldObject" };
   const pages = usePages<ObjectEvent>(path, { params: selection });
-  const { from, event: chosen = pages.data?.items[0]?.sequence } = params;
+  const until = usePast();
+  const earlier = useLoad(
+    until && `${watch} ${subject} ${until}`,
+    (signal) => readPage<ObjectEvent>(path, { ...selection, until }, 1, signal),
+    0,
+  );
+  const { from, event: chosen = (until ? earlier : pages).data?.items[0]?.sequence } = params;
 
   async function eventAt(sequence: string, signal: AbortSignal): Promise<ObjectEvent> {
     const { items } = await request<List<ObjectEvent>>(

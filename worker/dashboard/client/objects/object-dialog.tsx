@@ -3,7 +3,7 @@ import { type KubeObject, splitKey } from "../../../../src/kube/types.ts";
 import { clusterPath, queryString } from "../api/request.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useQuery } from "../hooks/use-query.ts";
-import { closeDialog, useParams } from "../shell/route.ts";
+import { closeDialog, useParams, usePast } from "../shell/route.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Empty, Loaded, Missing, StaleNotice } from "../ui/states.tsx";
 import { History, type Named } from "./history.tsx";
@@ -31,7 +31,7 @@ export function ObjectDialog({ state: { cluster, watches } }: { state: ClusterSt
 }
 
 function Content({ cluster, watch, subject }: Named): VNode {
-  const { at } = useParams();
+  const at = usePast();
   const { namespace, name } = splitKey(subject);
   const path = clusterPath(cluster, "watches", watch, "objects", ...[namespace, name].filter(Boolean));
   // As part of a path, a name of dots would lead to another route.

@@ -55,7 +55,9 @@ export function ObjectsView({ state }: { state: ClusterState }): VNode {
       </FieldErrors>
       {!watch && <Missing noun="watch" name={name} />}
       {watch && !at && <StaleNotice watches={[watch]} />}
-      {watch && at && <Past at={at} oldest={oldest} lastContactAt={pages.data?.lastContactAt} />}
+      {watch && at && (oldest || errors.length === 0) && (
+        <Past at={at} oldest={oldest} lastContactAt={pages.data?.lastContactAt} />
+      )}
       {watch && path && errors.length === 0 && !oldest && (
         <LoadedList query={pages} empty={<NoObjects path={path} watch={watch} />}>
           {(objects) => (

@@ -39,6 +39,8 @@ function typed({ type, show = String, read = (text) => text }: Codec) {
 }
 
 const words = (text: string): string[] => text.match(/[^\s,]+/g) ?? [];
+/** A key may have a space or a comma in it. */
+const pointersIn = (text: string): string[] => text.replace(/,$/, "").split(/\s*[\s,]\s*(?=\/)/);
 const joined = (value: unknown): string => [value].flat().join(", ");
 
 function toNumber(text: string): number {
@@ -53,15 +55,17 @@ export const number = typed({ read: toNumber });
 export const time = typed({ type: "datetime-local", show: localTime, read: isoTime });
 export const list = typed({ show: joined, read: words });
 /** For a list whose default is not empty, so that an empty one needs a word. */
-export const listOrNone = (read: (word: string) => unknown = String) =>
+const orNone = (read: (text: string) => unknown[]) =>
   typed({
     show: (value) => joined(value) || "none",
-    read: (text) => (/^none$/i.test(text) ? [] : words(text).map(read)),
+    read: (text) => (/^none$/i.test(text) ? [] : read(text)),
   });
-export const numbers = listOrNone(toNumber);
+export const listOrNone = orNone(words);
+export const numbers = orNone((text) => words(text).map(toNumber));
+export const pointers = orNone(pointersIn);
 export const wordOrPointers = typed({
   show: joined,
-  read: (text) => (text.includes("/") ? words(text) : text.toLowerCase()),
+  read: (text) => (text.includes("/") ? pointersIn(text) : text.toLowerCase()),
 });
 
 export const json = typed({

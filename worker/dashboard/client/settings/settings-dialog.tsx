@@ -43,14 +43,13 @@ export function SettingsDialog({
 }: Props): VNode {
   // The page goes on following the cluster, but a form must hold still.
   const [item] = useState(given.item);
+  const [opened, setOpened] = useState<FormData>();
   const shown = (name: string): string[] => fields[name]?.show((item ?? defaults)[name]) ?? [];
 
   function changesIn(data: FormData): Settings {
     const changes = Object.entries(fields).flatMap(([name, field]) => {
+      if (item && equal(data.getAll(name).sort(), opened?.getAll(name).sort())) return [];
       const texts = data.getAll(name).map((text) => String(text).replaceAll("\r\n", "\n"));
-      // A browser leaves zero seconds out of a time.
-      const same = (all: string[]): string[] => all.map((text) => text.replace(/(T\d\d:\d\d):00$/, "$1"));
-      if (item && equal(same(texts), same(shown(name)))) return [];
       try {
         return [[name, field.read(texts)]];
       } catch (error) {
@@ -91,7 +90,7 @@ export function SettingsDialog({
     );
   const title = item ? `Edit ${noun} ${item.name}` : `Add ${noun === "alert" ? "an" : "a"} ${noun}`;
   return (
-    <FormDialog title={title} submit={item ? "Save" : `Add ${noun}`} work={save} onClose={onClose}>
+    <FormDialog title={title} submit={item ? "Save" : `Add ${noun}`} work={save} onOpen={setOpened} onClose={onClose}>
       {!item && <TextField label="Name" name="name" placeholder={example} required />}
       {controls(false)}
       {controls(true).length > 0 && (

@@ -46,6 +46,13 @@ export function useParams(): Params {
   return useContext(CurrentRoute).params;
 }
 
+/** The moment that the view shows, unless that is now. A timeline whose end is still to come shows now. */
+export function usePast(): string | undefined {
+  const { tab, params } = useContext(CurrentRoute);
+  if (tab !== "timeline") return params.at;
+  return Date.parse(params.until ?? "") > Date.now() ? undefined : params.until;
+}
+
 export function linkTo(cluster: string, tab: Tab, params: Params = {}): string {
   return `#/${cluster}/${tab}${queryString(params)}`;
 }

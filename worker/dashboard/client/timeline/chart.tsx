@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { clock, plural } from "../format.ts";
 import { linkToChange, linkToObject } from "../objects/links.ts";
 import { tinted } from "../ui/badge.tsx";
-import { type Mark, type Row, spansOf, type Track, toneOf } from "./record.ts";
+import { endOf, type Mark, type Row, spansOf, type Track, toneOf } from "./record.ts";
 
 /** Changes that are closer than this part of the width share a mark. */
 const MARKS_PER_WIDTH = 100;
@@ -52,11 +52,18 @@ export function Chart({ families, window }: { families: Row[][]; window: Window 
   );
 }
 
+/** The name of a deleted object may be another's by now. */
+function linkToTrack(track: Track): string {
+  const { watch, subject } = track;
+  const end = endOf(track);
+  return end ? linkToChange(watch, subject, end.sequence) : linkToObject(watch, subject);
+}
+
 function Lane({ row: { track, kind, name, depth }, window }: { row: Row; window: Window }): VNode {
   return (
     <li class="lane" aria-label={`${kind} ${name}`}>
       <p style={{ "--depth": depth }}>
-        <span class="note">{kind}</span> {track ? <a href={linkToObject(track.watch, track.subject)}>{name}</a> : name}
+        <span class="note">{kind}</span> {track ? <a href={linkToTrack(track)}>{name}</a> : name}
       </p>
       {track ? <Bars track={track} window={window} /> : <p class="note">Not watched, or gone</p>}
     </li>

@@ -1,7 +1,7 @@
 /** What the timeline keeps of a namespace: for each object, its status at each change. It holds no object whole. */
 import { statusOf } from "../../../../src/display/columns/index.ts";
 import { type KubeObject, keyOf, ownersOf, uidOf } from "../../../../src/kube/types.ts";
-import type { ObjectEvent } from "../api/types.ts";
+import type { ObjectEvent, Watch } from "../api/types.ts";
 import { verbOf, watchOf } from "../format.ts";
 
 export interface Mark {
@@ -37,12 +37,12 @@ export interface Span {
 
 export type Tracks = Map<string, Track>;
 
-/** An object that is made again under its old name is another track. */
+/** An object has a track for each watch that holds it. One that is made again under its old name has others. */
 export function trackOf(tracks: Tracks, watch: string, object: KubeObject): Track {
   const { kind = "", metadata: { name = "", creationTimestamp = 0 } = {} } = object;
   const id = uidOf(object) ?? `${kind} ${keyOf(object)}`;
   const createdAt = new Date(creationTimestamp).getTime();
-  const track = tracks.get(id) ?? {
+  const track = tracks.get(`${watch} ${id}`) ?? {
     id,
     watch,
     subject: keyOf(object),
@@ -55,15 +55,15 @@ export function trackOf(tracks: Tracks, watch: string, object: KubeObject): Trac
   };
   const owner = ownersOf(object).find(({ controller }) => controller) ?? ownersOf(object)[0];
   track.owner ??= owner && { id: owner.uid, kind: owner.kind, name: owner.name };
-  tracks.set(id, track);
+  tracks.set(`${watch} ${id}`, track);
   return track;
 }
 
-/** Events may come in any order, or twice. Of two watches that have an object, the first is followed. */
+/** Events may come in any order, or twice. */
 export function addEvent(tracks: Tracks, { source, sequence, time, type, data }: ObjectEvent): void {
   const { object, oldObject, cause } = data;
-  const { marks, watch } = trackOf(tracks, watchOf(source), object);
-  if (cause === "existing" || watch !== watchOf(source)) return;
+  const { marks } = trackOf(tracks, watchOf(source), object);
+  if (cause === "existing") return;
   const index = marks.findLastIndex((mark) => mark.sequence <= sequence);
   if (marks[index]?.sequence === sequence) return;
   const before = type.endsWith("added") ? undefined : statusOf(oldObject ?? object);
@@ -74,6 +74,28 @@ export function addEvent(tracks: Tracks, { source, sequence, time, type, data }:
     before,
     status: statusOf(object),
   });
+}
+
+export const endOf = ({ marks }: Track): Mark | undefined => marks.slice(-1).find(({ type }) => type === "deleted");
+
+/** To such a watch, an object that leaves the selection is deleted. */
+export function isSelective({ labelSelector, fieldSelector, namespaceSelector }: Partial<Watch> = {}): boolean {
+  return !!(labelSelector || fieldSelector || namespaceSelector);
+}
+
+/** One track for each object: that of the watch which knows most about it. */
+export function clearest(tracks: Tracks, watches: Watch[], beginOf: (watch: string) => number): Track[] {
+  const byName = new Map(watches.map((watch) => [watch.name, watch]));
+  const flaws: ((track: Track) => number | boolean)[] = [
+    ({ watch }) => isSelective(byName.get(watch)),
+    ({ watch }) => !!byName.get(watch)?.metadataOnly,
+    ({ watch }) => byName.get(watch)?.drop.some((pointer) => pointer.startsWith("/status")) ?? false,
+    ({ watch }) => beginOf(watch),
+    (track) => !!endOf(track),
+  ];
+  const order = (a: Track, b: Track): number =>
+    flaws.map((flaw) => Number(flaw(a)) - Number(flaw(b))).find(Boolean) ?? a.watch.localeCompare(b.watch);
+  return [...Map.groupBy(tracks.values(), ({ id }) => id).values()].flatMap((each) => each.sort(order).slice(0, 1));
 }
 
 /** The stretches of one status each in which an object existed, between two times. */

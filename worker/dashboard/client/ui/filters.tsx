@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { isoTime } from "../format.ts";
+import { isoTime, localTime } from "../format.ts";
 import { go, linkWith, type Params, useParams } from "../shell/route.ts";
 
 const TYPING_MS = 400;
@@ -18,16 +18,21 @@ interface Props {
 export function Filters({ also, isLive, onSame, children }: Props): VNode {
   const form = useRef<HTMLFormElement>(null);
   const typing = useRef<number>(undefined);
+  const params = useParams();
   useLayoutEffect(() => {
     form.current?.reset();
     return () => clearTimeout(typing.current);
-  }, [useParams()]);
+  }, [params]);
+
+  /** A field has whole seconds, so a time that was not touched stays as the address has it. */
+  const timeOf = (name: string, value: string): string | undefined =>
+    isoTime(value) === isoTime(localTime(params[name])) ? params[name] : isoTime(value);
 
   const apply = (replace = false): void => {
     const fields = [...(form.current?.querySelectorAll<HTMLInputElement>("[name]") ?? [])];
     const values = fields.map(({ name, type, value }) => [
       name,
-      type === "datetime-local" ? isoTime(value) : value.trim(),
+      type === "datetime-local" ? timeOf(name, value) : value.trim(),
     ]);
     const link = linkWith({ ...Object.fromEntries(values), ...also });
     if (link === location.hash) onSame?.();

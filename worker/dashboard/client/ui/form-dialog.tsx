@@ -14,17 +14,20 @@ interface Props {
   wide?: boolean;
   /** A string that it gives is announced. */
   work(data: FormData): Promise<unknown>;
+  /** Gets what the fields hold at first, in the form that `work` would get it. */
+  onOpen?(data: FormData): void;
   onClose(): void;
   /** A field that is named as the setting that it fills shows the API's complaint about that setting. */
   children: ComponentChildren;
 }
 
 /** A dialog that does one piece of work and closes, or says why it failed. Closing it does not take the work back. */
-export function FormDialog({ title, submit, danger, wide, work, onClose, children }: Props): VNode {
+export function FormDialog({ title, submit, danger, wide, work, onOpen, onClose, children }: Props): VNode {
   const action = useAction();
   const errors = action.error?.errors ?? [];
   const fields = useRef<HTMLDivElement>(null);
   const [isPlaced, setPlaced] = useState(false);
+  useLayoutEffect(() => onOpen?.(new FormData(fields.current?.closest("form") ?? undefined)), []);
   useLayoutEffect(() => {
     const controls = [...(fields.current?.querySelectorAll<HTMLInputElement>("[name]") ?? [])];
     const blamed = errors.map((error) => controls.find(({ name }) => isAbout(error, name)));

@@ -24,11 +24,11 @@ function fieldsOf(isNew: boolean): Fields<WatchSettings> {
       placeholder: "team=shop",
       hint: "In place of a list.",
     }),
-    exclude: field.listOrNone()("Kinds to leave out", {
+    exclude: field.listOrNone("Kinds to leave out", {
       isRare,
       hint: "Only for * or *.GROUP. By default Secrets, Events and Leases. Or none.",
     }),
-    drop: field.listOrNone()("Fields to drop", {
+    drop: field.pointers("Fields to drop", {
       isRare,
       placeholder: "/metadata/managedFields",
       hint: "JSON Pointers, or none.",
