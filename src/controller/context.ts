@@ -1,8 +1,8 @@
-import { type KubeObject, keyOf, uidOf } from "../kube/types.ts";
+import { isDeleting, type KubeObject, keyOf, uidOf } from "../kube/types.ts";
 import { type Access, type Objects, objectsOf } from "./objects.ts";
-import { applyOwned, type Owned, ownedBy } from "./owned.ts";
+import { applyOwned, type Owned, type Owner, ownedBy } from "./owned.ts";
 import type { Stream } from "./streams.ts";
-import type { Mutation, Writer } from "./writer.ts";
+import { type Mutation, ObjectGoneError, type Writer } from "./writer.ts";
 
 /** What a reconciler can do. Every read shows the controller's own earlier writes. */
 export interface Context<T> {
@@ -55,12 +55,20 @@ export function contextFor<T extends KubeObject>(
   const { signal } = access;
   const write = async (mutate: Mutation<T>, subresource?: "status"): Promise<T> =>
     structuredClone(await writer.update(object, mutate, signal, subresource));
+  const owner: Owner = {
+    object,
+    async mayAdopt() {
+      const current = await writer.read(keyOf(object), object, signal);
+      if (!current || uidOf(current) !== uidOf(object)) throw new ObjectGoneError(object);
+      return !isDeleting(current);
+    },
+  };
   return {
     get signal() {
       access.checkLease();
       return signal;
     },
-    apply: <Child extends KubeObject>(child: Child) => applyOwned(object, child, access) as Promise<Child>,
+    apply: <Child extends KubeObject>(child: Child) => applyOwned(owner, child, access) as Promise<Child>,
     objects: <Other extends KubeObject>(resource: string) =>
       objectsOf(resource, object.metadata?.namespace, access) as unknown as Objects<Other>,
     get() {
@@ -72,7 +80,7 @@ export function contextFor<T extends KubeObject>(
     owned<Child extends KubeObject>(resource: string) {
       const child = children.get(resource.toLowerCase());
       if (!child) throw new RangeError(`"${resource}" is not in the controller's owns option`);
-      return ownedBy(object, child as unknown as Stream<Child>, signal);
+      return ownedBy(owner, child as unknown as Stream<Child>, signal);
     },
   };
 }

@@ -2,7 +2,7 @@ import type { InformerEvent } from "../informer/events.ts";
 import { createListeners, HandlerError } from "../informer/listeners.ts";
 import type { Selection } from "../informer/options.ts";
 import { createClient } from "../kube/client.ts";
-import { onAbort, systemClock } from "../kube/clock.ts";
+import { onAbort, sleep, systemClock } from "../kube/clock.ts";
 import { isNewGeneration } from "../kube/generation.ts";
 import { joinKey, type KubeObject, keyOf, uidOf, versionOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
@@ -16,6 +16,9 @@ import { createStreams, OWNER_INDEXES } from "./streams.ts";
 import type { Controller, ControllerOptions } from "./types.ts";
 import { createWorkQueue } from "./work-queue.ts";
 import { ObjectGoneError } from "./writer.ts";
+
+/** For the other resources. One that was uninstalled would otherwise keep a new leader idle. */
+const LONGEST_CATCH_UP_MS = 30_000;
 
 /**
  * Makes a controller. It does nothing until it is started.
@@ -140,7 +143,10 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
 
   async function lead(signal: AbortSignal): Promise<void> {
     // A standby's watch may be behind, and must not miss what the last leader did.
-    await Promise.all(streams.all.map((stream) => stream.informer.start({ catchUp: true })));
+    const waits = streams.all.map((stream) => stream.informer.start({ catchUp: true }));
+    // The first is the controller's own resource.
+    await waits[0];
+    await Promise.race([Promise.all(waits), sleep(clock, LONGEST_CATCH_UP_MS, signal)]);
     open(signal);
     if (!signal.aborted) informer.list().map(keyOf).forEach(enqueue);
   }

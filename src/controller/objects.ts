@@ -55,6 +55,12 @@ export async function locate(
 
 /** A copy of `object` as it will be sent, under the name that was found for it. */
 export function named(object: KubeObject, identity: KubeObject): KubeObject {
+  const { apiVersion = identity.apiVersion, kind = identity.kind } = object;
+  // The server would drop the fields of another version or kind, and take the rest.
+  need(
+    apiVersion === identity.apiVersion && kind === identity.kind,
+    `the object is ${apiVersion} ${kind}, but the resource is ${identity.apiVersion} ${identity.kind}. Name a version as in deployments.v1.apps`,
+  );
   const metadata = { ...object.metadata, namespace: undefined, ...identity.metadata };
   return JSON.parse(JSON.stringify({ ...object, ...identity, metadata }));
 }

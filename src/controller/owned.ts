@@ -1,5 +1,14 @@
 import { hasReason, need } from "../kube/errors.ts";
-import { apiVersionOf, joinKey, type KubeObject, keyOf, type OwnerReference, ownersOf, uidOf } from "../kube/types.ts";
+import {
+  apiVersionOf,
+  isDeleting,
+  joinKey,
+  type KubeObject,
+  keyOf,
+  type OwnerReference,
+  ownersOf,
+  uidOf,
+} from "../kube/types.ts";
 import { type Access, locate, named } from "./objects.ts";
 import { applyTo, resourceOf } from "./server-side-apply.ts";
 import { OWNER_INDEX, type Stream } from "./streams.ts";
@@ -14,8 +23,17 @@ export interface Owned<Child> {
   delete(name: string, namespace?: string): Promise<void>;
 }
 
+export interface Owner {
+  object: KubeObject;
+  /**
+   * Asks the server whether it is being deleted. A deletion that keeps the children takes their references off, and the
+   * cache may hear of that first. To put one back would have the child deleted after all.
+   */
+  mayAdopt(): Promise<boolean>;
+}
+
 export function ownedBy<Child extends KubeObject>(
-  owner: KubeObject,
+  { object: owner, mayAdopt }: Owner,
   { informer, writer }: Stream<Child>,
   signal: AbortSignal,
 ): Owned<Child> {
@@ -26,7 +44,7 @@ export function ownedBy<Child extends KubeObject>(
     return child && isOwnedBy(child, owner) ? [child] : [];
   };
 
-  async function apply(namespace: string | undefined, name: string, mutate: (child: Child) => Child): Promise<Child> {
+  async function apply(namespace: string | undefined, name: string, change: Mutation<Child>): Promise<Child> {
     const resource = await resolver.resolve(signal);
     const { namespaced, plural, kind } = resource;
     need(namespace || !namespaced, `${plural} need a namespace`);
@@ -35,6 +53,8 @@ export function ownedBy<Child extends KubeObject>(
     const key = joinKey(metadata.namespace, name);
     let current = overlay.get(key);
     for (let conflicts = 1; ; conflicts++) {
+      const adopts = !current || (!isOwnedBy(current, owner) && (await mayAdopt()));
+      const mutate = (child: Child): Child => withOwners(mutated(child, change), child, owner, adopts);
       try {
         if (current) return await writer.update(current, mutate, signal);
         const wanted = mutate({ ...identity, metadata } as Child);
@@ -57,8 +77,7 @@ export function ownedBy<Child extends KubeObject>(
       ),
     async apply(name, mutate, namespace = home) {
       requireOwnable(owner, (await resolver.resolve(signal)).namespaced ? namespace : undefined);
-      const adopting = (child: Child): Child => adopt(mutated(child, mutate), child, owner);
-      return structuredClone(await apply(namespace, name, adopting));
+      return structuredClone(await apply(namespace, name, mutate));
     },
     async delete(name, namespace = home) {
       for (const child of find(joinKey(namespace, name))) await writer.remove(child, signal);
@@ -67,15 +86,21 @@ export function ownedBy<Child extends KubeObject>(
 }
 
 /** Server-side apply of an object that `owner` controls. */
-export async function applyOwned(owner: KubeObject, object: KubeObject, access: Access): Promise<KubeObject> {
+export async function applyOwned(
+  { object: owner, mayAdopt }: Owner,
+  object: KubeObject,
+  access: Access,
+): Promise<KubeObject> {
   const { name, namespace = owner.metadata?.namespace } = object?.metadata ?? {};
   const { writer, read, identity } = await locate(access, resourceOf(object), name, namespace);
   requireOwnable(owner, identity.metadata?.namespace);
   const current = await read();
   if (current) otherOwners(current, owner);
   const wanted = named(object, identity);
+  const isOrphaning = isDeleting(owner) && owner.metadata?.finalizers?.includes("orphan");
+  const isChild = !isOrphaning && (!current || isOwnedBy(current, owner) || (await mayAdopt()));
   // The server keeps the references of other managers.
-  const ownerReferences = [...otherOwners(wanted, owner), referenceTo(owner)];
+  const ownerReferences = [...otherOwners(wanted, owner), ...(isChild ? [referenceTo(owner)] : [])];
   wanted.metadata = { ...wanted.metadata, ownerReferences };
   return structuredClone(await applyTo(writer, current, wanted, access.applied, access.signal));
 }
@@ -108,8 +133,14 @@ function otherOwners(child: KubeObject, owner: KubeObject): OwnerReference[] {
 }
 
 /** The references are taken from `current`, so that a function which builds new metadata drops none by accident. */
-function adopt<Child extends KubeObject>(wanted: Child, current: Child, owner: KubeObject): Child {
+function withOwners<Child extends KubeObject>(
+  wanted: Child,
+  current: Child,
+  owner: KubeObject,
+  adopts: boolean,
+): Child {
   const others = otherOwners(current, owner);
-  const ownerReferences = isOwnedBy(current, owner) ? ownersOf(current) : [...others, referenceTo(owner)];
+  const ownerReferences =
+    adopts && !isOwnedBy(current, owner) ? [...others, referenceTo(owner)] : current.metadata?.ownerReferences;
   return { ...wanted, metadata: { ...wanted.metadata, ownerReferences } };
 }

@@ -14,8 +14,11 @@ interface Managed extends KubeObject {
   metadata?: KubeObject["metadata"] & {
     managedFields?: { manager?: string; operation?: string; fieldsV1?: unknown }[];
   };
-  data?: unknown;
-  stringData?: unknown;
+}
+
+interface Secret extends KubeObject {
+  data?: Record<string, string>;
+  stringData?: Record<string, unknown>;
 }
 
 /** The name under which discovery finds the resource of an object. */
@@ -32,10 +35,11 @@ export function resourceOf({ apiVersion, kind, metadata }: KubeObject = {}): str
 export async function applyTo<T extends KubeObject>(
   writer: Writer<T>,
   current: T | undefined,
-  wanted: T,
+  given: T,
   { earlier, now }: Applied,
   signal: AbortSignal,
 ): Promise<T> {
+  const wanted = asStored(given);
   const key = keyOf(wanted);
   const id = `${resourceOf(wanted)} ${key}`;
   const isKept = current && (now.get(id) ?? earlier?.get(id)) === fingerprint(current, wanted, writer.fieldManager);
@@ -50,12 +54,22 @@ export async function applyTo<T extends KubeObject>(
   return result;
 }
 
+/** The server moves a Secret's `stringData` to `data`, and would then never remove a key that is no longer given. */
+function asStored<T extends Secret>(object: T): T {
+  const { stringData, ...rest } = object;
+  if (!stringData || object.apiVersion !== "v1" || object.kind !== "Secret") return object;
+  const encoded = Object.entries(stringData).map(([key, text]) => {
+    need(typeof text === "string", `stringData.${key} must be a string`);
+    return [key, btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""))];
+  });
+  return { ...rest, data: { ...object.data, ...Object.fromEntries(encoded) } } as T;
+}
+
 /** Answers are compared with answers, because the server fills in defaults and rewrites values: `0.5` is `500m`. */
 function fingerprint(object: Managed, wanted: Managed, fieldManager: string): string {
   const isOurs = ({ manager, operation }: { manager?: string; operation?: string }): boolean =>
     manager === fieldManager && operation === "Apply";
-  // A Secret's stringData is stored as data.
-  const values = [pick(object, wanted), pick(object.data, wanted.stringData ?? {})];
+  const values = pick(object, wanted);
   return JSON.stringify([wanted, uidOf(object), object.metadata?.managedFields?.find(isOurs)?.fieldsV1, values]);
 }
 

@@ -7,8 +7,9 @@ import { sleep } from "../kube/clock.ts";
 import { createResolver, type Resolver } from "../kube/discovery.ts";
 import { toKubeError } from "../kube/errors.ts";
 import { equal } from "../kube/json.ts";
+import { compileSelectors } from "../kube/selectors.ts";
 import { apiVersionOf, type KubeObject, ownersOf, type Resource, splitKey } from "../kube/types.ts";
-import { createOverlay, createScratchOverlay } from "./overlay.ts";
+import { createOverlay, createScratchOverlay, type Overlay } from "./overlay.ts";
 import { createWriter, type Writer, type WriterOptions } from "./writer.ts";
 
 /** No name of a user's index. */
@@ -51,17 +52,39 @@ export interface StreamsOptions extends WriterOptions, Pick<InformerOptions<neve
   onError(error: Error): void;
 }
 
+const isWhole = ({ settings }: Stream): boolean => !settings.metadataOnly && !settings.transform;
+
+function selects({ settings }: Stream, object: KubeObject): boolean {
+  const { namespaces, ...selectors } = scopeOf(settings);
+  return (
+    ["", object.metadata?.namespace ?? ""].some((n) => namespaces.includes(n)) && compileSelectors(selectors)(object)
+  );
+}
+
 export function createStreams(options: StreamsOptions): Streams {
   const { connection, client, signal: outer, clock, random, onError } = options;
   const all: Stream[] = [];
   const resolvers = new Map<string, Resolver>();
   const resources = new Map<Stream, string>();
+  const overlays = new Map<Stream, Overlay<KubeObject>>();
   const idOf = (resource: Resource): string => `${apiVersionOf(resource)}/${resource.plural}`;
 
   function resolverOf(name: string): Resolver {
     const resolver = resolvers.get(name) ?? createResolver(client, name);
     resolvers.set(name, resolver);
     return resolver;
+  }
+
+  /** An answer also goes to each other stream that selects its object, so that every read shows it. */
+  function spreading<T extends KubeObject>(overlay: Overlay<T>, id: () => string | undefined): Overlay<T> {
+    const record: Overlay<T>["record"] = (object, deleted) => {
+      overlay.record(object, deleted);
+      for (const [stream, other] of overlays) {
+        const isSibling = other !== overlay && resources.get(stream) === id() && isWhole(stream);
+        if (isSibling && selects(stream, object)) other.record(object, deleted);
+      }
+    };
+    return { ...overlay, record };
   }
 
   function add<T extends KubeObject>(settings: Settings<T>): Stream<T> {
@@ -75,13 +98,18 @@ export function createStreams(options: StreamsOptions): Streams {
     const stream: Stream<T> = {
       informer,
       settings,
-      writer: createWriter(options, resolver, overlay),
+      writer: createWriter(
+        options,
+        resolver,
+        spreading(overlay, () => resources.get(stream as unknown as Stream)),
+      ),
       listen(onEvent, onSkipped) {
         for (const type of CHANGE_TYPES) informer.on(type, onEvent);
         skipped.push(onSkipped);
       },
     };
     all.push(stream as unknown as Stream);
+    overlays.set(stream as unknown as Stream, overlay);
     return stream;
   }
 
@@ -97,7 +125,6 @@ export function createStreams(options: StreamsOptions): Streams {
     }
   }
 
-  const isWhole = ({ settings }: Stream): boolean => !settings.metadataOnly && !settings.transform;
   const streamsOf = (id: string): Stream[] => all.filter((stream) => resources.get(stream) === id);
 
   function covering(resource: Resource, namespace: string): Stream | undefined {
@@ -131,7 +158,11 @@ export function createStreams(options: StreamsOptions): Streams {
         covering(resource, splitKey(key).namespace) ??
         streamsOf(idOf(resource)).find((each) => isWhole(each) && each.writer.overlay.get(key));
       if (stream) return { writer: stream.writer, read: async () => stream.writer.overlay.get(key) };
-      const writer = createWriter(options, resolver, createScratchOverlay());
+      const writer = createWriter(
+        options,
+        resolver,
+        spreading(createScratchOverlay(), () => idOf(resource)),
+      );
       return { writer, read: () => writer.read(key, undefined, signal) };
     },
   };

@@ -52,6 +52,7 @@ export function informerOver<T extends KubeObject>(
       onError,
     });
   let run: { controller: AbortController; started: Promise<void>; ended: Promise<unknown> } | undefined;
+  let stopped: Promise<unknown> | undefined;
   let commits = 0;
   let isResumed = false;
   /** Opens at the next commit or contact. */
@@ -184,7 +185,8 @@ export function informerOver<T extends KubeObject>(
     backlog.setOpen(false);
     for (const iteration of iterations) void iteration.return();
     last?.controller.abort(outer?.reason);
-    await last?.ended;
+    stopped = last?.ended ?? stopped;
+    await stopped;
   }
 
   if (state) resume(state);

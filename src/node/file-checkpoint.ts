@@ -1,5 +1,5 @@
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
-import { mkdir, rename } from "node:fs/promises";
+import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
@@ -33,6 +33,8 @@ export function fileCheckpoint(path: string): CheckpointStore {
       }
     },
     async save(state) {
+      // One that was left behind would keep its mode.
+      await rm(`${file}.new`, { force: true });
       await pipeline(chunksOf(state), createWriteStream(`${file}.new`, { mode: 0o600, flush: true }));
       await rename(`${file}.new`, file);
     },

@@ -82,6 +82,54 @@ describeReal("context.apply", () => {
     expect([atob(data.a), spec.selector]).toEqual(["right", { a: "b" }]);
   });
 
+  it("removes a key of stringData that is no longer given", async () => {
+    const { apply } = await control();
+    const secret = (stringData) => ({ apiVersion: "v1", kind: "Secret", metadata: { name: "keys" }, stringData });
+    await apply(secret({ a: "é", b: "1" }));
+    expect((await apply(secret({ a: "é" }))).data).toEqual({ a: Buffer.from("é").toString("base64") });
+  });
+
+  it("shows what it applied to each stream that selects it, and to no other", async () => {
+    const owns = [
+      { resource: "cm", labelSelector: "app=a" },
+      { resource: "configmaps", labelSelector: "app=b" },
+    ];
+    const { inside } = await control({ owns });
+    const seen = await inside(async (context) => {
+      const seen = new Set();
+      for (let n = 0; n < 20; n++) {
+        const name = `selected-${n}`;
+        await context.apply({ ...map(name), metadata: { name, labels: { app: "a" } } });
+        seen.add(owns.map(({ resource }) => !!context.owned(resource).get(name)).join());
+      }
+      return [...seen];
+    });
+    expect(seen).toEqual(["true,false"]);
+  });
+
+  it.each([
+    ["apply", (context, name) => context.apply(map(name, { a: "1" }))],
+    ["owned().apply", (context, name) => context.owned("cm").apply(name, (map) => (map.data = { a: "1" }))],
+  ])("%s leaves an orphan alone, though the reconcile began before its owner's deletion", async (_, write) => {
+    const { name, inside } = await control({ owns: ["cm"] });
+    const { metadata } = await inside(async (context) => {
+      await write(context, name);
+      await shared.cluster.request("DELETE", `${shared.widgets.path}/${name}`, { propagationPolicy: "Orphan" });
+      // As the garbage collector does.
+      await collection(shared.cluster, MAPS).patch(name, { metadata: { ownerReferences: null } });
+      await expect.poll(() => context.owned("cm").list()).toEqual([]);
+      return write(context, name);
+    });
+    expect(metadata.ownerReferences).toBeUndefined();
+  });
+
+  it("refuses an object of another kind or version than its resource", async () => {
+    const { inside } = await control();
+    const older = { apiVersion: "autoscaling/v1", kind: "HorizontalPodAutoscaler", metadata: { name: "a" } };
+    await expect(inside((context) => context.objects("hpa").create(older))).rejects.toThrow("is autoscaling/v2");
+    await expect(inside((context) => context.objects("secrets").apply(map("a")))).rejects.toThrow("is v1 Secret");
+  });
+
   it("refuses another owner's object, and one that it could not own", async () => {
     const [first, second] = [await control(), await control()];
     await first.apply(map("taken"));

@@ -14,7 +14,7 @@ function setUp() {
   const reconciles = [];
 
   /** While `link` is "refusing" or "silent" it reaches nothing. While it is "frozen" its timers wait. */
-  async function replica(identity, work = (_widget, _context) => {}) {
+  async function replica(identity, work = (_widget, _context) => {}, options = {}) {
     const self = { link: "up", errors: [], overdue: [] };
     const fetch = async (url, init) => {
       if (self.link === "refusing") throw new Error("refused");
@@ -32,6 +32,7 @@ function setUp() {
         reconciles.push(`${identity} ${object.metadata.name}`);
         return work(object, context);
       },
+      ...options,
     });
     controller.on("error", (error) => self.errors.push(error.message));
     onTestFinished(() => {
@@ -61,6 +62,17 @@ it("lets one of two replicas reconcile, under a Lease in client-go's form", asyn
     renewTime: time,
   });
   expect([one.errors, two.errors]).toEqual([[], []]);
+});
+
+it("takes over though a resource that it watches has been uninstalled", async () => {
+  const { server, clock, replica, take } = setUp();
+  server.install({ kind: "Gadget" });
+  const options = { watches: [{ resource: "gadgets", map: () => [] }] };
+  const [one] = [await replica("one", undefined, options), await replica("two", undefined, options)];
+  server.uninstall("gadgets");
+  await one.controller.stop();
+  await clock.advance(MINUTE);
+  expect(take()).toEqual(["one a", "two a"]);
 });
 
 it.each(["refusing", "silent"])("aborts a leader whose link is %s before another begins", async (link) => {

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
 import { pod } from "../support/objects.ts";
 import { MINUTE, namesOf, setStage } from "./stage.ts";
@@ -45,6 +46,9 @@ describe("a checkpoint", () => {
     ]);
     server.create(pod("b"));
     await clock.settle();
+    checkpoint.save.mockImplementationOnce((state) => setImmediate().then(() => checkpoint.save(state)));
+    // Whoever stops it second waits for the save too.
+    void informer.stop();
     await informer.stop();
     expect([namesOf((await checkpoint.load()).objects), clock.pendingTimers]).toEqual([["a", "b"], 0]);
   });

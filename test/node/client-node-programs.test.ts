@@ -84,7 +84,10 @@ describe.each([
     for (const type of kinds) {
       const [, version, kind] = /V(\d(?:(?:alpha|beta)\d)?)(.+)/.exec(type);
       const wire = { apiVersion: `group/v${version}`, kind, metadata: { name: "a" }, ...sample(type) };
-      const list = async () => ({ metadata: {}, items: [ObjectSerializer.deserialize(wire, type)] });
+      // As on the wire, only the list says what its items are.
+      const { apiVersion, kind: _, ...item } = wire;
+      const items = [ObjectSerializer.deserialize(item, type)];
+      const list = async () => ({ apiVersion, kind: `${kind}List`, metadata: {}, items });
       const cache = following(new ListWatch("/", { watch() {} }, list));
       await cache.start();
       expect(cache.get("a")).toStrictEqual(wire);
@@ -127,6 +130,17 @@ it("watches through undici's global dispatcher", async () => {
   informer.on("error", () => {});
   await informer.start();
   await expect.poll(() => informer.list()).toEqual([object]);
+});
+
+it("lets a subclass replace a method", async () => {
+  class Odd extends ListWatch {
+    list(namespace) {
+      return super.list(namespace).slice(1);
+    }
+  }
+  const cache = following(new Odd("/", { watch() {} }, async () => ({ metadata: {}, items: [pod("a"), pod("b")] })));
+  await cache.start();
+  expect(namesOf(cache.list())).toEqual(["b"]);
 });
 
 it("drives a test's double of Watch", async () => {

@@ -24,6 +24,8 @@ async function saved() {
 
 it("gives back what was saved, from a file that only its owner may read", async () => {
   const { file, checkpoint } = await saved();
+  writeFileSync(`${file}.new`, "", { mode: 0o644 });
+  await checkpoint.save(state);
   expect([await checkpoint.load(), statSync(file).mode & 0o777]).toEqual([state, 0o600]);
 });
 

@@ -129,9 +129,9 @@ describeReal("a connection to a cluster with a private authority", () => {
 
   it("impersonates with groups, a UID and extras", async () => {
     const [groups, extra] = [["a, b", "équipe"], { "example.com/scopes": ["read", "write"] }];
-    const user = { token: cluster.adminToken, as: "bot", "as-uid": "7", "as-groups": groups, "as-user-extra": extra };
+    const user = { token: cluster.adminToken, as: "田中é", "as-uid": "7", "as-groups": groups, "as-user-extra": extra };
     expect(await userOf(connectAs(user))).toEqual({
-      username: "bot",
+      username: "田中é",
       uid: "7",
       groups: [...groups, "system:authenticated"],
       extra,

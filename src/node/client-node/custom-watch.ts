@@ -32,8 +32,9 @@ export function createCustomSource({
     has: async () => false,
     async list(at, sink, signal) {
       if (at) return undefined;
-      const { items, resourceVersion } = await callList(list, describe("list"), clock, signal);
-      for (const item of items) sink.object("ADDED", toPlainJson(item) as KubeObject, 0);
+      const { apiVersion, kind, items, resourceVersion } = await callList(list, describe("list"), clock, signal);
+      const identity = apiVersion && kind && { apiVersion, kind };
+      for (const item of items) sink.object("ADDED", { ...identity, ...(toPlainJson(item) as KubeObject) }, 0);
       return { resourceVersion };
     },
     async watch(resourceVersion = "", sink, signal) {

@@ -1,4 +1,12 @@
-import type { Informer, KubeConfig, KubernetesObject, ListPromise, ObjectCache } from "@kubernetes/client-node";
+import type {
+  ErrorCallback,
+  Informer,
+  KubeConfig,
+  KubernetesObject,
+  ListPromise,
+  ObjectCache,
+  ObjectCallback,
+} from "@kubernetes/client-node";
 import * as k8s from "@kubernetes/client-node";
 import { systemClock } from "../../kube/clock.ts";
 import { need } from "../../kube/errors.ts";
@@ -12,6 +20,8 @@ import { Watch } from "./watch.ts";
 export type { ErrorCallback, Informer, ListPromise, ObjectCache, ObjectCallback } from "@kubernetes/client-node";
 export { ADD, CHANGE, CONNECT, DELETE, ERROR, UPDATE } from "@kubernetes/client-node";
 export { Watch };
+
+type ObjectVerb = "add" | "update" | "delete" | "change";
 
 /**
  * Takes the place of the function with this name in `@kubernetes/client-node`.
@@ -38,13 +48,7 @@ export function makeInformer<T extends KubernetesObject>(
  * setInterval(() => console.log(pods.list("default").length), 2000);
  */
 export class ListWatch<T extends KubernetesObject> implements Cache<T> {
-  declare on: Cache<T>["on"];
-  declare off: Cache<T>["off"];
-  declare start: Cache<T>["start"];
-  declare stop: Cache<T>["stop"];
-  declare get: Cache<T>["get"];
-  declare list: Cache<T>["list"];
-  declare latestResourceVersion: Cache<T>["latestResourceVersion"];
+  readonly #cache: Cache<T>;
 
   constructor(
     path: string,
@@ -53,15 +57,50 @@ export class ListWatch<T extends KubernetesObject> implements Cache<T> {
     autoStart = true,
     labelSelector?: string,
     fieldSelector?: string,
+    _options?: { delayFn?: (ms: number) => Promise<void> },
   ) {
     need(typeof list === "function", "listPromiseFn must be a function that resolves to a list");
     need(typeof watch?.watch === "function", "a ListWatch needs a Watch");
     const options = { path, list: () => acceptWireForm().then(() => list()), labelSelector, fieldSelector };
     const { config } = watch;
-    const cache = [Watch, k8s.Watch].some(({ prototype }) => watch.watch === prototype.watch)
+    this.#cache = [Watch, k8s.Watch].some(({ prototype }) => watch.watch === prototype.watch)
       ? listWatch<T>({ ...options, connection: connect(config), expectAnswer: () => loginOf(config).expectAnswer() })
       : cacheOver<T>({}, () => createCustomSource({ ...options, watch, clock: systemClock }));
-    Object.assign(this, cache);
-    if (autoStart) void cache.start();
+    // A method may be passed on as a listener, and a subclass may have replaced it.
+    const names = Object.keys(this.#cache) as (keyof Cache<T>)[];
+    Object.assign(this, Object.fromEntries(names.map((name) => [name, this[name].bind(this)])));
+    if (autoStart) void this.#cache.start();
+  }
+
+  on(verb: ObjectVerb, callback: ObjectCallback<T>): void;
+  on(verb: "error" | "connect", callback: ErrorCallback): void;
+  on(verb: string, callback: ErrorCallback): void {
+    this.#cache.on(verb as "error", callback);
+  }
+
+  off(verb: ObjectVerb, callback: ObjectCallback<T>): void;
+  off(verb: "error" | "connect", callback: ErrorCallback): void;
+  off(verb: string, callback: ErrorCallback): void {
+    this.#cache.off(verb as "error", callback);
+  }
+
+  start(): Promise<void> {
+    return this.#cache.start();
+  }
+
+  stop(): Promise<void> {
+    return this.#cache.stop();
+  }
+
+  get(name: string, namespace?: string): T | undefined {
+    return this.#cache.get(name, namespace);
+  }
+
+  list(namespace?: string): readonly T[] {
+    return this.#cache.list(namespace);
+  }
+
+  latestResourceVersion(): string {
+    return this.#cache.latestResourceVersion();
   }
 }

@@ -9,6 +9,7 @@ export type ListFunction = () => Promise<unknown>;
 export interface UserList {
   items: KubeObject[];
   /** Of the items, if the list says. */
+  apiVersion: string | undefined;
   kind: string | undefined;
   resourceVersion: string | undefined;
   /** The server had more pages. */
@@ -16,6 +17,7 @@ export interface UserList {
 }
 
 interface Answer {
+  apiVersion?: string;
   kind?: string;
   items?: KubeObject[] | null;
   metadata?: { resourceVersion?: string; continue?: string; _continue?: string };
@@ -45,12 +47,13 @@ export async function callList(
   } finally {
     deadline.close();
   }
-  const { kind, items, metadata } = answer ?? {};
+  const { apiVersion, kind, items, metadata } = answer ?? {};
   if (!Array.isArray(items) && (items || !metadata)) {
     throw cannot("BadResponse", action, "the list function must resolve to a list, with items and metadata.");
   }
   return {
     items: items ?? [],
+    apiVersion,
     kind: kind?.match(/^(.+)List$/)?.[1],
     resourceVersion: (metadata?.resourceVersion !== "0" && metadata?.resourceVersion) || undefined,
     cutShort: Boolean(metadata?._continue || metadata?.continue),

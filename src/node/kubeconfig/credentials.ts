@@ -1,7 +1,7 @@
 import type { RequestOptions } from "node:https";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { readTextFile } from "../text-file.ts";
-import type { FileUser } from "./entries.ts";
+import { type FileUser, headerValue } from "./entries.ts";
 
 const TLS_FIELDS = ["ca", "cert", "key", "pfx", "passphrase", "rejectUnauthorized", "servername"] as const;
 
@@ -27,6 +27,7 @@ export async function resolveCredentials(config: KubeConfig): Promise<Credential
   }
 
   const headers = { ...options.headers } as Record<string, string>;
+  if (user?.impersonateUser) headers["Impersonate-User"] = headerValue(user.impersonateUser);
   if (options.auth) headers.Authorization ??= `Basic ${Buffer.from(options.auth).toString("base64")}`;
   const token = user && tokenFromFile(user);
   if (token) headers.Authorization = `Bearer ${token}`;

@@ -64,6 +64,9 @@ export function toUser(name: string, entry: Entry, cluster: Entry): FileUser {
   };
 }
 
+/** A header is bytes, and the server reads them as UTF-8. */
+export const headerValue = (value: string): string => Buffer.from(value).toString("latin1");
+
 function impersonation(entry: Entry): Record<string, string[]> {
   const extra = entry.fields["as-user-extra"] ?? {};
   if (!isRecord(extra)) throw invalid(entry, "as-user-extra", "must map each key to a list of values");
@@ -80,8 +83,7 @@ function impersonation(entry: Entry): Record<string, string[]> {
     if (list.length === 0) return [];
     if (!text(entry, "as")) throw invalid(entry, field, 'needs "as", the user to impersonate');
     if (list.some((value) => typeof value === "object")) throw invalid(entry, field, "must be a list of text");
-    // A header is bytes, and the server reads them as UTF-8.
-    return [[`Impersonate-${header}`, list.map((value) => Buffer.from(String(value)).toString("latin1"))]];
+    return [[`Impersonate-${header}`, list.map((value) => headerValue(String(value)))]];
   });
   return Object.fromEntries(headers);
 }
