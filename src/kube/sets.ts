@@ -14,11 +14,17 @@ export interface SetRule {
   /** `*` or `*.GROUP`. */
   resource: string;
   exclude?: string[] | undefined;
+  include?: string[] | undefined;
   /** The set names or selects namespaces. */
   namespacedOnly: boolean;
 }
 
-export const DEFAULT_EXCLUDE = ["secrets", "events", "leases.coordination.k8s.io"];
+/** What every set leaves out unless `include` names it, with the names that kubectl takes for each. */
+const LEFT_OUT = new Map([
+  ["secrets", /^secrets?(\.v1\.?)?$/i],
+  ["events", /^(events?|ev)(\.v1\.?|(\.v1)?\.events\.k8s\.io)?$/i],
+  ["leases.coordination.k8s.io", /^leases?((\.v1)?\.coordination\.k8s\.io)?$/i],
+]);
 
 /** An aggregated API that hangs is named after this long. */
 const GROUP_SILENCE_MS = 10_000;
@@ -33,6 +39,11 @@ const ALIASES = new Map([
   ["networkpolicies.extensions", "networkpolicies.networking.k8s.io"],
   ["podsecuritypolicies.extensions", "podsecuritypolicies.policy"],
 ]);
+
+/** Which of the resources that are left out by default a name stands for, if any. */
+export function leftOutByDefault(name: string): string | undefined {
+  return [...LEFT_OUT.keys()].find((resource) => LEFT_OUT.get(resource)?.test(name));
+}
 
 export function isSet(resource: string): boolean {
   return resource.startsWith("*");
@@ -94,12 +105,15 @@ export async function discoverSet(
 
 function objectionTo(
   resource: Resource,
-  { namespacedOnly }: SetRule,
+  { namespacedOnly, include = [] }: SetRule,
   excluded: Set<string>,
   served: Map<string, unknown>,
 ): [reason: string, message: string] | undefined {
   const [name, original] = [qualifiedName(resource), originalOf(resource)];
   if (excluded.has(original)) return ["Excluded", "exclude names it."];
+  if (LEFT_OUT.has(original) && !include.some((each) => leftOutByDefault(each) === original)) {
+    return ["Excluded", "a set leaves it out unless include names it."];
+  }
   if (original !== name && served.has(original)) return ["Duplicate", `it has the same objects as ${original}.`];
   if (!resource.watchable) return ["NotWatchable", "it cannot be watched. A watch of its own would poll it."];
   if (namespacedOnly && !resource.namespaced) return ["ClusterScoped", "it is in no namespace, and the set has some."];

@@ -23,6 +23,10 @@ export type ObjectEvent<T = KubeObject> = LoggedEvent<
     oldObject?: T;
     patch?: { op: "add" | "remove" | "replace"; path: string; value?: unknown }[];
     manager?: string;
+    /** It was found late, and happened between this time and the event's own. */
+    happenedAfter?: string;
+    /** With that, the time that the object itself gives for the change. */
+    happenedAt?: string;
     syncId?: string;
     finalStateUnknown?: true;
     gone?: true;
@@ -37,6 +41,12 @@ export interface Owner {
   name: string;
 }
 
+/**
+ * Why an alert or a stall is over. Only `cleared` says that the trouble is. Otherwise the alert or watch was `deleted`, its
+ * objects are `unwatched`, a restore has `replaced` the instance, or it is `withdrawn` from this receiver alone.
+ */
+export type EndCause = "cleared" | "deleted" | "unwatched" | "replaced" | "withdrawn";
+
 export interface AlertData<T = KubeObject> {
   alert: string;
   watch: string;
@@ -50,11 +60,13 @@ export interface AlertData<T = KubeObject> {
   summaryParts?: string[] | undefined;
   count: number;
   subjects: string[];
+  /** The watches that hold those objects. */
+  watches?: string[];
   owner: Owner;
   object: T;
   events: { type: string; reason: string; message: string; count: number; time: string }[];
   /** Why it resolved. */
-  cause?: "cleared" | "deleted";
+  cause?: EndCause;
 }
 
 export interface StallData {
@@ -63,7 +75,7 @@ export interface StallData {
   since: string;
   error: { reason: string; message: string } | null;
   /** Why it is no longer stalled. */
-  cause?: "cleared" | "deleted";
+  cause?: EndCause;
 }
 
 export type AlertEvent<T = KubeObject> = LoggedEvent<"alert.firing" | "alert.resolved", AlertData<T>> & {

@@ -86,6 +86,7 @@ export class Alert {
           ? "active"
           : "waiting",
       ...this.#instances.counts,
+      unsent: 0,
       errors,
       lastError: failure ?? (this.#isFaulty ? this.#fault?.failure : undefined) ?? lastError,
       missingWatch: !all.has(this.settings.watch),

@@ -7,7 +7,7 @@ export interface FieldError {
 /** A request that cannot be met. The message names the cause and the remedy, and the routes choose the HTTP status. */
 export class Refusal extends Error {
   readonly kind: "invalid" | "uncovered" | "missing" | "conflict" | "expired" | "unavailable" | "ahead";
-  readonly details: { errors?: FieldError[]; retryAfterSeconds?: number; oldest?: string };
+  readonly details: { errors?: FieldError[]; retryAfterSeconds?: number; oldest?: string; gaps?: object[] };
 
   constructor(kind: Refusal["kind"], message: string, details: Refusal["details"] = {}) {
     super(message);

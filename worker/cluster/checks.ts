@@ -1,8 +1,9 @@
 import type { Clock } from "../../src/kube/clock.ts";
 import { collectionPath } from "../../src/kube/discovery.ts";
 import { hasReason, KubeError, toKubeError } from "../../src/kube/errors.ts";
+import { isMember } from "../../src/kube/sets.ts";
 import type { Check, EmptyNamespace } from "../settings/index.ts";
-import type { Watch } from "../watch/index.ts";
+import type { Followed, Watch, Watches } from "../watch/index.ts";
 import type { Access } from "./access.ts";
 
 const PROBE_SECONDS = 3;
@@ -19,18 +20,32 @@ async function check(name: string, work: () => Promise<string>): Promise<Check> 
 }
 
 /** Tries the cluster here and now, for the faults that a watch's status is slow to show or cannot see. */
-export async function runChecks(access: Access, watches: Watch[], clock: Clock, signal: AbortSignal): Promise<Check[]> {
+export async function runChecks(access: Access, watches: Watches, clock: Clock, signal: AbortSignal): Promise<Check[]> {
   const reach = await check("connection", async () => {
     const request = { action: "reach the cluster", path: "/version", silenceMs: 10_000, signal };
     const { gitVersion } = await access.client().json<{ gitVersion?: string }>(request);
+    // Anyone may ask for the version. Discovery needs a user.
+    await access.client().json({ ...request, action: "sign in to the cluster", path: "/api" });
     await access.verify();
     return `Kubernetes ${gitVersion ?? "of an unknown version"} answers.`;
   });
-  const working = watches.filter(({ record, status }) => record.resource?.watchable && status.synced);
+  if (!reach.ok) return [reach];
+  const working = watches.all().filter(({ record, status }) => record.resource?.watchable && status.synced);
   const [fullest] = working.sort((a, b) => b.objects.count() - a.objects.count());
-  return reach.ok && fullest
-    ? [reach, await check("streaming", () => probeStream(access, fullest, clock, signal))]
-    : [reach];
+  const streaming = fullest ? [await check("streaming", () => probeStream(access, fullest, clock, signal))] : [];
+  const failing = watches
+    .entries()
+    .filter(({ record, status }) => !isMember(record.name) && status.phase === "retrying");
+  return [reach, ...streaming, ...failing.map(failedCheck)];
+}
+
+function failedCheck({ record, status: { lastError } }: Followed): Check {
+  return {
+    name: `watch ${record.name}`,
+    ok: false,
+    reason: lastError?.reason ?? null,
+    message: lastError?.message ?? "",
+  };
 }
 
 /** The server lets a namespace that does not exist be watched. So this asks about those that are named, and look empty. */

@@ -223,7 +223,7 @@ export class Cluster {
   }
 
   runChecks(): Promise<Check[]> {
-    return runChecks(this.#access, this.watches.all(), this.#platform.clock, this.#stopped.signal);
+    return runChecks(this.#access, this.watches, this.#platform.clock, this.#stopped.signal);
   }
 
   checkNamespaces(): Promise<EmptyNamespace[]> {

@@ -30,6 +30,8 @@ export interface Event {
   data: {
     cause?: string;
     manager?: string | undefined;
+    happenedAfter?: string | undefined;
+    happenedAt?: string | undefined;
     syncId?: string | undefined;
     finalStateUnknown?: true | undefined;
     gone?: true | undefined;
@@ -70,9 +72,12 @@ export class Events {
     };
     if (type === "synced") return { attributes, watch, type, data: { syncId: row.uid } };
     const { flags } = row as StoredRow;
+    const [happenedAfter, happenedAt] = (!marker && row.late?.map((each) => new Date(each ?? 0).toISOString())) || [];
     const data: Event["data"] = {
       cause: marker || !isEvent(row) ? "existing" : row.cause,
       manager: (!marker && row.manager) || undefined,
+      happenedAfter,
+      happenedAt,
       syncId: marker?.uid,
       finalStateUnknown: flags & FINAL_STATE_UNKNOWN ? true : undefined,
       gone: flags & GONE ? true : undefined,

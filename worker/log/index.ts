@@ -41,6 +41,7 @@ export {
   isNotice,
   isVersion,
   type Key,
+  type Late,
   type Name,
   NO_WATCH,
   type Row,

@@ -136,7 +136,22 @@ export class WholeLog {
 
   /** Gives a row the next sequence and the time. */
   stamp(row: NewRow): StoredRow {
-    const { watch, type, namespace, name, key, uid, version, prev, cause, flags, manager, managed, body: text } = row;
+    const {
+      watch,
+      type,
+      namespace,
+      name,
+      key,
+      uid,
+      version,
+      prev,
+      cause,
+      flags,
+      manager,
+      managed,
+      late,
+      body: text,
+    } = row;
     const { platform, parts } = this.#storage;
     const [seq, time, size] = [this.#advance(), platform.clock.now(), text.length];
     return {
@@ -155,6 +170,7 @@ export class WholeLog {
       size,
       manager,
       managed,
+      late,
       body: parts.spill(seq, text),
     };
   }

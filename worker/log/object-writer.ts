@@ -6,11 +6,23 @@ import { Mirror } from "./mirror.ts";
 import { type KeyState, UNKNOWN_HASH } from "./object-table.ts";
 import { Objects } from "./objects.ts";
 import { eachName, rewrite } from "./rewrite.ts";
-import { type EventType, FINAL_STATE_UNKNOWN, GONE, isEvent, isFirstListed, joined, type Name } from "./row.ts";
+import {
+  type EventType,
+  FINAL_STATE_UNKNOWN,
+  GONE,
+  isEvent,
+  isFirstListed,
+  joined,
+  type Late,
+  type Name,
+} from "./row.ts";
 import type { Sealer } from "./sealer.ts";
 import { type Storage, storeVersion } from "./storage.ts";
 
 export type EventCounts = Record<EventType, number>;
+
+/** How a change was found. */
+type Finding = { cause: string; manager?: string | undefined; late?: Late | undefined };
 
 /** The most keys that wait in memory, for a cluster that has the isolate's memory to itself or shares it with one. */
 const WAITING_KEYS = 16_000;
@@ -75,14 +87,29 @@ export class ObjectWriter {
   }
 
   /** Adds a version after the key's last one. */
-  put(entry: Entry, type: "added" | "updated" | "listed" | "gained", cause: string, manager?: string): void {
+  put(entry: Entry, type: "added" | "updated" | "listed" | "gained", { cause, manager, late }: Finding): void {
     const { namespace, name, key, resourceVersion: version, body, hash, managed } = entry;
     const old = this.#state(entry);
     const uid = entry.uid || (old?.live ? old.uid : "");
     if (!old?.live) this.#count.set(this.#count.value + 1);
     const prev = old?.seq ?? 0;
     this.#append(
-      { watch: this.#watch, type, namespace, name, key, uid, version, prev, cause, flags: 0, manager, managed, body },
+      {
+        watch: this.#watch,
+        type,
+        namespace,
+        name,
+        key,
+        uid,
+        version,
+        prev,
+        cause,
+        flags: 0,
+        manager,
+        managed,
+        late,
+        body,
+      },
       old,
       hash,
     );
@@ -100,15 +127,15 @@ export class ObjectWriter {
   }
 
   /** Without `last`, the event carries the last known object. */
-  delete({ namespace, name }: Name, how: { last?: Entry | undefined; cause: string; gone: boolean }): void {
-    const { last, cause, gone } = how;
+  delete({ namespace, name }: Name, how: Finding & { last?: Entry | undefined; gone: boolean }): void {
+    const { last, cause, gone, late } = how;
     const old = this.#state({ namespace, name });
     if (!old?.live) return;
     const version = last?.resourceVersion ?? old.version;
     const body = last?.body ?? this.objects.body({ namespace, name }, old);
     const flags = (last ? 0 : FINAL_STATE_UNKNOWN) | (gone ? GONE : 0);
     this.#count.set(this.#count.value - 1);
-    const row = { watch: this.#watch, namespace, name, uid: old.uid, version, prev: old.seq, cause, flags, body };
+    const row = { watch: this.#watch, namespace, name, uid: old.uid, version, prev: old.seq, cause, flags, late, body };
     this.#append({ type: "deleted", ...row }, old, UNKNOWN_HASH);
   }
 

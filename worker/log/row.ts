@@ -43,7 +43,11 @@ export interface Row extends Key {
   size: number;
   /** The field manager that made the change, where that is known. */
   manager?: string | undefined;
+  late?: Late | undefined;
 }
+
+/** Of a change that was found late: the last contact before it, and any time that the object itself gives for it. */
+export type Late = [after: number, at?: number];
 
 /** A row as this folder sees it. */
 export interface StoredRow extends Row {
@@ -63,20 +67,39 @@ export const COPY = 4;
 export const BEFORE_ALL: Name = { namespace: "", name: "" };
 
 /** All but the body is stored as one JSON array, in this order, because each column costs time. */
-const FIELDS = "seq watch type namespace name uid version prev time cause flags size manager managed".split(" ");
+const FIELDS = "seq watch type namespace name uid version prev time cause flags size manager managed late".split(" ");
 
 export function headerOf(row: StoredRow, managed?: string): string {
   const { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, manager = "" } = row;
-  const fields = [seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size];
-  if (managed) fields.push(manager, managed);
+  const fields: unknown[] = [seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size];
+  if (row.late) fields.push(manager, managed ?? null, row.late);
+  else if (managed) fields.push(manager, managed);
   else if (manager) fields.push(manager);
   return JSON.stringify(fields);
 }
 
 export function rowOf({ header, body }: { header: string; body: string }): StoredRow {
-  const [seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, manager, managed] =
+  const [seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, manager, writers, late] =
     JSON.parse(header);
-  return { seq, watch, type, namespace, name, uid, version, prev, time, cause, flags, size, manager, managed, body };
+  const managed = writers ?? undefined;
+  return {
+    seq,
+    watch,
+    type,
+    namespace,
+    name,
+    uid,
+    version,
+    prev,
+    time,
+    cause,
+    flags,
+    size,
+    manager,
+    managed,
+    late,
+    body,
+  };
 }
 
 /** SQL for one field of the column `header`. */

@@ -91,6 +91,27 @@ export const MIGRATIONS: string[][] = [
        PRIMARY KEY (alert, watch, namespace, name)) STRICT, WITHOUT ROWID`,
     "CREATE INDEX members_by_instance ON members (alert, instance)",
   ],
+  [
+    "DELETE FROM ballast",
+    `CREATE TABLE pairs (webhook TEXT, instance TEXT, lane TEXT NOT NULL, sent INTEGER NOT NULL, opening TEXT NOT NULL,
+      PRIMARY KEY (webhook, instance)) STRICT, WITHOUT ROWID`,
+    // A set's `exclude` took the place of the default list, and now adds to it. So it gets what it had as `include`.
+    `WITH defaults (name) AS (SELECT value FROM json_each('["secrets", "events", "leases.coordination.k8s.io"]')),
+      spellings (name, spelling) AS (SELECT kind.key, spelling.value FROM json_each('{
+        "secrets": ["secret", "secrets", "secret.v1", "secrets.v1", "secret.v1.", "secrets.v1."],
+        "events": ["ev", "event", "events", "ev.v1", "event.v1", "events.v1", "ev.v1.", "event.v1.", "events.v1.",
+          "ev.events.k8s.io", "event.events.k8s.io", "events.events.k8s.io",
+          "ev.v1.events.k8s.io", "event.v1.events.k8s.io", "events.v1.events.k8s.io"],
+        "leases.coordination.k8s.io": ["lease", "leases", "lease.coordination.k8s.io", "leases.coordination.k8s.io",
+          "lease.v1.coordination.k8s.io", "leases.v1.coordination.k8s.io"]}') kind, json_each(kind.value) spelling)
+      UPDATE records SET value = json_patch(value, json_object('settings', json_object(
+        'include', json(nullif((SELECT json_group_array(name) FROM defaults WHERE name NOT IN (
+          SELECT name FROM spellings JOIN json_each(records.value, '$.settings.exclude') given
+          ON spelling = lower(given.value))), '[]')),
+        'exclude', json(nullif((SELECT json_group_array(given.value) FROM json_each(records.value, '$.settings.exclude') given
+          WHERE given.value NOT IN defaults), '[]')))))
+      WHERE kind = 'set' AND json_valid(value) AND json_type(value, '$.settings.exclude') = 'array'`,
+  ],
 ];
 
 export function hasTable(db: Database, name: string): boolean {

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { isRecord, parseOrUndefined } from "../../src/kube/json.ts";
 import type { Database } from "./database.ts";
 import { Mirror } from "./mirror.ts";
+import { splitText } from "./parts.ts";
 
 export interface RecordType<T> {
   kind: string;
@@ -11,11 +12,17 @@ export interface RecordType<T> {
   blank(): T;
 }
 
+const UPSERT = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value";
+
+/** A record that is too long for one row has this as its value, and its text in rows of the kind that `restOf` gives. */
+const LONG = "long";
+const restOf = (kind: string, name: string): string => `${kind} ${name}`;
+
 /** One JSON record, in memory and in SQLite. One that does not fit its schema opens all the same, with a `fault`. */
 export class Stored<T extends object | number> {
   readonly #db: Database;
   readonly #key: [kind: string, name: string];
-  readonly #mirror: Mirror<{ value: T; exists: boolean; fault?: string }>;
+  readonly #mirror: Mirror<{ value: T; exists: boolean; isLong?: boolean; fault?: string }>;
 
   constructor(db: Database, { kind, schema, blank }: RecordType<T>, name = "") {
     this.#db = db;
@@ -23,13 +30,17 @@ export class Stored<T extends object | number> {
     this.#mirror = new Mirror(db, () => {
       const row = db.first<{ value: string }>("SELECT value FROM records WHERE kind = ? AND name = ?", kind, name);
       if (!row) return { value: blank(), exists: false };
-      const stored = parseOrUndefined(row.value);
+      const isLong = row.value === LONG;
+      const pieces = isLong
+        ? db.all<typeof row>("SELECT value FROM records WHERE kind = ? ORDER BY name", restOf(kind, name))
+        : [row];
+      const stored = parseOrUndefined(pieces.map(({ value }) => value).join(""));
       const json = db.vault?.reveal(stored) ?? stored;
       const { data, error } = schema.safeParse(json);
-      if (!error) return { value: data, exists: true };
+      if (!error) return { value: data, exists: true, isLong };
       const [{ path = [], message = "" } = {}] = error.issues;
       const fault = json === undefined ? "the record is not JSON" : `${path.join(".")}: ${message}`;
-      return { value: salvage(json, blank()) as T, exists: true, fault };
+      return { value: salvage(json, blank()) as T, exists: true, isLong, fault };
     });
   }
 
@@ -38,7 +49,7 @@ export class Stored<T extends object | number> {
   }
 
   static deleteAll(db: Database, kind: string): void {
-    db.run("DELETE FROM records WHERE kind = ?", kind);
+    db.run("DELETE FROM records WHERE kind = ?1 OR kind >= ?1 || ' ' AND kind < ?1 || '!'", kind);
   }
 
   get value(): T {
@@ -61,9 +72,15 @@ export class Stored<T extends object | number> {
 
   save(value: T): void {
     const { fault } = this;
-    const upsert = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value";
-    this.#db.run(upsert, ...this.#key, JSON.stringify(this.#db.vault?.hide(this.#key[0], value) ?? value));
-    this.#mirror.set({ value, exists: true });
+    const [kind, name] = this.#key;
+    const pieces = splitText(JSON.stringify(this.#db.vault?.hide(kind, value) ?? value));
+    const isLong = pieces.length > 1;
+    this.#write(isLong, () => {
+      this.#db.run(UPSERT, kind, name, isLong ? LONG : (pieces[0] ?? ""));
+      for (const [n, piece] of isLong ? pieces.entries() : [])
+        this.#db.run(UPSERT, restOf(kind, name), `${n}`.padStart(4), piece);
+    });
+    this.#mirror.set({ value, exists: true, isLong });
     // Only the schema can say whether that has mended it.
     if (fault) this.#mirror.drop();
   }
@@ -73,8 +90,20 @@ export class Stored<T extends object | number> {
   }
 
   delete(): void {
-    this.#db.run("DELETE FROM records WHERE kind = ? AND name = ?", ...this.#key);
+    this.#write(false, () => this.#db.run("DELETE FROM records WHERE kind = ? AND name = ?", ...this.#key));
     this.#mirror.drop();
+  }
+
+  /** A short record is one statement, which needs no transaction. */
+  #write(isLong: boolean, write: () => void): void {
+    if (isLong || this.#mirror.value.isLong) {
+      this.#db.transact(() => {
+        this.#db.run("DELETE FROM records WHERE kind = ?", restOf(...this.#key));
+        write();
+      });
+    } else {
+      write();
+    }
   }
 }
 

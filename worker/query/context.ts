@@ -1,7 +1,8 @@
 import type { PrinterColumn } from "../../src/display/columns/index.ts";
 import type { Resource } from "../../src/kube/types.ts";
+import type { Stretch } from "../base/stretches.ts";
 import type { Context, Events, Moment, Objects, Point } from "../log/index.ts";
-import type { Share, WatchSettings, WatchStatus } from "../settings/index.ts";
+import type { Gap, Share, WatchSettings, WatchStatus } from "../settings/index.ts";
 
 /** What a watch held from one point on. */
 export interface Era extends Point {
@@ -41,13 +42,21 @@ export interface WatchInfo extends Followed {
   namespaces: Namespaces;
   versionIn(namespaces: Namespaces): string;
   covers(namespace: string): boolean;
-  heldSince(namespace: string): Point | undefined;
+  /** When it did not see a namespace, or by default any part of what it was set to hold. */
+  gaps(namespace?: string): Stretch[];
   /** The stream's version, and the stretch of the log in which its versions stand for positions. */
   runOf(namespace: string): Partial<Record<"latest" | "least" | "changed", string>> & { from?: number };
-  timeline: { eras: Era[]; eraAt(moment: Moment): Era | undefined; outageAt(time: number): number | undefined };
+  coverage: {
+    eras: Era[];
+    eraAt(moment: Moment): Era | undefined;
+    outageAt(time: number): number | undefined;
+    heldSince(namespace: string): Point | undefined;
+    held(namespace?: string): Stretch[];
+  };
 }
 
-export type Freshness = Pick<WatchStatus, "phase" | "lastContactAt">;
+/** An answer about the past has `gaps`. */
+export type Freshness = Pick<WatchStatus, "phase" | "lastContactAt"> & { gaps?: Gap[] };
 
 export interface QueryContext extends Omit<Context, "db"> {
   events: Events;

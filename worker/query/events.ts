@@ -1,5 +1,5 @@
 import { parseExact } from "../../src/kube/json.ts";
-import { isAmong } from "../../src/kube/sets.ts";
+import { isAmong, isMember, setOf } from "../../src/kube/sets.ts";
 import { joinKey, splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
 import {
@@ -17,9 +17,10 @@ import {
   startOf,
   type Wanted,
 } from "../log/index.ts";
-import { requireInside } from "../settings/index.ts";
-import type { QueryContext } from "./context.ts";
+import { type AlertData, type Gap, requireInside } from "../settings/index.ts";
+import type { Followed, QueryContext } from "./context.ts";
 import type { Feed } from "./follow.ts";
+import { gapsOf, MOST_GAPS } from "./gaps.ts";
 import { sharedEntries, sharedEntry } from "./share.ts";
 import { walk } from "./walk.ts";
 
@@ -36,12 +37,15 @@ export interface Selection {
   /** Both are included. */
   since?: Moment | undefined;
   until?: Moment | undefined;
+  /** Where only changes would be given, the objects that a wider watch took in are too. */
+  existing?: boolean | undefined;
 }
 
 /** Where a reader starts: after a position, some events before the end, or by default at the oldest event. */
 export interface EventsRequest extends Selection {
   after?: string | undefined;
   last?: number | undefined;
+  order?: "asc" | "desc";
 }
 
 interface Position {
@@ -58,7 +62,7 @@ interface EventPage {
   end: "limit" | "until" | undefined;
 }
 
-type PageLimits = { limit: number; bytes?: number; through?: number | undefined; floor?: number; changesOnly: boolean };
+type PageLimits = { limit: number; bytes?: number; through?: number | undefined; floor?: number };
 
 /** No summary helps a search, so one for the last events goes back only so many rows. */
 const MOST_SEARCHED = 100_000;
@@ -73,16 +77,38 @@ export class EventReader {
   }
 
   async list(
-    request: EventsRequest & { limit: number; order?: "asc" | "desc" },
-  ): Promise<{ items: string[]; next: string; more: boolean; oldest: string }> {
+    request: EventsRequest & { limit: number },
+  ): Promise<{ items: string[]; next: string; more: boolean; oldest: string; gaps: Gap[] }> {
     const { log } = this.#context;
     if (request.until && !request.after) requireRetained(log, request.until);
     const isBackward = request.order === "desc";
     const [from, floor] = isBackward ? [this.#end(request), this.#floor(request)] : [await this.#start(request)];
-    const changesOnly = isBackward || !request.after || isBounded(request);
-    const { events, next, end } = await this.#page(from, { ...request, floor, changesOnly });
+
+    const { events, next, end } = await this.#page(from, { ...request, floor });
     const oldest = format({ ...next, seq: log.horizon });
-    return { items: events.map(({ json }) => json), next: format(next), more: end === "limit", oldest };
+    const gaps = this.gaps(request, isBackward ? undefined : from.seq, MOST_GAPS.body);
+    return { items: events.map(({ json }) => json), next: format(next), more: end === "limit", oldest, gaps };
+  }
+
+  /** What the watches did not see of the asked time. Without `since`, that begins at the position `after`. */
+  gaps(selection: Selection, after: number | undefined, most = MOST_GAPS.header): Gap[] {
+    const { log } = this.#context;
+    const { since, until, watches } = selection;
+    const timeAt = (seq: number | undefined): number | undefined =>
+      seq ? log.before(seq + 1).next().value?.time : undefined;
+    const from = since?.time ?? timeAt(since?.seq ?? after);
+    const to = until?.time ?? timeAt(until?.seq) ?? Infinity;
+    const all = this.#entries(watches);
+    // A set answers for its members.
+    const entries = all.filter(
+      ({ record: { name } }) => !isMember(name) || all.every(({ record }) => record.name !== setOf(name)),
+    );
+    return gapsOf(
+      this.#context,
+      entries,
+      { from, to, namespace: this.#wanted(selection).namespace || undefined },
+      most,
+    );
   }
 
   /** The same as server-sent events. With no starting point, they begin now. */
@@ -94,7 +120,7 @@ export class EventReader {
       start: await this.#start({ after, last: last ?? (selection.since ? undefined : 0), ...selection }),
       endsAt: until?.time === undefined ? undefined : Math.max(until.time + 1, platform.clock.now()),
       read: async (from, to) => {
-        const limits = { ...STREAMED, through: to?.seq, changesOnly: isBounded(selection) };
+        const limits = { ...STREAMED, through: to?.seq };
         const { events, next, end } = await this.#page(from, { ...selection, ...limits });
         const text = events.map(({ id, json }) => `id: ${id}\ndata: ${json}\n\n`).join("");
         const isPast = until && isAfter({ seq: log.head + 1, time: platform.clock.now() }, until);
@@ -146,7 +172,7 @@ export class EventReader {
   }
 
   /** The page ends at `limit` events, at `bytes`, or at the position `through`. With a `floor` it goes back in time. */
-  async #page(from: Position, query: Selection & PageLimits): Promise<EventPage> {
+  async #page(from: Position, query: EventsRequest & PageLimits): Promise<EventPage> {
     const { include, since, until, limit, bytes: most = PAGE_BYTES, through = Infinity, floor } = query;
     const page: EventPage = { events: [], next: from, end: undefined };
     const check = (seq: number): void => this.#check({ ...from, seq: query.since ? (floor ?? seq) : seq }, query);
@@ -158,7 +184,7 @@ export class EventReader {
         const isLate = until !== undefined && isAfter(row, until);
         if (row.seq > through) return true;
         if (isLate && floor === undefined) return Boolean(Object.assign(page, { end: "until" }));
-        const isWanted = (isEvent(row) || isNotice(row) || (!query.changesOnly && isAnnounced(row))) && !isLate;
+        const isWanted = isGiven(row, query) && !isLate;
         const watch = isWanted && !(since && isBefore(row, since)) && this.#watchOf(row, query);
         if (!watch) return false;
         if (page.events.length >= limit || bytes >= most) return Boolean(Object.assign(page, { end: "limit" }));
@@ -193,7 +219,15 @@ export class EventReader {
     if (!isNotice(row)) return watches.byId(row.watch)?.record.name;
     const isNamed =
       (row.type === "firing" || row.type === "resolved") && alerts.some((name) => ["*", row.cause].includes(name));
-    return isNamed && (!share.watches || isAmong(share.watches, row.version)) ? row.version : undefined;
+    return isNamed && (!share.watches || this.#isShared(row, share.watches)) ? row.version : undefined;
+  }
+
+  /** An alert on a set may speak of several members. An event that does not name them counts as being of all. */
+  #isShared(notice: Row, shared: string[]): boolean {
+    if (!isAmong(shared, notice.version)) return false;
+    if (shared.includes(setOf(notice.version))) return true;
+    const { watches, count } = this.#context.log.parse(notice) as AlertData;
+    return watches ? watches.every((watch) => isAmong(shared, watch)) : count === 1;
   }
 
   /** An alert's Kubernetes Events come from another watch, which a share may lack. */
@@ -211,7 +245,7 @@ export class EventReader {
     let [left, first, read] = [count, 0, 0];
     const [floor, wanted] = [this.#floor(request), this.#wanted(request)];
     await walk(this.#context, { from: this.#end(request).seq, floor, wanted, check() {} }, (row) => {
-      const isLast = (isEvent(row) || isNotice(row)) && this.#watchOf(row, request) && --left === 0;
+      const isLast = isGiven(row, request) && this.#watchOf(row, request) && --left === 0;
       if (isLast || (request.search && ++read === MOST_SEARCHED)) first = row.seq;
       return first !== 0;
     });
@@ -220,11 +254,15 @@ export class EventReader {
 
   /** The last position at which one of these watches took the name of a deleted one. */
   #remadeAt({ watches: names, alerts = [] }: Selection): number {
-    const selected =
-      names.length + alerts.length > 0
-        ? names.map((name) => sharedEntry(this.#context, name))
-        : sharedEntries(this.#context);
+    const selected = names.length === 0 && alerts.length > 0 ? [] : this.#entries(names);
     return Math.max(0, ...selected.map(({ record }) => record.since));
+  }
+
+  /** With no names, all that may be seen. */
+  #entries(names: string[]): Followed[] {
+    return names.length > 0
+      ? [...new Set(names)].map((name) => sharedEntry(this.#context, name))
+      : sharedEntries(this.#context);
   }
 
   #check({ seq, knows }: Position, selection: Selection): void {
@@ -240,14 +278,13 @@ function format({ seq, knows }: Position): string {
   return seq < knows ? `${formatSequence(seq)}.${formatSequence(knows)}` : formatSequence(seq);
 }
 
-/** Such a reader asks what happened, and keeps no mirror. */
-function isBounded({ since, until }: Selection): boolean {
-  return since !== undefined || until !== undefined;
-}
-
-/** An object that a wider watch took in, or whose form new settings changed. It is no change, but a mirror needs it. */
-function isAnnounced({ type, prev }: Row): boolean {
-  return type === "gained" || (type === "listed" && prev !== 0);
+/** It depends on the question alone, and not on the page, so that every `limit` gives the same events. */
+function isGiven(row: Row, { since, until, order, existing }: EventsRequest): boolean {
+  if (isEvent(row) || isNotice(row)) return true;
+  // Such a reader asks what happened, and keeps no mirror.
+  if (since || until || order === "desc") return existing === true && row.type === "gained";
+  // A wider watch took the object in, or new settings changed its form. That is no change, but a mirror needs it.
+  return row.type === "gained" || (row.type === "listed" && row.prev !== 0);
 }
 
 function gone(why: string): Refusal {

@@ -6,7 +6,7 @@ import type { Freshness, Namespaces, QueryContext } from "./context.ts";
 import { type ObjectsAnswer, type ObjectsRequest, objectsToken, pageOf } from "./page.ts";
 import { pageOfSet } from "./set-page.ts";
 import { namespacesFor, requireComplete, sharedEntry } from "./share.ts";
-import { holdsAll, type View, viewAt, viewNow } from "./view.ts";
+import { holdsAll, openAt, type View, viewAt, viewNow } from "./view.ts";
 
 /** Answers for the objects of a watch or a set, now or at a moment. */
 export class ObjectReader {
@@ -40,10 +40,10 @@ export class ObjectReader {
     const needsNamespace = view.watch.record.resource?.namespaced && !key.namespace;
     const hint = needsNamespace ? " Give its namespace, as objects/NAMESPACE/NAME." : "";
     const subject = JSON.stringify(joinKey(key.namespace, key.name));
-    throw new Refusal(
-      "missing",
-      `watch "${name}" ${at ? `had no object ${subject} then` : `has no object ${subject}`}.${hint}`,
-    );
+    const { gaps } = view.freshness;
+    const doubt = gaps?.length ? " It did not see the cluster at that time, so the object may have existed." : "";
+    const lack = at ? `had no object ${subject} then` : `has no object ${subject}`;
+    throw new Refusal("missing", `watch "${name}" ${lack}.${doubt}${hint}`, { gaps });
   }
 
   /** A view that can answer in full. */
@@ -56,6 +56,7 @@ export class ObjectReader {
     const watch = this.#context.watches.get(name);
     requireComplete(this.#context, watch, namespaces);
     if (!at) return viewNow(watch, namespaces);
-    return viewAt(this.#context, watch, at, { isFit: holdsAll(watch, namespace, namespaces), namespace, knownTime });
+    const needs = { isFit: holdsAll(watch, namespace, namespaces), namespace, knownTime };
+    return openAt(at, (moment) => viewAt(this.#context, watch, moment, needs));
   }
 }

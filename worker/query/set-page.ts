@@ -1,12 +1,14 @@
 /** One page of a set's objects: those of each member in turn. */
+
 import { z } from "zod";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
 import { ALWAYS, formatSequence, isAfter, type Moment, PAGE_BYTES, pointAt } from "../log/index.ts";
 import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
+import { gapsOf } from "./gaps.ts";
 import { type ObjectsAnswer, type ObjectsRequest, pageOf, requireOwnToken } from "./page.ts";
 import { requireComplete } from "./share.ts";
-import { holdsAll, type View, viewAt, viewNow } from "./view.ts";
+import { holdsAll, openAt, type View, viewAt, viewNow } from "./view.ts";
 
 type Request = ObjectsRequest & { namespaces: Namespaces };
 
@@ -29,6 +31,7 @@ export async function pageOfSet(
   requireOwnToken(log, from === identity, seq);
   if (at && !time) throw Refusal.ofField("continue", "is from a list of the present");
   const views = viewsOf(context, set, request, time ? { seq } : undefined, time);
+  const gaps = time ? gapsOf(context, [set], { from: time, to: time, namespace: request.namespace }) : [];
   const items: string[] = [];
   const end = (next?: [member: string, token: string]): ObjectsAnswer => ({
     items,
@@ -39,7 +42,7 @@ export async function pageOfSet(
       ...(time > 0 && { time: new Date(time).toISOString() }),
     },
     status: time
-      ? (views.find(({ freshness }) => freshness.phase !== "live")?.freshness ?? LIVE)
+      ? { ...(views.find(({ freshness }) => freshness.phase !== "live")?.freshness ?? LIVE), gaps }
       : set.freshnessIn(namespaces),
   });
   let bytes = 0;
@@ -69,7 +72,7 @@ function startOf(
 ): [seq: number, time: number] {
   const { log, platform } = context;
   if (!at) return [log.head, 0];
-  const points = viewsOf(context, set, request, at).flatMap((view) => view.at ?? []);
+  const points = openAt(at, (moment) => viewsOf(context, set, request, moment)).flatMap((view) => view.at ?? []);
   points.push(pointAt(log, at, ALWAYS, Math.floor(platform.clock.now())));
   return [Math.max(...points.map(({ seq }) => seq)), Math.max(1, ...points.map(({ time }) => time))];
 }
@@ -84,16 +87,19 @@ function viewsOf(
 ): View[] {
   const { watches, log } = context;
   const { namespace, namespaces } = request;
-  const wasMember = ({ record: { retiredAt, isDropped, isLate, evict }, timeline }: WatchInfo): boolean => {
+  const wasMember = ({ record: { retiredAt, isDropped, isLate, evict }, coverage }: WatchInfo): boolean => {
     if (!at) return retiredAt === undefined;
     const isOver =
       retiredAt !== undefined && !(isDropped && (evict || (at.seq ?? log.positionAt(at.time)) < retiredAt));
-    return !isOver && !(isLate && isAfter(timeline.eras[0] ?? ALWAYS, at) && timeline.eras[0]?.isPartial);
+    return !isOver && !(isLate && isAfter(coverage.eras[0] ?? ALWAYS, at) && coverage.eras[0]?.isPartial);
   };
+  // What a member is set to hold now says nothing of what it held then.
+  const mayHave = (watch: WatchInfo): boolean =>
+    !namespaces || (at ? watch.record.resource?.namespaced !== false : watch.overlaps(namespaces));
   return watches
     .idsOf([set.record.name])
     .flatMap((id) => watches.byId(id) ?? [])
-    .filter((watch) => wasMember(watch) && (!namespaces || watch.overlaps(namespaces)))
+    .filter((watch) => wasMember(watch) && mayHave(watch))
     .sort((a, b) => (a.record.name < b.record.name ? -1 : 1))
     .map((watch) => {
       if (!at) return viewNow(watch, namespaces);

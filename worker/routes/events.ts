@@ -1,9 +1,10 @@
 import { z } from "@hono/zod-openapi";
 import { Refusal } from "../base/refusal.ts";
-import { dnsLabel, sequence, watchName } from "../settings/index.ts";
+import type { Moment } from "../query/index.ts";
+import { dnsLabel, gap, sequence, watchName } from "../settings/index.ts";
 import { type ClusterApp, queriesOf } from "./in-cluster.ts";
 import { moment } from "./moment.ts";
-import { jsonList, unchecked } from "./responses.ts";
+import { gapsHeader, jsonList, unchecked } from "./responses.ts";
 import { route } from "./route.ts";
 import { cloudEvent, limit, listOf, namespace } from "./schemas.ts";
 
@@ -13,6 +14,13 @@ function commaSeparated<Item extends z.ZodType<unknown, string>>(item: Item): z.
     .optional()
     .transform((text) => text?.split(",") ?? [])
     .pipe(z.array(item));
+}
+
+/** A time and a sequence are in no order. */
+function isBackwards(since: Moment | undefined, until: Moment | undefined): boolean {
+  return (
+    (since?.time ?? Number.NaN) > (until?.time ?? Number.NaN) || (since?.seq ?? Number.NaN) > (until?.seq ?? Number.NaN)
+  );
 }
 
 const query = z
@@ -39,8 +47,13 @@ const query = z
       .describe("Text that namespace/name contains, in any letter case."),
     order: z.enum(["asc", "desc"]).default("asc").describe("With desc, next and after lead back in time."),
     include: commaSeparated(z.enum(["oldObject", "patch"])).describe("oldObject, patch or both."),
+    existing: z
+      .stringbool()
+      .optional()
+      .describe("With since, until or desc: also the objects that a wider watch took in."),
     limit,
   })
+  .refine(({ since, until }) => !isBackwards(since, until), { path: ["until"], error: "is before since. Swap them" })
   .refine(({ after, last }) => !after || last === undefined, { path: ["last"], error: "cannot be given with after" })
   .refine(({ order, last }) => order === "asc" || last === undefined, {
     path: ["last"],
@@ -51,6 +64,7 @@ const page = listOf(cloudEvent).extend({
   next: sequence.describe("The after of the next request."),
   more: z.boolean().describe("Whether more events are there already."),
   oldest: sequence.describe("The oldest position that after can take."),
+  gaps: z.array(gap).describe("What the watches did not see of the asked time."),
 });
 
 export function addEventRoutes(app: ClusterApp): void {
@@ -72,7 +86,8 @@ export function addEventRoutes(app: ClusterApp): void {
       const feed = await events.feed({ ...rest, watches, alerts, after: req.header("last-event-id") || rest.after });
       const { readable, writable } = new IdentityTransformStream();
       await streams.follow(feed, writable);
-      const headers = { "content-type": "text/event-stream", "cache-control": "no-store" };
+      const gaps = events.gaps({ ...rest, watches, alerts }, feed.start.seq);
+      const headers = { "content-type": "text/event-stream", "cache-control": "no-store", ...gapsHeader(gaps) };
       return unchecked(new Response(readable, { headers }));
     },
   });

@@ -1,4 +1,4 @@
-import type { FieldError, Refusal } from "../base/refusal.ts";
+import type { Refusal } from "../base/refusal.ts";
 
 const TITLES = {
   400: "Bad Request",
@@ -25,7 +25,7 @@ const STATUSES = {
   ahead: 504,
 } as const;
 
-type Fields = { errors?: FieldError[]; oldest?: string };
+type Fields = Omit<Refusal["details"], "retryAfterSeconds">;
 type ProblemStatus = keyof typeof TITLES;
 
 /** A refusal or a failure, as HTTP has it. */

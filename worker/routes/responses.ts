@@ -1,5 +1,7 @@
 /** The answers that need more than a plain value: another status, headers, or JSON that is already text. */
+
 import type { Freshness } from "../query/index.ts";
+import type { Gap } from "../settings/index.ts";
 
 /** A response whose JSON is a `Body`. The field exists only for the compiler, which checks it against the route. */
 export type Reply<Body> = Response & { readonly declaredBody: Body };
@@ -25,9 +27,15 @@ export function unchecked(response: Response): Reply<never> {
   return response as Reply<never>;
 }
 
+/** For an answer about the past whose body has no place for them. */
+export function gapsHeader(gaps: Gap[]): Record<string, string> {
+  return gaps.length > 0 ? { "watchpost-gaps": JSON.stringify(gaps) } : {};
+}
+
 /** The headers of every answer from the cache. */
-export function freshness({ phase, lastContactAt }: Freshness): Record<string, string> {
+export function freshness({ phase, lastContactAt }: Freshness, gaps: Gap[] = []): Record<string, string> {
   return {
+    ...gapsHeader(gaps),
     ...(lastContactAt && { "watchpost-last-contact": lastContactAt }),
     ...(phase !== "live" && { "watchpost-stale": "true" }),
   };

@@ -53,10 +53,12 @@ export const cloudEvent = z
     datacontenttype: z.string(),
     data: z.looseObject({
       cause: z
-        .enum(["watch", "relist", "existing", "rewind", "scope", "cleared", "deleted"])
+        .enum(["watch", "relist", "existing", "rewind", "scope", "cleared", "deleted", "unwatched", "replaced"])
         .optional()
         .describe("Only firing has none."),
       manager: z.string().optional().describe("The field manager that made the change, where that can be told."),
+      happenedAfter: z.string().optional().describe("For a change that was found late, the last contact before it."),
+      happenedAt: z.string().optional().describe("With that, the time that the object itself gives for the change."),
       object: kubeObject,
       oldObject: kubeObject.optional(),
       patch: z.array(z.record(z.string(), z.unknown())).optional(),

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { viewWatch, viewWatches } from "../cluster/index.ts";
-import { sequence, watchSettings, watchView } from "../settings/index.ts";
+import { gap, sequence, watchSettings, watchView } from "../settings/index.ts";
 import { type ClusterApp, clusterItem, clusterOf, queriesOf } from "./in-cluster.ts";
 import { addItemRoutes } from "./items.ts";
 import { moment } from "./moment.ts";
@@ -17,6 +17,7 @@ const objectsPage = listOf(kubeObject).extend({
     sequence,
     time: z.string().optional().describe("With at, the moment's time."),
   }),
+  gaps: z.array(gap).optional().describe("With at, the gaps in which that moment lies."),
 });
 
 export function addWatchRoutes(app: ClusterApp): void {
@@ -46,7 +47,7 @@ export function addWatchRoutes(app: ClusterApp): void {
     answer: objectsPage,
     async handle(call) {
       const { items, metadata, status } = await queriesOf(call).objects.page(call.params.watch, call.query);
-      return jsonList(items, { metadata }, freshness(status));
+      return jsonList(items, { metadata, gaps: status.gaps }, freshness(status));
     },
   });
   for (const [kind, key] of Object.entries({ "cluster-scoped": "{name}", namespaced: "{namespace}/{name}" })) {
@@ -58,7 +59,7 @@ export function addWatchRoutes(app: ClusterApp): void {
       handle(call) {
         const { watch, namespace = "", name } = call.params;
         const { body, status } = queriesOf(call).objects.get(watch, { namespace, name }, call.query.at);
-        return jsonText(body, freshness(status));
+        return jsonText(body, freshness(status, status.gaps));
       },
     });
   }

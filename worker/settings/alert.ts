@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { compileExpression } from "../expression/index.ts";
 import { checked, template, watchName } from "./fields.ts";
 
-export type { AlertData, Owner, StallData } from "../../src/receiver/events.ts";
+export type { AlertData, EndCause, Owner, StallData } from "../../src/receiver/events.ts";
 
 export const ALERT_VARIABLES = ["object", "owner"];
 

@@ -91,6 +91,7 @@ export const alertStatus = z.object({
     ),
   pending: z.int().describe("Instances that hold, and have not fired."),
   firing: z.int(),
+  unsent: z.int().describe("Firing instances that no webhook has taken."),
   errors: z.int().describe("Evaluations that failed."),
   lastError,
   missingWatch: z.boolean().describe("No watch has that name."),
@@ -104,6 +105,7 @@ export const alertInstance = z.object({
   firedAt: time.optional(),
   clearedAt: time.optional().describe("Since when it has been false, if it waits for resolveSeconds to pass."),
   summary: z.string().optional(),
+  webhooks: z.array(z.string()).optional().describe("Once it has fired, the webhooks that have taken it."),
   count: z.int().describe("The objects for which it holds now."),
   subjects: z.array(z.string()).describe("Up to 20 of them."),
 });
@@ -133,6 +135,15 @@ export const alertPreview = z.object({
 export const emptyNamespace = z.object({
   name: z.string(),
   exists: z.boolean().nullable().describe("null where the cluster does not say."),
+});
+
+export const gap = z
+  .object({ watch: z.string(), from: time, to: time.nullable().describe("null while it lasts.") })
+  .meta({ id: "Gap", description: "A stretch in which a watch was out of contact, was down, or had not begun." });
+
+export const dropped = z.object({
+  pending: z.int().describe("Events that were still due, and will not be sent."),
+  deadLetters: z.int().describe("Dead letters that can no longer be retried."),
 });
 
 const eventSummary = z.object({ id: z.string(), sequence, watch: z.string(), type: z.string(), time });
@@ -178,4 +189,6 @@ export type AlertPreview = z.output<typeof alertPreview>;
 export type EmptyNamespace = z.output<typeof emptyNamespace>;
 export type DeadLetterSummary = z.output<typeof deadLetter>;
 export type Explanation = z.output<typeof explanation>;
+export type Gap = z.output<typeof gap>;
+export type Dropped = z.output<typeof dropped>;
 export type Check = z.output<typeof check>;

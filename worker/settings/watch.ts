@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { parseFieldSelector, parseLabelSelector } from "../../src/kube/selectors.ts";
-import { DEFAULT_EXCLUDE, isSet } from "../../src/kube/sets.ts";
+import { isSet, leftOutByDefault } from "../../src/kube/sets.ts";
 import { checked, dnsLabel, pointer } from "./fields.ts";
 
 /** Each namespace of each watch is a connection with a buffer of its own. */
@@ -28,7 +28,14 @@ const fields = z.strictObject({
     .array(resourceName)
     .max(1000)
     .optional()
-    .describe("The resources that a set leaves out. By default Secrets, Events and Leases."),
+    .describe("The resources that a set leaves out, besides Secrets, Events and Leases."),
+  include: z
+    .array(
+      resourceName.refine(leftOutByDefault, "must be secrets, events or leases. A set has the other kinds already"),
+    )
+    .max(10)
+    .optional()
+    .describe("Those of Secrets, Events and Leases that a set records all the same."),
   namespaces: z
     .array(dnsLabel)
     .min(1, "must name a namespace. Leave it out to watch all")
@@ -56,15 +63,23 @@ const fields = z.strictObject({
     .describe("How often to check the cache against a full list."),
 });
 
+const ONLY_FOR_SETS = 'goes only with a set, such as resource: "*"';
+
+function namesBoth({ exclude = [], include = [] }: z.output<typeof fields>): boolean {
+  const included = include.map(leftOutByDefault);
+  return exclude.map(leftOutByDefault).some((resource) => resource && included.includes(resource));
+}
+
 export const watchSettings = fields
-  .refine(({ resource, exclude }) => !exclude || isSet(resource), {
-    path: ["exclude"],
-    error: 'goes only with a set, such as resource: "*"',
+  .refine(({ resource, exclude }) => !exclude || isSet(resource), { path: ["exclude"], error: ONLY_FOR_SETS })
+  .refine(({ resource, include }) => !include || isSet(resource), { path: ["include"], error: ONLY_FOR_SETS })
+  .refine((settings) => !namesBoth(settings), {
+    path: ["include"],
+    error: "names a resource that exclude names too. Take it out of one",
   })
   .refine(({ namespaces, namespaceSelector }) => !(namespaces && namespaceSelector), {
     path: ["namespaceSelector"],
     error: "cannot be given with namespaces. Set one of them to null",
-  })
-  .overwrite((given) => (isSet(given.resource) ? { ...given, exclude: given.exclude ?? DEFAULT_EXCLUDE } : given));
+  });
 
 export type WatchSettings = z.output<typeof watchSettings>;

@@ -1,24 +1,26 @@
 import { type Health, type Problem, statusOf } from "../../src/informer/health.ts";
 import type { Clock } from "../../src/kube/clock.ts";
+import type { Stretch } from "../base/stretches.ts";
 import { type Stored, unlessFull } from "../log/index.ts";
+import type { Coverage } from "./coverage.ts";
 import type { StreamRecord } from "./stream-record.ts";
-import type { Timeline } from "./timeline.ts";
+import type { Stream as WholeStream } from "./streams.ts";
 import type { WatchRecord } from "./watch-record.ts";
 
 export type Outage = { since: number | undefined; error: Problem | null };
-type Stream = { record: StreamRecord; health: Health };
+type Stream = Omit<WholeStream, "store">;
 
-/** When a watch last heard from its cluster. That outlasts a restart, and each outage goes on the timeline. */
+/** When a watch last heard from its cluster. That outlasts a restart, and each outage goes in its coverage. */
 export class Contact {
   readonly #clock: Clock;
   readonly #record: Stored<WatchRecord>;
-  readonly #timeline: Timeline;
+  readonly #coverage: Coverage;
   readonly #streams: () => Stream[];
 
-  constructor(clock: Clock, record: Stored<WatchRecord>, timeline: Timeline, streams: () => Stream[]) {
+  constructor(clock: Clock, record: Stored<WatchRecord>, coverage: Coverage, streams: () => Stream[]) {
     this.#clock = clock;
     this.#record = record;
-    this.#timeline = timeline;
+    this.#coverage = coverage;
     this.#streams = streams;
   }
 
@@ -31,7 +33,15 @@ export class Contact {
   get outage(): Outage | undefined {
     const now = this.#clock.now();
     if (this.isLive) return undefined;
-    return { since: this.#timeline.outageAt(now + 1), error: statusOf(this.#health, now).lastError };
+    return { since: this.#coverage.outageAt(now + 1), error: statusOf(this.#health, now).lastError };
+  }
+
+  /** A pause between connections that has lasted too long already. It is recorded once it ends. */
+  get lapses(): Stretch[] {
+    const away = this.#streams().filter(
+      ({ catchUp, health }) => catchUp.isLapsing && this.#clock.now() >= health.liveUntil,
+    );
+    return away.map(({ catchUp }) => ({ from: Math.floor(catchUp.leftAt), to: Infinity }));
   }
 
   savedFor({ value }: StreamRecord): number | undefined {
@@ -40,21 +50,28 @@ export class Contact {
 
   /** Saves the time of the last contact, if a restart would set it back by more than `toleranceMs`. */
   save(toleranceMs: number): void {
+    for (const { catchUp } of this.#streams()) catchUp.save();
     const contactAt = Math.min(...this.#health.map((health) => health.contactAt ?? Infinity));
     const saved = Math.min(...this.#streams().map(({ record }) => this.savedFor(record) ?? Infinity));
     if (contactAt === Infinity || (saved < Infinity && contactAt - saved <= toleranceMs)) return;
     unlessFull(() => this.#record.amend({ contactAt }));
   }
 
-  /** The outage began `justNow`, or else at the last contact. */
-  lose(justNow: boolean): void {
-    const now = Math.floor(this.#clock.now());
+  /** The outage began when a connection ended, if that showed `atOnce`, and otherwise at the last contact. */
+  lose(atOnce: boolean): void {
+    const now = this.#clock.now();
     const contactAt = Math.floor(Math.min(now, ...this.#health.map((health) => health.contactAt ?? now)));
-    unlessFull(() => this.#timeline.loseContact(justNow ? now : contactAt, contactAt));
+    const leftAt = Math.floor(Math.min(now, ...this.#streams().map(({ catchUp }) => catchUp.leftAt)));
+    unlessFull(() => this.#coverage.loseContact(atOnce ? leftAt : contactAt, Math.min(contactAt, leftAt)));
+  }
+
+  /** For a stream that has been away for long, or has lost its place, with no failure. */
+  lapse(since: number): void {
+    unlessFull(() => this.#coverage.loseContact(Math.floor(since), Math.floor(since)));
   }
 
   regain(): void {
-    if (this.isLive) unlessFull(() => this.#timeline.regainContact());
+    if (this.isLive) unlessFull(() => this.#coverage.regainContact());
   }
 
   get #health(): Health[] {

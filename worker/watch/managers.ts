@@ -33,11 +33,20 @@ export function latestWriters(managedFields: unknown): string | undefined {
 
 /** Who wrote the version with `after`, given that it directly followed the one with `before`. */
 export function managerOf(before: string | undefined, after: string | undefined): string | undefined {
+  return writerOf(before, after)?.replace(UNTIMED, "");
+}
+
+/** When that was, by the same entry. */
+export function writeTimeOf(before: string | undefined, after: string | undefined): string | undefined {
+  return writerOf(before, after)?.startsWith(UNTIMED) === false ? after?.split(SEPARATOR)[0] : undefined;
+}
+
+function writerOf(before: string | undefined, after: string | undefined): string | undefined {
   if (before === undefined || after === undefined || before === after) return undefined;
   const [[was = "", ...earlier], [time = "", ...names]] = [before.split(SEPARATOR), after.split(SEPARATOR)];
   const known = earlier.filter((name) => time === was || name.startsWith(UNTIMED));
   for (const name of known) if (names.includes(name)) names.splice(names.indexOf(name), 1);
   // The latest time goes back when its entry loses its last field. Those that are latest then wrote nothing.
   const writers = new Set(names.filter((name) => time >= was || name.startsWith(UNTIMED)));
-  return writers.size === 1 ? [...writers][0]?.replace(UNTIMED, "") : undefined;
+  return writers.size === 1 ? [...writers][0] : undefined;
 }

@@ -1,76 +1,85 @@
 /**
  * A watch with `namespaceSelector` has one stream for the whole cluster, and passes over the namespaces that it does not
- * hold. When one joins or leaves, the stream stops, that namespace is listed or evicted, and the stream resumes.
+ * hold. When one joins, the stream stops, that namespace is listed, and the stream resumes.
+ *
+ * Namespaces come on another connection, which can be ahead of the stream or behind it. So the stream stops before the first
+ * change in a namespace that may be new, and one that has left is evicted only after the stream has read up to that.
  */
-import { z } from "zod";
-import type { Health } from "../../src/informer/health.ts";
+
 import { createRecorder } from "../../src/informer/recorder.ts";
 import { HEALTHY_WATCH_MS } from "../../src/informer/reflector.ts";
-import { onAbort } from "../../src/kube/clock.ts";
+import { onAbort, sleep } from "../../src/kube/clock.ts";
 import { cannot, hasReason } from "../../src/kube/errors.ts";
 import type { Sink, Source } from "../../src/kube/source.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 import { compareVersions, newer } from "../../src/kube/versions.ts";
-import { type Context, type Database, type Objects, type Point, Stored } from "../log/index.ts";
+import type { Context, Objects } from "../log/index.ts";
+import { QUIET_MS } from "./catch-up.ts";
+import type { Coverage } from "./coverage.ts";
 import { within } from "./scope.ts";
 import type { Selection } from "./selections.ts";
-import type { Fields, StreamRecord } from "./stream-record.ts";
-import type { StreamStore } from "./stream-store.ts";
-
-/** Each namespace whose objects are all cached, and since when. */
-export type Held = Stored<Record<string, Point>>;
-
-export function heldRecord(db: Database, watch: number): Held {
-  const schema = z.record(z.string(), z.object({ seq: z.number(), time: z.number() }));
-  return new Stored(db, { kind: "namespaces", schema, blank: () => ({}) }, String(watch));
-}
+import type { Fields } from "./stream-record.ts";
+import type { Stream } from "./streams.ts";
 
 /** For a watch that loses its selector: its stream has covered only the held namespaces, and lists again. */
-export function withoutSelector(streams: Map<string, Fields>, held: Held): void {
+export function withoutSelector(streams: Map<string, Fields>, coverage: Coverage): void {
+  const namespaces = coverage.selected ?? [];
   for (const [key, fields] of streams) {
-    const namespaces = Object.keys(held.fault ? {} : held.value);
     const covered = fields.covered.flatMap((scope) =>
       namespaces.filter((namespace) => within(scope, namespace)).map((namespace) => ({ ...scope, namespace })),
     );
     streams.set(key, { ...fields, covered, checkpoint: { ...fields.checkpoint, mustList: true } });
   }
-  held.delete();
+  coverage.unselect();
 }
 
 interface SelectedContext extends Context {
   selection: Selection;
-  held: Held;
+  coverage: Coverage;
   objects: Objects;
-  stream: { record: StreamRecord; store: StreamStore; health: Health };
+  stream: Stream;
 }
 
 /** More namespaces than this are read from one list of the whole cluster. */
 const MOST_LISTED_ALONE = 10;
+const LOOK_AGAIN_MS = 100;
+
+/** The wait for word of a namespace that the stream has met first, and how many that never came are remembered. */
+const UNKNOWN = { waitMs: 2000, most: 1000 };
 
 const namespaceOf = (object: KubeObject): string => object.metadata?.namespace ?? "";
+
+function only(sink: Sink, isWanted: (object: KubeObject) => boolean): Sink {
+  return { ...sink, object: (type, object, bytes) => void (isWanted(object) && sink.object(type, object, bytes)) };
+}
 
 /** Keeps one watch's namespaces equal to a selection. */
 export class Selected {
   readonly #context: SelectedContext;
   /** The selection's revision that the cache has been brought up to. */
   #revision = -1;
+  /** When that was. */
+  #followedAt: number;
+  /** The namespaces that have left and still have objects. Each is `true` once the stream has read what they were owed. */
+  readonly #leaving = new Map<string, boolean>();
+  /** The namespace at which the stream has stopped. */
+  #stoppedAt: string | undefined;
+  /** What is not worth another wait: namespaces of which no word came, and the changes that were made before that. */
+  readonly #unknown: { names: Set<string>; through?: string | undefined } = { names: new Set() };
 
   constructor(context: SelectedContext) {
     this.#context = context;
+    this.#followedAt = context.stream.catchUp.seenUntil;
   }
 
   /** Those that it holds or is about to. Before the first list of namespaces, they are not known. */
   get namespaces(): string[] | undefined {
-    const { held, selection } = this.#context;
-    return held.exists ? [...new Set([...Object.keys(this.#held), ...selection.names])] : undefined;
+    const { coverage, selection } = this.#context;
+    return coverage.selected && [...new Set([...coverage.selected, ...selection.names])];
   }
 
   get selection(): Selection {
     return this.#context.selection;
-  }
-
-  heldSince(namespace: string): Point | undefined {
-    return Object.hasOwn(this.#held, namespace) ? this.#held[namespace] : undefined;
   }
 
   /** The stream's source, from that of the whole cluster. `pagesOf` lists one namespace, or with the empty one all. */
@@ -84,15 +93,17 @@ export class Selected {
       // The objects of a resource that is gone must still be deleted.
       catchUp: (signal) =>
         catchUp(signal).catch((error) => (hasReason(error, "ResourceNotFound") ? undefined : Promise.reject(error))),
-      // An exact list would show a namespace that was listed since as older than the cache has it.
-      list: async (at, sink, signal) =>
-        at && this.#newest
-          ? undefined
-          : source.list(
-              at,
-              this.#within(sink, (object) => this.#holds(object)),
-              signal,
-            ),
+      list: async (at, sink, signal) => {
+        // An exact list would show a namespace that was listed since as older than the cache has it.
+        if (at && this.#newest) return undefined;
+        // The list would take the objects of a relabelled one for gone. Those of a deleted one are.
+        await this.#evict((namespace) => this.selection.find(namespace) !== undefined, signal);
+        return source.list(
+          at,
+          only(sink, (object) => this.#holds(object) || this.#leaving.has(namespaceOf(object))),
+          signal,
+        );
+      },
       watch: async (from, sink, signal) => {
         if (this.#newest && compareVersions(await source.currentVersion(signal), this.#newest) < 0) {
           throw cannot("Expired", source.describe("watch"), "the server is behind a list that it gave.");
@@ -101,11 +112,6 @@ export class Selected {
         await this.#watch(source, from, sink, signal);
       },
     };
-  }
-
-  get #held(): Record<string, Point> {
-    const { held } = this.#context;
-    return held.fault ? {} : held.value;
   }
 
   get #ahead(): Map<string, string> {
@@ -118,36 +124,63 @@ export class Selected {
   }
 
   #holds(object: KubeObject): boolean {
-    return this.heldSince(namespaceOf(object)) !== undefined;
+    return this.#context.coverage.heldSince(namespaceOf(object)) !== undefined;
   }
 
-  #within(sink: Sink, isWanted: (object: KubeObject, type: string) => boolean): Sink {
-    return {
-      ...sink,
-      object: (type, object, bytes) => void (isWanted(object, type) && sink.object(type, object, bytes)),
-    };
+  /** Whether a change that the watch brings is recorded. */
+  #takes(type: string, object: KubeObject, ahead: Map<string, string>): boolean {
+    const [namespace, version] = [namespaceOf(object), object.metadata?.resourceVersion];
+    const isHeld = this.#holds(object);
+    if (!isHeld && !this.#leaving.has(namespace)) return false;
+    // A list that was cut short needs a deletion, even one that it has shown.
+    if (type === "DELETED") return true;
+    if (isHeld) return !(compareVersions(version, ahead.get(namespace)) <= 0);
+    // Versions of two resources need not be in order. Where they are, this keeps out what followed the new labels.
+    return !(compareVersions(version, this.selection.find(namespace)?.resourceVersion) > 0);
   }
 
-  /** Ends, as a timeout would, when the selection changes. It lasts a second at least, so many changes share one stop. */
+  /** Whether a change that is not recorded may be the first of a new namespace that matches. */
+  #mayBeNew(object: KubeObject): boolean {
+    const namespace = namespaceOf(object);
+    if (this.#holds(object)) return false;
+    if (this.selection.find(namespace)) return this.selection.isNewSince(namespace, this.#followedAt);
+    const { names, through } = this.#unknown;
+    return !names.has(namespace) && !(compareVersions(object.metadata?.resourceVersion, through) <= 0);
+  }
+
+  /** Ends, as a timeout would, when there is a namespace to see to. It lasts a second at least, so many share one stop. */
   async #watch(source: Source, from: string | undefined, sink: Sink, signal: AbortSignal): Promise<void> {
-    const { selection, platform } = this.#context;
-    const [connection, ahead] = [new AbortController(), this.#ahead];
+    const { selection, platform, stream } = this.#context;
+    const { clock } = platform;
+    const isCatchingUp = stream.catchUp.position === undefined;
+    const target =
+      this.#leaving.size > 0 ? await source.currentVersion(signal) : isCatchingUp ? stream.catchUp.target : undefined;
+    const connection = new AbortController();
     const cleanups = [onAbort(signal, () => connection.abort(signal.reason))];
-    const check = (): void => void (selection.revision !== this.#revision && connection.abort());
+    const hasRead = (): boolean =>
+      compareVersions(stream.store.checkpoint.latest, target) >= 0 ||
+      clock.now() - (stream.health.contactAt ?? 0) >= QUIET_MS;
+    let mayEnd = false;
+    const check = (): void => {
+      if (!mayEnd) return;
+      const isLeaving = this.#leaving.size > 0;
+      const isRead = isLeaving && this.#stoppedAt === undefined && hasRead();
+      for (const namespace of isRead ? this.#leaving.keys() : []) this.#leaving.set(namespace, true);
+      if (this.#stoppedAt !== undefined || (isLeaving ? isRead : selection.revision !== this.#revision))
+        connection.abort();
+      else if (isLeaving) cleanups.push(clock.after(LOOK_AGAIN_MS, check));
+    };
     const opened = (): void => {
       sink.opened();
       const listen = (): void => {
-        selection.listeners.add(check);
+        mayEnd = true;
+        if (this.#leaving.size === 0) selection.listeners.add(check);
         check();
       };
-      cleanups.push(platform.clock.after(HEALTHY_WATCH_MS, listen), () => selection.listeners.delete(check));
+      cleanups.push(clock.after(HEALTHY_WATCH_MS, listen), () => selection.listeners.delete(check));
     };
-    // What a namespace's own list has shown is not played again. A deletion is, since a list that was cut short needs it.
-    const isNew = (object: KubeObject, type: string): boolean =>
-      this.#holds(object) &&
-      (type === "DELETED" || !(compareVersions(object.metadata?.resourceVersion, ahead.get(namespaceOf(object))) <= 0));
     try {
-      await source.watch(from, { ...this.#within(sink, isNew), opened }, connection.signal);
+      await source.watch(from, { ...this.#sieve(sink, target, check), opened }, connection.signal);
     } catch (error) {
       if (signal.aborted || error !== connection.signal.reason) throw error;
     } finally {
@@ -155,49 +188,103 @@ export class Selected {
     }
   }
 
-  /** Each step can be cut short and run again. */
-  async #catchUp(pagesOf: (namespace: string) => Source, signal: AbortSignal): Promise<void> {
-    const { selection, held, objects, stream } = this.#context;
-    await selection.listed.wait(signal);
-    signal.throwIfAborted();
-    const { revision, names } = selection;
-    if (revision === this.#revision) return;
-    // Under a new selector the stream has them all already, or is going to list them.
-    if (!held.exists) this.#hold(names);
-    const staying = Object.entries(this.#held).filter(([namespace]) => selection.has(namespace));
-    if (staying.length < Object.keys(this.#held).length) held.save(Object.fromEntries(staying));
-    const selected = new Set(names);
-    for (const namespace of objects.namespaces())
-      if (!selected.has(namespace)) await stream.store.evict(namespace, signal);
-    const joining = names.filter((namespace) => !this.heldSince(namespace));
-    if (joining.length > MOST_LISTED_ALONE) await this.#join(joining, pagesOf(""), signal);
-    else for (const namespace of joining) await this.#join([namespace], pagesOf(namespace), signal);
-    this.#revision = revision;
+  /** What is passed over moves no checkpoint, which saves a write for each. So reaching `target` counts as a bookmark. */
+  #sieve(sink: Sink, target: string | undefined, onStop: () => void): Sink {
+    const ahead = this.#ahead;
+    let awaited = target;
+    return {
+      ...sink,
+      bookmark: (...given) => void (this.#stoppedAt === undefined && sink.bookmark(...given)),
+      object: (type, object, bytes) => {
+        if (this.#stoppedAt !== undefined) return;
+        if (this.#takes(type, object, ahead)) return sink.object(type, object, bytes);
+        if (this.#mayBeNew(object)) {
+          this.#stoppedAt = namespaceOf(object);
+          return onStop();
+        }
+        // Deletions can share a version, so more may follow one that is at the target.
+        const age = compareVersions(object.metadata?.resourceVersion, awaited);
+        if (!awaited || !(type === "DELETED" ? age > 0 : age >= 0)) return;
+        sink.bookmark(awaited, object);
+        awaited = undefined;
+      },
+    };
   }
 
-  async #join(namespaces: string[], source: Source, signal: AbortSignal): Promise<void> {
-    const { db, platform, stream } = this.#context;
+  /** Each step can be cut short and run again. */
+  async #catchUp(pagesOf: (namespace: string) => Source, signal: AbortSignal): Promise<void> {
+    const { db, platform, selection, coverage, objects, stream } = this.#context;
+    await selection.listed.wait(signal);
+    await this.#awaitWord(signal);
+    if (selection.revision !== this.#revision) {
+      const [{ revision, names }, now] = [selection, platform.clock.now()];
+      // Under a new selector the stream has them all already, or is going to list them.
+      if (!coverage.selected) db.transact(() => coverage.join(names));
+      const left = coverage.selected?.filter((namespace) => !selection.has(namespace)) ?? [];
+      if (left.length > 0) coverage.leave(left);
+      for (const namespace of [...left, ...objects.namespaces()]) {
+        if (!selection.has(namespace) && !this.#leaving.has(namespace)) this.#leaving.set(namespace, false);
+      }
+      for (const namespace of names) this.#leaving.delete(namespace);
+      const joining = names.filter((namespace) => !coverage.heldSince(namespace));
+      for (const [isNew, all] of Map.groupBy(joining, (namespace) =>
+        selection.isNewSince(namespace, this.#followedAt),
+      )) {
+        if (all.length > MOST_LISTED_ALONE) await this.#join(all, isNew, pagesOf(""), signal);
+        else for (const namespace of all) await this.#join([namespace], isNew, pagesOf(namespace), signal);
+      }
+      this.#revision = revision;
+      this.#followedAt = now;
+    }
+    const isOwedNothing = (namespace: string): boolean =>
+      this.#leaving.get(namespace) ||
+      compareVersions(stream.store.checkpoint.latest, selection.find(namespace)?.resourceVersion) >= 0;
+    await this.#evict(isOwedNothing, signal);
+  }
+
+  /** Gives the selection a moment to hear of the namespace at which the stream has stopped. */
+  async #awaitWord(signal: AbortSignal): Promise<void> {
+    const { platform, selection, stream } = this.#context;
+    const [namespace, end] = [this.#stoppedAt, platform.clock.now() + UNKNOWN.waitMs];
+    const isUnknown = (): boolean => namespace !== undefined && !selection.find(namespace);
+    while (isUnknown() && !signal.aborted && platform.clock.now() < end)
+      await sleep(platform.clock, LOOK_AGAIN_MS, signal);
+    signal.throwIfAborted();
+    this.#stoppedAt = undefined;
+    if (!isUnknown()) return;
+    if (this.#unknown.names.size >= UNKNOWN.most) this.#unknown.names.clear();
+    this.#unknown.names.add(namespace ?? "");
+    this.#unknown.through = stream.catchUp.target;
+  }
+
+  async #evict(isDue: (namespace: string) => boolean, signal: AbortSignal): Promise<void> {
+    for (const namespace of [...this.#leaving.keys()].filter(isDue)) {
+      await this.#context.stream.store.evict(namespace, signal);
+      this.#leaving.delete(namespace);
+    }
+  }
+
+  /** A new namespace is listed as it was at the checkpoint, so that the stream brings each of its changes. */
+  async #join(namespaces: string[], isNew: boolean, source: Source, signal: AbortSignal): Promise<void> {
+    const { db, platform, coverage, stream } = this.#context;
     const { store, health, record } = stream;
     const joining = new Set(namespaces);
     const onInvalid = (): void => store.commit(() => ({ ...store.checkpoint, mustList: true }));
-    const recorder = createRecorder({ store, health, signal, onInvalid, writer: store.gain, clock: platform.clock });
-    const sink = this.#within(recorder, (object) => joining.has(namespaceOf(object)));
+    const writer = store.gain(isNew ? this.#followedAt : undefined);
+    const recorder = createRecorder({ store, health, signal, onInvalid, writer, clock: platform.clock });
+    const sink = only(recorder, (object) => joining.has(namespaceOf(object)));
     await source.connect(signal);
-    const { resourceVersion: version } = (await source.list(undefined, sink, signal)) ?? {};
+    const { latest, mustList } = store.checkpoint;
+    // An earlier list of it, which was cut short, may have shown a later state.
+    const cached = this.#context.objects.namespaces().some((namespace) => joining.has(namespace));
+    const exact = isNew && latest && !mustList && !cached ? await source.list(latest, sink, signal) : undefined;
+    const { resourceVersion: version } = exact ?? (await source.list(undefined, sink, signal)) ?? {};
     recorder.end();
     signal.throwIfAborted();
-    const listed = version ? namespaces.map((namespace): [string, string] => [namespace, version]) : [];
+    const listed = version && !exact ? namespaces.map((namespace): [string, string] => [namespace, version]) : [];
     db.transact(() => {
-      record.amend({ ahead: [...new Map([...this.#ahead, ...listed])] });
-      this.#hold(namespaces);
-    });
-  }
-
-  #hold(namespaces: string[]): void {
-    const { db, log, platform, held } = this.#context;
-    db.transact(() => {
-      const since = { seq: log.skip(), time: Math.floor(platform.clock.now()) };
-      held.save({ ...this.#held, ...Object.fromEntries(namespaces.map((namespace) => [namespace, since])) });
+      if (listed.length > 0) record.amend({ ahead: [...new Map([...this.#ahead, ...listed])] });
+      coverage.join(namespaces);
     });
   }
 }

@@ -3,10 +3,12 @@ import { type Health, newHealth } from "../../src/informer/health.ts";
 import { reflect } from "../../src/informer/reflector.ts";
 import type { Change, Checkpoint, Store, Version } from "../../src/informer/store.ts";
 import { createApiSource } from "../../src/kube/api-source.ts";
-import { onAbort } from "../../src/kube/clock.ts";
-import type { Resource } from "../../src/kube/types.ts";
+import { type Clock, onAbort } from "../../src/kube/clock.ts";
+import { compileSelectors } from "../../src/kube/selectors.ts";
+import type { KubeObject, Resource } from "../../src/kube/types.ts";
 import type { Platform } from "../base/platform.ts";
 import type { Access } from "./context.ts";
+import { isSince, ownTimesOf } from "./own-times.ts";
 
 const NAMESPACES: Resource = {
   ...{ group: "", version: "v1", plural: "namespaces", singular: "namespace", kind: "Namespace" },
@@ -14,9 +16,18 @@ const NAMESPACES: Resource = {
 };
 const RELIST_MS = 3_600_000;
 
-/** The namespaces that match a label selector now. Nothing of it is stored: each start lists them again. */
+export interface Namespace extends Version {
+  matches: boolean;
+  /** When it was created, if it may have matched ever since. Else 0. */
+  bornAt: number;
+}
+
+/**
+ * The cluster's namespaces, and which of them match a label selector now. It follows them all, so that it can tell a new
+ * one from one that was relabelled. Nothing of it is stored: each start lists them again.
+ */
 export class Selection {
-  readonly #versions = new Map<string, Version>();
+  readonly #all = new Map<string, Namespace>();
   readonly listed = new Barrier();
   readonly health: Health = newHealth();
   /** Called when the names or the health may have changed. */
@@ -30,8 +41,8 @@ export class Selection {
     const client = access.client(`namespaces ${labelSelector}`);
     void reflect({
       ...{ clock, random, health: this.health, signal: this.running.signal, relistMs: RELIST_MS },
-      source: createApiSource({ client, resolver, random, labelSelector, namespace: "", metadataOnly: true }),
-      store: this.#store(),
+      source: createApiSource({ client, resolver, random, namespace: "", metadataOnly: true }),
+      store: this.#store(clock, compileSelectors({ labelSelector })),
       guard: () => access.verify(),
       onContact: this.#tell,
       onError: ({ reason, message }) => {
@@ -42,47 +53,63 @@ export class Selection {
   }
 
   get names(): string[] {
-    return [...this.#versions.keys()];
+    return [...this.#all.keys()].filter((name) => this.has(name));
   }
 
   has(namespace: string): boolean {
-    return this.#versions.has(namespace);
+    return this.find(namespace)?.matches === true;
+  }
+
+  /** Whether it matches or not. */
+  find(namespace: string): Namespace | undefined {
+    return this.#all.get(namespace);
+  }
+
+  /** Whether a namespace was created with matching labels, at this time or later. */
+  isNewSince(namespace: string, time: number): boolean {
+    return isSince(this.find(namespace)?.bornAt ?? 0, time);
   }
 
   readonly #tell = (): void => {
     for (const listener of [...this.listeners]) listener();
   };
 
-  #store(): Store<Version> {
-    const versions = this.#versions;
-    const commit = (work: Parameters<Store<Version>["commit"]>[0], seen?: Set<string>): void => {
+  #store(clock: Clock, matches: (object: KubeObject) => boolean): Store<Namespace> {
+    const all = this.#all;
+    const commit = (work: Parameters<Store<Namespace>["commit"]>[0], seen?: Set<string>): void => {
       const { revision } = this;
-      store.checkpoint = work((change: Change<Version>) => {
-        const { size } = versions;
-        if (change.type === "deleted") versions.delete(change.key);
-        else versions.set(change.entry.key, change.entry);
-        if (change.entry) seen?.add(change.entry.key);
-        if (versions.size !== size) this.revision++;
+      store.checkpoint = work((change: Change<Namespace>) => {
+        const key = change.type === "deleted" ? change.key : change.entry.key;
+        const before = all.get(key);
+        if (change.type === "deleted") {
+          all.delete(key);
+        } else {
+          // The watch brings a new one at once, so then it is dated by this clock and not by the cluster's.
+          const bornAt = before?.bornAt ?? (seen ? change.entry.bornAt : clock.now());
+          all.set(key, { ...change.entry, bornAt: change.entry.matches ? bornAt : 0 });
+          seen?.add(key);
+        }
+        if (this.has(key) !== (before?.matches ?? false)) this.revision++;
         return change.type !== "confirmed";
       });
       if (this.revision !== revision) this.#tell();
     };
-    const store: Store<Version> & { checkpoint: Checkpoint } = {
+    const store: Store<Namespace> & { checkpoint: Checkpoint } = {
       checkpoint: { mustList: true },
       commit: (work) => commit(work),
-      prepare: ({ metadata: { name = "", uid = "", resourceVersion = "" } = {} }) => ({
-        key: name,
-        uid,
-        resourceVersion,
-      }),
-      stored: ({ key }) => versions.get(key),
+      prepare: (object) => {
+        const { name: key = "", uid = "", resourceVersion = "" } = object.metadata ?? {};
+        const bornAt = Date.parse(String(ownTimesOf(object).createdAt)) || 0;
+        return { key, uid, resourceVersion, bornAt, matches: matches(object) };
+      },
+      stored: ({ key }) => all.get(key),
       sameContent: () => true,
       synced: async () => {},
       beginList: () => {
         const seen = new Set<string>();
         return {
           commit: (work) => commit(work, seen),
-          missing: () => [this.names.filter((name) => !seen.has(name))],
+          missing: () => [[...all.keys()].filter((name) => !seen.has(name))],
           finish: (checkpoint) => {
             store.checkpoint = checkpoint;
             // A namespace whose entry could not be read must not be taken for one that has left.

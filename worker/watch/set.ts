@@ -3,8 +3,8 @@ import { backoffMs } from "../../src/informer/backoff.ts";
 import { type Health, newHealth, problemOf, statusOf } from "../../src/informer/health.ts";
 import { sleep } from "../../src/kube/clock.ts";
 import { collectionPath } from "../../src/kube/discovery.ts";
-import { KubeError, toKubeError } from "../../src/kube/errors.ts";
-import { discoverSet, type Skipped } from "../../src/kube/sets.ts";
+import { KubeError, type Reason, toKubeError } from "../../src/kube/errors.ts";
+import { discoverSet, isFailure, type Skipped } from "../../src/kube/sets.ts";
 import { qualifiedName, type Resource } from "../../src/kube/types.ts";
 import { Stored } from "../log/index.ts";
 import { MAX_STREAMS, type WatchSettings, type WatchStatus, watchSettings } from "../settings/index.ts";
@@ -42,7 +42,10 @@ const GENERAL = ["Unreachable", "TlsError", "Unauthorized"];
 const METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /** What a member of a set with these settings has. */
-export function memberSettings({ exclude: _, ...settings }: WatchSettings, resource: string): WatchSettings {
+export function memberSettings(
+  { exclude: _exclude, include: _include, ...settings }: WatchSettings,
+  resource: string,
+): WatchSettings {
   return { ...settings, resource };
 }
 
@@ -53,6 +56,8 @@ export class WatchSet {
   readonly #record: Stored<SetRecord>;
   #health: Health = newHealth();
   #skipped: Skipped[] = [];
+  /** When the last discovery began. A kind that it did not find has been installed since. */
+  #discoveredAt: number | undefined;
   #running = new AbortController();
 
   constructor(context: WatchesContext, roster: Roster, name: string) {
@@ -81,9 +86,10 @@ export class WatchSet {
   /** That of the member that has been out of contact longest, or else of its discovery. */
   get outage(): Outage | undefined {
     const outages = this.members.flatMap(({ outage }) => (outage?.since ? outage : []));
-    const { failure, contactAt } = this.#health;
+    const { failure, contactAt } = this.#ownHealth;
     return (
-      outages.sort((a, b) => (a.since ?? 0) - (b.since ?? 0))[0] ?? (failure && { since: contactAt, error: failure })
+      outages.sort((a, b) => (a.since ?? 0) - (b.since ?? 0))[0] ??
+      (failure && { since: this.#health.failure && contactAt, error: failure })
     );
   }
 
@@ -99,7 +105,7 @@ export class WatchSet {
 
   freshnessIn(namespaces: string[] | undefined): ReturnType<typeof statusOf> {
     const health = this.#membersIn(namespaces).flatMap((member) => member.healthIn(namespaces));
-    return statusOf([this.#health, ...health], this.#context.platform.clock.now());
+    return statusOf([this.#ownHealth, ...health], this.#context.platform.clock.now());
   }
 
   statusIn(namespaces: string[] | undefined): WatchStatus {
@@ -140,12 +146,31 @@ export class WatchSet {
     this.stop();
     this.#running = new AbortController();
     this.#health = newHealth();
+    this.#discoveredAt ??= Date.parse(this.freshnessIn(undefined).lastContactAt ?? "") || undefined;
     if (!fault) void this.#run(this.#running.signal);
     else this.#fail(new KubeError("Invalid", `the stored settings are not valid (${fault}). Correct them.`));
   }
 
   stop(): void {
     this.#running.abort();
+  }
+
+  /** A set with no member records nothing, however well its discovery goes. */
+  get #ownHealth(): Health {
+    const { failure, contactAt } = this.#health;
+    if (failure || contactAt === undefined || this.members.length > 0) return this.#health;
+    const { resource } = this.record.settings;
+    const [refused] = this.#skipped.filter(isFailure);
+    const why =
+      this.#skipped.length > 0
+        ? "all of its kinds are left out. See status.skipped."
+        : `the cluster has no kind in "${resource}". Check the group with "kubectl api-resources", or install its CRDs.`;
+    const message = `the set records nothing: ${refused?.message ?? why}`;
+    const reason =
+      refused && refused.reason !== "Unavailable" && refused.reason !== "TooManyStreams"
+        ? (refused.reason as Reason)
+        : "ResourceNotFound";
+    return { ...this.#health, failure: problemOf(new KubeError(reason, message), contactAt) };
   }
 
   #membersIn(namespaces: string[] | undefined): Watch[] {
@@ -175,8 +200,9 @@ export class WatchSet {
 
   /** A member whose resource is removed drops itself, once its own stream has deleted its objects. */
   async #discover(signal: AbortSignal): Promise<void> {
-    const { access } = this.#context;
+    const { access, platform } = this.#context;
     const { name, settings } = this.record;
+    const startedAt = platform.clock.now();
     await access.verify();
     const rule = { ...settings, namespacedOnly: hasNamespaces(settings) };
     const { members, skipped } = await discoverSet(access.client(name), rule, signal);
@@ -190,6 +216,7 @@ export class WatchSet {
       if (outcome.status === "rejected") throw outcome.reason;
       if (outcome.value) skipped.push(outcome.value);
     }
+    this.#discoveredAt = startedAt;
     this.#skipped = skipped.sort((a, b) => (a.resource < b.resource ? -1 : 1));
     if (!this.record.discovered) this.#record.amend({ discovered: true });
   }
@@ -207,7 +234,14 @@ export class WatchSet {
       const message = `a cluster has at most ${MAX_STREAMS} streams. Exclude more, or name fewer namespaces.`;
       return { resource: settings.resource, reason: "TooManyStreams", message };
     }
-    this.#roster.add(name, settings, { resource, since, isLate });
+    // A kind that was left out before is a wider scope, and what it has is no change.
+    const isInstalled = isLate && !this.#skipped.some((skipped) => skipped.resource === settings.resource);
+    this.#roster.add(name, settings, {
+      resource,
+      since,
+      isLate,
+      absentAt: isInstalled ? this.#discoveredAt : undefined,
+    });
     return undefined;
   }
 

@@ -12,6 +12,8 @@ const schema = z.object({
   /** The log's head when this was saved. */
   savedAt: z.number(),
   contactAt: z.number().optional(),
+  /** While it reads what it missed, the last contact before that. */
+  behindSince: z.number().optional(),
   /** The scopes under which the cached objects were last listed in full. */
   covered: z.array(scope),
   /** Some cached objects may have been stored under other settings. */

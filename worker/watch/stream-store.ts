@@ -3,8 +3,10 @@ import { equal } from "../../src/kube/json.ts";
 import { canBeLeft } from "../../src/kube/selection.ts";
 import { type KubeObject, splitKey } from "../../src/kube/types.ts";
 import { compareVersions, newer } from "../../src/kube/versions.ts";
-import type { Context, Entry, Listing, Name, ObjectWriter } from "../log/index.ts";
-import { managerOf } from "./managers.ts";
+import type { Context, Entry, Late, Listing, Name, ObjectWriter } from "../log/index.ts";
+import type { CatchUp } from "./catch-up.ts";
+import { managerOf, writeTimeOf } from "./managers.ts";
+import { isSince, lateBetween, type OwnTimes, ownTimesOf } from "./own-times.ts";
 import { afterList, afterWatched, ended } from "./run.ts";
 import { ScopeChange, within } from "./scope.ts";
 import { spendBelow } from "./spent-versions.ts";
@@ -14,13 +16,23 @@ export interface StreamContext extends Context {
   writer: ObjectWriter;
   shape(object: KubeObject): Entry;
   isSynced(): boolean;
+  /** For a set's new member: an object that was created after this time is a change, and not one that was there. */
+  createdAfter(): number | undefined;
   whenSynced(signal: AbortSignal): Promise<void>;
   /** Called within the commit that completes a list. */
   onListed(): void;
 }
 
 type Work = Parameters<Writer<Entry>["commit"]>[0];
-type OpenList = { listing?: Listing; scopes: ScopeChange };
+
+interface OpenList {
+  listing?: Listing;
+  scopes: ScopeChange;
+  /** What it finds happened after this time. */
+  after: number | undefined;
+  /** Of the objects that it gains, those that were created since then are added. */
+  addsNew: boolean;
+}
 
 /** Removes an object that is no longer within its watch. */
 export function evict(writer: ObjectWriter, name: Name, isSynced: boolean): void {
@@ -32,10 +44,14 @@ export function evict(writer: ObjectWriter, name: Name, isSynced: boolean): void
 export class StreamStore implements Store<Entry> {
   readonly #context: StreamContext;
   readonly #record: StreamRecord;
+  readonly #catchUp: CatchUp;
   readonly #deletionMeansGone: boolean;
+  /** For the entries that may be late. */
+  readonly #ownTimes = new WeakMap<Entry, OwnTimes>();
 
-  constructor(context: StreamContext, record: StreamRecord) {
+  constructor(context: StreamContext, record: StreamRecord, catchUp: CatchUp) {
     this.#context = context;
+    this.#catchUp = catchUp;
     this.#record = record;
     this.#deletionMeansGone = !canBeLeft(record.scope);
   }
@@ -56,7 +72,12 @@ export class StreamStore implements Store<Entry> {
   }
 
   prepare(object: KubeObject): Entry {
-    return this.#context.shape(object);
+    const mayBeLate = this.#catchUp.leftAt < Infinity || this.#catchUp.isLate(object.metadata?.resourceVersion);
+    // First, since shaping drops them.
+    const times = mayBeLate && this.#context.isSynced() && ownTimesOf(object);
+    const entry = this.#context.shape(object);
+    if (times) this.#ownTimes.set(entry, times);
+    return entry;
   }
 
   stored(entry: Entry): Omit<Version, "key"> | undefined {
@@ -92,9 +113,13 @@ export class StreamStore implements Store<Entry> {
   beginList(exact: boolean): List<Entry> {
     const { db, writer, log, platform, onListed } = this.#context;
     const { scope, value } = this.#record;
+    const createdAfter = this.#context.createdAfter();
     const list = {
       listing: writer.beginListing(scope.namespace),
       scopes: new ScopeChange(value.covered, scope, exact),
+      // What an exact list finds, the watch has missed at some time since the last list.
+      after: createdAfter ?? (exact ? value.checkpoint.listedAt : this.#catchUp.seenUntil),
+      addsNew: createdAfter !== undefined,
     };
     return {
       commit: (work, entries) => this.commit(work, entries, list),
@@ -110,16 +135,30 @@ export class StreamStore implements Store<Entry> {
             log.head,
           );
           const contactAt = platform.clock.now();
-          this.#record.amend({ checkpoint, contactAt, covered: [scope], reshape: false, run, ahead: undefined });
+          const behindSince = exact ? this.#record.value.behindSince : undefined;
+          this.#record.amend({
+            checkpoint,
+            contactAt,
+            behindSince,
+            covered: [scope],
+            reshape: false,
+            run,
+            ahead: undefined,
+          });
+          if (!exact) db.onCommit(() => this.#catchUp.listed());
           if (compareVersions(run.least, checkpoint.latest) > 0) spendBelow(db, [run.least]);
           onListed();
         }),
     };
   }
 
-  /** Takes in the objects of a namespace that has joined, and leaves the checkpoint where it is. */
-  get gain(): Writer<Entry> {
-    const list = { scopes: new ScopeChange([], this.#record.scope, false) };
+  /**
+   * Takes in the objects of a namespace that has joined, and leaves the checkpoint where it is. Those of a namespace that was
+   * `createdAfter` some time are changes.
+   */
+  gain(createdAfter: number | undefined): Writer<Entry> {
+    const scopes = new ScopeChange([], this.#record.scope, false);
+    const list = { scopes, after: createdAfter, addsNew: createdAfter !== undefined };
     const unmoved =
       (work: Work): Work =>
       (apply) =>
@@ -152,15 +191,39 @@ export class StreamStore implements Store<Entry> {
     const { entry } = change;
     if ("cause" in change) {
       if (!isSynced()) return this.#putSilently(entry);
-      const isGained = change.type === "added" && list?.scopes.isGained(entry.namespace, entry.body);
-      if (isGained) writer.put(entry, "gained", "existing");
-      else writer.put(entry, change.type, change.cause, list ? undefined : this.#managerOf(change.type, entry));
+      if (change.type === "added" && list && this.#isGained(entry, list)) {
+        writer.put(entry, "gained", { cause: "existing" });
+      } else {
+        const manager = list ? undefined : this.#managerOf(change.type, entry);
+        writer.put(entry, change.type, { cause: change.cause, manager, late: this.#lateOf(change, list) });
+      }
       return true;
     }
     if (this.#record.value.reshape && !writer.sameContent(entry)) return this.#putSilently(entry);
     list?.listing?.confirm(entry);
     if (change.type === "touched") writer.touch(entry);
     return change.type === "touched";
+  }
+
+  #isGained(entry: Entry, { scopes, after = 0, addsNew }: OpenList): boolean {
+    const isNew = addsNew && isSince(Date.parse(String(this.#ownTimes.get(entry)?.createdAt)), after);
+    return !isNew && scopes.isGained(entry.namespace, entry.body);
+  }
+
+  #lateOf({ type, entry }: Change<Entry>, list: OpenList | undefined): Late | undefined {
+    const { writer, platform } = this.#context;
+    const after = list
+      ? list.after
+      : this.#catchUp.isLate(entry?.resourceVersion)
+        ? this.#catchUp.seenUntil
+        : undefined;
+    if (after === undefined) return undefined;
+    const { createdAt, writtenAt = [] } = (entry && this.#ownTimes.get(entry)) ?? {};
+    let times: unknown[] = [];
+    // An object that enters a selector is added too, and then its creation is not the change.
+    if (type === "added" && this.#deletionMeansGone) times = [createdAt];
+    if (type === "updated") times = list ? writtenAt : [writeTimeOf(writer.managed(entry), entry.managed)];
+    return lateBetween(after, platform.clock.now(), times);
   }
 
   /** An object that enters a selector is added too, and what it was before is not known. */
@@ -172,17 +235,19 @@ export class StreamStore implements Store<Entry> {
   #putSilently(entry: Entry): true {
     const { writer, isSynced } = this.#context;
     if (!isSynced()) writer.discard(entry);
-    writer.put(entry, "listed", "");
+    writer.put(entry, "listed", { cause: "" });
     return true;
   }
 
-  #delete({ key, entry, cause, replaced }: Change<Entry> & { type: "deleted" }, list: OpenList | undefined): true {
+  #delete(change: Change<Entry> & { type: "deleted" }, list: OpenList | undefined): true {
+    const { key, entry, cause, replaced } = change;
     const { writer, isSynced } = this.#context;
     const name = splitKey(key);
     const lastBody = (): string => writer.objects.get(name) ?? "{}";
     const excluded = !entry && !replaced && list?.scopes.isExcluded(name.namespace, lastBody);
     const gone = replaced === true || (this.#deletionMeansGone && !excluded);
-    if (isSynced()) writer.delete(name, { last: entry, cause: excluded ? "scope" : cause, gone });
+    const late = excluded ? undefined : this.#lateOf(change, list);
+    if (isSynced()) writer.delete(name, { last: entry, cause: excluded ? "scope" : cause, gone, late });
     else writer.discard(name);
     return true;
   }

@@ -5,15 +5,14 @@ import { createResolver } from "../../src/kube/discovery.ts";
 import { equal } from "../../src/kube/json.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import type { Entry, Stored } from "../log/index.ts";
-import { CatchUp } from "./catch-up.ts";
+import { CatchUp, type CatchUpContext } from "./catch-up.ts";
 import type { WatchesContext } from "./context.ts";
 import { createGroupTimer } from "./group-timer.ts";
 import type { ListTurns } from "./list-turns.ts";
 import { printerColumnsReader } from "./printer-columns.ts";
-import type { Scope } from "./scope.ts";
 import type { Selected } from "./selected.ts";
 import { parserFor } from "./shape.ts";
-import { StreamRecord } from "./stream-record.ts";
+import type { StreamRecord } from "./stream-record.ts";
 import { type StreamContext, StreamStore } from "./stream-store.ts";
 import type { WatchRecord } from "./watch-record.ts";
 
@@ -40,11 +39,10 @@ interface Run extends Pick<ReflectorOptions<Entry>, "signal" | "onContact" | "on
   adopt(resource: Resource): Resource;
 }
 
-export function openStream(context: StreamContext, watch: number, scope: Scope): Stream {
-  const record = new StreamRecord(context, watch, scope);
-  const health = newHealth();
-  const catchUp = new CatchUp(context, health, () => record.value.checkpoint);
-  return { record, health, catchUp, store: new StreamStore(context, record) };
+export function openStream(context: StreamContext & CatchUpContext, record: StreamRecord): Stream {
+  const health = { ...newHealth(), contactAt: context.contactAt };
+  const catchUp = new CatchUp(context, health, record);
+  return { record, health, catchUp, store: new StreamStore(context, record, catchUp) };
 }
 
 export function isForbidden({ health }: Stream): boolean {

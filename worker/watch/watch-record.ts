@@ -16,6 +16,8 @@ const schema = z.object({
   completeAt: z.number().default(0),
   /** A member that came after its set's first discovery. It is `synced` from the start, so its objects are announced. */
   isLate: z.boolean().default(false),
+  /** The last time at which the set knew that the cluster had no such kind. */
+  absentAt: z.number().optional(),
   /** Work that a change of settings has left: objects outside the namespaces, and Secrets not yet redacted. */
   evict: z.boolean().default(false),
   scrub: z.boolean().default(false),

@@ -5,21 +5,22 @@ import { equal } from "../../src/kube/json.ts";
 import { isMember } from "../../src/kube/sets.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
-import { type Objects, type ObjectWriter, type Point, Stored, unlessFull } from "../log/index.ts";
+import { type Stretch, union } from "../base/stretches.ts";
+import { type Objects, type ObjectWriter, Stored, unlessFull } from "../log/index.ts";
 import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
 import { Contact, type Outage } from "./contact.ts";
+import { Coverage } from "./coverage.ts";
 import { redactText } from "./redact.ts";
 import { above, type Run } from "./run.ts";
 import { scopesOf, within } from "./scope.ts";
-import { type Held, heldRecord, Selected, withoutSelector } from "./selected.ts";
+import { Selected, withoutSelector } from "./selected.ts";
 import type { Selections } from "./selections.ts";
 import { shaper } from "./shape.ts";
 import { spendBelow } from "./spent-versions.ts";
 import { StreamRecord } from "./stream-record.ts";
-import { evict, type StreamContext } from "./stream-store.ts";
+import { evict } from "./stream-store.ts";
 import { isForbidden, openStream, runStreams, type Stream, type StreamsContext } from "./streams.ts";
-import { Timeline } from "./timeline.ts";
 import { type WatchRecord, watchRecord } from "./watch-record.ts";
 
 export interface WatchContext extends StreamsContext {
@@ -40,25 +41,27 @@ export class Watch {
   readonly #record: Stored<WatchRecord>;
   readonly #writer: ObjectWriter;
   readonly #synced = new Barrier();
-  readonly #held: Held;
+
   #streams: Stream[] = [];
   #selected: Selected | undefined;
   #running = new AbortController();
   #changed: Promise<void> | undefined;
+  /** The log's head when the cluster was found to lack the resource, for as long as it does. */
+  #goneAt = Infinity;
   readonly activity: Activity;
   readonly contact: Contact;
   readonly objects: Objects;
-  readonly timeline: Timeline;
+  readonly coverage: Coverage;
 
   constructor(context: WatchContext, id: number) {
     this.#context = context;
     this.#record = watchRecord(context.db, id);
-    this.#held = heldRecord(context.db, id);
+
     this.#writer = context.writerOf(id, (counts) => this.activity.record(counts));
     this.activity = new Activity(context.platform.clock);
     this.objects = this.#writer.objects;
-    this.timeline = new Timeline(context, id);
-    this.contact = new Contact(context.platform.clock, this.#record, this.timeline, () => this.#contacts());
+    this.coverage = new Coverage(context, id);
+    this.contact = new Contact(context.platform.clock, this.#record, this.coverage, () => this.#contacts());
   }
 
   get record(): Readonly<WatchRecord> {
@@ -135,19 +138,21 @@ export class Watch {
 
   /** Whether the cache holds a full list of a namespace under the present settings. Empty means all namespaces. */
   covers(namespace: string): boolean {
-    if (this.#selected && !this.#selected.heldSince(namespace)) return false;
+    if (this.#selected && !this.coverage.heldSince(namespace)) return false;
     return this.record.synced && this.#streams.some(({ store }) => store.coverageOf(namespace) === "current");
   }
 
   /** A position from which the log has kept up with a namespace, or by default with any of them. Else infinity. */
   currentFrom(namespace?: string): number {
     const streams = this.#streamsIn(namespace === undefined ? undefined : [namespace]);
-    return Math.min(...streams.map(({ catchUp }) => catchUp.position ?? Infinity));
+    return Math.min(this.#goneAt, ...streams.map(({ catchUp }) => catchUp.position ?? Infinity));
   }
 
-  /** Since when it has held a namespace that its selector matches. */
-  heldSince(namespace: string): Point | undefined {
-    return this.#selected?.heldSince(namespace);
+  /** When it did not see a namespace, or by default any part of what it was set to hold. */
+  gaps(namespace?: string): Stretch[] {
+    const gaps = union([...this.coverage.gaps(namespace), ...this.contact.lapses]);
+    // What follows a member's end is no more missed than any other kind that its set leaves out.
+    return this.record.retiredAt === undefined ? gaps : gaps.filter(({ to }) => to < Infinity);
   }
 
   /** The version and the run of the stream that has a namespace. */
@@ -179,7 +184,7 @@ export class Watch {
     const change = { relist: options.relist ?? false, reshape: !isNew && !equal(shapeOf(before), shapeOf(settings)) };
     db.transact(() => {
       const old = new Map(this.#streams.map(({ record }) => [record.scope.namespace, record.value]));
-      if (this.#held.exists && !settings.namespaceSelector) withoutSelector(old, this.#held);
+      if (this.coverage.selected && !settings.namespaceSelector) withoutSelector(old, this.coverage);
       Stored.deleteAll(db, `stream/${id}`);
       this.#record.amend({
         settings,
@@ -205,30 +210,38 @@ export class Watch {
     this.stop();
     this.#running = new AbortController();
     this.#changed = undefined;
+    this.#goneAt = Infinity;
+    const { signal } = this.#running;
     const { log, platform } = this.#context;
     const { id, settings, scrub, retiredAt, synced } = this.record;
     const { fault } = this.#record;
     if (synced) this.#synced.open();
     log.mask(id, scrub ? (body) => redactText(body, log.secret) : undefined);
-    const context: StreamContext = {
+    const context = {
       ...this.#context,
       writer: this.#writer,
       shape: shaper(fault ? { ...settings, drop: [] } : settings, log.secret),
+      wasLive,
+      isRunning: () => !signal.aborted,
       isSynced: () => this.record.synced,
-      whenSynced: (signal) => this.#synced.wait(signal),
+      createdAfter: () => (this.record.isPartial ? this.record.absentAt : undefined),
+      whenSynced: (signal: AbortSignal) => this.#synced.wait(signal),
+      onLapse: (since: number) => this.contact.lapse(since),
       onListed: () => this.#completeSync(),
     };
     const message = `the stored settings are not valid (${fault}). Correct them, or delete the watch.`;
     const failure = fault ? problemOf(new KubeError("Invalid", message), platform.clock.now()) : undefined;
-    this.#streams = scopesOf(this.record).map((scope) => openStream(context, id, scope));
-    for (const { record, health } of this.#streams) {
-      Object.assign(health, { contactAt: this.contact.savedFor(record), failure });
-    }
+    this.#streams = scopesOf(this.record).map((scope) => {
+      const record = new StreamRecord(context, id, scope);
+      return openStream({ ...context, contactAt: this.contact.savedFor(record) }, record);
+    });
+    for (const { health } of this.#streams) health.failure = failure;
     this.#selected = fault ? undefined : this.#select();
     unlessFull(() => {
-      if (this.timeline.eras.length === 0) this.#context.db.transact(() => this.#beginEra());
+      if (this.coverage.eras.length === 0) this.#context.db.transact(() => this.#beginEra());
     });
-    this.contact.lose(wasLive);
+    if (retiredAt) unlessFull(() => this.coverage.regainContact());
+    else if (!wasLive) this.contact.lose(false);
     if (fault) platform.report("warn", message, { watch: this.record.name, reason: "Invalid" });
     else if (!retiredAt) this.#reflect();
     // This needs no cluster, so it does not wait for one. A failure shows when the streams call it again.
@@ -260,8 +273,8 @@ export class Watch {
   async purge(signal: AbortSignal): Promise<void> {
     await this.#writer.purge(signal);
     this.stop();
-    this.timeline.delete();
-    this.#held.delete();
+    this.coverage.delete();
+
     this.#record.delete();
   }
 
@@ -273,15 +286,15 @@ export class Watch {
 
   /** Whether a namespace is part of the watch, and has never been listed. */
   #awaits(namespace: string): boolean {
-    const isJoining = this.#selected?.selection.has(namespace) && !this.#selected.heldSince(namespace);
+    const isJoining = this.#selected?.selection.has(namespace) && !this.coverage.heldSince(namespace);
     return isJoining || this.#streams.some(({ store }) => store.coverageOf(namespace) === "none");
   }
 
   /** A namespace that could never be listed is no part of the cache, so its failure is no outage. */
-  #contacts(): Pick<Stream, "record" | "health">[] {
+  #contacts(): Stream[] {
     const streams = this.#streams.filter((stream) => !isForbidden(stream) || stream.record.value.covered.length > 0);
     const health = this.#selected?.selection.health;
-    return [...streams, ...(health ? streams.map(({ record }) => ({ record, health })) : [])];
+    return [...streams, ...(health ? streams.map((stream) => ({ ...stream, health })) : [])];
   }
 
   #select(): Selected | undefined {
@@ -291,21 +304,29 @@ export class Watch {
     const selection = this.#context.selections.follow(namespaceSelector, this.#running.signal, () =>
       selection.health.failure ? this.contact.lose(false) : this.contact.regain(),
     );
-    return new Selected({ ...this.#context, selection, stream, held: this.#held, objects: this.objects });
+    return new Selected({ ...this.#context, selection, stream, coverage: this.coverage, objects: this.objects });
   }
 
   #reflect(): void {
     const { signal } = this.#running;
-    const { db, platform, drop } = this.#context;
+    const { db, log, platform, drop } = this.#context;
     const { name } = this.record;
     runStreams(this.#context, {
       ...{ signal, watch: this.#record, streams: this.#streams, selected: this.#selected },
       prepare: () => this.finishChange(),
       adopt: (resource) => this.#adopt(resource, signal),
-      onContact: () => this.contact.regain(),
-      onGone: () => isMember(name) && this.objects.count() === 0 && drop(this),
+      onContact: () => {
+        this.#goneAt = Infinity;
+        this.contact.regain();
+      },
+      onGone: () => {
+        if (this.objects.count() > 0) return;
+        if (isMember(name)) drop(this);
+        else this.#goneAt = Math.min(this.#goneAt, log.head);
+      },
       onError: ({ reason, message }) => {
         if (signal.aborted) return;
+        if (reason !== "ResourceNotFound") this.#goneAt = Infinity;
         this.contact.save(0);
         for (const { catchUp } of this.#streams) catchUp.check();
         if (reason === "Forbidden") unlessFull(() => db.transact(() => this.#completeSync()));
@@ -338,7 +359,7 @@ export class Watch {
     const { synced, isPartial, retiredAt, settings, resource } = this.record;
     if (!synced || retiredAt !== undefined || !this.isValid) return;
     const covered = streams.flatMap(({ outdated, scope }) => (outdated ? [] : scope.namespace));
-    this.timeline.hold(
+    this.coverage.hold(
       { settings, version: resource?.version, covered, isPartial: isPartial || undefined },
       isFirstList,
     );

@@ -7,7 +7,7 @@ import type { Streams } from "../follow.ts";
 import { type ObjectsAnswer, pageOf, type Start } from "../page.ts";
 import { sharedWatches } from "../share.ts";
 import type { View } from "../view.ts";
-import { chooseView, coversInFull, openFieldTerms, type Request } from "./coverage.ts";
+import { chooseView, coversInFull, openFieldTerms, type Request } from "./choice.ts";
 import { presenterOf } from "./form.ts";
 import { Versions } from "./versions.ts";
 import { type Source, WatchFeed, type WatchOptions } from "./watch.ts";

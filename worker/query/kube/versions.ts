@@ -44,7 +44,7 @@ export class Versions {
     const { log } = this.#context;
     const { id } = this.#watch.record;
     const [, own, watch] = OWN.exec(version)?.map(Number) ?? [];
-    const oldest = Math.max(log.horizon, this.#watch.timeline.eras.at(-1)?.seq ?? 0);
+    const oldest = Math.max(log.horizon, this.#watch.coverage.eras.at(-1)?.seq ?? 0);
     if (own && watch === id && own >= oldest && log.hasPassed(own)) return own;
     const { from, least, latest, changed } = this.#watch.runOf(this.#namespace);
     if (from === undefined || !isOrdered(version, least) || !isOrdered(latest, version)) throw tooOld(version);

@@ -28,8 +28,14 @@ function momentOf(params: Params): Moment | undefined {
 
 /** kubectl prints a `Warning`, so its user learns that the answer may be old. */
 function headersOf(status: Freshness): Record<string, string> {
-  const warning = `this answer is from Watchpost's cache, which last heard from the cluster at ${status.lastContactAt ?? "an unknown time"}`;
-  return { ...freshness(status), ...(status.phase !== "live" && { warning: `299 - "${warning}"` }) };
+  const [gap] = status.gaps ?? [];
+  const warning = gap
+    ? `Watchpost did not see the cluster from ${gap.from} to ${gap.to ?? "now"}, so things may have been otherwise`
+    : `this answer is from Watchpost's cache, which last heard from the cluster at ${status.lastContactAt ?? "an unknown time"}`;
+  return {
+    ...freshness(status, status.gaps),
+    ...((gap || status.phase !== "live") && { warning: `299 - "${warning}"` }),
+  };
 }
 
 function addDiscovery(app: ClusterApp, base: string): void {

@@ -2,7 +2,7 @@
 import type { KubeClient } from "../../../kube/client.ts";
 import { discover } from "../../../kube/discovery.ts";
 import { hasReason } from "../../../kube/errors.ts";
-import { DEFAULT_EXCLUDE, discoverSet, isSet } from "../../../kube/sets.ts";
+import { discoverSet, isSet } from "../../../kube/sets.ts";
 import { qualifiedName } from "../../../kube/types.ts";
 import { toDnsLabel } from "../../serve/local-cluster.ts";
 import type { WatchView } from "../api/types.ts";
@@ -41,11 +41,11 @@ export async function resolveWanted(client: KubeClient, asked: Asked, present: W
   });
   for (const resource of new Set(asked.resources.filter(isSet).map((each) => each.toLowerCase()))) {
     const name = resource === "*" ? "all" : toDnsLabel(resource.slice(2));
-    const { exclude = DEFAULT_EXCLUDE } = present.find((watch) => watch.resource.toLowerCase() === resource) ?? {};
+    const { exclude, include } = present.find((watch) => watch.resource.toLowerCase() === resource) ?? {};
     const namespacedOnly = Boolean(asked.namespaces ?? asked.namespaceSelector);
     const isOpen = resource === "*" && rights.some(isSecrets);
     wanted.push({ resource, namespaced: true, names: [name, toDnsLabel(`${name}-set`)] });
-    rights.push(...(isOpen ? [allOf("*")] : await rightsOfSet(client, { resource, exclude, namespacedOnly })));
+    rights.push(...(isOpen ? [allOf("*")] : await rightsOfSet(client, { resource, exclude, include, namespacedOnly })));
   }
   return { wanted, rights };
 }

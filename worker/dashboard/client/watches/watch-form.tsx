@@ -24,10 +24,11 @@ function fieldsOf(isNew: boolean): Fields<WatchSettings> {
       placeholder: "team=shop",
       hint: "In place of a list.",
     }),
-    exclude: field.listOrNone("Kinds to leave out", {
+    exclude: field.list("Kinds to leave out", {
       isRare,
-      hint: "Only for * or *.GROUP. By default Secrets, Events and Leases. Or none.",
+      hint: "Only for * or *.GROUP. Secrets, Events and Leases are left out anyway.",
     }),
+    include: field.list("Kinds to record all the same", { isRare, hint: "Any of secrets, events and leases." }),
     drop: field.pointers("Fields to drop", {
       isRare,
       placeholder: "/metadata/managedFields",

@@ -7,7 +7,7 @@ import type { Moment } from "../../log/index.ts";
 import { requireInside } from "../../settings/index.ts";
 import type { Era, Namespaces, QueryContext, WatchInfo } from "../context.ts";
 import { sharedWatches, whyIncomplete } from "../share.ts";
-import { isCovered, settingsOf, type View, viewAt, viewNow } from "../view.ts";
+import { isCovered, openAt, settingsOf, type View, viewAt, viewNow } from "../view.ts";
 import type { Form } from "./form.ts";
 import { impliesField, impliesLabel } from "./implication.ts";
 
@@ -59,16 +59,35 @@ export function openFieldTerms(settings: Settings, request: Request): FieldTerm[
   return parseFieldSelector(request.fieldSelector ?? "").filter((term) => !impliesField(checked, term));
 }
 
+function dropsOf({ drop }: Settings): string[][] {
+  return drop.map(parsePointer);
+}
+
+/** Whether one path leads into the other. */
+function overlap(a: string[], b: string[]): boolean {
+  return a.slice(0, b.length).every((step, index) => step === b[index] || step === "*" || b[index] === "*");
+}
+
+/** Whether a watch lacks something that another keeps. `managedFields` alone is not worth a stale answer. */
+function isThinner(a: Settings, b: Settings): boolean {
+  const isDroppedByBoth = (path: string[]): boolean =>
+    dropsOf(b).some(
+      (drop) => drop.length <= path.length && drop.every((step, index) => [path[index], "*"].includes(step)),
+    );
+  return dropsOf(a).some((path) => path[1] !== "managedFields" && !isDroppedByBoth(path));
+}
+
 /** Why the objects of a watch lack something that the request reads. */
 function missingContent(settings: Settings, request: Request): string | undefined {
   if (settings.metadataOnly && request.form.as !== "metadata") return "keeps metadata only";
   const labels = parseLabelSelector(request.labelSelector ?? "").map(({ key }) => `metadata.labels.${key}`);
-  const drops = settings.drop.map((pointer) => `${parsePointer(pointer).join(".")}.`);
-  const isMissing = (path: string): boolean =>
-    (settings.metadataOnly && !path.startsWith("metadata.")) ||
-    drops.some((drop) => path.startsWith(drop) || drop.startsWith(path));
+  const isMissing = (field: string): boolean => {
+    const path = field.split(/[.[\]]+/).filter(Boolean);
+    const dropped = dropsOf(settings).map((drop) => drop.flatMap((step) => step.split(".")));
+    return (settings.metadataOnly && path[0] !== "metadata") || dropped.some((drop) => overlap(drop, path));
+  };
   const fields = openFieldTerms(settings, request).map(({ field }) => field);
-  const missing = [...labels, ...fields].find((field) => isMissing(`${field}.`));
+  const missing = [...labels, ...fields].find(isMissing);
   return missing && `does not keep ${missing}`;
 }
 
@@ -109,7 +128,10 @@ function choose(views: View[], request: Request): View | undefined {
     covers(namespace) &&
     !missingContent(settings, request) &&
     get({ namespace, name }) !== undefined;
-  return views.find((view) => coversInFull(view, request)) ?? views.find(holds);
+  // A client that went from one watch to a thinner one would miss changes, so being in touch counts only among equals.
+  const fuller = ({ settings }: View): number => views.filter((other) => isThinner(settings, other.settings)).length;
+  const ranked = views.toSorted((a, b) => fuller(a) - fuller(b));
+  return ranked.find((view) => coversInFull(view, request)) ?? ranked.find(holds);
 }
 
 /** The view that answers. */
@@ -117,7 +139,9 @@ export function chooseView(context: QueryContext, request: Request): { view: Vie
   const watched = watchesOf(context, request);
   const { resource, watches } = watched;
   const present = watches.map((watch) => viewNow(watch, namespacesOf(request)));
-  const view = request.at ? chooseAt(context, watched, request, request.at) : choose(present, request);
+  const view = request.at
+    ? openAt(request.at, (at) => chooseAt(context, watched, request, at))
+    : choose(present, request);
   if (view) return { view, resource };
 
   const listing = present.find(({ settings }) => !shortfall(settings, request))?.watch;
@@ -155,6 +179,6 @@ function chooseAt(
       throw error;
     }
   });
-  const other = watches.find((watch) => watch.timeline.eras.some(fits(watch)));
+  const other = watches.find((watch) => watch.coverage.eras.some(fits(watch)));
   return choose(views, request) ?? (other && viewAt(context, other, at, { isFit: fits(other), namespace }));
 }

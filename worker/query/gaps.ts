@@ -1,0 +1,85 @@
+/** What an answer about the past must say of the time that its watches did not see. */
+import { setOf } from "../../src/kube/sets.ts";
+import { complement, type Stretch, union } from "../base/stretches.ts";
+import type { Gap } from "../settings/index.ts";
+import type { Followed, QueryContext, WatchInfo } from "./context.ts";
+
+/** Both ends of the time are included. Without `from`, it begins where the first of the watches did. */
+export interface Asked {
+  from?: number | undefined;
+  to: number;
+  namespace?: string | undefined;
+}
+
+type Unseen = Stretch & { watch: string };
+
+export const MOST_GAPS = { body: 2000, header: 20 };
+
+/** The gaps of some watches and sets. They are not cut to the asked time, unless they have no beginning. */
+export function gapsOf(context: QueryContext, entries: Followed[], asked: Asked, most = MOST_GAPS.body): Gap[] {
+  const { namespace } = asked;
+  const groups = entries.map((entry) => ({ name: entry.record.name, watches: watchesOf(context, entry) }));
+  const isInScope = ({ record }: WatchInfo): boolean => !namespace || record.resource?.namespaced !== false;
+  const hasHeld = ({ coverage }: WatchInfo): boolean => !namespace || coverage.held(namespace).length > 0;
+  // A watch of other namespaces has missed nothing of this one, as long as some watch has had it.
+  const isWatched = groups.some(({ watches }) => watches.filter(isInScope).some(hasHeld));
+  const isConcerned = (watch: WatchInfo): boolean =>
+    isInScope(watch) &&
+    (!isWatched ||
+      !namespace ||
+      (watch.overlaps([namespace]) && !watch.record.settings.namespaceSelector) ||
+      hasHeld(watch));
+  const unseen = groups.flatMap(({ name, watches }) => [
+    ...watches.filter(isConcerned).flatMap((watch) => named(watch.record.name, watch.gaps(namespace))),
+    ...(context.watches.findSet(name) ? named(name, withoutMembers(watches)) : []),
+  ]);
+  const began = Math.min(context.platform.clock.now(), ...groups.map(({ watches }) => beginningOf(watches)));
+  return format(unseen, { ...asked, from: asked.from ?? Math.max(began, context.log.horizonTime) }, most);
+}
+
+/** The same for one watch at one time. */
+export function gapsAt(watch: WatchInfo, time: number, namespace: string | undefined): Gap[] {
+  return format(named(watch.record.name, watch.gaps(namespace)), { from: time, to: time }, MOST_GAPS.header);
+}
+
+/** A set's members, with those that it has dropped. */
+function watchesOf({ watches }: QueryContext, { record: { name } }: Followed): WatchInfo[] {
+  const all = watches.idsOf([name]).flatMap((id) => watches.byId(id) ?? []);
+  return all.filter(({ record }) => record.retiredAt === undefined || record.isDropped);
+}
+
+function named(watch: string, stretches: Stretch[]): Unseen[] {
+  return stretches.map((stretch) => ({ watch, ...stretch }));
+}
+
+/** A set with no member has none that could tell of the time in which it records nothing. */
+function withoutMembers(members: WatchInfo[]): Stretch[] {
+  if (members.some(({ record }) => record.retiredAt === undefined)) return [];
+  return complement(members.flatMap(({ coverage }) => coverage.held()).filter(({ to }) => to < Infinity));
+}
+
+/** A set has begun once all of its first members have. */
+function beginningOf(watches: WatchInfo[]): number {
+  const times = watches.flatMap(({ record, coverage }) => (record.isLate ? [] : (coverage.eras[0]?.time ?? [])));
+  return times.length > 0 ? Math.max(...times) : Infinity;
+}
+
+function format(all: Unseen[], { from, to }: Stretch, most: number): Gap[] {
+  const asked = all.filter((gap) => gap.from < to && gap.to > from);
+  const text = (time: number): string => new Date(time).toISOString();
+  return fewer(asked, most)
+    .map((gap) => ({ ...gap, from: gap.from === -Infinity ? from : gap.from }))
+    .sort((a, b) => a.from - b.from)
+    .map((gap) => ({ watch: gap.watch, from: text(gap.from), to: gap.to < Infinity ? text(gap.to) : null }));
+}
+
+/** Too many gaps are joined, and never left out: first those of a set's members, then all watches', then the oldest. */
+function fewer(gaps: Unseen[], most: number): Unseen[] {
+  let joined = gaps;
+  for (const nameOf of [setOf, () => "*"]) {
+    if (joined.length <= most) return joined;
+    joined = [...Map.groupBy(joined, ({ watch }) => nameOf(watch))].flatMap(([name, own]) => named(name, union(own)));
+  }
+  const [first, last] = [joined[0], joined.at(-most)];
+  return first && last ? [{ ...first, to: last.to }, ...joined.slice(joined.length - most + 1)] : joined;
+}
