@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { FakeClock, SimulatedApiServer } from "../../src/testing/index.ts";
-import { configMap, noise } from "../support/objects.ts";
+import { checksumAfter } from "../../worker/log/index.ts";
+import { configMap, names, noise } from "../support/objects.ts";
 import { dice as diceOf } from "./dice.ts";
 import { Machine } from "./machine.ts";
 
@@ -70,9 +71,9 @@ it.for(Array.from({ length: 20 }, (_, n) => n + 1))(
       await clock.advance(1);
     }
     target.onStatement = (query) => {
-      if (query === "DROP TABLE IF EXISTS restoring") restored = TABLES.map((table) => target.rows(table));
+      if (query === "DROP TABLE staged") restored = TABLES.map((table) => target.rows(table));
     };
-    target.commitsUntilCrash = dice.int(1, lines.length);
+    target.commitsUntilCrash = dice.int(1, 3);
     await target.host.restore("sim", lines.at(-1), false);
     await clock.advance(1000);
     expect(restored).toEqual(expected);
@@ -95,5 +96,80 @@ it.for(["dies", "has a reader that takes nothing"])("leaves nothing of a backup 
   if (fate === "dies") machine.crash();
   await clock.advance(fate === "dies" ? 1 : 60_000);
   expect(leftovers()).toBe(0);
+  machine.cluster.stop();
+});
+
+/** A machine whose cluster has these objects, and the lines of its backup. */
+async function stocked(clock: FakeClock, objects: string[]) {
+  const server = new SimulatedApiServer({ clock });
+  const machine = new Machine(clock, Math.random, server.fetch);
+  for (const name of objects) server.apply(configMap(name));
+  await machine.host.put("sim", { server: server.connection.server });
+  await machine.cluster.watches.put("main", { resource: "configmaps" });
+  await clock.advance(1000);
+  const { readable, writable } = new TransformStream();
+  const text = new Response(readable).text();
+  machine.host.backUp("sim", writable);
+  await clock.advance(1000);
+  return { machine, lines: (await text).trimEnd().split("\n") };
+}
+
+async function restoreAll(machine: Machine, lines: string[]) {
+  for (const line of lines) await machine.host.restore("sim", line, true);
+}
+
+it.for([100, 250])("keeps the old data when the day's writes run out %i rows into a restore", async (allowed) => {
+  const clock = new FakeClock();
+  const [source, { machine }] = [await stocked(clock, names(600)), await stocked(clock, ["old"])];
+  source.machine.cluster.stop();
+  const limit = machine.rowsWritten + allowed;
+  machine.onStatement = (query) => {
+    if (/^INSERT/.test(query) && machine.rowsWritten >= limit) throw new Error("Exceeded allowed rows written");
+  };
+  const outcome = await restoreAll(machine, source.lines).catch((error) => error.message);
+  await clock.advance(1000);
+  expect(machine.rows("objects").map(({ name }) => name)).toEqual(["old"]);
+  expect(outcome).toMatch(/Exceeded allowed rows/);
+  expect(machine.count("SELECT count(*) FROM sqlite_master WHERE name GLOB 'staged*'")).toBe(0);
+  machine.cluster.stop();
+});
+
+it("keeps the old data when a backup's rows do not fit its tables", async () => {
+  const clock = new FakeClock();
+  const { machine, lines } = await stocked(clock, ["old"]);
+  const odd = [lines[0], JSON.stringify({ table: "objects", rows: [[1, 2]] })];
+  const end = JSON.stringify({ end: "sim", checksum: odd.reduce((sum, line) => checksumAfter(sum, line), "") });
+  await expect(restoreAll(machine, [...odd, end])).rejects.toThrow(/cannot store the backup's rows of objects/);
+  expect(machine.cluster.watches.get("main").status.objects).toBe(1);
+  machine.cluster.stop();
+});
+
+it("leaves the tables and indexes that a new cluster has", async () => {
+  const clock = new FakeClock();
+  const { machine, lines } = await stocked(clock, ["old"]);
+  const schema = () => machine.rows("sqlite_master").map(({ name, sql }) => [name, sql?.replaceAll('"', "")]);
+  const before = schema();
+  await restoreAll(machine, lines);
+  await clock.advance(1000);
+  expect(schema()).toEqual(before);
+  machine.cluster.stop();
+});
+
+it("finishes a restore whose lines an earlier release had yet to turn into rows", async () => {
+  const clock = new FakeClock();
+  const { machine, lines } = await stocked(clock, ["a", "b"]);
+  machine.restartWith((db) => {
+    db.exec("DELETE FROM objects; DELETE FROM records WHERE kind != 'schema'");
+    db.exec("CREATE TABLE restoring (id INTEGER PRIMARY KEY, line INTEGER NOT NULL, text TEXT NOT NULL) STRICT");
+    const insert = db.prepare("INSERT INTO restoring VALUES (?, ?, ?)");
+    insert.run(0, 0, JSON.stringify({ schema: 4, lines: lines.length - 2, checksum: "", time: 0, isWhole: true }));
+    for (const [index, line] of lines.slice(1, -1).entries()) {
+      insert.run(2 * index + 1, index + 1, line.slice(0, 9));
+      insert.run(2 * index + 2, index + 1, line.slice(9));
+    }
+  });
+  const stored = machine.rows("objects");
+  await clock.advance(1000);
+  expect([machine.rows("objects"), machine.cluster.watches.get("main").status.objects]).toEqual([stored, 2]);
   machine.cluster.stop();
 });

@@ -62,3 +62,17 @@ it("makes room at a start before a webhook writes, since each failed write would
   expect(worker.logs.filter((line) => line.includes("a request failed"))).toEqual([]);
   await cluster.reaches({ storage: expect.objectContaining({ bytes: expect.toSatisfy((now) => now < bytes) }) });
 });
+
+it("gives back the room of a restore that does not fit, and keeps the history that was there", async () => {
+  const { cluster } = await onSmallDisk(PAGES_IN_30_MB);
+  const watch = await cluster.watch({ resource: "configmaps" });
+  await watch.caches(cluster.k8s.apply(configMap("before")));
+  const send = (line: object) => cluster.request("POST", "/restore?force=true", line);
+  let answer = await send({ cluster: cluster.name, schema: 4 });
+  for (let seq = 1; answer.status === 204; seq++)
+    answer = await send({ table: "parts", rows: [[seq, 0, noise(seq, 150_000)]] });
+  expect(answer.status).toBeGreaterThanOrEqual(400);
+  await eventually(async () => expect((await cluster.status()).storage.bytes).toBeLessThan(10e6), 10_000);
+  await watch.caches(cluster.k8s.apply(configMap("after", { data: { text: noise(0, 500_000) } })));
+  await cluster.records("added before", "added after");
+});

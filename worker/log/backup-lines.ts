@@ -7,6 +7,7 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { z } from "zod";
 import type { SqlValue } from "../base/platform.ts";
+import { type Database, insertInto } from "./database.ts";
 import type { Page } from "./snapshot.ts";
 
 const value = z.union([z.string(), z.number(), z.null(), z.object({ base64: z.string() })]);
@@ -43,4 +44,10 @@ export function readPage(line: string): Page {
     table,
     rows: rows.map((row) => row.map((each) => (each && typeof each === "object" ? fromBase64(each.base64) : each))),
   };
+}
+
+/** It needs a transaction. A row that is there already stays. */
+export function insertPage(db: Database, { table, rows }: Page): void {
+  const insert = insertInto(table, rows[0]?.length ?? 1, "ON CONFLICT DO NOTHING");
+  for (const row of rows) db.insert(insert, ...row);
 }

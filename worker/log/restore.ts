@@ -1,36 +1,31 @@
 /**
- * A restore gathers a backup's lines in the table `restoring`, beside the data that it is going to replace. Only when all
- * have come does one transaction drop that data. The lines then become rows in steps, which go on after a crash.
+ * A restore fills a second set of tables, beside the data that it is going to replace. Only when every row is stored does
+ * one transaction put them in that data's place, so a restore that runs out of room or of writes loses nothing.
  */
 import { z } from "zod";
+import { hasReason, messageOf } from "../../src/kube/errors.ts";
 import { Refusal } from "../base/refusal.ts";
-import { checksumAfter, readPage } from "./backup-lines.ts";
-import { type Database, insertInto } from "./database.ts";
-import { splitText } from "./parts.ts";
+import { checksumAfter, insertPage, readPage } from "./backup-lines.ts";
+import type { Database } from "./database.ts";
+import { finishGathered } from "./gathered-restore.ts";
 import { hasTable, MIGRATIONS, migrate, tablesOf } from "./schema.ts";
-import { Snapshot } from "./snapshot.ts";
+import { isStaged, Snapshot, STAGED } from "./snapshot.ts";
+import { isFull } from "./space.ts";
 
-const state = z.object({
-  schema: z.number(),
-  lines: z.number(),
-  checksum: z.string(),
-  time: z.number(),
-  isWhole: z.boolean(),
-});
+const state = z.object({ schema: z.number(), checksum: z.string(), time: z.number() });
 type State = z.output<typeof state>;
 
-/** More than the longest line has. */
-const MOST_PARTS = 64;
 const ABANDONED_MS = 86_400_000;
+const OF_TABLE = /^(CREATE|ALTER|DROP) TABLE (IF (NOT )?EXISTS )?/;
+const OF_INDEX = /^(CREATE|DROP) (UNIQUE )?INDEX /;
 
-/** Line 0 is the state. */
-function stateOf(db: Database): State | undefined {
-  const stored = hasTable(db, "restoring") && db.first<{ text: string }>("SELECT text FROM restoring WHERE id = 0");
-  return stored ? state.parse(JSON.parse(stored.text)) : undefined;
+function statementsOf(schema: number, kind: RegExp): string[] {
+  return MIGRATIONS.slice(0, schema).flatMap((step) => step.filter((statement) => kind.test(statement)));
 }
 
-function save(db: Database, next: State): void {
-  db.run("INSERT OR REPLACE INTO restoring VALUES (0, 0, ?)", JSON.stringify(next));
+function stateOf(db: Database): State | undefined {
+  const stored = hasTable(db, STAGED) && db.first<{ state: string }>(`SELECT state FROM ${STAGED}`);
+  return stored ? state.parse(JSON.parse(stored.state)) : undefined;
 }
 
 function requireBegun(db: Database): State {
@@ -48,18 +43,29 @@ export function beginRestore(db: Database, line: string, schema: number, time: n
   }
   db.transact(() => {
     cancelRestore(db);
-    db.run("CREATE TABLE restoring (id INTEGER PRIMARY KEY, line INTEGER NOT NULL, text TEXT NOT NULL) STRICT");
-    save(db, { schema, lines: 0, checksum: checksumAfter("", line), time, isWhole: false });
+    for (const statement of statementsOf(schema, OF_TABLE)) db.run(statement.replace(OF_TABLE, `$&${STAGED}_`));
+    // Each new database is upgraded from format 1, which leaves these two to be dropped.
+    for (const table of ["log", "keys"]) db.run(`DROP TABLE IF EXISTS ${STAGED}_${table}`);
+    db.run(`CREATE TABLE ${STAGED} (state TEXT NOT NULL) STRICT`);
+    db.run(`INSERT INTO ${STAGED} SELECT ?`, JSON.stringify({ schema, checksum: checksumAfter("", line), time }));
   });
 }
 
 export function addPage(db: Database, line: string): void {
   const before = requireBegun(db);
-  db.transact(() => {
-    for (const text of splitText(line))
-      db.run("INSERT INTO restoring (line, text) SELECT ?, ?", before.lines + 1, text);
-    save(db, { ...before, lines: before.lines + 1, checksum: checksumAfter(before.checksum, line) });
-  });
+  const { table, rows } = readPage(line);
+  try {
+    db.transact(() => {
+      insertPage(db, { table: `${STAGED}_${table}`, rows });
+      const next: State = { ...before, checksum: checksumAfter(before.checksum, line) };
+      db.run(`UPDATE ${STAGED} SET state = ?`, JSON.stringify(next));
+    });
+  } catch (error) {
+    // At once, or the cluster would give up history to make room.
+    cancelRestore(db);
+    const cause = hasReason(error, "StorageFull") ? "there is no room beside the old data" : messageOf(error);
+    throw new Refusal("conflict", `cannot store the backup's rows of ${table}: ${cause.replace(/\.$/, "")}.`);
+  }
 }
 
 export function requireWhole(db: Database, checksum: string): void {
@@ -68,42 +74,31 @@ export function requireWhole(db: Database, checksum: string): void {
   throw new Refusal("invalid", "the backup is damaged, or some of it did not arrive. Nothing was changed.");
 }
 
-/** From here on the old data is gone. */
+/** The old data goes here, in one transaction. If that fails, it stays. */
 export function commitRestore(db: Database): void {
-  const whole = { ...requireBegun(db), isWhole: true };
+  const { schema } = requireBegun(db);
   db.transact(() => {
     Snapshot.discard(db);
-    for (const table of tablesOf(db)) if (table !== "restoring") db.run(`DROP TABLE ${table}`);
-    migrate(db, MIGRATIONS.slice(0, whole.schema));
-    // Each new database is upgraded from format 1, which leaves these two to be dropped.
-    for (const table of ["log", "keys"]) db.run(`DROP TABLE IF EXISTS ${table}`);
-    save(db, whole);
+    for (const table of tablesOf(db)) if (!isStaged(table)) db.run(`DROP TABLE ${table}`);
+    for (const table of tablesOf(db)) {
+      if (table !== STAGED) db.run(`ALTER TABLE ${table} RENAME TO ${table.slice(STAGED.length + 1)}`);
+    }
+    // An index cannot be renamed, so it is made only now that its name is free.
+    for (const statement of statementsOf(schema, OF_INDEX)) db.run(statement);
+    db.run(`DROP TABLE ${STAGED}`);
+    migrate(db);
   });
 }
 
 export function cancelRestore(db: Database): void {
-  db.run("DROP TABLE IF EXISTS restoring");
+  db.transact(() => {
+    for (const table of tablesOf(db).filter(isStaged)) db.run(`DROP TABLE ${table}`);
+  });
 }
 
-/** Takes a restore that was committed one line further. Returns whether none is left to take. */
+/** Clears away a restore that was abandoned, or has filled the database. Returns whether the data can be opened. */
 export function continueRestore(db: Database, now: number): boolean {
   const found = stateOf(db);
-  if (!found?.isWhole) {
-    if (found && now > found.time + ABANDONED_MS) cancelRestore(db);
-    return true;
-  }
-  const first = db.first<{ id: number; line: number }>(
-    "SELECT id, line FROM restoring WHERE id > 0 ORDER BY id LIMIT 1",
-  );
-  const query = `SELECT id, text FROM restoring WHERE id BETWEEN ?1 AND ?1 + ${MOST_PARTS} AND line = ?2 ORDER BY id`;
-  const parts = first ? db.all<{ id: number; text: string }>(query, first.id, first.line) : [];
-  db.transact(() => {
-    if (parts.length === 0) return cancelRestore(db);
-    const { table, rows } = readPage(parts.map(({ text }) => text).join(""));
-    // The schema's own record is there already.
-    const insert = insertInto(table, rows[0]?.length ?? 1, "ON CONFLICT DO NOTHING");
-    for (const row of rows) db.insert(insert, ...row);
-    db.run("DELETE FROM restoring WHERE id BETWEEN 1 AND ?", parts.at(-1)?.id ?? 0);
-  });
-  return parts.length === 0;
+  if (found && (now > found.time + ABANDONED_MS || isFull(db))) cancelRestore(db);
+  return finishGathered(db);
 }

@@ -14,9 +14,13 @@ interface Table {
   keys: string[];
 }
 
+/** The table with the state of a restore under way. The names of that restore's other tables begin with it. */
+export const STAGED = "staged";
+export const isStaged = (table: string): boolean => table.startsWith(STAGED);
+
 const PREFIX = "snapshot_";
 /** What they hold is of no use after a start. */
-const TRANSIENT = ["ballast", "listing", "restoring"];
+const TRANSIENT = ["ballast", "listing"];
 /** A larger text would be allocated where garbage is collected late. */
 const PAGE = { rows: 1000, bytes: 80 * 1024 };
 
@@ -36,7 +40,9 @@ export class Snapshot {
     // The largest changes least, so it goes last.
     const names = tablesOf(db).sort((a, b) => Number(a === "segments") - Number(b === "segments"));
     this.#db = db;
-    this.#tables = names.filter((name) => !TRANSIENT.includes(name)).map((name) => describe(db, name));
+    this.#tables = names
+      .filter((name) => !TRANSIENT.includes(name) && !isStaged(name))
+      .map((name) => describe(db, name));
     db.transact(() => {
       for (const statement of this.#tables.flatMap(setAside)) db.run(statement);
     });
