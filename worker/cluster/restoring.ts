@@ -1,6 +1,7 @@
 import { parseOrUndefined } from "../../src/kube/json.ts";
 import { Refusal } from "../base/refusal.ts";
 import { addPage, backupLine, beginRestore, type Database, KeyError, requireWhole, type Vault } from "../log/index.ts";
+import { keepReplacements } from "./kept-credentials.ts";
 
 interface Restoring {
   db: Database;
@@ -36,7 +37,11 @@ export async function takeLine(
       `this line is of the cluster ${JSON.stringify(owner.slice(0, 100))}. A cluster keeps its name.`,
     );
   requireReplaceable();
-  if ("end" in line) requireWhole(db, line.checksum);
-  else beginRestore(db, text, line.schema, now);
-  return "end" in line;
+  if (!("end" in line)) {
+    beginRestore(db, text, line.schema, now);
+    return false;
+  }
+  requireWhole(db, line.checksum);
+  await keepReplacements(db, vault);
+  return true;
 }

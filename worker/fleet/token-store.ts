@@ -7,10 +7,16 @@ export const tokenRecord = z.object({
   name: dnsLabel,
   hash: z.string(),
   createdAt: z.number(),
+  /** When its settings were last given. */
+  changedAt: z.number().optional(),
   settings: tokenSettings,
 });
 
+/** What a backup says of one token: its record, or that the token with this hash was revoked. */
+export const tokenEntry = z.union([tokenRecord, z.object({ revoked: z.string().max(64) })]);
+
 export type TokenRecord = z.output<typeof tokenRecord>;
+export type TokenEntry = z.output<typeof tokenEntry>;
 
 export interface TokenTable {
   /** By the directory's clock. It has every token that was made before then. */
@@ -20,6 +26,9 @@ export interface TokenTable {
 }
 
 const PREFIX = "token/";
+const REVOKED = "revoked/";
+/** A token from before this time may have been revoked here with no note of it. */
+const NOTED_SINCE = "revocations-since";
 /** The time of its making, and 192 random bits. */
 const TOKEN = /^wp_([0-9a-f]{12})[0-9a-f]{48}$/;
 
@@ -55,15 +64,52 @@ export class TokenStore {
     const existing = tokenRecord.safeParse(this.#kv.get(PREFIX + name)).data;
     const createdAt = Date.now();
     const token = `wp_${createdAt.toString(16).padStart(12, "0")}${bytesToHex(randomBytes(24))}`;
-    this.#kv.put<TokenRecord>(PREFIX + name, { name, hash: hashOf(token), createdAt, ...existing, settings });
+    this.#kv.put<TokenRecord>(PREFIX + name, {
+      name,
+      hash: hashOf(token),
+      createdAt,
+      ...existing,
+      settings,
+      changedAt: createdAt,
+    });
     return existing ? undefined : token;
   }
 
-  restore(records: TokenRecord[]): void {
-    for (const record of records) this.#kv.put(PREFIX + record.name, record);
+  delete(name: string): boolean {
+    const hash = tokenRecord.safeParse(this.#kv.get(PREFIX + name)).data?.hash;
+    if (hash) this.#kv.put(REVOKED + hash, true);
+    return this.#kv.delete(PREFIX + name);
   }
 
-  delete(name: string): boolean {
-    return this.#kv.delete(PREFIX + name);
+  /** For the first start. A directory that is in use by then is from a release that noted no revocations. */
+  beginNoting(hasClusters: boolean): void {
+    if (this.#kv.get(NOTED_SINCE) !== undefined) return;
+    this.#kv.put(NOTED_SINCE, hasClusters || this.read().records.length > 0 ? Date.now() : 0);
+  }
+
+  backUp(): TokenEntry[] {
+    const revoked = [...this.#kv.list({ prefix: REVOKED })].map(([key]) => ({ revoked: key.slice(REVOKED.length) }));
+    return [...revoked, ...this.read().records];
+  }
+
+  /** Those of a backup's tokens that must not come back. */
+  revokedAmong(records: TokenRecord[]): string[] {
+    const present = new Set(this.read().records.map(({ hash }) => hash));
+    const since = this.#kv.get<number>(NOTED_SINCE) ?? 0;
+    return records
+      .filter(({ hash, createdAt }) => !present.has(hash) && (createdAt < since || this.#kv.get(REVOKED + hash)))
+      .map(({ name }) => name);
+  }
+
+  /** Of two versions of one token, the one that was changed later stays. */
+  restore(entries: TokenEntry[]): void {
+    const present = new Map(this.read().records.map((record) => [record.hash, record]));
+    for (const entry of entries) {
+      const same = present.get("revoked" in entry ? entry.revoked : entry.hash);
+      if ("revoked" in entry) {
+        this.#kv.put(REVOKED + entry.revoked, true);
+        if (same) this.delete(same.name);
+      } else if (!same || (entry.changedAt ?? 0) > (same.changedAt ?? 0)) this.#kv.put(PREFIX + entry.name, entry);
+    }
   }
 }

@@ -3,7 +3,7 @@ import { Refusal } from "../base/refusal.ts";
 import { parseSettings, type TokenSettings, type TokenView, tokenSettings } from "../settings/index.ts";
 import { directoryOf, type Env } from "./env.ts";
 import { forgetTokens } from "./token-cache.ts";
-import type { TokenRecord } from "./token-store.ts";
+import type { TokenEntry } from "./token-store.ts";
 
 const MAX_TOKENS = 1000;
 
@@ -44,22 +44,28 @@ export async function deleteToken(env: Env, name: string): Promise<void> {
   if (!(await directoryOf(env).deleteToken(name).finally(forgetTokens))) throw missing(name);
 }
 
-/** A token that has the name of another takes its place only with `force`. */
+/**
+ * Returns the names of the tokens that stay out, since they were revoked. A token that has the name of another takes
+ * its place only with `force`.
+ */
 export async function restoreTokens(
   env: Env,
-  records: TokenRecord[],
+  entries: TokenEntry[],
   how: { force: boolean; dryRun: boolean },
-): Promise<void> {
-  const present = (await directoryOf(env).tokens()).records;
+): Promise<string[]> {
+  const directory = directoryOf(env);
+  const present = (await directory.tokens()).records;
+  const revoked = await directory.revokedAmong(entries.filter((entry) => "name" in entry));
+  const wanted = entries.filter((entry) => !("name" in entry && revoked.includes(entry.name)));
+  const records = wanted.filter((entry) => "name" in entry);
   const rival = records.find(({ name, hash }) => present.some((each) => each.name === name && each.hash !== hash));
   if (rival && !how.force)
     throw new Refusal("conflict", `there is another token "${rival.name}". Revoke it, or restore with --force.`);
   if (new Set([...present, ...records].map(({ name }) => name)).size > MAX_TOKENS) {
     throw new Refusal("invalid", `there are at most ${MAX_TOKENS} tokens. Revoke some first.`);
   }
-  // One that is there may have been narrowed since.
-  const wanted = records.filter(({ name }) => how.force || present.every((each) => each.name !== name));
-  if (!how.dryRun) await directoryOf(env).restoreTokens(wanted).finally(forgetTokens);
+  if (!how.dryRun) await directory.restoreTokens(wanted).finally(forgetTokens);
+  return revoked;
 }
 
 function missing(name: string): Refusal {

@@ -4,16 +4,23 @@
  */
 import { z } from "zod";
 import { hasReason, messageOf } from "../../src/kube/errors.ts";
+import { isRecord, parseOrUndefined } from "../../src/kube/json.ts";
 import { Refusal } from "../base/refusal.ts";
 import { checksumAfter, insertPage, readPage } from "./backup-lines.ts";
 import type { Database } from "./database.ts";
 import { finishGathered } from "./gathered-restore.ts";
-import { hasTable, MIGRATIONS, migrate, tablesOf } from "./schema.ts";
+import { hasSchema, hasTable, MIGRATIONS, migrate, tablesOf } from "./schema.ts";
 import { isStaged, Snapshot, STAGED } from "./snapshot.ts";
 import { isFull } from "./space.ts";
 
 const state = z.object({ schema: z.number(), checksum: z.string(), time: z.number() });
 type State = z.output<typeof state>;
+
+interface Replaced {
+  name: string;
+  present: Record<string, unknown>;
+  restored: Record<string, unknown>;
+}
 
 const ABANDONED_MS = 86_400_000;
 const OF_TABLE = /^(CREATE|ALTER|DROP) TABLE (IF (NOT )?EXISTS )?/;
@@ -72,6 +79,21 @@ export function requireWhole(db: Database, checksum: string): void {
   if (requireBegun(db).checksum === checksum) return;
   cancelRestore(db);
   throw new Refusal("invalid", "the backup is damaged, or some of it did not arrive. Nothing was changed.");
+}
+
+/** The records of one kind that both the present data and the backup have, as they are stored. */
+export function recordsToReplace(db: Database, kind: string): Replaced[] {
+  if (!hasSchema(db)) return [];
+  const query = `SELECT name, records.value AS present, backup.value AS restored
+    FROM records JOIN ${STAGED}_records backup USING (kind, name) WHERE kind = ?`;
+  return db.all<Record<keyof Replaced, string>>(query, kind).flatMap((row) => {
+    const [present, restored] = [row.present, row.restored].map((text) => parseOrUndefined(text));
+    return isRecord(present) && isRecord(restored) ? { name: row.name, present, restored } : [];
+  });
+}
+
+export function amendStaged(db: Database, kind: string, name: string, record: unknown): void {
+  db.run(`UPDATE ${STAGED}_records SET value = ? WHERE kind = ? AND name = ?`, JSON.stringify(record), kind, name);
 }
 
 /** The old data goes here, in one transaction. If that fails, it stays. */

@@ -1,6 +1,6 @@
 /** What `watchpost backup` and `restore` call. A backup holds credentials, so only the full token may. */
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
-import { directoryOf, type Env, restoreTokens, tokenRecord } from "../fleet/index.ts";
+import { directoryOf, type Env, restoreTokens, tokenEntry } from "../fleet/index.ts";
 import { readJson } from "./body.ts";
 import type { ClusterApp } from "./in-cluster.ts";
 import { validate, writeQuery } from "./parameters.ts";
@@ -12,22 +12,23 @@ const restore = "/v1/clusters/{cluster}/restore";
 
 export function addDirectoryBackupRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
   route(app, "get", "/v1/backup", {
-    summary: "Read the clusters' names, and the tokens with their hashes",
+    summary: "Read the clusters' names, the tokens with their hashes, and the hashes that were revoked",
     needs: "admin",
-    answer: z.object({ clusters: z.array(z.string()), tokens: z.array(tokenRecord) }),
+    answer: z.object({ clusters: z.array(z.string()), tokens: z.array(tokenEntry) }),
     async handle({ env }) {
       const directory = directoryOf(env);
-      return { clusters: await directory.names(), tokens: (await directory.tokens()).records };
+      return { clusters: await directory.names(), tokens: await directory.backUpTokens() };
     },
   });
   route(app, "post", "/v1/restore", {
     summary: "Put back some tokens of a backup",
     needs: "admin",
     query: writeQuery.extend({ force }),
-    body: z.array(tokenRecord),
-    statuses: [204],
-    handle: async ({ env, req, query }) =>
-      restoreTokens(env, validate(z.array(tokenRecord), await readJson(req.raw)), query),
+    body: z.array(tokenEntry),
+    answer: z.object({ leftOut: z.array(z.string()).describe("The tokens that were revoked since.") }),
+    async handle({ env, req, query }) {
+      return { leftOut: await restoreTokens(env, validate(z.array(tokenEntry), await readJson(req.raw)), query) };
+    },
   });
 }
 

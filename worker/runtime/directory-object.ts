@@ -1,4 +1,4 @@
-import { type TokenRecord, TokenStore, type TokenTable } from "../fleet/index.ts";
+import { type Env, type TokenEntry, type TokenRecord, TokenStore, type TokenTable } from "../fleet/index.ts";
 import type { TokenSettings } from "../settings/index.ts";
 import { RelayObject } from "./relay.ts";
 
@@ -10,6 +10,11 @@ const PREFIX = "cluster/";
  */
 export class DirectoryObject extends RelayObject {
   readonly #tokens = new TokenStore(this.ctx.storage.kv);
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    if (ctx.id.name === "directory") this.#tokens.beginNoting(this.names().length > 0);
+  }
 
   add(name: string): void {
     this.ctx.storage.kv.put(PREFIX + name, true);
@@ -32,8 +37,16 @@ export class DirectoryObject extends RelayObject {
     return this.#tokens.put(name, settings);
   }
 
-  restoreTokens(records: TokenRecord[]): void {
-    this.#tokens.restore(records);
+  backUpTokens(): TokenEntry[] {
+    return this.#tokens.backUp();
+  }
+
+  revokedAmong(records: TokenRecord[]): string[] {
+    return this.#tokens.revokedAmong(records);
+  }
+
+  restoreTokens(entries: TokenEntry[]): void {
+    this.#tokens.restore(entries);
   }
 
   touch(): void {

@@ -12,7 +12,8 @@ import { isRecord, parseOrUndefined } from "../../../kube/json.ts";
 export interface Header {
   watchpostBackup: number;
   takenAt: string;
-  tokens: unknown[];
+  /** One with no name is a revocation. */
+  tokens: { name?: string }[];
 }
 
 export const FORMAT = 1;

@@ -10,6 +10,8 @@ export interface Contents {
   takenAt: string;
   clusters: string[];
   tokens: number;
+  /** The tokens that a restore did not bring back. */
+  leftOut?: string[];
 }
 
 const SILENCE_MS = 120_000;
@@ -17,16 +19,20 @@ const SILENCE_MS = 120_000;
 const TOKENS_AT_ONCE = 12;
 
 const isStart = (line: string): boolean => line.startsWith('{"cluster"');
+const countTokens = (tokens: Header["tokens"]): number => tokens.filter(({ name }) => name).length;
 const isEnd = (line: string): boolean => line.startsWith('{"end"');
 
 export async function backUp(api: Api, file: string): Promise<Contents> {
-  const { clusters: names, tokens } = await api.json<{ clusters: string[]; tokens: unknown[] }>("GET", "/v1/backup");
+  const { clusters: names, tokens } = await api.json<{ clusters: string[] } & Pick<Header, "tokens">>(
+    "GET",
+    "/v1/backup",
+  );
   const [takenAt, clusters] = [new Date().toISOString(), [] as string[]];
   async function* lines(): AsyncGenerator<string> {
     for (const name of names) if (yield* linesOfCluster(api, name)) clusters.push(name);
   }
   await writeBackupFile(file, { watchpostBackup: FORMAT, takenAt, tokens }, lines());
-  return { takenAt, clusters, tokens: tokens.length };
+  return { takenAt, clusters, tokens: countTokens(tokens) };
 }
 
 /** Returns whether there is such a cluster. */
@@ -56,15 +62,13 @@ export async function restore(api: Api, file: string, force: boolean): Promise<C
   const ends = new Map<string, string>();
   const send = (cluster: string, text: string): Promise<unknown> =>
     api.json("POST", clusterPath(cluster, "restore"), { query: { force }, text });
-  const putTokens = async ({ tokens }: Header, dryRun: boolean): Promise<void> => {
-    for (let at = 0; at < tokens.length; at += TOKENS_AT_ONCE) {
-      await api.json("POST", "/v1/restore", { query: { force, dryRun }, body: tokens.slice(at, at + TOKENS_AT_ONCE) });
-    }
+  const discard = async (): Promise<void> => {
+    for (const cluster of ends.keys()) await api.json("DELETE", clusterPath(cluster, "restore")).catch(() => {});
   };
   let header: Header = { watchpostBackup: FORMAT, takenAt: "", tokens: [] };
   try {
     for await (const part of readBackupFile(file)) if (typeof part !== "string") header = part;
-    await putTokens(header, true);
+    await putTokens(api, header, { force, dryRun: true });
     let cluster = "";
     for await (const line of readBackupFile(file)) {
       if (typeof line !== "string") continue;
@@ -73,17 +77,30 @@ export async function restore(api: Api, file: string, force: boolean): Promise<C
       if (!isEnd(line)) await send(cluster, line);
     }
   } catch (error) {
-    for (const cluster of ends.keys()) await api.json("DELETE", clusterPath(cluster, "restore")).catch(() => {});
+    await discard();
     throw new Failure([(error as Error).message, "Nothing was changed."]);
   }
   for (const [cluster, end] of ends) {
-    await send(cluster, end).catch((error: Error) => {
+    await send(cluster, end).catch(async (error: Error) => {
+      await discard();
       throw new Failure([error.message, `The clusters before "${cluster}" are restored. Run it again with --force.`]);
     });
   }
-  await putTokens(header, false);
+  const leftOut = await putTokens(api, header, { force, dryRun: false });
   for (const cluster of ends.keys()) await untilOpen(api, cluster);
-  return { takenAt: header.takenAt, clusters: [...ends.keys()], tokens: header.tokens.length };
+  const tokens = countTokens(header.tokens) - leftOut.length;
+  return { takenAt: header.takenAt, clusters: [...ends.keys()], tokens, leftOut };
+}
+
+/** Returns the names of those that Watchpost leaves out. */
+async function putTokens(api: Api, { tokens }: Header, query: { force: boolean; dryRun: boolean }): Promise<string[]> {
+  const leftOut: string[] = [];
+  for (let at = 0; at < tokens.length; at += TOKENS_AT_ONCE) {
+    const body = tokens.slice(at, at + TOKENS_AT_ONCE);
+    const answer = await api.json<Pick<Contents, "leftOut"> | undefined>("POST", "/v1/restore", { query, body });
+    leftOut.push(...(answer?.leftOut ?? []));
+  }
+  return leftOut;
 }
 
 async function untilOpen(api: Api, cluster: string): Promise<void> {

@@ -18,11 +18,16 @@ export function addBackupCommands(program: Command): void {
     .command("restore")
     .description("put a backup's clusters and tokens back, here or in another Watchpost")
     .argument("<file>", "the backup", parseFile)
-    .option("--force", "replace clusters that have watches, and tokens of the same names")
+    .option("--force", "replace clusters that have watches, and other tokens of the same names")
     .addOption(outputOption())
     .action(async (file: string, { output, force = false }: OutputOptions & { force?: boolean }) => {
       const contents = await restore(new Api(), file, force);
       report(contents, output, (what) => `Restored ${what}, as of ${contents.takenAt}.`);
+      if (output !== "json" && contents.leftOut?.length) {
+        print(
+          `Left out, since they may have been revoked here: ${contents.leftOut.join(", ")}. Create any that you need.`,
+        );
+      }
     });
 }
 
