@@ -63,9 +63,12 @@ it("makes a token when none is set, shows it and keeps it", async () => {
 });
 
 it("passes on only the WATCHPOST_ settings, shows no given token and reads no kubeconfig unasked", async () => {
-  const served = await serve({ env: { WATCHPOST_TOKEN: "pasted\n", KUBECONFIG: "/absent" } });
+  const served = await serve({
+    env: { WATCHPOST_TOKEN: "pasted\n", WATCHPOST_PUBLIC_URL: "https://watchpost.example.com", KUBECONFIG: "/absent" },
+  });
   const { body } = await served.api("GET", "/settings");
   expect(body).toContainEqual(["WATCHPOST_TOKEN", "pasted"]);
+  expect(body).toContainEqual(["WATCHPOST_PUBLIC_URL", "https://watchpost.example.com"]);
   expect(body.filter(([name]) => !name.startsWith("WATCHPOST_"))).toEqual([]);
   expect(served.output()).not.toContain("pasted");
 });

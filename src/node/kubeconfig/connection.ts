@@ -4,7 +4,7 @@ import { type Dispatcher, fetch } from "undici";
 import type { Connection, Fetch } from "../../kube/connection.ts";
 import { equal } from "../../kube/json.ts";
 import { USER_AGENT } from "../../version.ts";
-import type { Credentials } from "./credentials.ts";
+import type { Credentials, Tls } from "./credentials.ts";
 import { dispatcherFor, forRequests } from "./dispatcher.ts";
 import { loginOf } from "./login.ts";
 
@@ -15,8 +15,8 @@ export interface NodeConnection extends Connection {
 
 type Prepared = Credentials & { dispatcher: Dispatcher };
 
-/** Connects to the current context of `config`. */
-export function connect(config: KubeConfig): NodeConnection {
+/** Connects to the current context of `config`. `route` makes the connections, unless the cluster has a `proxy-url`. */
+export function connect(config: KubeConfig, route?: (tls: Tls) => Dispatcher): NodeConnection {
   // Only 0.x has this. Its API clients answer in another shape, and its authentication is not that of later versions.
   if ("applyToRequest" in config) {
     throw new TypeError(
@@ -35,7 +35,8 @@ export function connect(config: KubeConfig): NodeConnection {
     if (pool?.tlsIdentity !== tlsIdentity) {
       // Requests under way run to their end.
       pool?.dispatcher?.close().catch(() => {});
-      pool = { tlsIdentity, dispatcher: dispatcherFor(tls, config.getCurrentCluster()?.proxyUrl) };
+      const proxyUrl = config.getCurrentCluster()?.proxyUrl;
+      pool = { tlsIdentity, dispatcher: route && !proxyUrl ? route(tls) : dispatcherFor(tls, proxyUrl) };
     }
     return { ...credentials, dispatcher: forRequests(pool.dispatcher, impersonation) };
   };

@@ -3,7 +3,7 @@ import { Agent, buildConnector, type Dispatcher, getGlobalDispatcher, ProxyAgent
 import type { Tls } from "./credentials.ts";
 
 // Under the minute after which some load balancers drop an idle connection.
-const KEEP_ALIVE = { keepAlive: true, keepAliveInitialDelay: 30_000 };
+export const KEEP_ALIVE = { keepAlive: true, keepAliveInitialDelay: 30_000 };
 
 /** The connections to one cluster. As in client-node, one that needs no setting of its own has none, and uses the global ones. */
 export function dispatcherFor(tls: Tls, proxyUrl: string | undefined): Dispatcher | undefined {

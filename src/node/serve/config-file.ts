@@ -4,8 +4,9 @@ import type { Api } from "../cli/api/client.ts";
 import { carryOut, type Outcome, plan } from "../cli/config/plan.ts";
 import { type Config, parseConfig } from "../cli/config/read.ts";
 import { Mistakes } from "../cli/config/source.ts";
-import { Failure, print } from "../cli/output/terminal.ts";
+import { Failure } from "../cli/output/terminal.ts";
 import { readTextFile } from "../text-file.ts";
+import { log } from "./log.ts";
 
 export interface ConfigFileOptions {
   file: string;
@@ -16,7 +17,7 @@ export interface ConfigFileOptions {
 
 /** A ConfigMap changes by the swap of a symlink above the file, which no watch on the file would notice. */
 const POLL_MS = 1000;
-const RETRY_MS = 10_000;
+export const RETRY_MS = 10_000;
 
 export function loadConfig(file: string): Config {
   return parseConfig(file, readTextFile(file, "config file"), process.env);
@@ -74,8 +75,4 @@ function report({ kind, cluster, name, action, changes, secret, token }: Outcome
       cluster,
     });
   if (token) log("warn", `token ${name} is not logged. To learn one, revoke it and run "watchpost token create".`);
-}
-
-function log(level: string, message: string, fields: object = {}): void {
-  print(JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }));
 }

@@ -4,6 +4,7 @@ import type { FetchHandler } from "../http-bridge.ts";
 import { connect } from "../kubeconfig/connection.ts";
 import { clusterBinding } from "./cluster-binding.ts";
 import { KUBECONFIG_BINDING } from "./defaults.ts";
+import type { ProxyRoute } from "./proxy.ts";
 
 /** The cluster of a kubeconfig or a ServiceAccount, as the Worker gets it. */
 export interface LocalCluster {
@@ -14,8 +15,8 @@ export interface LocalCluster {
   register(api: Api, name: string): Promise<void>;
 }
 
-export function localCluster(config: KubeConfig): LocalCluster {
-  const connection = connect(config);
+export function localCluster(config: KubeConfig, proxy?: ProxyRoute): LocalCluster {
+  const connection = connect(config, proxy);
   const route = { server: connection.server, binding: KUBECONFIG_BINDING };
   // A cluster that was restored from elsewhere brings credentials for its old route.
   const patch = { ...route, token: null, headers: null, renewToken: null };

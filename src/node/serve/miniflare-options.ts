@@ -3,6 +3,8 @@ import { type FetchHandler, toNodeHandler } from "../http-bridge.ts";
 import { CRON_WORKER } from "./cron.ts";
 import { DEPLOYMENT } from "./deployment.ts";
 import { directNetwork } from "./network.ts";
+import { proxiedNetwork } from "./proxied-network.ts";
+import type { ProxyRoute } from "./proxy.ts";
 
 export interface WorkerDefinition {
   /** The bundled Worker's text. */
@@ -13,6 +15,8 @@ export interface WorkerDefinition {
   serviceBindings?: Record<string, FetchHandler> | undefined;
   /** Answers the Worker's global `fetch` in place of the network. */
   outbound?: FetchHandler | undefined;
+  /** The way to the network, where that is not direct. */
+  proxy?: ProxyRoute | undefined;
   /** Compatibility flags besides those of wrangler.toml. */
   extraFlags?: string[] | undefined;
 }
@@ -38,7 +42,8 @@ export function miniflareOptions(definition: WorkerDefinition): MiniflareOptions
     env[binding] = { type: "durable-object", worker: name, exportName };
     exports[exportName] = { type: "durable-object", storage: "sqlite" };
   }
-  if (!outbound) env.WATCHPOST_NETWORK = directNetwork();
+  const network = definition.proxy && proxiedNetwork(definition.proxy());
+  if (!outbound) env.WATCHPOST_NETWORK = network ? { type: "worker", worker: network.config.name } : directNetwork();
   const worker: WorkerOptions = {
     config: {
       name,
@@ -54,7 +59,7 @@ export function miniflareOptions(definition: WorkerDefinition): MiniflareOptions
     },
   };
   return {
-    workers: [worker, CRON_WORKER],
+    workers: [worker, CRON_WORKER, ...(network ? [network] : [])],
     cf: false,
     telemetry: { enabled: false },
     enableDevRegistry: false,

@@ -3,27 +3,22 @@ import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Api } from "../cli/api/client.ts";
-import { listClusters } from "../cli/api/clusters.ts";
-import type { ClusterView } from "../cli/api/types.ts";
 import { note, print } from "../cli/output/terminal.ts";
 import { readTextFile } from "../text-file.ts";
-import { followConfig, loadConfig } from "./config-file.ts";
 import { fireCron } from "./cron.ts";
-import { DEFAULTS, KUBECONFIG_BINDING, TOKEN_FILE } from "./defaults.ts";
+import { DEFAULTS, TOKEN_FILE } from "./defaults.ts";
 import type { LocalCluster } from "./local-cluster.ts";
 import { settingsFrom } from "./miniflare-options.ts";
+import { type ProxyRoute, proxyFrom } from "./proxy.ts";
+import { type SetUpOptions, setUp } from "./set-up.ts";
 import { type RunningWorker, startWorker } from "./start-worker.ts";
 
-export interface ServeOptions {
+export interface ServeOptions extends SetUpOptions {
   port: number;
   host: string;
   dataDir: string;
   kubeconfig?: string;
   context?: string;
-  inCluster?: boolean;
-  name?: string;
-  config?: string;
-  prune?: boolean;
   allowPrivateUrls?: boolean;
 }
 
@@ -32,9 +27,10 @@ const EXIT_MS = 8000;
 
 /** Starts the Worker for `watchpost serve`, and says how to reach it. It runs until the process is ended. */
 export async function serve(script: string, options: ServeOptions): Promise<void> {
-  const { port, host, dataDir, config: file, prune = false } = options;
+  const { port, host, dataDir, config: file, prune } = options;
   if (prune && !file) throw new Error("--prune goes with --config.");
-  const cluster = await requestedCluster(options);
+  const proxy = proxyFrom(process.env);
+  const cluster = await requestedCluster(options, proxy);
   const settings = settingsFrom(process.env);
   if (options.allowPrivateUrls) settings.WATCHPOST_ALLOW_PRIVATE_URLS = "true";
   const tokenFile = resolve(dataDir, TOKEN_FILE);
@@ -49,6 +45,7 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     dataDir,
     settings: { ...settings, WATCHPOST_TOKEN: token },
     serviceBindings: cluster?.serviceBindings,
+    proxy,
     onLog: (text) => print(text.split("\n")),
   });
   void worker.lost.then(({ message }) => {
@@ -62,16 +59,7 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     if (!settings.WATCHPOST_TOKEN) {
       print([`No token is set, so this one is used, and kept in ${tokenFile}:`, `  export WATCHPOST_TOKEN=${token}`]);
     }
-    const api = new Api({ url: worker.url, token });
-    const earlier = file || options.inCluster ? await listClusters(api) : [];
-    const own = cluster && {
-      name: options.name ?? (options.inCluster ? nameInCluster(earlier, file) : undefined) ?? cluster.defaultName,
-      route: cluster.route,
-    };
-    if (own) await cluster.register(api, own.name);
-    if (own) print(`Cluster "${own.name}" is ${own.route.server}`);
-    const hasEarlier = earlier.some(({ status }) => status.watches !== 0);
-    if (file) await followConfig(api, { file, prune, own }, hasEarlier);
+    await setUp(new Api({ url: worker.url, token }), cluster, options);
   } catch (error) {
     await worker.close();
     throw error;
@@ -82,12 +70,10 @@ export async function serve(script: string, options: ServeOptions): Promise<void
   print(`Watchpost is listening on ${worker.url}`);
 }
 
-async function requestedCluster({
-  kubeconfig,
-  context,
-  inCluster,
-  name,
-}: ServeOptions): Promise<LocalCluster | undefined> {
+async function requestedCluster(
+  { kubeconfig, context, inCluster, name }: ServeOptions,
+  proxy: ProxyRoute | undefined,
+): Promise<LocalCluster | undefined> {
   if (kubeconfig === undefined && context === undefined && !inCluster) {
     if (name) throw new Error("--name names a kubeconfig's cluster. Give --kubeconfig, --context or --in-cluster too.");
     return undefined;
@@ -98,19 +84,9 @@ async function requestedCluster({
     import("../kubeconfig/load.ts"),
     import("./service-account.ts"),
   ]);
-  return localCluster(inCluster ? serviceAccountConfig(process.env) : loadKubeconfig({ file: kubeconfig, context }));
-}
-
-/** A pod has no context to be named after. It keeps the name of its last run, or takes that of the file's cluster with no server. */
-function nameInCluster(earlier: ClusterView[], file: string | undefined): string | undefined {
-  const known = earlier.find(({ binding }) => binding === KUBECONFIG_BINDING);
-  const silent = earlier.find(({ status }) => status.phase === "unknown");
-  // It may be this very cluster, which must not be registered twice.
-  if (!known && silent) throw new Error(`cluster "${silent.name}" did not answer: ${silent.status.lastError?.message}`);
-  if (known || !file) return known?.name;
-  const isOwn = ({ settings }: { settings: object }): boolean =>
-    !("server" in settings) || ("binding" in settings && settings.binding === KUBECONFIG_BINDING);
-  return loadConfig(file).clusters.find(isOwn)?.name;
+  // A pod's own API server has an address that no proxy outside the cluster can reach.
+  if (inCluster) return localCluster(serviceAccountConfig(process.env));
+  return localCluster(loadKubeconfig({ file: kubeconfig, context }), proxy);
 }
 
 /** miniflare would end workerd at once, with acknowledgements not yet saved. */
