@@ -13,7 +13,9 @@ export class DirectoryObject extends RelayObject {
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    if (ctx.id.name === "directory") this.#tokens.beginNoting(this.names().length > 0);
+    if (ctx.id.name !== "directory") return;
+    const [anyCluster] = ctx.storage.kv.list({ prefix: PREFIX, limit: 1 });
+    this.#tokens.beginNoting(anyCluster !== undefined);
   }
 
   add(name: string): void {
