@@ -21,17 +21,40 @@ async function bundleDashboard() {
   return { js, css, html, svg };
 }
 
-/** @type {import("esbuild").Plugin} */
-const dashboardPlugin = {
-  name: "dashboard",
-  setup(plugin) {
-    plugin.onResolve({ filter: /^watchpost:dashboard$/ }, () => ({ namespace: "watchpost", path: "dashboard" }));
-    plugin.onLoad({ namespace: "watchpost", filter: /^dashboard$/ }, async () => ({
-      contents: JSON.stringify(await bundleDashboard()),
-      loader: "json",
-    }));
-  },
-};
+/**
+ * The options with which the Worker's code is bundled.
+ * @param {string} entry
+ * @param {Record<string, string>} dashboard
+ * @returns {import("esbuild").BuildOptions}
+ */
+function workerOptions(entry, dashboard) {
+  /** @type {import("esbuild").Plugin} */
+  const plugin = {
+    name: "dashboard",
+    setup({ onResolve, onLoad }) {
+      onResolve({ filter: /^watchpost:dashboard$/ }, () => ({ namespace: "watchpost", path: "dashboard" }));
+      onLoad({ namespace: "watchpost", filter: /^dashboard$/ }, () => ({
+        contents: JSON.stringify(dashboard),
+        loader: "json",
+      }));
+    },
+  };
+  return {
+    entryPoints: [entry],
+    conditions: ["workerd", "worker", "browser"],
+    external: ["cloudflare:*"],
+    plugins: [plugin],
+  };
+}
+
+/**
+ * Runs the routes' declarations here, for the text of their OpenAPI document.
+ * @returns {Promise<string>}
+ */
+async function describeApi() {
+  const module = await bundleToText(workerOptions("worker/routes/openapi-document.ts", {}));
+  return (await import(`data:text/javascript;base64,${Buffer.from(module).toString("base64")}`)).default;
+}
 
 /**
  * @param {import("esbuild").BuildOptions} options
@@ -51,17 +74,13 @@ async function bundleToText(options) {
 }
 
 /**
- * Bundles the Worker, with its dashboard, into one ES module and gives its text. A `node:*` import is an error.
+ * Bundles the Worker, with its dashboard and its OpenAPI document, into one ES module and gives its text. A `node:*` import is an error.
  * @param {string} entry
  * @returns {Promise<string>}
  */
-export function bundleWorker(entry = "worker/index.ts") {
-  return bundleToText({
-    entryPoints: [entry],
-    conditions: ["workerd", "worker", "browser"],
-    external: ["cloudflare:*"],
-    plugins: [dashboardPlugin],
-  });
+export async function bundleWorker(entry = "worker/index.ts") {
+  const [dashboard, document] = await Promise.all([bundleDashboard(), describeApi()]);
+  return bundleToText({ ...workerOptions(entry, dashboard), define: { OPENAPI_DOCUMENT: JSON.stringify(document) } });
 }
 
 // wrangler.toml's build command. The rename keeps a second wrangler from reading half a file.

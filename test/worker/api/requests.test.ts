@@ -1,14 +1,11 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import { collectSamples, listClusters, queryFleet } from "../../../worker/fleet/index.ts";
-import { app } from "../../../worker/routes/app.ts";
 import { eventually } from "../../support/handles.ts";
 import { pod } from "../../support/objects.ts";
 import { test, testAlone } from "../../support/scenario.ts";
-
-vi.mock("watchpost:dashboard", () => ({ default: {} }));
 
 const CHUNKED = { "transfer-encoding": "chunked" };
 
@@ -150,13 +147,6 @@ test("names the methods that a path takes", async ({ worker, cluster }) => {
       "application/problem+json",
     ]);
   }
-});
-
-test("builds the OpenAPI document once", async () => {
-  const read = async () => (await app.request("/openapi.json")).json();
-  const definitions = vi.spyOn(app.openAPIRegistry, "definitions", "get");
-  expect(await read()).toEqual(await read());
-  expect(definitions).toHaveBeenCalledOnce();
 });
 
 testAlone("calls a cluster stale in a fleet query while its watch is not live", async ({ worker, cluster, k8s }) => {
