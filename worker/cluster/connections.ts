@@ -2,7 +2,7 @@ import type { KubeClient, KubeRequest } from "../../src/kube/client.ts";
 import type { Fetch } from "../../src/kube/connection.ts";
 import { messageOf } from "../../src/kube/errors.ts";
 import { Gate } from "../base/gate.ts";
-import type { Platform } from "../base/platform.ts";
+import type { Binding, Platform } from "../base/platform.ts";
 
 /** The platform lets six requests wait for their headers. Each side leaves the other two. */
 const SLOTS = { all: 6, side: 4 };
@@ -49,8 +49,8 @@ export class Connections {
     return this.#exhausted.size > 0;
   }
 
-  canPost(through?: Fetch): boolean {
-    return through ? !this.#exhausted.has("network") : this.#canPostItself || !this.#exhausted.has("relay");
+  canPost(): boolean {
+    return this.#canPostItself || !this.#exhausted.has("relay");
   }
 
   renew(): void {
@@ -58,10 +58,13 @@ export class Connections {
     this.#gate.check();
   }
 
-  /** Gives `undefined` if the platform would not make the request. One that goes `through` a binding takes no connection. */
-  async post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>, through?: Fetch): Promise<T | undefined> {
-    const { fetch, relay, isCloudflare } = this.#platform;
-    if (through) return this.#attempt("network", through, send);
+  /**
+   * Gives `undefined` if the platform would not make the request. One that goes `through` a binding takes a connection
+   * too: a Queue's does, and the requests of a Worker behind a service binding count as this object's.
+   */
+  async post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>, through?: Binding): Promise<T | undefined> {
+    const { relay, isCloudflare } = this.#platform;
+    const { fetch } = through ?? this.#platform;
     if (!isCloudflare) return send(fetch);
     if (this.#canPostItself) {
       this.#posting++;
@@ -73,7 +76,9 @@ export class Connections {
     let slot = 0;
     while (this.#relaying.has(slot)) slot++;
     this.#relaying.add(slot);
-    return this.#attempt("relay", relay(slot, timeoutMs), send).finally(() => this.#relaying.delete(slot));
+    return this.#attempt("relay", relay(slot, timeoutMs, through?.name), send).finally(() =>
+      this.#relaying.delete(slot),
+    );
   }
 
   /** A client whose requests each wait for a connection. `connect` makes one around the `fetch` that it is given. */

@@ -8,10 +8,16 @@ import { messageOf } from "../../src/kube/errors.ts";
 import { discard } from "../base/discard.ts";
 import type { Platform } from "../base/platform.ts";
 import type { Env } from "../fleet/index.ts";
-import { cloudflareFetch } from "./cloudflare-fetch.ts";
+import { bindingFetch, cloudflareFetch, queueFetch } from "./cloudflare-fetch.ts";
 
 /** It is the first line of the body, since Cloudflare logs URLs and headers, and these can hold credentials. */
-type Order = { slot: number; timeoutMs: number; url: string; headers: RequestInit["headers"] };
+type Order = {
+  slot: number;
+  timeoutMs: number;
+  binding: string | undefined;
+  url: string;
+  headers: RequestInit["headers"];
+};
 type Outcome = { status: number; headers: [string, string][] } | { error: string };
 
 const SLOTS = 6;
@@ -21,10 +27,10 @@ const GRACE_MS = 100;
 
 /** The relays of one cluster. `owner` tells them from those of the others. */
 export function relaysOf(env: Env, owner: string): Platform["relay"] {
-  return (slot, timeoutMs): Fetch =>
+  return (slot, timeoutMs, binding): Fetch =>
     async (url, { headers, body, signal }) => {
       const relay = env.DIRECTORY.getByName(`relay ${owner} ${Math.floor(slot / SLOTS)}`);
-      const order: Order = { slot: slot % SLOTS, timeoutMs: timeoutMs + GRACE_MS, url, headers };
+      const order: Order = { slot: slot % SLOTS, timeoutMs: timeoutMs + GRACE_MS, binding, url, headers };
       const call = { method: "POST", body: new Blob([JSON.stringify(order), "\n", body as Uint8Array]), signal };
       const outcome = await (await relay.fetch("https://relay.invalid/", call)).json<Outcome>();
       if ("error" in outcome) throw new Error(outcome.error);
@@ -50,7 +56,7 @@ export class RelayObject extends DurableObject<Env> {
   }
 
   /** A slot's earlier request has been given up. It is ended, since one that queued behind it could arrive out of order. */
-  async #post({ slot, timeoutMs, url, headers }: Order, body: Uint8Array): Promise<Outcome> {
+  async #post({ slot, timeoutMs, binding, url, headers }: Order, body: Uint8Array): Promise<Outcome> {
     const request = new AbortController();
     this.#requests.get(slot)?.abort();
     this.#requests.set(slot, request);
@@ -60,7 +66,9 @@ export class RelayObject extends DurableObject<Env> {
       if (this.#requests.get(slot) === request) this.#requests.delete(slot);
     };
     try {
-      const response = await cloudflareFetch(url, {
+      const send = binding ? (queueFetch(this.env, binding) ?? bindingFetch(this.env, binding)) : cloudflareFetch;
+      if (!send) throw new Error("the Worker has no such binding any more");
+      const response = await send(url, {
         method: "POST",
         headers,
         body,

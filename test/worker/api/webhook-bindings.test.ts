@@ -5,7 +5,7 @@ import { bundleWorker } from "../../../scripts/bundle-worker.js";
 import { miniflareOptions } from "../../../src/node/serve/miniflare-options.ts";
 import { SimulatedApiServer } from "../../../src/testing/index.ts";
 import { eventually } from "../../support/handles.ts";
-import { configMap } from "../../support/objects.ts";
+import { configMap, names } from "../../support/objects.ts";
 import { apiClient, TEST_TOKEN } from "../../support/worker.ts";
 
 const secret = `whsec_${btoa("a secret of some length")}`;
@@ -121,4 +121,16 @@ test("refuses a cluster the binding of a webhook, and a token for one cluster an
   expect(
     (await api("PUT", "/v1/clusters/other/webhooks/theirs", settings, { authorization: `Bearer ${token}` })).status,
   ).toBe(403);
+});
+
+test("reaches a Worker and a Queue through relays in a burst", async () => {
+  const burst = names(40).map((name) => `default/${k8s.apply(configMap(name, { data: { a: "1" } })).metadata.name}`);
+  await expect
+    .poll(async () => (await got()).fetched)
+    .toEqual(expect.arrayContaining(burst.map((each) => `/ ${each}`)));
+  await expect
+    .poll(async () => (await got()).queued.map(({ subject }) => subject))
+    .toEqual(expect.arrayContaining(burst));
+  for (const name of ["worker", "queue"])
+    expect((await api("GET", `/v1/clusters/prod/webhooks/${name}`)).body.status.failures).toBe(0);
 });
