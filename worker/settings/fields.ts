@@ -25,6 +25,10 @@ export const pointer = z
   .max(1024)
   .regex(/^(\/([^~/]|~[01])*)+$/, 'must be a JSON Pointer such as "/spec/replicas", with ~1 for / and ~0 for ~');
 
+/** Whether a JSON Pointer names what identifies an object. */
+export const identifies = (path: string): boolean =>
+  /^\/(apiVersion|kind|metadata(\/(name|namespace|uid|resourceVersion))?)$/.test(path);
+
 /** A string that `check` accepts. What `check` throws is the message. */
 export function checked(maxLength: number, check: (text: string) => unknown): z.ZodString {
   return z
@@ -72,6 +76,11 @@ export const httpUrl = z
       if (url.username || url.password) throw new Error("must not hold a user or password. Use headers");
     }),
   );
+
+/** An address to which the dashboard's own can be added. */
+export const publicUrl = httpUrl
+  .refine((text) => !/[?#]/.test(text), "must have no query or fragment")
+  .transform((text) => new URL(text).href.replace(/\/$/, ""));
 
 /** Validates a request body. `name` and `status` are ignored, so that what was read can be sent back. */
 export function parseSettings<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {

@@ -1,7 +1,8 @@
-import { isRecord, parseExact, parseOrUndefined, parsePointer, valueAt } from "../../src/kube/json.ts";
+import { isRecord, parseExact, parseOrUndefined, valueAt } from "../../src/kube/json.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 import { type Entry, toEntry } from "../log/index.ts";
 import type { WatchSettings } from "../settings/index.ts";
+import { dropper } from "./drop.ts";
 import { latestWriters, skimEntries } from "./managers.ts";
 import { redact } from "./redact.ts";
 
@@ -28,7 +29,7 @@ function parseWithoutManagedFields(text: string): unknown {
 
 /** Returns the function that drops, redacts and serialises an object as a watch's settings say. It consumes the object. */
 export function shaper(settings: WatchSettings, secret: string): (object: KubeObject) => Entry {
-  const drops = settings.drop.map(parsePointer).map((path) => ({ parent: path.slice(0, -1), last: path.at(-1) ?? "" }));
+  const drop = dropper(settings.drop);
   return (received) => {
     // First, since the values show which annotations repeat them.
     if (settings.redactSecrets) redact(received, secret);
@@ -36,21 +37,7 @@ export function shaper(settings: WatchSettings, secret: string): (object: KubeOb
     // Some aggregated servers send whole objects whatever is asked.
     const object = settings.metadataOnly ? { apiVersion, kind, metadata } : received;
     const managed = latestWriters(valueAt(metadata, ["managedFields"]));
-    dropAll(object, drops);
+    drop(object);
     return toEntry(object, managed);
   };
-}
-
-function dropAll(object: KubeObject, drops: { parent: string[]; last: string }[]): void {
-  const holed: unknown[][] = [];
-  for (const { parent, last } of drops) {
-    const container = valueAt(object, parent);
-    if (!(isRecord(container) || Array.isArray(container)) || !Object.hasOwn(container, last)) continue;
-    if (Array.isArray(container) && !/^\d+$/.test(last)) continue;
-    // Not `delete`, which makes the object slow to serialise. JSON leaves undefined out.
-    (container as Record<string, unknown>)[last] = undefined;
-    if (Array.isArray(container)) holed.push(container);
-  }
-  // Arrays close up last, so that each pointer means the element that the server sent there.
-  for (const array of holed) array.splice(0, array.length, ...array.filter((element) => element !== undefined));
 }
