@@ -41,7 +41,7 @@ it("keeps every digit of a 64-bit integer", () => {
 
 it("shows the changed line of a file, and the changed part of a long line", () => {
   const file = (ttl) => ({ file: `${"first\n".repeat(999)}ttl: ${ttl}\nlast\n` });
-  expect(rows(file(30), file(60))).toEqual([["file, line 1000", "ttl: 30", "ttl: 60"]]);
+  expect(rows(file(30), file(60))).toEqual([["file line 1000", "ttl: 30", "ttl: 60"]]);
   const line = (middle, length) => `${"a".repeat(length)}${middle}${"z".repeat(length)}`;
   expect(rows({ line: line(1, 5000) }, { line: line(2, 5000) })).toEqual([
     ["line", `… ${line(1, 40)} …`, `… ${line(2, 40)} …`],
@@ -51,10 +51,10 @@ it("shows the changed line of a file, and the changed part of a long line", () =
 it("shows each edit of a text, and only those", () => {
   const file = (first, last) => ({ file: `${first}\n${"the same line, sixty times over\n".repeat(60)}${last}` });
   expect(rows(file("a", "y"), file("b", "z"))).toEqual([
-    ["file, line 1", "a", "b"],
-    ["file, line 62", "y", "z"],
+    ["file line 1", "a", "b"],
+    ["file line 62", "y", "z"],
   ]);
-  expect(rows({ file: "a\nc\n" }, { file: "a\nb\nc\n" })).toEqual([["file, line 2", undefined, "b"]]);
+  expect(rows({ file: "a\nc\n" }, { file: "a\nb\nc\n" })).toEqual([["file line 2", undefined, "b"]]);
   const line = (mark) => ({ line: mark + "😀".repeat(2000) + mark });
   expect(rows(line(1), line(2)).map(([, , after]) => after)).toEqual([
     `2${"😀".repeat(40)} …`,
@@ -92,4 +92,40 @@ it("keeps a bounded part of a huge change, and counts the rest", () => {
   const { changes, omitted } = between({}, { data });
   expect([changes.length, omitted]).toEqual([MOST_CHANGES, 100 - MOST_CHANGES]);
   expect(changes[0].after).toBe(`${"x".repeat(MOST_CHARACTERS)} …`);
+});
+
+it("shows the late line that changed in a text that was indented anew", () => {
+  const file = (indent, ttl) => ({
+    file: `${`${indent}a line that stays as it is\n`.repeat(600)}${indent}ttl: ${ttl}`,
+  });
+  expect(rows(file("  ", 30), file("    ", 60))).toEqual([
+    ["file line 601", "  ttl: 30", "    ttl: 60"],
+    [
+      "file line 1 (and the spacing of 599 more)",
+      '"  a line that stays as it is\\n"',
+      '"    a line that stays as it is\\n"',
+    ],
+  ]);
+});
+
+it("shows the late value that changed in JSON that was laid out anew", () => {
+  const settings = (ttl) => ({ list: Array(600).fill("same"), ttl });
+  const [[, before, after]] = rows({ a: JSON.stringify(settings(30)) }, { a: JSON.stringify(settings(60), null, 2) });
+  expect([before, after]).toEqual([expect.stringContaining('"ttl":30'), expect.stringContaining('"ttl": 60')]);
+});
+
+it("puts the most telling changes first", () => {
+  const object = (n) => ({
+    metadata: { labels: { version: `${n}` } },
+    status: { startTime: `${n}`, message: `${n}`, readyReplicas: n },
+    spec: { paused: n === 1, containers: [{ name: "app", image: `web:${n}` }] },
+  });
+  expect(rows(object(1), object(2)).map(([path]) => path)).toEqual([
+    "spec.containers[app].image",
+    "spec.paused",
+    "metadata.labels.version",
+    "status.readyReplicas",
+    "status.message",
+    "status.startTime",
+  ]);
 });

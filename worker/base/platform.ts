@@ -44,6 +44,8 @@ export interface Platform {
   allowPrivateUrls: boolean;
   /** One or more, with commas. */
   encryptionKey?: string | undefined;
+  /** Where people reach the dashboard, with no slash at its end. */
+  publicUrl?: string | undefined;
   isolate: Isolate;
   /** How to read a response, where the default reader is slow. */
   openReader?: OpenReader;

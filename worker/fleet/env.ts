@@ -48,6 +48,8 @@ export interface Env {
   WATCHPOST_ENCRYPTION_KEY?: string;
   /** A boolean where wrangler.toml has it without quotes. */
   WATCHPOST_ALLOW_PRIVATE_URLS?: string | boolean;
+  /** Where people reach the dashboard. */
+  WATCHPOST_PUBLIC_URL?: string;
   /** Given by `watchpost serve`, where it is quicker than the global `fetch`. */
   WATCHPOST_NETWORK?: Fetcher;
 }

@@ -3,6 +3,7 @@ import type { Fetch } from "../../src/kube/connection.ts";
 import { Isolate } from "../base/isolate.ts";
 import { type Platform, report } from "../base/platform.ts";
 import type { Env } from "../fleet/index.ts";
+import { publicUrl } from "../settings/index.ts";
 import { openReader } from "./body-reader.ts";
 import { cloudflareFetch } from "./cloudflare-fetch.ts";
 import { relaysOf } from "./relay.ts";
@@ -44,6 +45,14 @@ function queueFetch(env: Env, name: string): Fetch | undefined {
   };
 }
 
+/** A mistake here costs messages their links, which is no reason to hold them back. */
+function publicUrlOf({ WATCHPOST_PUBLIC_URL: given }: Env): string | undefined {
+  if (!given) return undefined;
+  const { data, error } = publicUrl.safeParse(String(given));
+  if (error) report("error", `WATCHPOST_PUBLIC_URL ${error.issues[0]?.message}. Until then, messages have no links.`);
+  return data;
+}
+
 /** The platform as a Durable Object has it. */
 export function cloudflarePlatform({ storage, id }: DurableObjectState, env: Env): Platform {
   const { sql } = storage;
@@ -71,6 +80,7 @@ export function cloudflarePlatform({ storage, id }: DurableObjectState, env: Env
     isolate,
     allowPrivateUrls: String(env.WATCHPOST_ALLOW_PRIVATE_URLS).trim().toLowerCase() === "true",
     encryptionKey: env.WATCHPOST_ENCRYPTION_KEY && String(env.WATCHPOST_ENCRYPTION_KEY),
+    publicUrl: publicUrlOf(env),
     openReader,
   };
 }

@@ -106,6 +106,10 @@ export const webhookSettings = z
       .describe("The body's format."),
     message: expression.optional().describe("A CEL string that replaces the text of a Slack message."),
     text: template.optional().describe("A template for a chat message, or for PagerDuty's summary."),
+    showValues: z
+      .boolean()
+      .default(false)
+      .describe("Show every changed value in a chat or PagerDuty message, less what looks like a credential."),
     body: body.optional().describe("Any JSON, sent in place of the CloudEvent. Each string is a template."),
     retrySeconds: z
       .array(delay)
@@ -116,12 +120,13 @@ export const webhookSettings = z
     paused: z.boolean().default(false).describe("Hold events, and lose none."),
   })
   .superRefine((settings, context) => {
-    const { url, binding, watches, alerts, format, batch, message, text } = settings;
+    const { url, binding, watches, alerts, format, batch, message, text, showValues } = settings;
     const refuse = (field: string, message: string): void =>
       context.addIssue({ code: "custom", path: [field], message });
     if (url === undefined && binding === undefined && format !== "pagerduty") refuse("url", "is required");
     if (watches.length + alerts.length === 0) refuse("watches", "must name a watch, unless alerts names an alert");
     if (format !== "cloudevents" && batch > 1) refuse("batch", `must be 1 with the ${format} format`);
+    if (showValues && format === "cloudevents") refuse("showValues", "needs the format of a chat or of PagerDuty");
     if (message !== undefined && text !== undefined) refuse("message", "cannot be given with text");
     for (const [field, formats] of Object.entries<readonly string[]>(FORMATS_OF)) {
       if (settings[field as keyof typeof FORMATS_OF] === undefined || formats.includes(format)) continue;

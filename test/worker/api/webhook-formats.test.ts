@@ -166,6 +166,7 @@ test.for([
   [{ text: "hello" }, /^text: needs format: "slack" or/],
   [{ format: "slack", body: {} }, /^body: needs format/],
   [{ format: "slack", text: "a", message: "'b'" }, /^message: cannot be given with text/],
+  [{ showValues: true }, /^showValues: needs the format of a chat/],
   [{ format: "pagerduty" }, /^routingKey: is required/],
   [{ format: "discord", batch: 2 }, /^batch: must be 1/],
   [{ watches: [] }, /^watches: must name a watch, unless/],

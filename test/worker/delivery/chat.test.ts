@@ -27,6 +27,12 @@ test("cuts the longest value, and keeps the link behind it", () => {
   expect(content).toMatch(/^short x+… https:\/\/a\.example\/runbook$/);
 });
 
+test("keeps the link to the dashboard behind a message that is too long", () => {
+  const { content } = JSON.parse(chatBody("discord", ["x".repeat(5000)], "https://a.example/#/prod/alerts"));
+  expect(content).toHaveLength(2000);
+  expect(content).toMatch(/x…\n\[Open in Watchpost\]\(https:\/\/a\.example\/#\/prod\/alerts\)$/);
+});
+
 test.each(["語", "a\n", '"'])("keeps a card of %j under the 28 KB that Teams takes", (text) => {
   expect(Buffer.byteLength(chatBody("teams", ["", text.repeat(50_000), ""]))).toBeLessThan(28_000);
 });

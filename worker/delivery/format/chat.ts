@@ -3,6 +3,7 @@ import type { CHAT_FORMATS, WebhookSettings } from "../../settings/index.ts";
 import { chatMessage, type Dialect } from "./chat-text.ts";
 import { type FormatContext, factsOf } from "./facts.ts";
 import type { Format } from "./format.ts";
+import { LINK_TEXT, linkTo } from "./link.ts";
 import { wording } from "./wording.ts";
 
 type Chat = (typeof CHAT_FORMATS)[number];
@@ -10,8 +11,11 @@ type Chat = (typeof CHAT_FORMATS)[number];
 interface Service extends Dialect {
   ratePerSecond: number;
   /** `isOwn` says that it holds text of the operator's, which may link and mention. */
-  body(text: string, isOwn: boolean): object;
+  body(text: string, isOwn: boolean, hasLink: boolean): object;
+  link(url: string): string;
 }
+
+const markdownLink = (url: string): string => `[${LINK_TEXT}](${url})`;
 
 const SUPPRESS_EMBEDS = 4;
 
@@ -20,19 +24,21 @@ const SERVICES: Record<Chat, Service> = {
     ratePerSecond: 1,
     length: 2000,
     brackets: "entities",
-    body: (text, isOwn) => ({
+    link: (url) => `<${url}|${LINK_TEXT}>`,
+    body: (text, isOwn, hasLink) => ({
       text,
-      mrkdwn: isOwn,
+      mrkdwn: isOwn || hasLink,
       parse: isOwn ? undefined : "none",
       unfurl_links: false,
       unfurl_media: false,
     }),
   },
-  // It takes 28 KB, and 60 requests in 30 s.
+  // It takes 28 KB. A workflow acknowledges more than the 25 cards that it can post in 300 s.
   teams: {
-    ratePerSecond: 2,
+    ratePerSecond: 0.08,
     length: 4000,
     brackets: "look-alikes",
+    link: markdownLink,
     body: (text) => ({
       type: "message",
       attachments: [
@@ -54,6 +60,7 @@ const SERVICES: Record<Chat, Service> = {
     ratePerSecond: 0.5,
     length: 2000,
     brackets: "look-alikes",
+    link: markdownLink,
     body: (content, isOwn) => ({
       content,
       allowed_mentions: { parse: isOwn ? ["users", "roles", "everyone"] : [] },
@@ -68,8 +75,11 @@ export function chat(name: Chat, settings: WebhookSettings, context: FormatConte
     contentType: "application/json",
     ratePerSecond: SERVICES[name].ratePerSecond,
     join: (parts) => parts.join(),
-    write: (event, onError) =>
-      event.type === "synced" ? undefined : chatBody(name, say(event, factsOf(context, event), onError)),
+    write(event, onError) {
+      if (event.type === "synced") return undefined;
+      const facts = factsOf(context, event);
+      return chatBody(name, say(event, facts, onError), linkTo(context, event, facts));
+    },
   };
 }
 
@@ -79,8 +89,10 @@ export function chat(name: Chat, settings: WebhookSettings, context: FormatConte
  * @example
  * chatBody("slack", ["<!here> ", "shop/web", " is down"]); // {"text":"<!here> shop/web is down", ...}
  */
-export function chatBody(name: Chat, parts: Parts): string {
+export function chatBody(name: Chat, parts: Parts, url?: string): string {
   const service = SERVICES[name];
   const isOwn = parts.some((part, index) => index % 2 === 0 && part.trim() !== "");
-  return JSON.stringify(service.body(chatMessage(parts, service), isOwn));
+  const link = url ? `\n${service.link(url)}` : "";
+  const text = chatMessage(parts, { ...service, length: service.length - link.length });
+  return JSON.stringify(service.body(text + link, isOwn, link !== ""));
 }

@@ -1,44 +1,62 @@
 /** Says in a few lines of plain text what an event means. */
+import { describeChanges, wordChange } from "../../../src/display/changes.ts";
 import { duration } from "../../../src/display/columns/index.ts";
-import { isRecord, parsePointer, valueAt } from "../../../src/kube/json.ts";
+import { HIDDEN, mask } from "../../../src/display/credentials.ts";
+import { type Disclosure, disclose, discloseEvent, isBuiltIn } from "../../../src/display/disclosure.ts";
+import { isRecord, valueAt } from "../../../src/kube/json.ts";
 import { joinKey } from "../../../src/kube/types.ts";
 import type { Parts } from "../../expression/index.ts";
-import { diff } from "../../log/index.ts";
 import type { AlertData, StallData } from "../../settings/index.ts";
 import type { Facts } from "./facts.ts";
+import { formatTime, whenItHappened } from "./times.ts";
 
 const MAX_CHANGES = 3;
-const NOISE =
-  /^\/metadata\/(resourceVersion|generation|managedFields|annotations\/kubectl.kubernetes.io~1last-applied)|(Time|Timestamp|At|\/observedGeneration|\/containerID|\/imageID)$/;
-// Most telling first. Any other field comes after these.
-const TELLING = [
-  /\/image$|^\/spec\/replicas$|^\/status\/phase$/,
-  /^\/(?!metadata|status)/,
-  /^\/metadata/,
-  /(Count|Replicas|\/status)$/,
-];
+const LONGEST_VALUE = 150;
+
+/** Why an alert or a stall ended, where its trouble did not. */
+const CLOSED_SINCE: Record<string, string> = {
+  deleted: "the alert was deleted",
+  replaced: "it goes on as another instance",
+  unwatched: "its objects are no longer watched",
+  withdrawn: "this webhook is no longer told about it",
+};
 
 /** Nothing in it is the operator's own text, but for an alert's summary. */
-export function describe(facts: Facts): Parts {
+export function describe(facts: Facts, disclosure: Disclosure = "safe"): Parts {
   const { alert, stall } = facts;
-  return alert ? describeAlert(facts, alert) : ["", stall ? describeStall(facts, stall) : describeEvent(facts), ""];
+  if (alert) return describeAlert(facts, alert, disclosure);
+  return ["", stall ? describeStall(facts, stall) : describeEvent(facts, disclosure), ""];
 }
 
-function describeAlert(facts: Facts, alert: AlertData): Parts {
+/** Why an alert or a stall was closed. It is unset for one that goes on, or whose trouble is over. */
+export function whyClosed({ alert, stall }: Facts): string | undefined {
+  const cause = (alert ?? stall)?.cause ?? "cleared";
+  return cause === "cleared" ? undefined : (CLOSED_SINCE[cause] ?? `it was ${cause}`);
+}
+
+/** An object is called deleted only where it is known to be gone. */
+export function verbOf({ type, cause, gone }: Facts): string {
+  if (type !== "deleted") return type;
+  if (cause === "scope") return "no longer watched";
+  return gone ? "deleted" : "deleted, or no longer matches the selector";
+}
+
+function describeAlert(facts: Facts, alert: AlertData, disclosure: Disclosure): Parts {
   const { owner, count, subjects, object, events, summaryParts } = alert;
   const about = `${alert.alert}: ${owner.kind} ${clip(joinKey(owner.namespace, owner.name), 320)} in ${facts.cluster}`;
   if (facts.type === "resolved") {
-    const how = alert.cause === "deleted" ? ", since the alert was deleted" : "";
-    return ["", `Resolved ${about}, after ${lasted(facts, alert)}${how}`, ""];
+    const [ended, why] = [`${about}, after ${lasted(facts, alert)}`, whyClosed(facts)];
+    return ["", why ? `Closed ${ended}, since ${why}` : `Resolved ${ended}`, ""];
   }
   const names = subjects.slice(0, MAX_CHANGES).map((subject) => clip(subject, 320));
   const more = count > names.length ? ` and ${count - names.length} more` : "";
   const isOwner = count === 1 && object?.kind === owner.kind;
+  const shown = shownStatus(object, disclosure);
   const warning = events.find(({ type }) => type === "Warning");
   const details = [
     `Since ${formatTime(alert.since)}${isOwner ? "" : `: ${object?.kind} ${names.join(", ")}${more}`}`,
-    describeContainers(object, true) || describeConditions(object),
-    warning && `Event ${clip(warning.reason, 100)}: ${clip(warning.message, 300)}`,
+    describeContainers(shown, true) || describeConditions(shown),
+    warning && titled(`Event ${clip(warning.reason, 100)}`, clip(discloseEvent(warning, object, disclosure), 300)),
   ];
   const [first, rest] = [`Firing ${about}\n`, details.filter(Boolean).join("\n")];
   return summaryParts
@@ -48,18 +66,21 @@ function describeAlert(facts: Facts, alert: AlertData): Parts {
 
 function describeStall(facts: Facts, stall: StallData): string {
   const { type, watch, cluster } = facts;
+  const why = whyClosed(facts);
   if (stall.cause === "deleted") return `Watch ${watch} in ${cluster} was deleted while it was stalled`;
+  if (why) return `Closed the stall of watch ${watch} in ${cluster}, since ${why}`;
   if (type === "recovered") return `Watch ${watch} is in contact with ${cluster} again, after ${lasted(facts, stall)}`;
   const headline = `Watch ${watch} has been out of contact with ${cluster} since ${formatTime(stall.since)}`;
-  return `${headline}\n${clip(stall.error?.message ?? "", 500)}`.trimEnd();
-}
-
-function formatTime(time: string): string {
-  return `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
+  return `${headline}\n${clip(mask(stall.error?.message ?? ""), 500)}`.trimEnd();
 }
 
 function lasted({ time = "" }: Facts, { since }: { since: string }): string {
   return duration(Date.parse(time) - Date.parse(since));
+}
+
+function shownStatus(object: unknown, disclosure: Disclosure): unknown {
+  const { apiVersion, kind, status } = isRecord(object) ? object : {};
+  return disclose({ apiVersion, kind, status }, disclosure);
 }
 
 /** The first condition that says what is wrong. Most are good when true, and a few are bad. */
@@ -68,38 +89,42 @@ function describeConditions(object: unknown): string {
     /Fail|Pressure|Unavailable|Degraded/.test(textAt(condition, "type")) === (textAt(condition, "status") === "True");
   const bad = [valueAt(object, ["status", "conditions"])]
     .flat()
-    .filter((each) => textAt(each, "reason") && isBad(each));
+    .filter((each) => valueAt(each, ["reason"]) && isBad(each));
   // That a workload is unavailable follows from the others.
   const condition = bad.find((each) => textAt(each, "type") !== "Available") ?? bad[0];
-  return [textAt(condition, "reason"), textAt(condition, "message")].filter(Boolean).join(": ");
+  const [type, status] = [textAt(condition, "type"), textAt(condition, "status")];
+  const state = type && status && `${type} is ${status}`;
+  return titled(textAt(condition, "reason") || state, textAt(condition, "message"));
 }
 
-function describeEvent(event: Facts): string {
-  const { type, object, cluster, watch } = event;
+function describeEvent(facts: Facts, disclosure: Disclosure): string {
+  const { type, object, oldObject, cluster, watch } = facts;
   if (type === "test") return `Test message from Watchpost for ${cluster}`;
   const kind = textAt(object, "kind");
-  const verb = type === "deleted" && !event.gone ? "deleted or no longer watched" : type;
-  const cause = event.cause && event.cause !== "watch" ? ` (${event.cause})` : "";
-  const headline = `${kind || watch} ${clip(event.subject, 320)} ${verb} in ${cluster}${cause}`;
-  if (type === "deleted") return headline;
-  if (kind === "Event") return `${headline}\n${describeKubernetesEvent(object)}`.trimEnd();
-  // An object that does not name its kind could be a Secret.
-  const changes = type === "updated" ? describeChanges(event.oldObject, object, kind !== "" && kind !== "Secret") : "";
-  return [headline, kind === "Pod" ? describeContainers(object) : "", changes].filter(Boolean).join("\n");
+  const cause = facts.cause && facts.cause !== "watch" && facts.cause !== "scope" ? ` (${facts.cause})` : "";
+  const headline = `${kind || watch} ${clip(facts.subject, 320)} ${verbOf(facts)} in ${cluster}${cause}`;
+  const first = [headline, whenItHappened(facts)].filter(Boolean).join(", ");
+  if (type === "deleted") return first;
+  if (kind === "Event" && isBuiltIn(object))
+    return `${first}\n${describeKubernetesEvent(object, disclosure)}`.trimEnd();
+  const containers = kind === "Pod" && describeContainers(shownStatus(object, disclosure));
+  const changes = type === "updated" && isRecord(oldObject) && listChanges(oldObject, object, disclosure);
+  return [first, containers, changes].filter(Boolean).join("\n");
 }
 
-function describeKubernetesEvent(object: unknown): string {
+function describeKubernetesEvent(object: unknown, disclosure: Disclosure): string {
   // The core API and events.k8s.io name these fields differently.
   const about = valueAt(object, ["involvedObject"]) ?? valueAt(object, ["regarding"]);
-  const message = textAt(object, "message") || textAt(object, "note");
+  const message = valueAt(object, ["message"]) || valueAt(object, ["note"]);
+  const event = { reason: textAt(object, "reason"), message: typeof message === "string" ? message : "" };
   const title = [
     textAt(object, "type"),
-    textAt(object, "reason"),
+    event.reason,
     textAt(about, "kind") && "on",
     textAt(about, "kind"),
     textAt(about, "name"),
   ];
-  return [title.filter(Boolean).join(" "), message].filter(Boolean).join(": ");
+  return titled(title.filter(Boolean).join(" "), clip(discloseEvent(event, about, disclosure), 500));
 }
 
 function describeContainers(pod: unknown, withLastExit = false): string {
@@ -117,40 +142,19 @@ function describeContainers(pod: unknown, withLastExit = false): string {
     .join(", ");
 }
 
-function describeChanges(oldObject: unknown, object: unknown, withValues: boolean): string {
-  if (!isRecord(oldObject)) return "";
-  const paths = diff(oldObject, object)
-    .filter(({ path }) => path !== "" && !isNoise(path))
-    .map(({ path }) => ({ path, rank: [...TELLING, /^/].findIndex((pattern) => pattern.test(path)) }))
-    .sort((a, b) => a.rank - b.rank);
-  const changes = paths.slice(0, MAX_CHANGES).map(({ path }) => {
-    const keys = parsePointer(path);
-    const field = clip(keys.join(".").replace(/\.(\d+)(?=\.|$)/g, "[$1]"), 120);
-    return withValues
-      ? `${field}: ${preview(valueAt(oldObject, keys))} → ${preview(valueAt(object, keys))}`
-      : `${field} changed`;
-  });
-  if (paths.length > MAX_CHANGES) changes.push(`and ${paths.length - MAX_CHANGES} more`);
-  const deleting =
-    textAt(object, "metadata", "deletionTimestamp") && !textAt(oldObject, "metadata", "deletionTimestamp");
-  return (deleting ? ["deletion started", ...changes] : changes).join(", ");
+function listChanges(oldObject: unknown, object: unknown, disclosure: Disclosure): string {
+  const { changes, omitted } = describeChanges(oldObject, object, MAX_CHANGES, disclosure);
+  const words = changes.map((change) => wordChange(change, LONGEST_VALUE));
+  return (omitted > 0 ? [...words, `and ${omitted} more`] : words).join(", ");
 }
 
-// Here a time is the user's own: a key of a ConfigMap, or the mark of `kubectl rollout restart`.
-function isNoise(path: string): boolean {
-  return !/^\/(data|spec\/template)\//.test(path) && NOISE.test(path);
-}
-
-function preview(value: unknown): string {
-  if (value === undefined) return "(none)";
-  const text = typeof value === "string" && value !== "" ? value : JSON.stringify(value);
-  // The end is kept, because an image's tag is the part that changes.
-  return clip(text.length > 80 ? `${text.slice(0, 39)}…${text.slice(-40)}` : text, 80);
+function titled(title: string, text: string): string {
+  return [title, text].filter(Boolean).join(": ");
 }
 
 function textAt(root: unknown, ...path: string[]): string {
   const value = valueAt(root, path);
-  return typeof value === "string" ? clip(value, 500) : "";
+  return typeof value === "string" && value !== HIDDEN ? clip(value, 500) : "";
 }
 
 /** One line, so that a value cannot pose as a message of its own. */

@@ -1,4 +1,5 @@
 import { parseExact } from "../../../src/kube/json.ts";
+import type { Platform } from "../../base/platform.ts";
 import type { Variables } from "../../expression/index.ts";
 import type { Event, Events, Log } from "../../log/index.ts";
 import type { AlertData, StallData, WebhookSettings } from "../../settings/index.ts";
@@ -6,6 +7,7 @@ import type { AlertData, StallData, WebhookSettings } from "../../settings/index
 export interface FormatContext {
   log: Log;
   events: Events;
+  platform: Pick<Platform, "publicUrl">;
 }
 
 /** An event with its JSON parsed. */
@@ -17,6 +19,9 @@ export interface Facts {
   time?: string;
   cause?: string;
   gone?: boolean;
+  replayed?: boolean;
+  happenedAfter?: string | undefined;
+  happenedAt?: string | undefined;
   object?: unknown;
   oldObject?: unknown;
   alert?: AlertData | undefined;

@@ -12,6 +12,8 @@ export interface Format {
    * failed, for which a default stands in. Where there is no default, it throws `Unwritable`.
    */
   write(event: Event, onError: OnError): string | undefined;
+  /** The body that resolves the incident which an event opens, where a service has such. */
+  resolve?(event: Event): string;
   join(parts: string[]): string;
 }
 

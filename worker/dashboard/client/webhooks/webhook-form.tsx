@@ -48,6 +48,10 @@ function fieldsOf({ watches, alerts }: ClusterState, webhook: Webhook | undefine
       placeholder: "{{ object.metadata.name }} has changed",
       hint: "A template, for a chat or PagerDuty.",
     }),
+    showValues: field.flag("Show every value in messages", {
+      isRare,
+      hint: "Also variables, arguments and files. What looks like a credential stays hidden.",
+    }),
     existing: field.flag("Also send the objects that exist now"),
     health: field.flag("Also say when a watch stalls", { isRare }),
     paused: field.flag("Paused", { isRare, hint: "Hold events, and lose none." }),
