@@ -1,5 +1,6 @@
 /** Trying a webhook out, with a test event or without sending anything. */
 import { bytesToHex } from "@noble/hashes/utils.js";
+import { type Clock, sleep } from "../../src/kube/clock.ts";
 import { conceal, messageOf } from "../../src/kube/errors.ts";
 import type { Event } from "../log/index.ts";
 import type { TestResult, WebhookPreview, WebhookSettings } from "../settings/index.ts";
@@ -12,6 +13,9 @@ import type { QueueContext } from "./queue/state.ts";
 import type { WebhookRecord } from "./webhook-record.ts";
 
 type Problem = TestResult["error"];
+
+const RESOLVE_ATTEMPTS = 3;
+const RESOLVE_PAUSE_MS = 1000;
 
 /** Where an expression fails and a default stands in, there is both a payload and an error. */
 function write({ batch }: WebhookSettings, channel: Channel, event: Event): { payload?: Payload; error: Problem } {
@@ -65,7 +69,13 @@ export async function sendTest(
   const { payload, error } = write(record.settings, channel, event);
   if (!payload || channel.unusable) return { id, durationMs: 0, ok: false, status: null, error };
   const busy = { ok: false, reason: "Busy", message: "the platform's request limit was reached. Try again." } as const;
-  const outcome: Outcome = (await send(channel, payload)) ?? busy;
+  const post = async (each: Payload): Promise<Outcome> => (await send(channel, each)) ?? busy;
+  let outcome = await post(payload);
+  const resolve = channel.format.resolve?.(event);
+  if (resolve) {
+    const resolution = { ...payload, id: `${id}-resolve`, body: resolve };
+    outcome = await closeIncident(outcome, () => post(resolution), platform.clock);
+  }
   const failure = outcome.ok ? null : { reason: outcome.reason, message: outcome.message };
   return {
     id,
@@ -74,4 +84,20 @@ export async function sendTest(
     status: outcome.status ?? null,
     error: failure,
   };
+}
+
+/** Resolves the incident that a test may have opened, and gives the outcome of the whole test. */
+async function closeIncident(trigger: Outcome, resolve: () => Promise<Outcome>, clock: Clock): Promise<Outcome> {
+  if (!trigger.ok) {
+    // A request that was not refused may have arrived all the same.
+    if ((trigger.status ?? 500) >= 500) await resolve();
+    return trigger;
+  }
+  for (let attempt = 1; ; attempt++) {
+    const outcome = await resolve();
+    if (outcome.ok) return trigger;
+    const message = `the test's incident is still open, and the next test resolves it: ${outcome.message}`;
+    if (attempt === RESOLVE_ATTEMPTS) return { ...outcome, message };
+    await sleep(clock, RESOLVE_PAUSE_MS);
+  }
 }

@@ -6,6 +6,7 @@ export interface Payload {
   body: string;
 }
 
+/** The reason `Gone` disables the webhook. */
 export type Outcome =
   | { ok: true; status: number }
   | { ok: false; reason: string; message: string; status?: number; retryAfterMs?: number | undefined };

@@ -5,16 +5,19 @@ import { discard } from "../../base/discard.ts";
 import type { Platform } from "../../base/platform.ts";
 import type { WebhookSettings } from "../../settings/index.ts";
 import type { Destination, Outcome } from "./destination.ts";
+import { isDiscord, waitInMilliseconds, withConfirmation } from "./discord.ts";
 import type { Sign } from "./signing.ts";
 
 const encoder = new TextEncoder();
 
 /** A signed POST to the webhook's URL. A binding takes the same request. */
 export function http(
-  { url, binding, timeoutSeconds, headers: extra = {} }: WebhookSettings & { url: string },
+  { url: given, format, binding, timeoutSeconds, headers: extra = {} }: WebhookSettings & { url: string },
   sign: Sign,
   { clock }: Platform,
 ): Destination {
+  const toDiscord = isDiscord(format, given);
+  const url = toDiscord ? withConfirmation(given) : given;
   const hasAgent = Object.keys(extra).some((name) => name.toLowerCase() === "user-agent");
   const fixed = hasAgent ? extra : { ...extra, "user-agent": USER_AGENT };
   return {
@@ -46,7 +49,9 @@ export function http(
           signal: request.signal,
         });
         void discard(response.body).then(close);
-        return judge(response, clock.now());
+        const outcome = judge(response, clock.now(), toDiscord);
+        if (outcome.ok || !toDiscord) return outcome;
+        return { ...outcome, retryAfterMs: waitInMilliseconds(url, response.headers) ?? outcome.retryAfterMs };
       } catch (error) {
         close();
         if (request.signal.aborted) {
@@ -64,23 +69,24 @@ export function http(
 }
 
 /** The answer's body is never quoted: error pages often repeat the path, which can be a credential. */
-function judge({ ok, status, headers }: Response, now: number): Outcome {
+function judge({ ok, status, headers }: Response, now: number, fromDiscord: boolean): Outcome {
   if (ok) return { ok, status };
+  // Discord answers 404 for a deleted webhook, and bans those who go on asking.
+  const isGone = status === 410 || (fromDiscord && status === 404);
   const isGateway = isGatewayStatus(status);
   const server = headers.get("server")?.slice(0, 50);
   const isPage = status === 403 && server && headers.get("content-type")?.includes("html");
-  const [reason, remedy] =
-    status === 410
-      ? ["Gone", "The webhook is disabled, and keeps its events until its settings are saved again."]
-      : status < 400
-        ? ["Redirect", "Redirects are not followed. Give the final URL."]
-        : isGateway
-          ? ["Rejected", "Check that the receiver behind it is up."]
-          : isPage
-            ? ["Rejected", "Check any firewall or login before the receiver, and the headers that it needs."]
-            : status === 401 || status === 403
-              ? ["Rejected", "Check that it has this webhook's secret, and the headers that it needs."]
-              : ["Rejected", "Check the URL and the receiver's logs."];
+  const [reason, remedy] = isGone
+    ? ["Gone", "The webhook is disabled, and keeps its events until its settings are saved again."]
+    : status < 400
+      ? ["Redirect", "Redirects are not followed. Give the final URL."]
+      : isGateway
+        ? ["Rejected", "Check that the receiver behind it is up."]
+        : isPage
+          ? ["Rejected", "Check any firewall or login before the receiver, and the headers that it needs."]
+          : status === 401 || status === 403
+            ? ["Rejected", "Check that it has this webhook's secret, and the headers that it needs."]
+            : ["Rejected", "Check the URL and the receiver's logs."];
   const who = isGateway ? `a proxy${server ? ` ("${server}")` : ""}` : isPage ? `"${server}"` : "the receiver";
   const retryAfterMs = isGateway ? undefined : parseRetryAfter(headers.get("retry-after"), now);
   return { ok, reason, message: `${who} answered ${status}. ${remedy}`, status, retryAfterMs };
