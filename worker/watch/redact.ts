@@ -15,8 +15,8 @@ const SHORTEST_PASSWORD = 4;
 const MOST_WORDS = 100;
 
 /**
- * Replaces a Secret's values, and the annotations and labels that may repeat them, with keyed hashes, in place. Any other object
- * stays as it is, and so does what is redacted already.
+ * Replaces a Secret's values, and the annotations and labels that may repeat them, with keyed hashes, in place. Any
+ * other object stays as it is, and so does what is redacted already.
  */
 export function redact(object: KubeObject, secret: string): void {
   if (object.kind !== "Secret" || object.apiVersion !== "v1") return;

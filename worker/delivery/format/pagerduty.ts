@@ -35,7 +35,7 @@ export function pagerDuty(settings: WebhookSettings, context: FormatContext): Fo
       const summary = say(event, facts, onError)
         .join("")
         .trim()
-        .replace(/\s*\n\s*/g, " · ");
+        .replace(/\s+/g, (spaces) => (spaces.includes("\n") ? " · " : spaces));
       const payload = {
         summary: summary.slice(0, LONGEST.summary).toWellFormed(),
         source: cluster,
