@@ -91,6 +91,15 @@ export const MIGRATIONS: string[][] = [
        PRIMARY KEY (alert, watch, namespace, name)) STRICT, WITHOUT ROWID`,
     "CREATE INDEX members_by_instance ON members (alert, instance)",
   ],
+  // `drop` and redaction cover more copies, so stored Secrets are scrubbed, and a list brings objects to the new form.
+  [
+    "DELETE FROM ballast",
+    `UPDATE records SET value = json_set(value, '$.scrub', json('true')) WHERE kind = 'watch' AND json_valid(value)
+       AND value ->> '$.resource.kind' = 'Secret' AND value ->> '$.settings.redactSecrets'`,
+    `UPDATE records SET value = json_set(value, '$.reshape', json('true')) WHERE json_valid(value) AND kind IN
+       (SELECT 'stream/' || name FROM records WHERE kind = 'watch' AND json_valid(value)
+         AND (value ->> 'scrub' OR value -> '$.settings.drop' NOT IN ('[]', '["/metadata/managedFields"]')))`,
+  ],
 ];
 
 export function hasTable(db: Database, name: string): boolean {

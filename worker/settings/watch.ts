@@ -1,12 +1,10 @@
 import { z } from "@hono/zod-openapi";
 import { parseFieldSelector, parseLabelSelector } from "../../src/kube/selectors.ts";
 import { DEFAULT_EXCLUDE, isSet } from "../../src/kube/sets.ts";
-import { checked, dnsLabel, pointer } from "./fields.ts";
+import { checked, dnsLabel, identifies, pointer } from "./fields.ts";
 
 /** Each namespace of each watch is a connection with a buffer of its own. */
 export const MAX_STREAMS = 1500;
-
-const IDENTITY = /^\/(apiVersion|kind|metadata(\/(name|namespace|uid|resourceVersion))?)$/;
 
 export const labelSelector = checked(8192, parseLabelSelector);
 export const fieldSelector = checked(8192, parseFieldSelector);
@@ -43,10 +41,10 @@ const fields = z.strictObject({
   fieldSelector: fieldSelector.optional().describe("Sent to the server on list and watch."),
   metadataOnly: z.boolean().default(false).describe("Ask the server for metadata alone."),
   drop: z
-    .array(pointer.refine((path) => !IDENTITY.test(path), "identifies the object, so it cannot be dropped"))
+    .array(pointer.refine((path) => !identifies(path), "identifies the object, so it cannot be dropped"))
     .max(100)
     .default(["/metadata/managedFields"])
-    .describe("JSON Pointers to remove before storing."),
+    .describe("JSON Pointers to remove before storing, from copies in annotations too. * is every item or key."),
   redactSecrets: z.boolean().default(true).describe("Store a keyed hash in place of each Secret value."),
   relistSeconds: z
     .int()

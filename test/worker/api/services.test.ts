@@ -34,6 +34,14 @@ test("takes a 404 as final from Discord alone", async ({ cluster }) => {
   expect(results.map(({ error }) => error.reason)).toEqual(["Gone", "Rejected"]);
 });
 
+test("stops sending to a webhook that was deleted in Discord, and keeps its events", async ({ cluster, k8s }) => {
+  await cluster.watch();
+  const hook = await cluster.webhook({ format: "discord" });
+  hook.receiver.answerNext(404);
+  k8s.apply(pod("web"));
+  expect(await hook.reaches({ failures: 1 })).toMatchObject({ phase: "disabled", pending: 1 });
+});
+
 test("sends Teams fewer than 25 messages in 300 s", async ({ cluster }) => {
   const hook = await cluster.webhook({ format: "teams" });
   expect((await hook.status()).ratePerSecond * 300).toBeLessThan(25);

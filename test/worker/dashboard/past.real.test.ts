@@ -62,7 +62,7 @@ describeDashboard("the past in the dashboard", () => {
     await link(page, "History").click();
     await shown(changes).toBe('data.word "x" "x\\n"');
     await rows.nth(2).getByRole("link").first().click();
-    await shown(changes).toBe("data.file, line 1 a b data.file, line 62 y z");
+    await shown(changes).toBe("data.file line 1 a b data.file line 62 y z");
     await link(rows.nth(1), "Compare").click();
     await shown(changes).toBe("metadata.finalizers[0] a.io/a");
     await rows.first().getByRole("link").first().click();

@@ -27,3 +27,21 @@ it("refuses data from a later release", () => {
   migrate(db, LATER);
   expect(() => migrate(db)).toThrow(`has format ${LATER.length}, and this Watchpost knows ${MIGRATIONS.length}`);
 });
+
+it("has the watches listed again whose objects may hold a copy of what is dropped or redacted", () => {
+  const db = open();
+  migrate(db, MIGRATIONS.slice(0, 4));
+  const watches = [
+    ["Pod", ["/metadata/managedFields"]],
+    ["ConfigMap", ["/data/password"]],
+    ["Secret", []],
+  ];
+  for (const [id, [kind, drop]] of watches.entries()) {
+    const watch = { resource: { kind }, settings: { drop, redactSecrets: true }, scrub: false };
+    db.run("INSERT INTO records VALUES ('watch', ?, ?)", `${id}`, JSON.stringify(watch));
+    db.run("INSERT INTO records VALUES (?, '', ?)", `stream/${id}`, JSON.stringify({ reshape: false }));
+  }
+  migrate(db);
+  const marked = db.all("SELECT kind FROM records WHERE value ->> 'reshape' ORDER BY kind");
+  expect(marked).toEqual([{ kind: "stream/1" }, { kind: "stream/2" }]);
+});

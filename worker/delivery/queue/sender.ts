@@ -202,7 +202,7 @@ export class Sender {
     progress.counts.failures++;
     progress.lastError = failureOf(reason, message, now);
     progress.pace = afterFailure(progress.pace, { attempt, probe, status, retryAfterMs }, settings.retrySeconds, now);
-    progress.disabled ||= status === 410;
+    progress.disabled ||= reason === "Gone";
     const [only] = items;
     if (progress.disabled || !only || !items.every((item) => queue.has(item))) {
       this.#release(items);
