@@ -91,6 +91,7 @@ export const MIGRATIONS: string[][] = [
        PRIMARY KEY (alert, watch, namespace, name)) STRICT, WITHOUT ROWID`,
     "CREATE INDEX members_by_instance ON members (alert, instance)",
   ],
+
   [
     "DELETE FROM ballast",
     `CREATE TABLE pairs (webhook TEXT, instance TEXT, lane TEXT NOT NULL, sent INTEGER NOT NULL, opening TEXT NOT NULL,
@@ -111,6 +112,12 @@ export const MIGRATIONS: string[][] = [
         'exclude', json(nullif((SELECT json_group_array(given.value) FROM json_each(records.value, '$.settings.exclude') given
           WHERE given.value NOT IN defaults), '[]')))))
       WHERE kind = 'set' AND json_valid(value) AND json_type(value, '$.settings.exclude') = 'array'`,
+    // `drop` and redaction cover more copies, so stored Secrets are scrubbed, and a list brings objects to the new form.
+    `UPDATE records SET value = json_set(value, '$.scrub', json('true')) WHERE kind = 'watch' AND json_valid(value)
+       AND value ->> '$.resource.kind' = 'Secret' AND value ->> '$.settings.redactSecrets'`,
+    `UPDATE records SET value = json_set(value, '$.reshape', json('true')) WHERE json_valid(value) AND kind IN
+       (SELECT 'stream/' || name FROM records WHERE kind = 'watch' AND json_valid(value)
+         AND (value ->> 'scrub' OR value -> '$.settings.drop' NOT IN ('[]', '["/metadata/managedFields"]')))`,
   ],
 ];
 
