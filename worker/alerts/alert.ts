@@ -2,31 +2,34 @@ import { z } from "zod";
 import { messageOf, toKubeError } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
-import { decodeToken, encodeToken } from "../base/continue-token.ts";
-import { Mirror, Stored } from "../log/index.ts";
+import { type Incident, instanceOf, Mirror, type Notice, Stored } from "../log/index.ts";
 import {
-  type AlertInstance,
   type AlertSettings,
   type AlertStatus,
   alertSettings,
   type Failure,
   failureOf,
+  type Share,
 } from "../settings/index.ts";
 import { Cache } from "./cache.ts";
 import type { AlertsContext } from "./context.ts";
-import { type Instance, Instances } from "./instances.ts";
-import { MOST_SUBJECTS } from "./notices.ts";
+import { type InstancePage, InstanceViews } from "./instance-views.ts";
+import { Instances } from "./instances.ts";
+import { firedFrom, firedOf, repeated } from "./notices.ts";
 import { Reader, STRIDE_STEPS } from "./reader.ts";
 import { type OnError, Rule } from "./rule.ts";
-import { firedOf, Timers } from "./timers.ts";
+import { Timers } from "./timers.ts";
 
 const schema = z.object({
   settings: alertSettings,
   /** It only has its instances left to resolve. */
   isDeleted: z.boolean().default(false),
+  /** How it grouped objects up to some positions of the log, for as long as an instance of that time is firing. */
+  former: z.array(z.object({ groupBy: z.string().optional(), wasSet: z.boolean(), until: z.number() })).default([]),
 });
 
 const RECOVER_MS = 5000;
+const MOST_FORMER = 10;
 
 /** One alert: its settings, its place in the log, and its way back from a failed write. */
 export class Alert {
@@ -36,6 +39,7 @@ export class Alert {
   readonly #instances: Instances;
   readonly #reader: Reader;
   readonly #timers: Timers;
+  readonly #views: InstanceViews;
   #fault: { failure: Failure; until: number } | undefined;
   readonly name: string;
 
@@ -44,8 +48,9 @@ export class Alert {
     this.#context = context;
     this.name = name;
     this.#record = new Stored(context.db, { kind: "alert", schema, blank }, name);
-    this.#rule = new Mirror(context.db, () => new Rule(this.settings, this.#onError));
+    this.#rule = new Mirror(context.db, () => this.#compile());
     this.#instances = new Instances(context.db, name, () => this.settings);
+    this.#views = new InstanceViews(context, this.#instances);
     this.#reader = new Reader(context, name, this.#instances);
     this.#timers = new Timers(context, name, this.#instances, this.#reader);
   }
@@ -86,35 +91,73 @@ export class Alert {
           ? "active"
           : "waiting",
       ...this.#instances.counts,
-      unsent: 0,
+      unsent: this.#views.unsent,
       errors,
       lastError: failure ?? (this.#isFaulty ? this.#fault?.failure : undefined) ?? lastError,
       missingWatch: !all.has(this.settings.watch),
     };
   }
 
-  instances(page: { limit: number; continue?: string | undefined }): {
-    items: AlertInstance[];
-    metadata: { continue: string | undefined };
-  } {
-    const found = this.#instances.after(
-      page.continue ? decodeToken(page.continue, z.tuple([z.string()]))[0] : "",
-      page.limit + 1,
-    );
-    const last = found.length > page.limit ? found.at(-2) : undefined;
-    const items = found.slice(0, page.limit).map((instance) => this.#view(instance));
-    return { items, metadata: { continue: last && encodeToken([last.id]) } };
+  instances(page: { limit: number; continue?: string | undefined }, share: Share = {}): InstancePage {
+    return this.#views.page(page, share);
   }
 
-  /** An instance goes on for as long as the new settings give its group a member. */
+  incidentsAfter(uid: string, limit: number): Incident[] {
+    const cache = new Cache(this.#context);
+    return this.#instances.firingAfter(uid, limit).flatMap((instance) => {
+      const fired = firedOf(instance);
+      if (!fired) return [];
+      const opening = (): Notice =>
+        repeated(cache, cache.watchesOf(this.settings.watch).get(fired.key.watch), { ...instance, fired });
+      return {
+        topic: `alert/${this.name}`,
+        uid: instance.id,
+        instance: fired.data.instance,
+        seq: fired.seq ?? 0,
+        opening,
+      };
+    });
+  }
+
+  isFiring({ uid, body }: Notice): boolean {
+    const instance = this.#instances.get(uid);
+    return !!instance && firedOf(instance)?.data.instance === instanceOf(body);
+  }
+
+  /** After a restore: what no receiver holds open any more is pending again. Belongs within a transaction. */
+  keepOnly(isOpen: (instance: string) => boolean): void {
+    const cache = new Cache(this.#context);
+    const stride = { cache, watches: cache.watchesOf(this.settings.watch) };
+    for (const page of this.#instances.firing()) {
+      for (const instance of page.filter((each) => !isOpen(firedOf(each)?.data.instance ?? ""))) {
+        this.#timers.resolve(stride, instance, "replaced");
+        this.#instances.markFired(instance, null);
+      }
+    }
+    this.#reader.renewInstanceIds();
+    this.#reader.save();
+  }
+
+  /** After a restore: it goes on with an instance that fired since the backup. Belongs within a transaction. */
+  adopt(opening: Notice): void {
+    const { watches, platform } = this.#context;
+    const now = Math.floor(platform.clock.now());
+    const fired = firedFrom(opening, watches.named([opening.version])[0]?.record.id ?? 0, now);
+    const group = { id: opening.uid, label: fired.data.group, since: Date.parse(fired.data.since) };
+    if (!this.#instances.get(group.id)?.fired) this.#instances.adopt(group, JSON.stringify(fired), now);
+  }
+
+  /** An instance goes on for as long as the new condition holds for one of its objects. */
   configure(settings: AlertSettings): void {
     const { exists, fault } = this.#record;
     const before = this.settings;
     const differs = (...fields: (keyof AlertSettings)[]): boolean =>
       !exists || fault !== undefined || fields.some((field) => !equal(before[field], settings[field]));
     this.#context.db.transact(() => {
-      this.#record.save({ settings, isDeleted: false });
-      this.#rule.set(new Rule(settings, this.#onError));
+      const grouping = { groupBy: before.groupBy, wasSet: this.#isOnSet(), until: this.#context.log.head };
+      const former = fault ? [] : [...this.#record.value.former, ...(differs("watch", "groupBy") ? [grouping] : [])];
+      this.#record.save({ settings, isDeleted: false, former: this.#stillFiring(former).slice(-MOST_FORMER) });
+      this.#rule.set(this.#compile());
       if (differs("watch", "when", "groupBy")) this.#reader.startOver();
       if (differs("watch", "when", "groupBy", "summary")) this.#reader.amend({ lastError: null });
       if (differs("forSeconds", "resolveSeconds")) this.#instances.reschedule();
@@ -127,9 +170,13 @@ export class Alert {
     this.#record.amend({ isDeleted: true });
   }
 
-  /** Saves how far it has read, so that a restart need not read that again. */
+  /** Saves how far it has read, so that a restart need not read that again, and forgets the groupings that are over. */
   checkpoint(): void {
     if (this.#reader.hasUnsaved && this.exists) this.#guard(() => this.#reader.save());
+    const former = this.#stillFiring(this.#record.value.former);
+    if (former.length === this.#record.value.former.length) return;
+    this.#guard(() => this.#record.amend({ former }));
+    this.#rule.drop();
   }
 
   /** Does one stride of what is to be done. Returns the steps that it took: 0 if there was nothing. */
@@ -168,21 +215,22 @@ export class Alert {
     this.#reader.amend({ errors: this.#reader.progress.errors + 1, lastError });
   };
 
-  #view(instance: Instance): AlertInstance {
-    const { id, label, since, cleared } = instance;
-    const fired = firedOf(instance);
-    const format = (time?: number | null): string | undefined => (time ? new Date(time).toISOString() : undefined);
-    return {
-      group: label,
-      state: fired ? "firing" : "pending",
-      instance: fired?.data.instance,
-      since: new Date(since).toISOString(),
-      firedAt: format(fired?.at),
-      clearedAt: format(cleared),
-      summary: fired?.data.summary,
-      count: this.#instances.extentOf(id).count,
-      subjects: this.#instances.membersOf(id, MOST_SUBJECTS).map(({ namespace, name }) => joinKey(namespace, name)),
-    };
+  #compile(): Rule {
+    const former = this.#record.value.former.map((grouping) => ({
+      ...grouping,
+      isFiring: (id: string) => this.#instances.firedBy(grouping.until, id),
+    }));
+    return new Rule(this.settings, this.#onError, former);
+  }
+
+  #stillFiring<Grouping extends { until: number }>(groupings: Grouping[]): Grouping[] {
+    return groupings.filter(({ until }) => this.#instances.firedBy(until));
+  }
+
+  /** Its watch may be gone, so this goes by what has fired. */
+  #isOnSet(): boolean {
+    const [instance] = this.#instances.firingAfter("", 1);
+    return !!instance && firedOf(instance)?.data.watch !== this.settings.watch;
   }
 
   /** Runs `work` in a transaction, and returns whether that held. If not, the alert rests for a while. */

@@ -1,8 +1,14 @@
 import { onAbort } from "../../src/kube/clock.ts";
 import { equal } from "../../src/kube/json.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Event, Stored } from "../log/index.ts";
-import { type AlertPreview, type AlertSettings, alertSettings, parseSettings } from "../settings/index.ts";
+import { type Event, type Incident, type Notice, Stored } from "../log/index.ts";
+import {
+  type AlertPreview,
+  type AlertSettings,
+  alertSettings,
+  type EndCause,
+  parseSettings,
+} from "../settings/index.ts";
 import { Alert } from "./alert.ts";
 import { Cache } from "./cache.ts";
 import type { AlertsContext } from "./context.ts";
@@ -105,6 +111,30 @@ export class Alerts {
     (this.get(name) as Alert).delete();
     this.wake();
     await this.#finishDeleting(name);
+  }
+
+  incidentsAfter(last: { topic: string; uid: string }, limit: number): Incident[] {
+    const found: Incident[] = [];
+    for (const alert of this.all() as Alert[]) {
+      const topic = `alert/${alert.name}`;
+      if (topic >= last.topic && found.length < limit)
+        found.push(...alert.incidentsAfter(topic === last.topic ? last.uid : "", limit - found.length));
+    }
+    return found;
+  }
+
+  endOf(opening: Notice): EndCause | undefined {
+    const alert = this.#byName.get(opening.cause);
+    return !alert ? "deleted" : alert.isFiring(opening) ? undefined : "cleared";
+  }
+
+  /** These two follow a restore, and belong within a transaction. */
+  keepOnly(isOpen: (instance: string) => boolean): void {
+    for (const alert of this.#byName.values()) alert.keepOnly(isOpen);
+  }
+
+  adopt(opening: Notice): void {
+    this.#byName.get(opening.cause)?.adopt(opening);
   }
 
   /** For each heartbeat. */

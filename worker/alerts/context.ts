@@ -17,7 +17,14 @@ export interface WatchInfo {
 export interface AlertsContext extends Context {
   events: Events;
   /** A set's name stands for its members. */
-  watches: { all(): WatchInfo[]; has(name: string): boolean; named(names: string[]): WatchInfo[] };
+  watches: {
+    all(): WatchInfo[];
+    has(name: string): boolean;
+    named(names: string[]): WatchInfo[];
+    entry(name: string): { isCompleteIn(namespaces: undefined): boolean };
+  };
+  /** Which webhooks have taken an instance. The revision changes whenever an answer may. */
+  takers(): { revision: number; of(instance: string): string[]; countTaken(instances: string[]): number };
   /** Hides the values in a Secret's JSON, and gives any other object back. */
   redact(body: string): string;
   signal: AbortSignal;

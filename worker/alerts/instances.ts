@@ -18,12 +18,21 @@ export interface Instance extends Group {
   fired: string | null;
 }
 
+/** How many members an instance has, and where. */
+export interface Extent {
+  count: number;
+  namespace: string;
+  watches: number[];
+}
+
 type Periods = Pick<AlertSettings, "forSeconds" | "resolveSeconds">;
 type Counts = { pending: number; firing: number };
 
 const SELECT = "SELECT id, label, since, cleared, due, fired FROM instances";
 const MEMBER = "members WHERE alert = ? AND watch = ? AND namespace = ? AND name = ?";
 const OF_INSTANCE = "members INDEXED BY members_by_instance WHERE alert = ? AND instance = ?";
+
+const PAGE = 500;
 
 const toMs = (seconds: number): number => Math.ceil(seconds * 1000);
 
@@ -34,6 +43,8 @@ export class Instances {
   readonly #periods: () => Periods;
   readonly #counts: Mirror<Counts>;
   readonly #firstDue: Mirror<number>;
+  /** Rises with each change to an instance. */
+  revision = 0;
 
   constructor(db: Database, alert: string, periods: () => Periods) {
     const count = "SELECT count(*) - count(fired) AS pending, count(fired) AS firing FROM instances WHERE alert = ?";
@@ -60,6 +71,27 @@ export class Instances {
     return this.#db.all(`${SELECT} WHERE alert = ? AND id > ? ORDER BY id LIMIT ?`, this.#alert, id, limit);
   }
 
+  firingAfter(id: string, limit: number): Instance[] {
+    return this.#db.all(
+      `${SELECT} WHERE alert = ? AND id > ? AND fired IS NOT NULL ORDER BY id LIMIT ?`,
+      this.#alert,
+      id,
+      limit,
+    );
+  }
+
+  /** All that are firing, a page at a time. They may be changed meanwhile. */
+  *firing(): Generator<Instance[], undefined> {
+    for (let page = this.firingAfter("", PAGE); page.length > 0; page = this.firingAfter(page.at(-1)?.id ?? "", PAGE))
+      yield page;
+  }
+
+  /** Whether an instance, or by default any, is firing and has been since a position of the log. */
+  firedBy(seq: number, id?: string): boolean {
+    const where = `alert = ?1 AND fired IS NOT NULL AND coalesce(fired ->> 'seq', 0) <= ?2 ${id ? "AND id = ?3" : ""}`;
+    return !!this.#db.first(`SELECT 1 FROM instances WHERE ${where} LIMIT 1`, this.#alert, seq, ...(id ? [id] : []));
+  }
+
   dueAfter({ due, id }: Pick<Instance, "due" | "id">, limit: number): (Instance & { due: number })[] {
     const where = "WHERE alert = ? AND due IS NOT NULL AND (due, id) > (?, ?) ORDER BY due, id LIMIT ?";
     return this.#db.all(`${SELECT} INDEXED BY instances_by_due ${where}`, this.#alert, due, id, limit);
@@ -70,9 +102,13 @@ export class Instances {
   }
 
   /** `namespace` is that of all its members, or else empty. */
-  extentOf(id: string): { count: number; namespace: string } {
-    const columns = "count(*) AS count, iif(min(namespace) = max(namespace), min(namespace), '') AS namespace";
-    return this.#db.first(`SELECT ${columns} FROM ${OF_INSTANCE}`, this.#alert, id) ?? { count: 0, namespace: "" };
+  extentOf(id: string): Extent {
+    const columns = `count(*) AS count, iif(min(namespace) = max(namespace), min(namespace), '') AS namespace,
+      json_group_array(DISTINCT watch) AS watches`;
+    const found = this.#db.first(`SELECT ${columns} FROM ${OF_INSTANCE}`, this.#alert, id) as Extent & {
+      watches: string;
+    };
+    return { ...found, watches: JSON.parse(found.watches) };
   }
 
   membersAfter({ watch, namespace, name }: Key, limit: number): Key[] {
@@ -100,8 +136,15 @@ export class Instances {
     if (group) this.#hold(group, time, since);
   }
 
-  markFired(instance: Instance, fired: string): void {
+  /** With `null`, it is pending again. */
+  markFired(instance: Instance, fired: string | null): void {
     this.#write(instance, { ...instance, fired });
+  }
+
+  /** Takes in an instance that fired where this database did not see it. Without a member it counts as cleared `now`. */
+  adopt(group: Group & { since: number }, fired: string, now: number): void {
+    const known = this.get(group.id);
+    this.#write(known, { ...group, cleared: known ? known.cleared : now, fired });
   }
 
   remove(instance: Instance): void {
@@ -142,6 +185,7 @@ export class Instances {
 
   /** Before the write, since the counts may have to be loaded. */
   #count({ fired }: Pick<Instance, "fired">, change: number): void {
+    this.revision++;
     this.#counts.edit()[fired === null ? "pending" : "firing"] += change;
     this.#firstDue.drop();
   }

@@ -1,11 +1,9 @@
-/** What an alert's two events say. */
-import { bytesToHex } from "@noble/hashes/utils.js";
 import { joinKey, type KubeObject } from "../../src/kube/types.ts";
-import type { Key, Notice, Row } from "../log/index.ts";
+import { identityOfObject, type Key, type Notice, type Row } from "../log/index.ts";
 import type { AlertData, AlertSettings } from "../settings/index.ts";
 import type { Cache } from "./cache.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";
-import type { Instance } from "./instances.ts";
+import type { Extent, Instance } from "./instances.ts";
 import type { Rule } from "./rule.ts";
 
 export const MOST_SUBJECTS = 20;
@@ -14,6 +12,8 @@ const LONGEST_VALUE = 2000;
 /** What an instance keeps of its `firing` event. The object is left to the cache. */
 export interface Fired {
   at: number;
+  /** The position of that event, where it is known. */
+  seq?: number;
   key: Key;
   /** Where the events lie in the log. One that spans namespaces lies in none, so no share of some sees it. */
   place: Pick<Notice, "namespace" | "name">;
@@ -26,7 +26,9 @@ export interface Firing {
   settings: AlertSettings;
   instance: Pick<Instance, "id" | "label" | "since">;
   members: Key[];
-  extent: { count: number; namespace: string };
+  extent: Extent;
+  /** What its events are known by. */
+  id: string;
   /** One of the members. */
   watch: WatchInfo;
   row: Row;
@@ -34,29 +36,28 @@ export interface Firing {
 
 export function firing(context: AlertsContext, cache: Cache, rule: Rule, of: Firing): { notice: Notice; fired: Fired } {
   const { log, events, platform } = context;
-  const { alert, settings, instance, members, extent, watch, row } = of;
+  const { alert, settings, instance, members, extent, id, watch, row } = of;
   const object = cache.object(watch, row);
   const owner = cache.ownerOf(object);
-  const { namespace, name, uid } = row;
+  const { namespace, name } = row;
   const fired: Fired = {
     at: Math.floor(platform.clock.now()),
     key: { watch: row.watch, namespace, name },
     place: extent.namespace === namespace ? { namespace, name } : { namespace: "", name: "" },
-    identity: {
-      apiVersion: object.apiVersion,
-      kind: object.kind,
-      metadata: { namespace: namespace || undefined, name, uid },
-    },
+    identity: identityOfObject(object),
     data: {
       alert,
       watch: watch.record.name,
       severity: settings.severity,
       group: instance.label,
-      instance: bytesToHex(platform.randomBytes(12)),
+      instance: id,
       since: new Date(instance.since).toISOString(),
       summary: `${alert}: ${owner.kind} ${joinKey(owner.namespace, owner.name)}`,
       count: extent.count,
       subjects: members.map((member) => joinKey(member.namespace, member.name)),
+      watches: [...cache.watchesOf(settings.watch).values()].flatMap(({ record }) =>
+        extent.watches.includes(record.id) ? record.name : [],
+      ),
       owner,
     },
   };
@@ -70,16 +71,27 @@ export function firing(context: AlertsContext, cache: Cache, rule: Rule, of: Fir
   return { notice: noticeOf("firing", instance.id, fired, live), fired };
 }
 
-/** It repeats what fired, with the object as it is now, or as it last was. */
-export function resolved(
+/** It repeats what fired, with the object as it is now, or as it last was. With a `cause` it is the `resolved` event. */
+export function repeated(
   cache: Cache,
   watch: WatchInfo | undefined,
   { id, fired }: { id: string; fired: Fired },
-  cause: AlertData["cause"],
+  cause?: AlertData["cause"],
 ): Notice {
   const row = watch?.objects.last(fired.key);
   const object = watch && row ? cache.object(watch, row) : fired.identity;
-  return noticeOf("resolved", id, fired, { cause, object, events: cache.eventsOf(object) });
+  return noticeOf(cause ? "resolved" : "firing", id, fired, { cause, object, events: cache.eventsOf(object) });
+}
+
+/** What an instance kept, from its `firing` event. */
+export function firedFrom({ namespace, name, body }: Notice, watch: number, at: number): Fired {
+  const { object: identity, events: _, ...data } = JSON.parse(body) as AlertData;
+  const key = { watch, namespace: identity.metadata?.namespace ?? "", name: identity.metadata?.name ?? "" };
+  return { at, key, place: { namespace, name }, identity, data };
+}
+
+export function firedOf({ fired }: Instance): Fired | undefined {
+  return fired === null ? undefined : JSON.parse(fired);
 }
 
 function noticeOf(type: Notice["type"], id: string, { place, data }: Fired, rest: Partial<AlertData>): Notice {

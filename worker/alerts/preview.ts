@@ -1,4 +1,5 @@
 /** What an alert would make of one cached object. Nothing is written. */
+import { bytesToHex } from "@noble/hashes/utils.js";
 import { messageOf } from "../../src/kube/errors.ts";
 import { splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
@@ -19,8 +20,9 @@ function fire(context: AlertsContext, { name: alert, settings }: Named, subject:
     const row = watch.objects.last(splitKey(subject));
     if (!row) continue;
     const instance = { ...rule.groupOf(cache, watch, row), since: context.platform.clock.now() };
-    const extent = { count: 1, namespace: row.namespace };
-    const fired = firing(context, cache, rule, { alert, settings, instance, members: [row], extent, watch, row });
+    const extent = { count: 1, namespace: row.namespace, watches: [row.watch] };
+    const id = bytesToHex(context.platform.randomBytes(12));
+    const fired = firing(context, cache, rule, { alert, settings, instance, members: [row], extent, id, watch, row });
     return { ...fired, holds: (): boolean => rule.judge(cache, watch, row) !== undefined };
   }
   throw new Refusal("missing", `the watch "${settings.watch}" has no object ${JSON.stringify(subject)}.`);

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { BEFORE_ALL, isVersion, type Key, Mirror, type Row, Stored } from "../log/index.ts";
 import { failure } from "../settings/index.ts";
 import type { Cache } from "./cache.ts";
@@ -20,6 +22,9 @@ const schema = z.object({
   sweep: key.optional(),
   /** The log's head when the last pass ended. It leaves the objects that have changed by then to the cursor. */
   passedAt: z.number().default(0),
+  /** What instance ids are made of: a random text, and how many instances have ended, by the start of their group's id. */
+  salt: z.string().default(""),
+  ended: z.record(z.string(), z.number()).default({}),
   errors: z.number().default(0),
   lastError: failure.nullable().default(null),
 });
@@ -42,6 +47,9 @@ const KEYS = STRIDE_STEPS / STEPS.lookUp;
 const ROWS = 25;
 const FIRST_KEY: Key = { watch: 0, ...BEFORE_ALL };
 
+/** Groups share 256 counters, so that their number is bounded. */
+const bucketOf = (group: string): string => group.slice(0, 2);
+
 /** Keeps an alert's members equal to the objects for which its condition holds, as of its cursor. */
 export class Reader {
   readonly #context: AlertsContext;
@@ -50,7 +58,7 @@ export class Reader {
   readonly #progress: Mirror<Progress>;
 
   constructor(context: AlertsContext, alert: string, instances: Instances) {
-    const blank = (): Progress => schema.parse({ cursor: context.log.head, sweep: FIRST_KEY });
+    const blank = (): Progress => schema.parse({ cursor: context.log.head, sweep: FIRST_KEY, salt: this.#newSalt() });
     this.#context = context;
     this.#instances = instances;
     this.#stored = new Stored(context.db, { kind: "alert-progress", schema, blank }, alert);
@@ -76,6 +84,26 @@ export class Reader {
   isSettled(watches: Stride["watches"]): boolean {
     const { cursor, unjudged, sweep, passedAt } = this.progress;
     return !sweep && unjudged.length === 0 && cursor >= passedAt && this.#reads(watches);
+  }
+
+  /**
+   * The id of a group's next instance. A Watchpost that is restored from a backup gives the one that its original gave, so
+   * that it closes the incident which that one opened.
+   */
+  nextInstance(alert: string, group: string): string {
+    const { salt, ended } = this.progress;
+    const source = `${this.#context.log.id} ${alert} ${salt} ${group} ${ended[bucketOf(group)] ?? 0}`;
+    return bytesToHex(sha256(utf8ToBytes(source))).slice(0, 24);
+  }
+
+  countEnd(group: string): void {
+    const { ended } = this.#progress.edit();
+    ended[bucketOf(group)] = (ended[bucketOf(group)] ?? 0) + 1;
+  }
+
+  /** For when it is known which instances the original had, so that none is to be named again. */
+  renewInstanceIds(): void {
+    this.amend({ salt: this.#newSalt() });
   }
 
   /** Has every object judged again. */
@@ -104,6 +132,10 @@ export class Reader {
     this.#readLog(stride);
     if (this.progress.sweep) this.#sweep(stride, this.progress.sweep);
     else this.#pass(stride);
+  }
+
+  #newSalt(): string {
+    return bytesToHex(this.#context.platform.randomBytes(8));
   }
 
   #reads(watches: Stride["watches"]): boolean {

@@ -1,6 +1,7 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
-import { joinKey } from "../../src/kube/types.ts";
+import { isMember } from "../../src/kube/sets.ts";
+import { joinKey, qualifiedName } from "../../src/kube/types.ts";
 import {
   compileExpression,
   compileTemplate,
@@ -17,6 +18,13 @@ import type { Group } from "./instances.ts";
 
 export type OnError = (setting: "when" | "groupBy" | "summary", error: unknown, row: Row) => void;
 
+/** How objects were grouped before the settings changed, and which of those groups have been firing ever since. */
+export interface FormerGrouping {
+  groupBy?: string | undefined;
+  wasSet: boolean;
+  isFiring(id: string): boolean;
+}
+
 const LONGEST_LABEL = 1000;
 const CHARACTERS_PER_STEP = 100;
 /** What it takes to hash a group's name, and to store it. */
@@ -24,23 +32,29 @@ const GROUP_STEPS = 200;
 
 /** An alert's expressions, compiled. */
 export class Rule {
-  readonly #settings: AlertSettings;
+  readonly #watch: string;
   readonly #onError: OnError;
   readonly #when: Expression;
   readonly #groupBy: Expression | undefined;
+  readonly #former: (FormerGrouping & { expression: Expression | undefined })[];
   readonly #summary: ((variables: Variables) => Parts) | undefined;
   readonly usesOwner: boolean;
   /** Counts its work. */
   steps = 0;
 
-  constructor(settings: AlertSettings, onError: OnError) {
+  constructor(settings: AlertSettings, onError: OnError, former: FormerGrouping[] = []) {
     const { when, groupBy, summary } = settings;
-    this.#settings = settings;
+    const compile = (source?: string): Expression | undefined =>
+      source === undefined ? undefined : compileExpression(source, ALERT_VARIABLES);
+    this.#watch = settings.watch;
     this.#onError = onError;
     this.#when = compileExpression(when, ALERT_VARIABLES);
-    this.#groupBy = groupBy === undefined ? undefined : compileExpression(groupBy, ALERT_VARIABLES);
+    this.#groupBy = compile(groupBy);
+    this.#former = former.map((grouping) => ({ ...grouping, expression: compile(grouping.groupBy) }));
     this.#summary = summary ? compileTemplate(summary) : undefined;
-    this.usesOwner = [this.#when, this.#groupBy].some((expression) => expression?.uses.includes("owner"));
+    this.usesOwner = [this.#when, this.#groupBy, ...this.#former.map(({ expression }) => expression)].some(
+      (expression) => expression?.uses.includes("owner"),
+    );
   }
 
   /** The group of an object for which the condition holds. */
@@ -50,16 +64,19 @@ export class Rule {
     return this.#evaluate("when", this.#when, cache, watch, row) ? this.groupOf(cache, watch, row) : undefined;
   }
 
-  /** Where `groupBy` fails, the object is a group of its own, so the alert still goes out. */
+  /** An instance that is firing keeps its objects under new settings, since their trouble is not over. */
   groupOf(cache: Cache, watch: WatchInfo, row: Row): Group {
+    for (const { expression, wasSet, isFiring } of this.#former) {
+      const group = this.#group(
+        expression && this.#evaluate(undefined, expression, cache, watch, row),
+        wasSet,
+        watch,
+        row,
+      );
+      if (isFiring(group.id)) return group;
+    }
     const value = this.#groupBy && this.#evaluate("groupBy", this.#groupBy, cache, watch, row);
-    const member = watch.record.name.slice(this.#settings.watch.length + 1);
-    const label = value === undefined ? joinKey(member, joinKey(row.namespace, row.name)) : String(value);
-    this.steps += GROUP_STEPS;
-    return {
-      id: bytesToHex(sha256(utf8ToBytes(label))).slice(0, 24),
-      label: label.slice(0, LONGEST_LABEL).toWellFormed(),
-    };
+    return this.#group(value, isMember(watch.record.name) && this.#watch !== watch.record.name, watch, row);
   }
 
   summarise(variables: Variables, row: Row): Parts | undefined {
@@ -70,7 +87,25 @@ export class Rule {
     }
   }
 
-  #evaluate(setting: "when" | "groupBy", expression: Expression, cache: Cache, watch: WatchInfo, row: Row): unknown {
+  /** Where `groupBy` fails, the object is a group of its own, so the alert still goes out. */
+  #group(value: unknown, isOfSet: boolean, { record: { resource } }: WatchInfo, row: Row): Group {
+    const member = isOfSet && resource ? qualifiedName(resource) : "";
+    const label = value === undefined ? joinKey(member, joinKey(row.namespace, row.name)) : String(value);
+    this.steps += GROUP_STEPS;
+    return {
+      id: bytesToHex(sha256(utf8ToBytes(label))).slice(0, 24),
+      label: label.slice(0, LONGEST_LABEL).toWellFormed(),
+    };
+  }
+
+  /** The failure of an expression that is no `setting` any more is not counted. */
+  #evaluate(
+    setting: "when" | "groupBy" | undefined,
+    expression: Expression,
+    cache: Cache,
+    watch: WatchInfo,
+    row: Row,
+  ): unknown {
     const object = cache.object(watch, row);
     const owner = expression.uses.includes("owner") ? cache.ownerOf(object) : undefined;
     try {
@@ -78,7 +113,7 @@ export class Rule {
       if (setting === "when" && typeof value !== "boolean" && value !== null) throw new Error("it must give a bool");
       return value ?? undefined;
     } catch (error) {
-      return void this.#onError(setting, error, row);
+      return void (setting && this.#onError(setting, error, row));
     } finally {
       this.steps += stepsTaken();
     }

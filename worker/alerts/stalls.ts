@@ -1,8 +1,8 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { z } from "zod";
 import { isMember } from "../../src/kube/sets.ts";
-import { type Context, Stored, unlessFull } from "../log/index.ts";
-import type { StallData } from "../settings/index.ts";
+import { type Context, type Incident, instanceOf, type Notice, Stored, unlessFull } from "../log/index.ts";
+import type { EndCause, StallData } from "../settings/index.ts";
 
 /** A watch or a set. */
 interface Followed {
@@ -17,9 +17,16 @@ interface StallsContext extends Context {
   isWanted(): boolean;
 }
 
-const schema = z.array(z.object({ watch: z.string(), instance: z.string(), since: z.string() }));
+const schema = z.array(
+  z.object({ watch: z.string(), instance: z.string(), since: z.string(), seq: z.number().optional() }),
+);
 
 const STALL_MS = 300_000;
+const UID = "health";
+
+function noticeOf(type: "stalled" | "recovered", data: StallData): Notice {
+  return { type, namespace: "", name: "", uid: UID, version: "", cause: data.watch, body: JSON.stringify(data) };
+}
 
 /** Says in the log when a watch or a set has been out of contact for long, and when it is back. */
 export class Stalls {
@@ -43,7 +50,7 @@ export class Stalls {
     if (!isWanted() && !this.hasWork()) return;
     const now = platform.clock.now();
     const entries = watches.entries().filter(({ record }) => !isMember(record.name));
-    for (const stall of this.#list) {
+    for (const { seq: _, ...stall } of this.#list) {
       const entry = entries.find(({ record }) => record.name === stall.watch);
       if (!entry?.outage) this.#notify("recovered", { ...stall, error: null, cause: entry ? "cleared" : "deleted" });
     }
@@ -58,6 +65,38 @@ export class Stalls {
     }
   }
 
+  incidentsAfter(last: { topic: string }, limit: number): Incident[] {
+    const incidents = this.#list.map(({ seq = 0, ...stall }): Incident => {
+      const error = (): StallData["error"] => this.#entry(stall.watch)?.outage?.error ?? null;
+      const opening = (): Notice => noticeOf("stalled", { ...stall, error: error() });
+      return { topic: `health/${stall.watch}`, uid: UID, instance: stall.instance, seq, opening };
+    });
+    return incidents
+      .filter(({ topic }) => topic > last.topic)
+      .sort((a, b) => (a.topic < b.topic ? -1 : 1))
+      .slice(0, limit);
+  }
+
+  endOf({ cause: watch, body }: Notice): EndCause | undefined {
+    if (this.#list.some(({ instance }) => instance === instanceOf(body))) return undefined;
+    return this.#entry(watch) ? "cleared" : "deleted";
+  }
+
+  /** These two follow a restore, as for alerts. */
+  keepOnly(isOpen: (instance: string) => boolean): void {
+    this.#stalled.save(this.#list.filter(({ instance }) => isOpen(instance)));
+  }
+
+  adopt({ body }: Notice): void {
+    const { watch, instance, since } = JSON.parse(body) as StallData;
+    if (this.#list.every((stall) => stall.watch !== watch))
+      this.#stalled.save([...this.#list, { watch, instance, since }]);
+  }
+
+  #entry(watch: string): Followed | undefined {
+    return this.#context.watches.entries().find(({ record }) => record.name === watch);
+  }
+
   get #list(): z.output<typeof schema> {
     return this.#stalled.fault ? [] : this.#stalled.value;
   }
@@ -68,16 +107,8 @@ export class Stalls {
     const others = this.#list.filter((stall) => stall.watch !== watch);
     unlessFull(() =>
       db.transact(() => {
-        log.notify({
-          type,
-          namespace: "",
-          name: "",
-          uid: "health",
-          version: "",
-          cause: watch,
-          body: JSON.stringify(data),
-        });
-        this.#stalled.save(type === "stalled" ? [...others, { watch, instance, since }] : others);
+        const { seq } = log.notify(noticeOf(type, data));
+        this.#stalled.save(type === "stalled" ? [...others, { watch, instance, since, seq }] : others);
       }),
     );
   }

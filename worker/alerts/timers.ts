@@ -1,7 +1,7 @@
-import type { AlertSettings } from "../settings/index.ts";
+import type { AlertSettings, EndCause } from "../settings/index.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";
 import type { Instance, Instances } from "./instances.ts";
-import { type Fired, firing, MOST_SUBJECTS, resolved } from "./notices.ts";
+import { type Fired, firedOf, firing, MOST_SUBJECTS, repeated } from "./notices.ts";
 import { type Reader, STRIDE_STEPS, type Stride } from "./reader.ts";
 
 const INSTANCE_STEPS = 250;
@@ -48,7 +48,8 @@ export class Timers {
       // An earlier one may have changed it.
       const instance = this.#instances.get(id);
       if (instance?.due !== due) continue;
-      if (instance.cleared === null ? this.#fire(stride, settings, instance) : this.#end(stride, instance)) continue;
+      if (instance.cleared === null ? this.#fire(stride, settings, instance) : this.#end(stride, settings, instance))
+        continue;
       this.#held = { due, id, until: (this.#held?.until ?? now + AGAIN_MS.first) + AGAIN_MS.each };
     }
   }
@@ -57,12 +58,18 @@ export class Timers {
   drain({ cache, watches }: Omit<Stride, "rule">): boolean {
     const instances = this.#instances.after("", 5 * INSTANCES);
     for (const instance of instances) {
-      const fired = firedOf(instance);
-      const notice = fired && resolved(cache, watches.get(fired.key.watch), { ...instance, fired }, "deleted");
-      if (notice) this.#context.log.notify(notice);
+      this.resolve({ cache, watches }, instance, "deleted");
       this.#instances.remove(instance);
     }
     return instances.length > 0;
+  }
+
+  /** Says that an instance is over, if it had fired. */
+  resolve({ cache, watches }: Omit<Stride, "rule">, instance: Instance, cause: EndCause): void {
+    const fired = firedOf(instance);
+    if (!fired) return;
+    this.#context.log.notify(repeated(cache, watches.get(fired.key.watch), { ...instance, fired }, cause));
+    this.#reader.countEnd(instance.id);
   }
 
   /** Whether the members in a namespace are as the cluster has them. */
@@ -90,22 +97,31 @@ export class Timers {
     if (db.writes !== writes) return true;
     if (!current[0]) return false;
     const of = { alert: this.#alert, settings, instance, members, extent: this.#instances.extentOf(instance.id) };
-    const { notice, fired } = firing(this.#context, cache, rule, { ...of, ...current[0] });
-    log.notify(notice);
-    this.#instances.markFired(instance, JSON.stringify(fired));
+    const id = this.#reader.nextInstance(this.#alert, instance.id);
+    const { notice, fired } = firing(this.#context, cache, rule, { ...of, id, ...current[0] });
+    const { seq } = log.notify(notice);
+    this.#instances.markFired(instance, JSON.stringify({ ...fired, seq }));
     return true;
   }
 
-  #end({ cache, watches }: Stride, instance: Instance): boolean {
+  #end(stride: Stride, settings: AlertSettings, instance: Instance): boolean {
     const fired = firedOf(instance);
-    const watch = fired && watches.get(fired.key.watch);
-    if (watch && !this.#isCurrent(watch, fired.key.namespace)) return false;
-    if (fired) this.#context.log.notify(resolved(cache, watch, { ...instance, fired }, "cleared"));
+    const cause = fired ? this.#endOf(stride, settings, fired) : "cleared";
+    if (!cause) return false;
+    this.resolve(stride, instance, cause);
     this.#instances.remove(instance);
     return true;
   }
-}
 
-export function firedOf({ fired }: Instance): Fired | undefined {
-  return fired === null ? undefined : JSON.parse(fired);
+  /** Nothing, for as long as a watch may yet show that the trouble goes on. */
+  #endOf({ watches }: Stride, settings: AlertSettings, { key, identity }: Fired): EndCause | undefined {
+    const all = this.#context.watches;
+    // Another watch may have taken the place of the one that it fired on.
+    const watch =
+      watches.get(key.watch) ?? watches.values().find(({ record }) => record.resource?.kind === identity.kind);
+    if (!watch)
+      return all.has(settings.watch) && !all.entry(settings.watch).isCompleteIn(undefined) ? undefined : "unwatched";
+    if (!this.#isCurrent(watch, key.namespace)) return undefined;
+    return watch.objects.last(key)?.cause === "scope" ? "unwatched" : "cleared";
+  }
 }

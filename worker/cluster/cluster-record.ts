@@ -19,6 +19,8 @@ const schema = z.object({
   renewedToken: z.string().optional(),
   /** The route on which `uid` was last confirmed. */
   verifiedRoute: z.string().optional(),
+  /** All that is left of it are the receivers that have yet to be told that their incidents are over. */
+  isDeleted: z.boolean().optional(),
 });
 
 export const CLUSTER_SECRETS = [...credentialPaths(clusterSettings), "renewedToken"];

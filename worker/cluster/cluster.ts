@@ -2,7 +2,7 @@ import { isFailing } from "../../src/display/health.ts";
 import { problemOf } from "../../src/informer/health.ts";
 import { equal } from "../../src/kube/json.ts";
 import { splitKey } from "../../src/kube/types.ts";
-import { type AlertFront, Alerts, Stalls } from "../alerts/index.ts";
+import { type AlertFront, Alerts, incidentsOf, Stalls } from "../alerts/index.ts";
 import type { Platform, Report } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
 import { type WebhookFront, Webhooks } from "../delivery/index.ts";
@@ -36,6 +36,7 @@ import {
 } from "../settings/index.ts";
 import { redactText, Watches } from "../watch/index.ts";
 import { Access } from "./access.ts";
+import { AfterRestore } from "./after-restore.ts";
 import { checkNamespaces, runChecks } from "./checks.ts";
 import { type ClusterRecord, clusterRecord, routeOf } from "./cluster-record.ts";
 import { Connections } from "./connections.ts";
@@ -51,6 +52,7 @@ export class Cluster {
   readonly #log: Log;
   readonly #events: Events;
   readonly #platform: Platform;
+  readonly #record: Stored<ClusterRecord>;
   readonly #access: Access;
   readonly #retention: Retention;
   readonly #stopped = new AbortController();
@@ -74,9 +76,22 @@ export class Cluster {
     const connections = new Connections(platform, () => scheduler.wakeSoon());
     const access = new Access(context, connections, record);
     const watches = new Watches({ ...context, writerOf, access });
-    const alerts = new Alerts({ ...context, events, watches, signal, redact: (body) => redactText(body, log.secret) });
-    const webhooks = new Webhooks({ ...context, events, tally, watches, alerts, connections, historyBytes });
+    const redact = (body: string): string => redactText(body, log.secret);
+    const alerts: Alerts = new Alerts({ ...context, events, watches, signal, redact, takers: () => webhooks.takers });
     const isWanted = (): boolean => webhooks.all().some(({ record }) => record.settings.health);
+    const stalls = new Stalls({ ...context, watches, isWanted });
+    const incidents = incidentsOf(alerts, stalls);
+    const webhooks: Webhooks = new Webhooks({
+      ...context,
+      events,
+      tally,
+      watches,
+      alerts,
+      incidents,
+      connections,
+      historyBytes,
+    });
+    const afterRestore = new AfterRestore({ ...context, watches, webhooks, incidents });
     const retention = new Retention({
       ...context,
       sealer,
@@ -84,12 +99,14 @@ export class Cluster {
       record,
       watches,
       backlogs: webhooks.backlogs,
+      giveWay: scheduler.giveWay,
       signal,
     });
     this.#db = db;
     this.#log = log;
     this.#events = events;
     this.#platform = platform;
+    this.#record = record;
     this.#access = access;
     this.#retention = retention;
     this.name = name;
@@ -103,18 +120,23 @@ export class Cluster {
       { hasWork: () => connections.isExhausted, run: () => connections.renew() },
       { hasWork: () => watches.entries().length > 0, run: () => watches.saveContact(UNSAVED_CONTACT_MS) },
       { hasWork: () => alerts.hasWork, run: () => alerts.run() },
-      new Stalls({ ...context, watches, isWanted }),
-      { hasWork: () => webhooks.hasWork, run: webhooks.wake },
-      // Not awaited: alarms never overlap, so a slow server here would hold up the next one.
+      stalls,
+      afterRestore,
+      { hasWork: () => webhooks.hasWork, run: () => webhooks.run() },
+
       { hasWork: () => access.settings.renewToken, run: () => void access.renewIfDue() },
       retention,
     );
     try {
-      watches.start();
-      retention.start(() => {
+      const resume = (): void => {
+        webhooks.start();
+        afterRestore.run();
         alerts.wake();
         webhooks.wake();
-      });
+      };
+      watches.start();
+      retention.start(resume);
+      if (!db.awaitsRoom) resume();
     } catch (error) {
       // It will be opened again, and must not then be running twice.
       this.stop();
@@ -147,6 +169,16 @@ export class Cluster {
 
   get settings(): ClusterSettings {
     return this.#access.settings;
+  }
+
+  /** It is in no list and answers no request, and only tells its receivers that their incidents are over. */
+  get isDeleted(): boolean {
+    return this.#record.value.isDeleted === true;
+  }
+
+  /** Which log it has, and how far that has come. */
+  get position(): { log: string; head: number } {
+    return { log: this.#log.id, head: this.#log.head };
   }
 
   get isFull(): boolean {
@@ -232,7 +264,7 @@ export class Cluster {
 
   configure(settings: ClusterSettings): void {
     const before = this.settings;
-    if (equal(before, settings) && !this.#access.unusable) return;
+    if (equal(before, settings) && !this.#access.unusable && !this.isDeleted) return;
     this.#apply(
       settings,
       routeOf(before) !== routeOf(settings) || (before.uid !== undefined && before.uid !== settings.uid),
@@ -245,6 +277,12 @@ export class Cluster {
     void this.#retention.run();
   }
 
+  /** For a process that is about to end. */
+  drain(): Promise<void> {
+    this.watches.saveContact(0);
+    return this.webhooks.drain();
+  }
+
   stop(): void {
     this.#stopped.abort();
     this.#access.stop();
@@ -254,6 +292,7 @@ export class Cluster {
 
   #apply(settings: ClusterSettings, relist: boolean): void {
     this.#db.transact(() => {
+      if (this.isDeleted) this.#record.amend({ isDeleted: undefined });
       this.#access.replace(settings);
       this.watches.reconnect(relist);
     });

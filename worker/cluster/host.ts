@@ -1,15 +1,27 @@
+import { bytesToHex } from "@noble/hashes/utils.js";
+import { sleep } from "../../src/kube/clock.ts";
 import { Deadline } from "../../src/kube/deadline.ts";
 import { messageOf } from "../../src/kube/errors.ts";
 import { checkAlert } from "../alerts/index.ts";
 import type { Platform } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
-import { checkWebhook, WEBHOOK_SECRETS } from "../delivery/index.ts";
-import { cancelRestore, commitRestore, Database, KeyError, Vault } from "../log/index.ts";
+import { carryOver, checkWebhook, WEBHOOK_SECRETS } from "../delivery/index.ts";
+import {
+  cancelRestore,
+  commitRestore,
+  Database,
+  dropTables,
+  KeyError,
+  migrate,
+  Snapshot,
+  Vault,
+} from "../log/index.ts";
 import type { ClusterSettings } from "../settings/index.ts";
 import { checkWatch } from "../watch/index.ts";
+import { restoredRecord } from "./after-restore.ts";
 import { writeBackup } from "./backup.ts";
 import { Cluster } from "./cluster.ts";
-import { CLUSTER_SECRETS, checkCluster } from "./cluster-record.ts";
+import { CLUSTER_SECRETS, checkCluster, clusterRecord } from "./cluster-record.ts";
 import { takeLine } from "./restoring.ts";
 
 export interface Registry {
@@ -20,6 +32,9 @@ export interface Registry {
 
 const UPGRADE_WAIT_MS = 20_000;
 const UPGRADE_ALARM_MS = 10_000;
+
+/** A deletion waits this long for its receivers. After that they are told in the background. */
+const FAREWELL = { waitMs: 3000, pollMs: 20 };
 
 /** The place of one cluster, which may be empty, or hold one that cannot be opened. */
 export class Host {
@@ -44,7 +59,7 @@ export class Host {
   }
 
   get exists(): boolean {
-    return this.#cluster !== undefined || this.#fault !== undefined || this.#upgrade !== undefined;
+    return this.#cluster?.isDeleted === false || this.#fault !== undefined || this.#upgrade !== undefined;
   }
 
   /** That of its cluster, if that is open and has one. */
@@ -55,7 +70,7 @@ export class Host {
   /** Throws if there is one that cannot be opened. */
   get cluster(): Cluster | undefined {
     this.#retry();
-    if (!this.#fault) return this.#cluster;
+    if (!this.#fault) return this.#cluster?.isDeleted ? undefined : this.#cluster;
     const remedy = this.#fault.isOfKey ? "Nothing is lost." : "Give its settings again, or delete it.";
     throw new Refusal("unavailable", `the cluster cannot be opened: ${this.#fault.message}. ${remedy}`);
   }
@@ -77,8 +92,15 @@ export class Host {
 
   /** During an upgrade, alarms keep the object awake and renew its CPU time. */
   async onAlarm(): Promise<void> {
-    if (this.#upgrade) this.#platform.setAlarm(this.#platform.clock.now() + UPGRADE_ALARM_MS);
-    else await this.cluster?.scheduler.onAlarm();
+    if (this.#upgrade) return this.#platform.setAlarm(this.#platform.clock.now() + UPGRADE_ALARM_MS);
+    (this.cluster ?? this.#cluster)?.scheduler.onAlarm();
+    if (this.#cluster?.isDeleted) await this.inTurn(() => this.#eraseIfTold());
+  }
+
+  /** For the watchdog, which has found that the alarm is not where it should be. */
+  async rearm(): Promise<void> {
+    await this.ready();
+    (this.cluster ?? this.#cluster)?.scheduler.rearm();
   }
 
   get(name: string): Cluster {
@@ -90,7 +112,7 @@ export class Host {
   /** These return the settings that would be stored. They need no cluster, so that a whole file can be checked first. */
   readonly check = {
     cluster: (body: unknown, mayBind: boolean): ClusterSettings =>
-      checkCluster(body, this.#cluster?.settings, this.#platform, mayBind),
+      checkCluster(body, this.#cluster?.isDeleted ? undefined : this.#cluster?.settings, this.#platform, mayBind),
     watch: (name: string, body: unknown) => this.cluster?.watches.check(name, body) ?? checkWatch(name, body),
     alert: (name: string, body: unknown) => this.cluster?.alerts.check(name, body) ?? checkAlert(body),
     webhook: (name: string, body: unknown) =>
@@ -111,9 +133,22 @@ export class Host {
   }
 
   async delete(name: string): Promise<void> {
-    if (!this.#fault) this.get(name).stop();
+    const { clock } = this.#platform;
+    const cluster = this.#fault ? undefined : this.get(name);
+    const isOwing = cluster?.webhooks.hasOpenIncidents;
+    cluster?.stop();
     this.#vacate();
-    await this.#registry.erase(name);
+    if (!isOwing) return this.#registry.erase(name);
+    try {
+      this.#keepOnlyReceivers(name);
+    } finally {
+      this.#open();
+    }
+    await this.rearm();
+    for (const end = clock.now() + FAREWELL.waitMs; this.#cluster?.isDeleted && clock.now() < end; ) {
+      await sleep(clock, FAREWELL.pollMs);
+      await this.#eraseIfTold();
+    }
   }
 
   /** Begins to write a backup, in place of any that is under way. */
@@ -145,10 +180,15 @@ export class Host {
     const now = this.#platform.clock.now();
     if (!(await takeLine({ db: this.#db, vault: this.#vault, name, now, requireReplaceable }, line))) return;
     await this.#registry.add(name);
+    const replaced = this.#cluster && { ...this.#cluster.position, tag: this.#newTag() };
     this.#cluster?.stop();
     this.#vacate();
     try {
-      commitRestore(this.#db);
+      this.#db.transact(() => {
+        if (replaced) carryOver(this.#db, "waits", replaced.tag, (spared) => commitRestore(this.#db, spared));
+        else commitRestore(this.#db);
+        restoredRecord(this.#db).save({ replaced });
+      });
     } finally {
       this.#open();
     }
@@ -164,6 +204,30 @@ export class Host {
     const turn = this.#changing.then(work);
     this.#changing = turn.catch(() => {});
     return turn;
+  }
+
+  #keepOnlyReceivers(name: string): void {
+    const db = this.#db;
+    carryOver(db, "closes", this.#newTag(), (spared) => {
+      Snapshot.discard(db);
+      dropTables(db, (table) => table === spared);
+      migrate(db);
+      clusterRecord(db).amend({ name, isDeleted: true });
+    });
+  }
+
+  async #eraseIfTold(): Promise<void> {
+    const cluster = this.#cluster;
+    if (!cluster?.isDeleted) return;
+    cluster.webhooks.run();
+    if (cluster.webhooks.hasFormer) return;
+    cluster.stop();
+    this.#vacate();
+    await this.#registry.erase(cluster.name);
+  }
+
+  #newTag(): string {
+    return `-${bytesToHex(this.#platform.randomBytes(4))}`;
   }
 
   #vacate(): void {

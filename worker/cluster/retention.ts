@@ -21,6 +21,7 @@ export interface RetentionContext extends Context {
   record: Stored<ClusterRecord>;
   watches: Watches;
   backlogs: Backlogs;
+  giveWay(): Promise<void>;
   signal: AbortSignal;
 }
 
@@ -33,7 +34,10 @@ const LONGEST_SLACK_MS = 600_000;
 export class Retention implements Job {
   readonly #context: RetentionContext;
   #releasedFor = "";
+  /** It has work under way that takes more than one turn. */
+  #isBusy = false;
   #running: Promise<void> | undefined;
+  readonly #thinned = new WeakSet<Watch>();
 
   constructor(context: RetentionContext) {
     this.#context = context;
@@ -60,7 +64,7 @@ export class Retention implements Job {
   }
 
   hasWork(): boolean {
-    return this.#unneeded() !== undefined;
+    return this.#isBusy || this.#unneeded() !== undefined;
   }
 
   /** Seals and trims history, and removes what deleted watches left. Callers that overlap share one run. */
@@ -72,6 +76,7 @@ export class Retention implements Job {
       })
       .finally(() => {
         this.#running = undefined;
+        this.#isBusy = false;
       });
     return this.#running;
   }
@@ -94,7 +99,13 @@ export class Retention implements Job {
     await this.#sealWhile(() => sealer.isDue);
     for (let watch = this.#unneeded(); watch && !signal.aborted; watch = this.#unneeded()) {
       backlogs.forget(watch.record);
-      await watches.purge(watch, signal);
+      await watches.purge(watch, signal, this.#giveWay);
+    }
+    // Objects are outside the budget, so those of a deleted watch must not wait for a webhook that is owed a few events.
+    for (const watch of watches.expendable()) {
+      if (signal.aborted || this.#thinned.has(watch) || !backlogs.releaseObjects(watch.record)) continue;
+      await watch.thin(signal, backlogs.pinned, this.#giveWay);
+      this.#thinned.add(watch);
     }
   }
 
@@ -120,7 +131,10 @@ export class Retention implements Job {
   async #makeRoom(): Promise<void> {
     const { db, sealer, trimmer } = this.#context;
     const target = this.historyBytes / 2;
-    await this.#trimDelivered(() => this.historyBytes > target);
+    await this.#trim(
+      () => this.#context.backlogs.acknowledgedThrough,
+      () => this.historyBytes > target,
+    );
     const sealOrGiveUp = (): void => {
       const before = trimmer.bytes;
       sealer.seal();
@@ -142,20 +156,25 @@ export class Retention implements Job {
   }
 
   async #trimByAge(): Promise<void> {
-    const { log, record, platform } = this.#context;
+    const { log, record, backlogs, platform, signal } = this.#context;
     const keepMs = record.value.settings.historySeconds * 1000;
     const cutoff = platform.clock.now() - keepMs;
     const [oldest] = log.after(log.horizon);
     if (!oldest || oldest.time > cutoff - Math.min(keepMs * SLACK, LONGEST_SLACK_MS)) return;
-    await this.#trimDelivered((row) => row.time <= cutoff);
+    const expiring = log.positionAt(cutoff);
+    while (!signal.aborted && backlogs.readExpiring(expiring)) await this.#betweenTurns();
+    await this.#trim(
+      () => backlogs.doneWithHistoryThrough,
+      (row) => row.time <= cutoff,
+    );
   }
 
-  async #trimDelivered(condition: (row: Row) => boolean): Promise<void> {
+  /** Removes the oldest rows that pass a `condition`, up to the `limit` of the time. */
+  async #trim(limit: () => number, condition: (row: Row) => boolean): Promise<void> {
     const { log, backlogs, signal } = this.#context;
     for (; !signal.aborted; await this.#betweenTurns()) {
-      const needed = backlogs.acknowledgedThrough;
       let [through, bytes] = [log.horizon, 0];
-      for (const row of log.between(log.horizon, needed).take(TURN.rows)) {
+      for (const row of log.between(log.horizon, limit()).take(TURN.rows)) {
         if (bytes > TURN.bytes || !condition(row)) break;
         through = row.seq;
         bytes += row.size;
@@ -210,6 +229,12 @@ export class Retention implements Job {
   /** In a full database a watch would take the space that the next turn needs, so the ballast goes back first. */
   async #betweenTurns(): Promise<void> {
     const { db, platform } = this.#context;
-    if (!db.full || keepBallast(db)) await platform.yield();
+    if (!db.full) await this.#giveWay();
+    else if (keepBallast(db)) await platform.yield();
   }
+
+  readonly #giveWay = (): Promise<void> => {
+    this.#isBusy = true;
+    return this.#context.giveWay();
+  };
 }

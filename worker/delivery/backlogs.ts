@@ -1,7 +1,7 @@
-import type { QueueContext } from "./queue/state.ts";
+import type { QueueContext, WatchInfo } from "./queue/state.ts";
 import type { Webhook } from "./webhook.ts";
 
-type Deleted = { id: number; name: string; retiredAt?: number };
+type Deleted = WatchInfo["record"];
 
 /** One table at a time, since a Durable Object allows few terms in a compound SELECT. */
 const pinnedIn = (table: string): string => {
@@ -25,6 +25,15 @@ export class Backlogs {
     return Math.min(...this.#all().map(({ outbox }) => outbox.acknowledgedThrough));
   }
 
+  get doneWithHistoryThrough(): number {
+    return Math.min(...this.#all().map(({ outbox }) => outbox.doneWithHistoryThrough));
+  }
+
+  /** Has the webhooks that are not reading take what they are owed of the rows that expire. Returns whether any read. */
+  readExpiring(through: number): boolean {
+    return this.#all().filter((webhook) => webhook.readExpiring(through) > 0).length > 0;
+  }
+
   get bytes(): number {
     return this.#sum("backlog") + this.#sum("dead") + this.#context.notes.bytes + this.#context.once.bytes;
   }
@@ -35,8 +44,15 @@ export class Backlogs {
   }
 
   /** Whether a webhook has yet to deliver events of a deleted watch. */
-  need({ name, retiredAt = 0 }: Deleted): boolean {
-    return this.#all().some(({ outbox }) => outbox.follows(name) && outbox.acknowledgedThrough < retiredAt);
+  need(watch: Deleted): boolean {
+    return this.#all().some(({ outbox }) => outbox.needs(watch));
+  }
+
+  /** Gives up the objects of a deleted watch, unless a webhook is owed them all. Returns whether it did. */
+  releaseObjects(watch: Deleted): boolean {
+    if (this.#all().some(({ outbox }) => outbox.needsObjects(watch))) return false;
+    for (const webhook of this.#all()) webhook.change((outbox) => outbox.abandonSyncs(watch.id));
+    return true;
   }
 
   /** Those of the rows that some webhook still has to read. */

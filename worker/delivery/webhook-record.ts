@@ -21,6 +21,8 @@ const schema = z.object({
   settings: webhookSettings.safeExtend({ secret: signingSecret }),
   /** Replaced secrets, which still sign for a day. */
   oldSecrets: z.array(z.object({ secret: signingSecret, until: z.number() })).default([]),
+  /** It is no webhook any more, but a former receiver that still holds incidents open. */
+  retirement: z.enum(["waits", "closes"]).optional(),
 });
 
 export const WEBHOOK_SECRETS = [...credentialPaths(webhookSettings), "oldSecrets"];
@@ -34,6 +36,11 @@ export function webhookRecord(db: Database, name: string): Stored<WebhookRecord>
     return { settings: { ...defaults, watches: [], secret: "", trigger: undefined as never }, oldSecrets: [] };
   };
   return new Stored(db, { kind: "webhook", schema, blank }, name);
+}
+
+/** Whether two settings lead to the same incidents, as far as that can be told. */
+export function isSameReceiver(a: WebhookSettings, b: WebhookSettings): boolean {
+  return a.url === b.url && a.binding === b.binding && a.routingKey === b.routingKey;
 }
 
 /** Returns the settings that a `PUT` of `body` would store, or throws the reason why not. */

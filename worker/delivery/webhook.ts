@@ -4,21 +4,24 @@ import { Refusal } from "../base/refusal.ts";
 import { type Event, formatSequence, Mirror, type Moment, type Stored, startOf } from "../log/index.ts";
 import {
   credentialsOf,
+  type Dropped,
   type Explanation,
   type Failure,
   failureOf,
   originOf,
   type Share,
   type TestResult,
+  type WebhookSettings,
   type WebhookStatus,
   webhookSettings,
 } from "../settings/index.ts";
 import { type Channel, channelOf, type OpenChannel, urlOf } from "./channel.ts";
 import type { Outcome, Payload } from "./destination/destination.ts";
 import { type ClearedCounts, type DeadLetterPage, Outbox } from "./queue/outbox.ts";
+import { topicTest } from "./queue/progress.ts";
 import type { QueueContext } from "./queue/state.ts";
 import { preview, sendTest } from "./trial.ts";
-import { type WebhookRecord, webhookRecord } from "./webhook-record.ts";
+import { isSameReceiver, type WebhookRecord, webhookRecord } from "./webhook-record.ts";
 
 export interface WebhookContext extends QueueContext {
   connections: {
@@ -60,7 +63,7 @@ export class Webhook {
     this.#channel = new Mirror(context.db, () => channelOf(this.record, this.#record.fault, context));
     this.#outbox = new Mirror(
       context.db,
-      () => new Outbox(context, name, this.record.settings),
+      () => new Outbox(context, name, this.record),
       () => this.stop(),
     );
   }
@@ -123,12 +126,21 @@ export class Webhook {
     return this.outbox.deadLetters(page.limit, page.continue, share);
   }
 
-  resync(): { syncId: string; watches: string[] } {
-    if (this.#context.watches.named(this.record.settings.watches).some(({ record }) => record.synced)) {
-      return this.change((outbox) => outbox.resync());
+  /** What new settings would give up. With none, the webhook would be deleted. */
+  dropsWith(settings: WebhookSettings | undefined): Dropped {
+    const isKept = settings && topicTest(settings);
+    return this.outbox.owed((topic) => !isKept?.(topic));
+  }
+
+  resync(dryRun = false): { syncId: string; watches: string[]; dropped: Dropped } {
+    const { watches: names } = this.record.settings;
+    const watches = this.#context.watches.named(names).flatMap(({ record }) => (record.synced ? record.name : []));
+    if (watches.length === 0 && names.length > 0) {
+      const remedy = "Check their status, and try again.";
+      throw new Refusal("conflict", `none of this webhook's watches has completed its first list. ${remedy}`);
     }
-    const remedy = "Check their status, and try again.";
-    throw new Refusal("conflict", `none of this webhook's watches has completed its first list. ${remedy}`);
+    const dropped = { pending: 0, deadLetters: this.outbox.overtakenByResync };
+    return { ...(dryRun ? { syncId: "", watches } : this.change((outbox) => outbox.resync())), dropped };
   }
 
   replay(since: Moment): { after: string; through: string; pending: number } {
@@ -172,10 +184,11 @@ export class Webhook {
   }
 
   configure(record: WebhookRecord): void {
-    if (!this.#record.exists) this.#outbox.set(new Outbox(this.#context, this.name, record.settings));
+    if (!this.#record.exists) this.#outbox.set(new Outbox(this.#context, this.name, record));
+    const isOtherReceiver = !isSameReceiver(this.record.settings, record.settings);
     this.change((outbox) => {
       this.#record.save(record);
-      outbox.configure(record.settings);
+      if (!record.retirement) outbox.configure(record.settings, isOtherReceiver);
     });
     this.#channel.drop();
     this.#sendAt = Math.min(this.#sendAt, this.#context.platform.clock.now() + 1000);
@@ -203,6 +216,24 @@ export class Webhook {
   /** Reads on in the log. Returns the steps that this took. */
   read(): number {
     return (this.isActive && this.#guard((outbox) => outbox.read())) || 0;
+  }
+
+  /** The same up to a position whose history is about to expire, for one that is paused or disabled. */
+  readExpiring(through: number): number {
+    const mayRead = !this.isActive && this.isValid && !this.#isFaulty && this.outbox.cursor < through;
+    return (mayRead && this.#guard((outbox) => outbox.read(through))) || 0;
+  }
+
+  /** For one that was stored without pairs. If that fails, the next start does it. */
+  seedPairs(): void {
+    if (this.isValid && !this.outbox.keepsPairs) this.#guard(() => this.change((outbox) => outbox.seedPairs()));
+  }
+
+  /** Whether a former receiver has been told all, or cannot be. */
+  get isSpent(): boolean {
+    const { outbox } = this;
+    const isStuck = outbox.isDisabled || this.#channel.value.unusable !== undefined;
+    return isStuck || (outbox.isEmpty && outbox.pairs.count <= outbox.status.deadLetters);
   }
 
   /** Starts one request, if there is anything to send. */

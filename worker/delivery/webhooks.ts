@@ -1,15 +1,18 @@
 import { sleep } from "../../src/kube/clock.ts";
 import { equal } from "../../src/kube/json.ts";
+import { isAmong } from "../../src/kube/sets.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Event, Stored } from "../log/index.ts";
-import type { WebhookPreview, WebhookSettings } from "../settings/index.ts";
+import { type Event, type Notice, Stored, unlessFull } from "../log/index.ts";
+import type { Dropped, WebhookPreview, WebhookSettings } from "../settings/index.ts";
 import { Backlogs } from "./backlogs.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Once } from "./filter/once.ts";
+import { FormerReceivers, isFormer, originOf } from "./former-receivers.ts";
 import { Notes } from "./queue/notes.ts";
+import { openingOf } from "./queue/pairs.ts";
 import { previewDraft } from "./trial.ts";
 import { Webhook, type WebhookContext } from "./webhook.ts";
-import { checkWebhook, nextRecord, type WebhookRecord } from "./webhook-record.ts";
+import { checkWebhook, isSameReceiver, nextRecord, type WebhookRecord } from "./webhook-record.ts";
 
 /** What can be done with a webhook from outside this folder. */
 export type WebhookFront = Pick<
@@ -19,6 +22,7 @@ export type WebhookFront = Pick<
   | "status"
   | "test"
   | "preview"
+  | "dropsWith"
   | "resync"
   | "replay"
   | "retry"
@@ -35,10 +39,12 @@ export class Webhooks {
   readonly #context: WebhookContext;
   readonly #byName = new Map<string, Webhook>();
   readonly #dispatcher: Dispatcher;
+  readonly #former: FormerReceivers;
+  #pairsRevision = 0;
   readonly backlogs: Backlogs;
   readonly wake: () => void;
 
-  constructor(context: Omit<WebhookContext, "wake" | "wakeSoon" | "notes" | "once">) {
+  constructor(context: Omit<WebhookContext, "wake" | "wakeSoon" | "notes" | "once" | "onPairs">) {
     const { db, log } = context;
     this.#dispatcher = new Dispatcher(context);
     this.wake = this.#dispatcher.wake;
@@ -48,14 +54,94 @@ export class Webhooks {
       wakeSoon: this.#dispatcher.wakeSoon,
       notes: new Notes(db),
       once: new Once(db),
+      onPairs: () => this.#pairsRevision++,
     };
-    this.backlogs = new Backlogs(this.#context, () => [...this.#byName.values()]);
-    for (const name of Stored.names(db, "webhook")) this.#add(new Webhook(this.#context, name));
+    this.#former = new FormerReceivers(this.#context, this.#dispatcher);
+    this.backlogs = new Backlogs(this.#context, () => this.#everyone());
+    for (const webhook of Stored.names(db, "webhook").map((name) => new Webhook(this.#context, name))) {
+      if (isFormer(webhook.name)) this.#former.add(webhook);
+      else this.#add(webhook);
+    }
     log.subscribe(this.wake);
   }
 
   get hasWork(): boolean {
-    return this.#byName.values().some((webhook) => webhook.hasWork);
+    return this.hasFormer || this.#byName.values().some((webhook) => webhook.hasWork);
+  }
+
+  /** Whether a former receiver has yet to be told that an incident is over. */
+  get hasFormer(): boolean {
+    return this.#former.all.size > 0;
+  }
+
+  get hasOpenIncidents(): boolean {
+    return this.#everyone().some(({ outbox }) => outbox.pairs.count > 0);
+  }
+
+  /** Which webhooks have taken an alert's instance. */
+  get takers(): { revision: number; of(instance: string): string[]; countTaken(instances: string[]): number } {
+    const query = `SELECT count(DISTINCT instance) AS n FROM pairs
+      WHERE webhook IN (SELECT value FROM json_each(?)) AND instance IN (SELECT value FROM json_each(?))`;
+    const takers = [...this.#byName.values()].filter(({ outbox }) => outbox.pairs.count > 0);
+    const names = JSON.stringify(takers.map(({ name }) => name));
+    return {
+      revision: this.#pairsRevision,
+      of: (instance) => takers.flatMap(({ name, outbox }) => (outbox.pairs.get(instance) ? name : [])).sort(),
+      countTaken: (instances) => this.#context.db.number(query, names, JSON.stringify(instances)) ?? 0,
+    };
+  }
+
+  /** To be called before any alert can end. */
+  start(): void {
+    for (const webhook of this.#byName.values()) webhook.seedPairs();
+  }
+
+  /** For each heartbeat. */
+  run(): void {
+    unlessFull(() => this.#former.sweep());
+    this.wake();
+  }
+
+  /** The dead letters that would go with a watch. */
+  dropsWithout(watch: string): Dropped {
+    const counts = this.#byName
+      .values()
+      .map(({ outbox }) => outbox.owed((topic) => isAmong([watch], topic)).deadLetters);
+    return { pending: 0, deadLetters: counts.reduce((sum, count) => sum + count, 0) };
+  }
+
+  /**
+   * After a restore, makes the pairs that were carried over under a `tag` the only ones, and gives each back to its webhook
+   * if that leads to the same receiver. Returns what is open then. Belongs within a transaction.
+   */
+  takeBack(tag: string): { has(instance: string): boolean; openings(): Iterable<Notice> } {
+    const carried = [...this.#former.all].filter(({ name }) => name.endsWith(tag));
+    for (const stale of this.#former.all) if (!carried.includes(stale)) this.#former.remove(stale);
+    for (const webhook of this.#byName.values()) webhook.change(({ pairs }) => pairs.clear());
+    const holders = carried.map((former) => {
+      const webhook = this.#byName.get(originOf(former.name));
+      const isSame =
+        webhook &&
+        former.record.retirement === "waits" &&
+        isSameReceiver(webhook.record.settings, former.record.settings);
+      if (!isSame) return former;
+      webhook.change(({ pairs }) => {
+        for (const pair of former.outbox.pairs.all()) pairs.add(pair);
+      });
+      this.#former.remove(former);
+      return webhook;
+    });
+    return {
+      has: (instance) => holders.some(({ outbox }) => outbox.pairs.get(instance)),
+      *openings() {
+        for (const { outbox } of holders) yield* outbox.pairs.all().map(openingOf);
+      },
+    };
+  }
+
+  /** Has every webhook compare its pairs with the open incidents. */
+  review(): void {
+    for (const webhook of this.#byName.values()) webhook.change((outbox) => outbox.review());
   }
 
   /** By name. */
@@ -97,19 +183,23 @@ export class Webhooks {
     const record = prepared ?? nextRecord(given, existing?.record, this.#context.platform);
     if (existing?.isValid && !existing.outbox.isDisabled && equal(given, existing.record.settings)) return undefined;
     const webhook = existing ?? new Webhook(this.#context, name);
-    webhook.configure(record);
+    this.#context.db.transact(() => {
+      if (existing && !isSameReceiver(existing.record.settings, record.settings))
+        this.#former.succeed(existing, "waits");
+      webhook.configure(record);
+    });
     this.#add(webhook);
     return given.secret === undefined ? record.settings.secret : undefined;
   }
 
   saveAcknowledgements(): void {
-    for (const webhook of this.#byName.values()) webhook.saveAcknowledgements();
+    for (const webhook of this.#everyone()) webhook.saveAcknowledgements();
   }
 
   /** For a process that is about to end: it starts no request, waits a little for those in flight, and saves. */
   async drain(): Promise<void> {
     const { clock } = this.#context.platform;
-    const isBusy = (): boolean => this.#byName.values().some(({ inFlight }) => inFlight.requests > 0);
+    const isBusy = (): boolean => this.#everyone().some(({ inFlight }) => inFlight.requests > 0);
     this.#dispatcher.holdUntil(clock.now() + DRAIN.holdMs);
     for (const end = clock.now() + DRAIN.waitMs; isBusy() && clock.now() < end; ) await sleep(clock, DRAIN.pollMs);
     this.saveAcknowledgements();
@@ -117,14 +207,26 @@ export class Webhooks {
 
   delete(name: string): void {
     const webhook = this.#get(name);
-    webhook.delete();
+    // Another webhook of the same receiver goes on with its incidents, so they must not be closed under it.
+    const isRenamed = this.#byName
+      .values()
+      .some((other) => other !== webhook && isSameReceiver(other.record.settings, webhook.record.settings));
+    this.#context.db.transact(() => {
+      this.#former.succeed(webhook, isRenamed ? "waits" : "closes");
+      webhook.delete();
+    });
     this.#byName.delete(name);
     this.#dispatcher.remove(webhook);
   }
 
   stop(): void {
-    for (const webhook of this.#byName.values()) this.#dispatcher.remove(webhook);
+    for (const webhook of this.#everyone()) this.#dispatcher.remove(webhook);
     this.#byName.clear();
+    this.#former.all.clear();
+  }
+
+  #everyone(): Webhook[] {
+    return [...this.#byName.values(), ...this.#former.all];
   }
 
   #get(name: string): Webhook {

@@ -16,6 +16,15 @@ export { backupLine, checksumAfter, writePage } from "./backup-lines.ts";
 export { byteLength, type Entry, toEntry, withVersion } from "./body.ts";
 export { Database, unlessFull } from "./database.ts";
 export type { Event, Extra } from "./events.ts";
+export {
+  closingOf,
+  type Incident,
+  type Incidents,
+  identityOfObject,
+  instanceOf,
+  topicOfNotice,
+  withoutObject,
+} from "./incidents.ts";
 export type { Listing } from "./listing.ts";
 export type { Notice } from "./log.ts";
 export { Mirror } from "./mirror.ts";
@@ -37,6 +46,8 @@ export {
   BEFORE_ALL,
   type EventType,
   formatSequence,
+  isAddressed,
+  isClosing,
   isEvent,
   isNotice,
   isVersion,
@@ -46,11 +57,12 @@ export {
   NO_WATCH,
   type Row,
 } from "./row.ts";
-export { hasSchema, schemaVersion } from "./schema.ts";
+export { dropTables, hasSchema, migrate, schemaVersion } from "./schema.ts";
 export { Snapshot } from "./snapshot.ts";
 export { BALLAST_BYTES, dropBallast, isFull, keepBallast } from "./space.ts";
 export { Stored } from "./stored.ts";
 export type { Wanted } from "./summary.ts";
+export type { Pinned } from "./trim.ts";
 export { Turn } from "./turn.ts";
 export { KeyError, Vault } from "./vault.ts";
 export type { EventCounts, Events, Log, ObjectWriter, Sealer, Tally, Trimmer };

@@ -183,9 +183,11 @@ export class WholeLog {
     return uid;
   }
 
-  /** Belongs within a transaction. */
-  notify(notice: Notice): void {
-    this.#storage.tail.add(this.stamp({ ...notice, watch: NO_WATCH, prev: 0, flags: 0 }));
+  /** With a `webhook`, the notice is for that one alone. Belongs within a transaction. */
+  notify(notice: Notice, webhook?: string): Row {
+    const row = this.stamp({ ...notice, watch: NO_WATCH, prev: 0, flags: 0, manager: webhook });
+    this.#storage.tail.add(row);
+    return row;
   }
 
   /** Moves the head with no row, and returns it, so that a position from before this moment can be told apart. */

@@ -15,9 +15,11 @@ import {
   joined,
   type Late,
   type Name,
+  type StoredRow,
 } from "./row.ts";
 import type { Sealer } from "./sealer.ts";
 import { type Storage, storeVersion } from "./storage.ts";
+import type { Pinned } from "./trim.ts";
 
 export type EventCounts = Record<EventType, number>;
 
@@ -170,10 +172,31 @@ export class ObjectWriter {
     if (mask) await rewrite(this.#storage, this.#sealer, this.#watch, signal, mask);
   }
 
+  /** Of a deleted watch, removes the objects that no event holds and that nothing pins. Its history stays. */
+  thin(signal: AbortSignal, pinned: Pinned, giveWay: () => Promise<void>): Promise<void> {
+    const { db, table, parts, keys } = this.#storage;
+    const isIdle = (row: StoredRow): boolean =>
+      (isFirstListed(row) || row.seq <= this.#log.horizon) && !keys.waiting(this.#watch, row);
+    const batch = (names: Name[]): void => {
+      const rows = names.flatMap((name) => table.row({ ...name, watch: this.#watch }) ?? []).filter(isIdle);
+      const spared = pinned(rows.map(({ seq }) => seq));
+      for (const row of rows.filter(({ seq }) => !spared.has(seq))) {
+        table.remove(row);
+        parts.remove(row);
+      }
+    };
+    return eachName(this.#paced(giveWay), this.#watch, signal, (names) => db.transact(() => batch(names)));
+  }
+
   /** Removes all that the watch stored. */
-  async purge(signal: AbortSignal): Promise<void> {
-    await rewrite(this.#storage, this.#sealer, this.#watch, signal, undefined);
+  async purge(signal: AbortSignal, giveWay: () => Promise<void>): Promise<void> {
+    await rewrite(this.#paced(giveWay), this.#sealer, this.#watch, signal, undefined);
     Listing.clearWatch(this.#storage.db, this.#watch);
+  }
+
+  /** The storage, for long work that has a way of its own to let others run. */
+  #paced(giveWay: () => Promise<void>): Storage {
+    return { ...this.#storage, platform: { ...this.#storage.platform, yield: giveWay } };
   }
 
   get #mustSeal(): boolean {

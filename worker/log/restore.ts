@@ -9,7 +9,7 @@ import { Refusal } from "../base/refusal.ts";
 import { checksumAfter, insertPage, readPage } from "./backup-lines.ts";
 import type { Database } from "./database.ts";
 import { finishGathered } from "./gathered-restore.ts";
-import { hasSchema, hasTable, MIGRATIONS, migrate, tablesOf } from "./schema.ts";
+import { dropTables, hasSchema, hasTable, MIGRATIONS, migrate, tablesOf } from "./schema.ts";
 import { isStaged, Snapshot, STAGED } from "./snapshot.ts";
 import { isFull } from "./space.ts";
 
@@ -96,13 +96,13 @@ export function amendStaged(db: Database, kind: string, name: string, record: un
   db.run(`UPDATE ${STAGED}_records SET value = ? WHERE kind = ? AND name = ?`, JSON.stringify(record), kind, name);
 }
 
-/** The old data goes here, in one transaction. If that fails, it stays. */
-export function commitRestore(db: Database): void {
+/** The old data goes here, in one transaction, but for the table `kept`. If that fails, it stays. */
+export function commitRestore(db: Database, kept?: string): void {
   const { schema } = requireBegun(db);
   db.transact(() => {
     Snapshot.discard(db);
-    for (const table of tablesOf(db)) if (!isStaged(table)) db.run(`DROP TABLE ${table}`);
-    for (const table of tablesOf(db)) {
+    dropTables(db, (table) => isStaged(table) || table === kept);
+    for (const table of tablesOf(db).filter(isStaged)) {
       if (table !== STAGED) db.run(`ALTER TABLE ${table} RENAME TO ${table.slice(STAGED.length + 1)}`);
     }
     // An index cannot be renamed, so it is made only now that its name is free.
@@ -113,9 +113,7 @@ export function commitRestore(db: Database): void {
 }
 
 export function cancelRestore(db: Database): void {
-  db.transact(() => {
-    for (const table of tablesOf(db).filter(isStaged)) db.run(`DROP TABLE ${table}`);
-  });
+  db.transact(() => dropTables(db, (table) => !isStaged(table)));
 }
 
 /** Clears away a restore that was abandoned, or has filled the database. Returns whether the data can be opened. */

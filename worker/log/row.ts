@@ -13,7 +13,8 @@ export const NO_WATCH = 0;
  * - `sync`: a marker at which webhooks send all current objects. Its `name` is the webhook, or empty for each
  *   one with `existing`, and its `uid` is the syncId.
  * - a notice, from an alert or about a watch. Its `cause` is their name, and its body is the event's `data`. Notices with
- *   one `uid` must be sent in order. An alert's has the name of its watch as its `version`.
+ *   one `uid` must be sent in order. An alert's has the name of its watch as its `version`. One with a `manager` is said again for that
+ *   webhook alone, which queues it as it is written, and no other reader sees it.
  */
 export type RowType = EventType | "listed" | "gained" | "sync" | NoticeType;
 
@@ -119,6 +120,15 @@ export function identityOf(row: Row): string {
 
 export function isNotice<R extends Pick<Row, "watch" | "type">>(row: R): row is R & { type: NoticeType } {
   return row.watch === NO_WATCH;
+}
+
+export function isAddressed(row: Pick<Row, "watch" | "manager">): boolean {
+  return row.watch === NO_WATCH && Boolean(row.manager);
+}
+
+/** Whether a notice ends what another began. */
+export function isClosing({ type }: { type: string }): boolean {
+  return type === "resolved" || type === "recovered";
 }
 
 /** Whether a row is a version of an object, and not a marker or a notice. */

@@ -136,6 +136,10 @@ export function tablesOf(db: Database): string[] {
   return db.all<{ name: string }>(query).map(({ name }) => name);
 }
 
+export function dropTables(db: Database, isKept: (table: string) => boolean): void {
+  for (const table of tablesOf(db)) if (!isKept(table)) db.run(`DROP TABLE ${table}`);
+}
+
 /** Durable Objects refuse PRAGMA user_version. */
 export function schemaVersion(db: Database): number {
   const stored = "SELECT CAST(value AS INTEGER) AS n FROM records WHERE kind = 'schema' AND name = 'version'";

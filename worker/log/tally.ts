@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Database } from "./database.ts";
 import type { Log } from "./log.ts";
 import { Mirror } from "./mirror.ts";
-import { isNotice, type Row } from "./row.ts";
+import { isAddressed, isNotice, type Row } from "./row.ts";
 
 /** How many rows have one watch and type. Markers are told apart by their webhook's name too, and notices by their cause. */
 export type Count = Pick<Row, "watch" | "type" | "name"> & { cause?: string | undefined; n: number };
@@ -88,6 +88,7 @@ export class Tally {
     const keyOf = ({ watch, type, name, cause }: Count): string => `${watch} ${type} ${cause ?? name}`;
     const counts = new Map(known.counts.map((count) => [keyOf(count), count]));
     for (const row of this.#log.between(known.through, through)) {
+      if (isAddressed(row)) continue;
       const { watch, type } = row;
       const count = {
         watch,

@@ -5,6 +5,7 @@ import { Refusal } from "../base/refusal.ts";
 import {
   type Extra,
   formatSequence,
+  isAddressed,
   isAfter,
   isBefore,
   isEvent,
@@ -280,7 +281,7 @@ function format({ seq, knows }: Position): string {
 
 /** It depends on the question alone, and not on the page, so that every `limit` gives the same events. */
 function isGiven(row: Row, { since, until, order, existing }: EventsRequest): boolean {
-  if (isEvent(row) || isNotice(row)) return true;
+  if (isEvent(row) || isNotice(row)) return !isAddressed(row);
   // Such a reader asks what happened, and keeps no mirror.
   if (since || until || order === "desc") return existing === true && row.type === "gained";
   // A wider watch took the object in, or new settings changed its form. That is no change, but a mirror needs it.

@@ -49,6 +49,6 @@ export function addAlertRoutes(app: ClusterApp): void {
     needs: "share",
     query: pageQuery.extend({ limit: z.coerce.number().int().min(1).max(1000).default(500) }),
     answer: listOf(alertInstance).extend({ metadata: pageMetadata }),
-    handle: (call) => alertOf(call).instances(call.query),
+    handle: (call) => alertOf(call).instances(call.query, call.grant),
   });
 }

@@ -1,11 +1,11 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { equal, valueAt } from "../../src/kube/json.ts";
 import type { Env } from "../fleet/index.ts";
-import { patched, readable } from "../settings/index.ts";
+import { type Dropped, dropped, patched, readable } from "../settings/index.ts";
 import type { Need } from "./auth.ts";
 import { readJson } from "./body.ts";
-import { writeQuery } from "./parameters.ts";
-import { json } from "./responses.ts";
+import { dryRunOf, writeQuery } from "./parameters.ts";
+import { ifAny, json } from "./responses.ts";
 import { type Call, route } from "./route.ts";
 
 type Awaitable<T> = T | Promise<T>;
@@ -28,10 +28,12 @@ interface Kind<Bindings, View> {
   /** Returns any fields to show this once. */
   put(call: Call<Bindings>, body: unknown): Promise<Partial<NoInfer<View>> | undefined>;
   delete(call: Call<Bindings>): Awaitable<void>;
+  /** The events that an item which exists would give up for these settings, or with none, if it were deleted. */
+  drops?(call: Call<Bindings>, settings: object | undefined): Dropped | undefined;
 }
 
 const dryRunResult = z
-  .looseObject({ name: z.string(), changes: z.array(z.string()) })
+  .looseObject({ name: z.string(), changes: z.array(z.string()), dropped: dropped.optional() })
   .meta({ id: "DryRun", description: "The settings that would be stored, and the fields that would differ." });
 
 function changedFields(stored: object, settings: object): string[] {
@@ -51,13 +53,14 @@ export function addItemRoutes<Bindings extends Env, View extends object>(
   const write = async (call: Call<Bindings>, dryRun: boolean, body: unknown) => {
     const exists = await kind.exists(call);
     const status = exists ? 200 : 201;
+    const checked = dryRun || (exists && kind.drops) ? await kind.check(call, body) : {};
+    const loss = ifAny(exists ? kind.drops?.(call, checked) : undefined);
     if (dryRun) {
-      const checked = await kind.check(call, body);
       const changes = exists ? changedFields(await kind.stored(call), checked) : [];
-      return json({ name: call.params[noun], ...readable(settings, checked), changes }, status);
+      return json({ name: call.params[noun], ...readable(settings, checked), changes, ...loss }, status);
     }
     const once = await kind.put(call, body);
-    return json({ ...(await kind.read(call)), ...once }, status);
+    return json({ ...(await kind.read(call)), ...once, ...loss }, status);
   };
 
   route(app, "get", path, { summary: `Read ${one}`, needs: needs.read, answer: view, handle: kind.read });
@@ -84,7 +87,14 @@ export function addItemRoutes<Bindings extends Env, View extends object>(
   route(app, "delete", path, {
     summary: `Delete ${one}`,
     needs: needs.write,
-    statuses: [204],
-    handle: (call) => kind.inTurn(call, async () => void (await kind.delete(call))),
+    query: z.object({ dryRun: dryRunOf("Delete nothing, and answer 200 with the events that it would give up.") }),
+    statuses: [204, 200],
+    answer: z.object({ name: z.string(), dropped: dropped.optional() }).optional(),
+    handle: (call) =>
+      kind.inTurn(call, async () => {
+        if (!call.query.dryRun) return void (await kind.delete(call));
+        await kind.stored(call);
+        return json({ name: call.params[noun], ...ifAny(kind.drops?.(call, undefined)) }, 200);
+      }),
   });
 }

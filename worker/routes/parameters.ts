@@ -13,11 +13,12 @@ export const NAMES = z
 /** These are lists with commas, so a repeat adds to them. */
 const LISTS = ["watch", "alert", "include", "labelSelector", "fieldSelector"];
 
+export function dryRunOf(description: string): z.ZodType<boolean> {
+  return z.stringbool().default(false).describe(description);
+}
+
 export const writeQuery = z.object({
-  dryRun: z
-    .stringbool()
-    .default(false)
-    .describe("Change nothing: check the body, and name the fields that would differ in changes."),
+  dryRun: dryRunOf("Change nothing: check the body, and name the fields that would differ in changes."),
 });
 
 export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {

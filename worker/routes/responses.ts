@@ -1,7 +1,7 @@
 /** The answers that need more than a plain value: another status, headers, or JSON that is already text. */
 
 import type { Freshness } from "../query/index.ts";
-import type { Gap } from "../settings/index.ts";
+import type { Dropped, Gap } from "../settings/index.ts";
 
 /** A response whose JSON is a `Body`. The field exists only for the compiler, which checks it against the route. */
 export type Reply<Body> = Response & { readonly declaredBody: Body };
@@ -25,6 +25,11 @@ export function jsonList<Rest>(items: string[], rest: Rest, headers = {}): Reply
 /** For a stream, or a body that is not JSON. */
 export function unchecked(response: Response): Reply<never> {
   return response as Reply<never>;
+}
+
+/** An answer has `dropped` only where something is. */
+export function ifAny(dropped: Dropped | undefined): { dropped?: Dropped } {
+  return dropped && dropped.pending + dropped.deadLetters > 0 ? { dropped } : {};
 }
 
 /** For an answer about the past whose body has no place for them. */

@@ -66,7 +66,11 @@ function describe(method: Method, path: string, declared: Description<z.ZodObjec
   const content = text ? { ...json, ...media(text, z.string()) } : json;
   const refusal = isKubePath(path) ? media("application/json", kubeStatus) : media("application/problem+json", problem);
   const responses: RouteConfig["responses"] = { default: { description: "A refusal or failure", content: refusal } };
-  for (const status of statuses) responses[status] = { description: status === 201 ? "Created" : "Success", content };
+  for (const status of statuses)
+    responses[status] = {
+      description: status === 201 ? "Created" : "Success",
+      content: status === 204 ? undefined : content,
+    };
   const names = path.match(/(?<=\{)\w+/g) ?? [];
   const params = z.object(
     Object.fromEntries(names.map((name) => [name, NAMES.shape[name as "cluster"]?.unwrap() ?? z.string()])),

@@ -39,6 +39,7 @@ export function addWatchRoutes(app: ClusterApp): void {
     check: ({ env, params }, body) => env.host.check.watch(params.watch, body),
     put: async (call, body) => void (await clusterOf(call).watches.put(call.params.watch, body)),
     delete: (call) => clusterOf(call).deleteWatch(call.params.watch),
+    drops: (call, settings) => (settings ? undefined : clusterOf(call).webhooks.dropsWithout(call.params.watch)),
   });
   route(app, "get", `${path}/objects`, {
     summary: "Query the cached objects of a watch or a set, now or at a moment",

@@ -5,7 +5,9 @@ import { requireUnshared } from "../fleet/index.ts";
 import {
   deadLetter,
   dnsLabel,
+  dropped,
   explanation,
+  gap,
   parseSettings,
   sequence,
   testResult,
@@ -16,9 +18,11 @@ import {
   webhookView,
 } from "../settings/index.ts";
 import { readJson } from "./body.ts";
-import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./in-cluster.ts";
+import { type ClusterApp, type ClusterCall, clusterItem, clusterOf, queriesOf } from "./in-cluster.ts";
 import { addItemRoutes } from "./items.ts";
 import { moment } from "./moment.ts";
+import { dryRunOf } from "./parameters.ts";
+import { ifAny } from "./responses.ts";
 import { route } from "./route.ts";
 import { listOf, pageMetadata, pageQuery, subject } from "./schemas.ts";
 
@@ -75,6 +79,7 @@ export function addWebhookRoutes(app: ClusterApp): void {
       return { secret: webhooks.put(name, body, await webhooks.prepare(name, body)) };
     },
     delete: (call) => clusterOf(call).webhooks.delete(call.params.webhook),
+    drops: (call, settings) => webhookOf(call).dropsWith(settings as WebhookSettings | undefined),
   });
   route(app, "post", `${path}/test`, {
     summary: "Send one test event, or with subject, send nothing and preview the body for that object",
@@ -105,18 +110,28 @@ export function addWebhookRoutes(app: ClusterApp): void {
     summary: "Send every current object again, then a synced event for each watch",
     needs: "write",
     statuses: [202],
-    answer: z.object({ syncId: z.string(), watches: z.array(z.string()) }),
-    handle: (call) => webhookOf(call).resync(),
+    query: z.object({ dryRun: dryRunOf("Send nothing, and count the dead letters that it would overtake.") }),
+    answer: z.object({ syncId: z.string(), watches: z.array(z.string()), dropped: dropped.optional() }),
+    handle(call) {
+      const { dropped, ...sync } = webhookOf(call).resync(call.query.dryRun);
+      return { ...sync, ...ifAny(dropped) };
+    },
   });
+
   route(app, "post", `${path}/replay`, {
     summary: "Send the retained events since a moment again",
     needs: "write",
     body: replayRequest,
     statuses: [202],
-    answer: z.object({ after: sequence, through: sequence, pending: z.int() }),
+    answer: z.object({ after: sequence, through: sequence, pending: z.int(), gaps: z.array(gap) }),
     async handle(call) {
       const { since } = parseSettings(replayRequest, await readJson(call.req.raw));
-      return webhookOf(call).replay(since);
+      const webhook = webhookOf(call);
+      const watches = webhook.record.settings.watches.filter((name) => clusterOf(call).watches.has(name));
+      return {
+        ...webhook.replay(since),
+        gaps: queriesOf(call).events.gaps({ watches, since, include: [] }, undefined),
+      };
     },
   });
   route(app, "post", `${path}/retry`, {

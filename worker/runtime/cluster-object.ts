@@ -37,11 +37,11 @@ export class ClusterObject extends DurableObject<Env> implements ClusterStub {
   /** Sets the alarm again if it is missing or overdue, as has been known to happen. */
   async checkAlarm(): Promise<void> {
     const at = await this.ctx.storage.getAlarm();
-    if (at === null || at < Date.now() - 3 * HEARTBEAT_MS) (await this.#cluster())?.scheduler.rearm();
+    if (at === null || at < Date.now() - 3 * HEARTBEAT_MS) await this.#host.rearm();
   }
 
   async drain(): Promise<void> {
-    await (await this.#cluster())?.webhooks.drain();
+    await (await this.#cluster())?.drain();
   }
 
   async view(share: Share): Promise<string | undefined> {

@@ -3,7 +3,7 @@ import { z } from "@hono/zod-openapi";
 import { alertSettings } from "./alert.ts";
 import { clusterSettings } from "./cluster.ts";
 import { readable } from "./secrets.ts";
-import { alertStatus, clusterStatus, watchStatus, webhookStatus } from "./status.ts";
+import { alertStatus, clusterStatus, dropped, watchStatus, webhookStatus } from "./status.ts";
 import { tokenSettings, tokenStatus } from "./token.ts";
 import { watchSettings } from "./watch.ts";
 import { webhookSettings } from "./webhook.ts";
@@ -16,7 +16,13 @@ export const clusterView = z
   .meta({ id: "Cluster" });
 export const watchView = z.object({ name, ...watchSettings.shape, status: watchStatus }).meta({ id: "Watch" });
 export const webhookView = z
-  .object({ name, ...readable(webhookSettings, webhookSettings.shape), secret, status: webhookStatus })
+  .object({
+    name,
+    ...readable(webhookSettings, webhookSettings.shape),
+    secret,
+    dropped: dropped.optional().describe("Only in the answer to a change that gave up events."),
+    status: webhookStatus,
+  })
   .meta({ id: "Webhook" });
 export const alertView = z.object({ name, ...alertSettings.shape, status: alertStatus }).meta({ id: "Alert" });
 export const tokenView = z

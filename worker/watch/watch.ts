@@ -6,7 +6,7 @@ import { isMember } from "../../src/kube/sets.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
 import { type Stretch, union } from "../base/stretches.ts";
-import { type Objects, type ObjectWriter, Stored, unlessFull } from "../log/index.ts";
+import { type Objects, type ObjectWriter, type Pinned, Stored, unlessFull } from "../log/index.ts";
 import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
 import { Contact, type Outage } from "./contact.ts";
@@ -269,9 +269,14 @@ export class Watch {
     this.reconfigure(this.record.settings, { fields });
   }
 
+  /** Removes what a retired watch stored and no webhook is owed. */
+  thin(signal: AbortSignal, pinned: Pinned, giveWay: () => Promise<void>): Promise<void> {
+    return this.#writer.thin(signal, pinned, giveWay);
+  }
+
   /** Removes all that a retired watch stored. */
-  async purge(signal: AbortSignal): Promise<void> {
-    await this.#writer.purge(signal);
+  async purge(signal: AbortSignal, giveWay: () => Promise<void>): Promise<void> {
+    await this.#writer.purge(signal, giveWay);
     this.stop();
     this.coverage.delete();
 

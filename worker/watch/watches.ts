@@ -165,9 +165,9 @@ export class Watches {
   }
 
   /** Removes the rows of a deleted watch. */
-  async purge(watch: Watch, signal: AbortSignal): Promise<void> {
+  async purge(watch: Watch, signal: AbortSignal, giveWay: () => Promise<void>): Promise<void> {
     const { id } = watch.record;
-    await watch.purge(signal);
+    await watch.purge(signal, giveWay);
     this.#byId.delete(id);
   }
 

@@ -2,7 +2,7 @@ import { isNewGeneration } from "../../../src/kube/generation.ts";
 import { equal, parseExact, parsePointer, valueAt } from "../../../src/kube/json.ts";
 import type { KubeObject } from "../../../src/kube/types.ts";
 import { compileExpression, type Expression, stepsTaken } from "../../expression/index.ts";
-import { type Event, type EventType, isNotice, type Log, type Row } from "../../log/index.ts";
+import type { Event, EventType, Log, Notice, Row } from "../../log/index.ts";
 import type { AlertData, WebhookSettings } from "../../settings/index.ts";
 
 /** The setting that leaves an event out; for `filter`, whether that was false or failed. */
@@ -12,7 +12,7 @@ export interface FilterContext {
   log: Log;
   /** Starts a period of `once`, unless one is running. */
   claim(key: string, row: Row, seconds: number): boolean;
-  onError(setting: "filter" | "once", error: unknown, row: Row): void;
+  onError(setting: "filter" | "once", error: unknown, row: Row | undefined): void;
   /** Hears of the work done, in steps of an expression. */
   charge(steps: number): void;
 }
@@ -49,39 +49,40 @@ export class Filter {
     return this.#context.claim(identity, row, once.seconds) ? undefined : "once";
   }
 
-  /** With `watches`, the filter was written for those. A filter that fails keeps back no alert. */
-  judgeNotice(row: Row): LeftOut | undefined {
-    const isJudged = this.#settings.watches.length === 0 && (row.type === "firing" || row.type === "resolved");
-    return isJudged && this.#evaluate("filter", row.type, row) === false ? "false" : undefined;
+  /** A stall is of no object, so a filter has no say over it. */
+  judgeNotice({ type, body }: Pick<Notice, "type" | "body">): LeftOut | undefined {
+    if (!this.#expressions.filter || (type !== "firing" && type !== "resolved")) return undefined;
+    this.#context.charge(body.length / CHARACTERS_PER_STEP);
+    const verdict = this.#run("filter", { type, object: (parseExact(body) as AlertData).object, oldObject: null });
+    return verdict === true ? undefined : verdict === false ? "false" : "failed";
+  }
+
+  /** Whether it kept a notice back before there were pairs, when only a false filter of a webhook without watches did. */
+  wasAgainst(notice: Notice): boolean {
+    return this.#settings.watches.length === 0 && this.judgeNotice(notice) === "false";
   }
 
   /** For a preview. An alert's event is then made up, and in no row. */
   judgeSample({ type, row, notice = "" }: Event): LeftOut | undefined {
-    if (row) return this.judge(type as EventType, row, false);
-    const { filter } = this.#expressions;
-    if (!filter || this.#settings.watches.length > 0) return undefined;
-    try {
-      const { object } = parseExact(notice) as AlertData;
-      return filter({ type, object, oldObject: null }) === false ? "false" : undefined;
-    } catch {
-      return undefined;
-    }
+    return row
+      ? this.judge(type as EventType, row, false)
+      : this.judgeNotice({ type: type as Notice["type"], body: notice });
   }
 
-  #objects(type: Row["type"], row: Row): Record<"object" | "oldObject", KubeObject | null> {
+  #objects(type: EventType, row: Row): Record<"object" | "oldObject", KubeObject | null> {
     const { log, charge } = this.#context;
     charge(row.size / CHARACTERS_PER_STEP);
-    if (isNotice(row)) return { oldObject: null, object: (log.parse(row) as AlertData).object };
     const old = type === "updated" && log.version(row, row.prev);
     return { oldObject: old ? log.parse(old) : null, object: log.parse(row) };
   }
 
-  #evaluate(setting: "filter" | "once", type: Row["type"], row: Row): unknown {
-    const expression = this.#expressions[setting];
-    if (!expression) return undefined;
-    const objects = this.#objects(type, row);
+  #evaluate(setting: "filter" | "once", type: EventType, row: Row): unknown {
+    return this.#expressions[setting] && this.#run(setting, { type, ...this.#objects(type, row) }, row);
+  }
+
+  #run(setting: "filter" | "once", variables: Parameters<Expression>[0], row?: Row): unknown {
     try {
-      const value = expression({ type, ...objects });
+      const value = this.#expressions[setting]?.(variables);
       if (setting === "filter" && typeof value !== "boolean") throw new Error("the filter must give a bool");
       return value;
     } catch (error) {

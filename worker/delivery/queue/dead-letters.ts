@@ -1,7 +1,7 @@
 import type { SqlValue } from "../../base/platform.ts";
 import type { Database } from "../../log/index.ts";
 import type { Share } from "../../settings/index.ts";
-import { ITEM_COLUMNS, type Item, LANES_OF_WATCH, lanesOfShare, TOPIC_OF_LANE } from "./item.ts";
+import { countByTopic, ITEM_COLUMNS, type Item, LANES_OF_WATCH, lanesOfShare, type TopicCount } from "./item.ts";
 
 export interface DeadLetter extends Item {
   /** 1 once a later event of the lane has been queued. To send this one then would put old after new. */
@@ -48,9 +48,10 @@ export class DeadLetters {
     return this.count > 0 && !!this.#db.first(`${SELECT} AND lane = ? AND seq = ?`, this.#webhook, lane, seq);
   }
 
-  topics(): string[] {
-    const query = `SELECT DISTINCT ${TOPIC_OF_LANE} AS topic FROM dead_letters WHERE webhook = ?`;
-    return this.#db.all<{ topic: string }>(query, this.#webhook).map(({ topic }) => topic);
+  countsByTopic({ retriable = false } = {}): TopicCount[] {
+    return this.count > 0
+      ? this.#db.all(countByTopic("dead_letters", retriable ? "NOT overtaken" : "true"), this.#webhook)
+      : [];
   }
 
   anyAt(seq: number): DeadLetter | undefined {

@@ -26,6 +26,7 @@ const NOTED: Record<NoteReason, Fate> = {
   mode: leftOut("mode", "A later update took its place, since mode is latest."),
   overtaken: { outcome: "dead", detail: "It was a dead letter, and a later event overtook it." },
   discarded: { outcome: "dead", detail: "It was a dead letter, and was discarded." },
+  pair: leftOut("alerts", "It would have opened an incident twice, or closed one that the webhook never opened."),
   passed: { outcome: "delivered", detail: "The receiver acknowledged it." },
 };
 

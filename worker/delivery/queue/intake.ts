@@ -3,6 +3,7 @@ import { Filter } from "../filter/filter.ts";
 import { type Item, laneOfRow, newItem } from "./item.ts";
 import type { Note, NoteReason } from "./notes.ts";
 import { inOutage } from "./pace.ts";
+import type { Pairing } from "./pairing.ts";
 import { replayOf } from "./replay.ts";
 import type { State } from "./state.ts";
 import { follows } from "./subscription.ts";
@@ -12,6 +13,9 @@ import type { Syncs } from "./syncs.ts";
 export const STRIDE_STEPS = 5000;
 const ROW_STEPS = 10;
 const UNPACK_STEPS = 2000;
+
+/** The incidents in one stride of a review. */
+const REVIEWED = 50;
 /** A pass keeps this few objects queued, so that a change never has to wait long behind them. */
 const PASS_WINDOW = 48;
 
@@ -19,6 +23,7 @@ const PASS_WINDOW = 48;
 export class Intake {
   readonly #state: State;
   readonly #syncs: Syncs;
+  readonly #pairing: Pairing;
   readonly #filter: Filter;
   /** While the receiver fails: how far the log has been searched for an event that could go, and where one is. */
   #search = { through: 0, foundAt: 0, removals: 0 };
@@ -28,8 +33,9 @@ export class Intake {
   #run: Note | undefined;
   #steps = 0;
 
-  constructor(state: State, syncs: Syncs) {
+  constructor(state: State, syncs: Syncs, pairing: Pairing) {
     this.#state = state;
+    this.#pairing = pairing;
     this.#syncs = syncs;
     this.#filter = new Filter(state.settings, {
       log: state.context.log,
@@ -50,11 +56,14 @@ export class Intake {
   }
 
   /** Reads one stride. Returns the steps that it took: 0 if there was nothing to read, or no room. */
-  read(): number {
+  read(through = Infinity): number {
     const { queue, progress, settings, context } = this.#state;
+    if (this.#pairing.isReviewDue && through === Infinity) return this.#review();
     const isPassing = this.#syncs.passing.length > 0;
     // The objects of a sync and its `synced` event go before what follows.
-    const waits = progress.cursor >= context.log.head || ((isPassing || queue.syncItems > 0) && !this.#syncs.isPressed);
+    const waits =
+      progress.cursor >= Math.min(context.log.head, through) ||
+      ((isPassing || queue.syncItems > 0) && !this.#syncs.isPressed);
     const merging = settings.mode === "latest" && !inOutage(progress.pace);
     const room = waits ? 0 : merging ? Number.POSITIVE_INFINITY : this.#room(queue.capacity(), queue.size);
     const passWindow = Math.min(Math.max(PASS_WINDOW, 2 * settings.batch * settings.concurrency), queue.capacity() / 2);
@@ -63,13 +72,26 @@ export class Intake {
     this.#steps = 0;
     if (room > 0 || passRoom > 0) {
       this.#state.commit(() => {
-        if (room > 0) this.#readLog(room);
+        if (room > 0) this.#readLog(room, through);
         if (passRoom > 0 && progress.cursor === cursor) this.#pass(passRoom);
         this.#syncs.complete();
       });
     }
     const catchUpTo = merging && progress.cursor > cursor ? this.#catchUpTo || context.log.head : 0;
     this.#catchUpTo = progress.cursor < catchUpTo ? catchUpTo : 0;
+    return this.#steps;
+  }
+
+  /** Belongs within a transaction. */
+  seedPairs(): void {
+    this.#pairing.seed(this.#filter);
+  }
+
+  #review(): number {
+    const { queue } = this.#state;
+    if (this.#room(queue.capacity(), queue.size) < REVIEWED) return 0;
+    this.#steps = ROW_STEPS * REVIEWED;
+    this.#state.commit(() => this.#pairing.review(REVIEWED, this.#filter));
     return this.#steps;
   }
 
@@ -88,12 +110,13 @@ export class Intake {
     this.#steps += unpacking();
   }
 
-  #readLog(room: number): void {
+  #readLog(room: number, through: number): void {
     const { progress, context } = this.#state;
     const isPassing = this.#syncs.passing.length > 0;
     const { head } = context.log;
     let left = room;
     for (const row of context.log.after(progress.cursor)) {
+      if (row.seq > through) break;
       const watch = follows(this.#state, row, row.seq);
       const lane = watch === undefined || row.type === "sync" ? undefined : laneOfRow(watch, row);
       if (lane && !this.#wants(lane, row.seq)) return;
@@ -104,7 +127,7 @@ export class Intake {
       this.#steps += ROW_STEPS;
       if ((watch && !lane) || --left === 0 || this.#steps >= STRIDE_STEPS) return;
     }
-    progress.cursor = head;
+    progress.cursor = Math.min(head, through);
   }
 
   /**
@@ -133,7 +156,7 @@ export class Intake {
     const change = item.kind === "event" && isEvent(row) ? row.type : undefined;
     const isWanted = change || item.kind === "existing" || this.#state.settings.existing;
     let leftOut: NoteReason | undefined = "existing";
-    if (isNotice(row)) leftOut = this.#filter.judgeNotice(row);
+    if (isNotice(row)) leftOut = this.#pairing.take(row, this.#filter);
     else if (isWanted) leftOut = this.#filter.judge(change ?? "added", row, change !== undefined);
     if (leftOut) this.#leaveOut(item, leftOut);
     else this.#queue(item, row);

@@ -48,6 +48,13 @@ export const LANES_OF_WATCH = "lane >= ? || ' ' AND lane < ? || '!'";
 /** SQL for the watch or topic of a lane. */
 export const TOPIC_OF_LANE = "substr(lane, 1, instr(lane, ' ') - 1)";
 
+export type TopicCount = { topic: string; n: number };
+
+/** SQL that counts the items of the webhook that is its parameter. */
+export function countByTopic(table: string, condition = "true"): string {
+  return `SELECT ${TOPIC_OF_LANE} AS topic, count(*) AS n FROM ${table} WHERE webhook = ? AND ${condition} GROUP BY 1`;
+}
+
 /** SQL for the lanes that a share has, and its parameters. */
 export function lanesOfShare({ watches, namespaces }: Share): [condition: string, ...params: string[]] {
   const tests: [string, string][] = [];
@@ -60,6 +67,11 @@ export function lanesOfShare({ watches, namespaces }: Share): [condition: string
 
 export function watchOf({ lane }: Pick<Item, "lane">): string {
   return lane.slice(0, lane.indexOf(" "));
+}
+
+/** Only a topic has a slash. */
+export function isOfNotice(item: Pick<Item, "lane">): boolean {
+  return watchOf(item).includes("/");
 }
 
 export function nameOf({ lane }: Pick<Item, "lane">): Name {

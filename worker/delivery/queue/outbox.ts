@@ -2,19 +2,29 @@ import { z } from "zod";
 import { equal } from "../../../src/kube/json.ts";
 import { decodeToken, encodeToken } from "../../base/continue-token.ts";
 import { formatSequence } from "../../log/index.ts";
-import type { DeadLetterSummary, Explanation, Share, WebhookSettings, WebhookStatus } from "../../settings/index.ts";
+import type {
+  DeadLetterSummary,
+  Dropped,
+  Explanation,
+  Share,
+  WebhookSettings,
+  WebhookStatus,
+} from "../../settings/index.ts";
 import type { Outcome } from "../destination/destination.ts";
 import type { Format } from "../format/format.ts";
 import type { DeadLetter } from "./dead-letters.ts";
+import { needs, needsObjects, owed, retriable } from "./debts.ts";
 import { explain } from "./explain.ts";
 import { Intake } from "./intake.ts";
 import { watchOf } from "./item.ts";
 import { overflow } from "./overflow.ts";
 import { recovered } from "./pace.ts";
-import { joinedAt, lastErrorOf, topicsOf, widerTopic } from "./progress.ts";
+import { Pairing } from "./pairing.ts";
+import type { Pairs } from "./pairs.ts";
+import { joinedAt, lastErrorOf, topicsOf, topicTest } from "./progress.ts";
 import { replay } from "./replay.ts";
 import { type Batch, eventOf, Sender } from "./sender.ts";
-import { type QueueContext, State } from "./state.ts";
+import { State, type WatchInfo } from "./state.ts";
 import { unread } from "./subscription.ts";
 import { Syncs } from "./syncs.ts";
 
@@ -22,6 +32,9 @@ export type ClearedCounts = Record<"queued" | "overtaken" | "discarded", number>
 export type DeadLetterPage = { items: DeadLetterSummary[]; metadata: { continue: string | undefined } };
 
 const DEAD_LETTERS_PER_TURN = 500;
+
+/** Up to this many queued items let the history around them expire. More would take more room one by one than it does. */
+const MOST_HELD_ALONE = 1000;
 /** About what each takes in SQLite. */
 const BYTES = { queued: 80, parked: 150, dead: 350 };
 const position = z.tuple([z.string(), z.number()]);
@@ -30,14 +43,25 @@ const position = z.tuple([z.string(), z.number()]);
 export class Outbox {
   readonly #state: State;
   readonly #syncs: Syncs;
+  readonly #pairing: Pairing;
   readonly #sender: Sender;
   /** Made when first needed, since the expressions of stored settings may no longer compile. */
   #intake: Intake | undefined;
 
-  constructor(context: QueueContext, name: string, settings: WebhookSettings) {
-    this.#state = new State(context, name, settings);
+  constructor(...given: ConstructorParameters<typeof State>) {
+    this.#state = new State(...given);
     this.#syncs = new Syncs(this.#state);
-    this.#sender = new Sender(this.#state, this.#syncs);
+    this.#pairing = new Pairing(this.#state);
+    this.#sender = new Sender(this.#state, this.#syncs, this.#pairing);
+  }
+
+  /** To be changed only within `Webhook.change`. */
+  get pairs(): Pairs {
+    return this.#state.pairs;
+  }
+
+  get keepsPairs(): boolean {
+    return this.#state.progress.pairedAfter !== undefined;
   }
 
   get cursor(): number {
@@ -49,8 +73,12 @@ export class Outbox {
   }
 
   get isEmpty(): boolean {
-    const { queue, parked, context } = this.#state;
-    return queue.size + parked.count + this.#syncs.passing.length === 0 && this.cursor >= context.log.head;
+    const { queue, parked, progress, context } = this.#state;
+    return (
+      queue.size + parked.count + this.#syncs.passing.length === 0 &&
+      this.cursor >= context.log.head &&
+      !progress.review
+    );
   }
 
   get wakeAt(): number {
@@ -62,6 +90,13 @@ export class Outbox {
     const { queue, parked } = this.#state;
     const due = [...queue.items().map(({ since }) => since), ...this.#syncs.passing.map(({ marker }) => marker)];
     return Math.min(this.cursor + 1, parked.oldest() ?? Number.POSITIVE_INFINITY, ...due) - 1;
+  }
+
+  /** History up to here may expire. A queued item keeps its own rows. */
+  get doneWithHistoryThrough(): number {
+    const { queue, parked } = this.#state;
+    if (queue.size + parked.count > MOST_HELD_ALONE) return this.acknowledgedThrough;
+    return Math.min(this.cursor, ...this.#syncs.passing.map(({ marker }) => marker - 1));
   }
 
   /** The rows that it needs and that no table names. */
@@ -90,12 +125,12 @@ export class Outbox {
     const { events, marked } = unread(this.#state, context.log.head);
     const pending = queue.size + parked.count + events + this.#syncs.pending(marked);
     const failing = progress.pace.failing || (parked.count > 0 && progress.lastError !== null);
-    const [oldest] = pending > 0 ? context.log.after(acknowledgedThrough) : [];
+
     const [{ nextAttemptAt }, replayed] = [this.#sender, progress.replays.at(-1)?.through ?? 0];
     return {
       phase: progress.disabled ? "disabled" : pending === 0 ? "idle" : failing ? "retrying" : "delivering",
       pending,
-      oldestPendingAt: oldest ? new Date(oldest.time).toISOString() : null,
+      oldestPendingAt: (pending > 0 && this.#timeAfter(acknowledgedThrough)) || null,
       nextAttemptAt: nextAttemptAt && !progress.disabled ? new Date(nextAttemptAt).toISOString() : null,
       replayingThrough: replayed > acknowledgedThrough && pending > 0 ? formatSequence(replayed) : undefined,
       ...progress.counts,
@@ -109,6 +144,22 @@ export class Outbox {
 
   follows(watch: string): boolean {
     return joinedAt(this.#state.progress, watch) !== undefined;
+  }
+
+  needs(deleted: WatchInfo["record"]): boolean {
+    return needs(this.#state, deleted);
+  }
+
+  needsObjects(deleted: WatchInfo["record"]): boolean {
+    return needsObjects(this.#state, deleted);
+  }
+
+  owed(isOf: (topic: string) => boolean): Dropped {
+    return owed(this.#state, isOf);
+  }
+
+  get overtakenByResync(): number {
+    return retriable(this.#state);
   }
 
   explain(subject: string, stopped: string | undefined, share: Share): Explanation[] {
@@ -126,7 +177,7 @@ export class Outbox {
       const event = eventOf(this.#state, letter);
       const fate = {
         attempts: letter.attempts,
-        overtaken: letter.overtaken === 1,
+        overtaken: this.#isOvertaken(letter),
         lastError: JSON.parse(letter.error),
       };
       if (event)
@@ -143,10 +194,9 @@ export class Outbox {
     return { items, metadata: { continue: last && encodeToken([last.lane, last.seq]) } };
   }
 
-  /** Reads on in the log. Returns the steps that this took. */
-  read(): number {
-    this.#intake ??= new Intake(this.#state, this.#syncs);
-    return this.#intake.read();
+  /** Reads on in the log, by default to its end. Returns the steps that this took. */
+  read(through?: number): number {
+    return this.#openIntake().read(through);
   }
 
   next(format: Format): Batch | undefined {
@@ -166,7 +216,17 @@ export class Outbox {
     this.#state.erase();
   }
 
-  configure(settings: WebhookSettings): void {
+  seedPairs(): void {
+    this.#openIntake().seedPairs();
+  }
+
+  /** Has its pairs compared with the open incidents. */
+  review(): void {
+    this.#pairing.restartReview();
+  }
+
+  /** `isOtherReceiver` says that the one who holds its incidents open is no longer behind it. */
+  configure(settings: WebhookSettings, isOtherReceiver: boolean): void {
     const state = this.#state;
     const { progress, queue, parked, dead, settings: before } = state;
     const { log, platform, watches } = state.context;
@@ -175,11 +235,14 @@ export class Outbox {
     this.#sender.dissolveHalves();
     // The same change may move the URL, and the new receiver must get nothing of a watch that was taken out.
     const topics = topicsOf(settings);
-    const isKept = (topic: string): boolean => topics.includes(topic) || topics.includes(widerTopic(topic));
+    const isKept = topicTest(settings);
     const followed = watches.idsOf(Object.keys(progress.joined)).flatMap((id) => watches.byId(id)?.record.name ?? []);
     const waiting = equal(topics, topicsOf(before))
       ? []
-      : [...queue.items().map(watchOf), ...parked.topics(), ...dead.topics()];
+      : [
+          ...queue.items().map(watchOf),
+          ...[...parked.countsByTopic(), ...dead.countsByTopic()].map(({ topic }) => topic),
+        ];
     for (const watch of new Set([...followed, ...waiting].filter((name) => !isKept(name)))) {
       queue.dropWatch(watch);
       dead.dropWatch(watch);
@@ -189,6 +252,8 @@ export class Outbox {
     // A member that was followed before its whole set was keeps its own, earlier position.
     const names = [...topics, ...Object.keys(progress.joined).filter(isKept)];
     progress.joined = Object.fromEntries(names.map((name) => [name, joinedAt(progress, name) ?? log.head]));
+    if (isOtherReceiver) this.#pairing.move(isKept);
+    this.review();
     if (settings.existing) this.#syncs.request(before.existing ? added : settings.watches);
     else this.#syncs.abandon(({ marker, after }) => after !== undefined && !log.row(marker)?.name);
     if (settings.mode === "latest" && before.mode === "every") parked.markFirstsAttempted();
@@ -204,12 +269,17 @@ export class Outbox {
   }
 
   resync(): { syncId: string; watches: string[] } {
-    this.#state.progress.overflow = undefined;
-    return this.#syncs.request(this.#state.settings.watches);
+    const { progress, dead, settings } = this.#state;
+    const hasLost = progress.overflow !== undefined || dead.count > 0;
+    progress.overflow = undefined;
+    if (progress.lastError?.reason === "Overflow") progress.lastError = null;
+    this.review();
+    return this.#syncs.request(settings.watches, hasLost);
   }
 
   replay(after: number): void {
-    replay(this.#state, this.#syncs, after);
+    replay(this.#state, this.#syncs, after, this.acknowledgedThrough);
+    this.review();
   }
 
   /** Ends every wait, even one that the receiver asked for. */
@@ -229,12 +299,14 @@ export class Outbox {
     const letters = dead.after(from, DEAD_LETTERS_PER_TURN);
     for (const letter of letters) {
       dead.remove(letter);
-      const fate = action === "discard" ? "discarded" : letter.overtaken ? "overtaken" : "queued";
+      const fate = action === "discard" ? "discarded" : this.#isOvertaken(letter) ? "overtaken" : "queued";
       counts[fate]++;
       if (fate === "queued") queue.add({ ...letter, attempts: 0 }, { park: true });
       else if (letter.kind !== "synced")
         this.#state.note(letter.seq, fate, letter.kind === "event" ? {} : { row: letter.row });
-      if (fate === "discarded") this.#syncs.abandon(({ marker }) => marker === letter.seq);
+      if (fate !== "discarded") continue;
+      this.#syncs.abandon(({ marker }) => marker === letter.seq);
+      this.#pairing.giveUp(letter);
     }
     if (letters.length > 0) progress.pace = recovered(progress.pace);
     if (dead.count === 0 && parked.count === 0) progress.lastError = null;
@@ -244,12 +316,41 @@ export class Outbox {
   /** Gives up the dead letters of a deleted watch, whose rows are about to go. */
   forgetWatch({ id, name, retiredAt }: { id: number; name: string; retiredAt?: number }): void {
     this.#state.progress.counts.lost += this.#state.dead.dropWatch(name, retiredAt);
+    this.abandonSyncs(id);
+  }
+
+  /** For a deleted watch whose objects are about to go. */
+  abandonSyncs(id: number): void {
     this.#syncs.abandon(({ watch }) => watch === id);
   }
 
   overflow(horizon: number, shed: boolean): number {
     // Their items count as taken, which would keep them from being given up.
     if (shed) this.#sender.dissolveHalves();
-    return overflow(this.#state, this.#syncs, horizon, shed);
+    return overflow(this.#state, this.#syncs, this.#pairing, horizon, shed);
+  }
+
+  #openIntake(): Intake {
+    this.#intake ??= new Intake(this.#state, this.#syncs, this.#pairing);
+    return this.#intake;
+  }
+
+  /** Nothing else can close an incident, so its closing event is never overtaken. */
+  #isOvertaken(letter: DeadLetter): boolean {
+    return letter.overtaken === 1 && !this.#pairing.closedBy(letter);
+  }
+
+  /** The time of the first event after a position. It may have outlasted its history. */
+  #timeAfter(position: number): string | undefined {
+    const {
+      queue,
+      parked,
+      context: { log },
+    } = this.#state;
+    const isExpired = position < log.horizon;
+    const item =
+      isExpired && (queue.items().find(({ since }) => since === position + 1) ?? parked.dueSince(position + 1));
+    const [row] = log.after(position);
+    return (item && eventOf(this.#state, item)?.attributes.time) || (row && new Date(row.time).toISOString());
   }
 }

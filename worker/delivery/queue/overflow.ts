@@ -1,31 +1,37 @@
 import { failureOf } from "../../settings/index.ts";
-import { laneOfRow } from "./item.ts";
+import { laneOfRow, newItem } from "./item.ts";
+import type { Pairing } from "./pairing.ts";
 import type { State } from "./state.ts";
 import { follows, unread } from "./subscription.ts";
 import type { Syncs } from "./syncs.ts";
 
 /**
  * Gives up the events that are due at or before `horizon`, because history is over its budget, and with `shed` the
- * dead letters too. Returns how many. One that is in flight is left to its answer.
+ * dead letters too. Returns how many. One that is in flight is left to its answer, and no incident is left open.
  */
-export function overflow(state: State, syncs: Syncs, horizon: number, shed: boolean): number {
+export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: number, shed: boolean): number {
   const { progress, queue, parked, dead, settings } = state;
   const { log, platform } = state.context;
   const { events, marked } = unread(state, horizon);
-  const needsRows = progress.cursor < horizon && dead.count + progress.syncs.length > 0;
+  const needsRows = progress.cursor < horizon && dead.count + progress.syncs.length + state.pairs.count > 0;
   const skipped = needsRows
     ? log
         .between(progress.cursor, horizon)
         .filter(({ type }) => type !== "sync")
         .toArray()
     : [];
+  let rescued = 0;
   for (const row of skipped) {
-    // It will never be queued, and yet it is later than any dead letter of its lane.
+    // Queued or not, it is later than any dead letter of its lane.
     const watch = follows(state, row, row.seq);
-    if (watch !== undefined) dead.overtake(laneOfRow(watch, row));
+    if (watch === undefined) continue;
+    dead.overtake(laneOfRow(watch, row));
+    if (!pairing.closes(row)) continue;
+    queue.add(newItem(laneOfRow(watch, row), "event", row.seq));
+    rescued++;
   }
   progress.cursor = Math.max(progress.cursor, horizon);
-  let lost = events + queue.dropThrough(horizon, true) + (shed ? dead.dropThrough(horizon) : 0);
+  let lost = events - rescued + queue.dropThrough(horizon, true) + (shed ? dead.dropThrough(horizon) : 0);
 
   // A sync outlasts its marker, for as long as it misses no change.
   const missesRows = skipped.some((row) => progress.syncs.some(({ watch }) => watch === row.watch));
@@ -35,14 +41,21 @@ export function overflow(state: State, syncs: Syncs, horizon: number, shed: bool
   const needsRepair = abandoned || ofSyncs > 0 || marked.length > 0 || (lost > 0 && settings.existing);
   // One resync that is still ahead makes up for any number of losses before it.
   if (needsRepair && progress.repairedAt <= horizon) {
-    const markers = syncs.request(settings.watches).watches.length;
+    const markers = syncs.request(settings.watches, true).watches.length;
     progress.repairedAt = log.head - markers + 1;
   }
   lost += ofSyncs;
   if (lost === 0) return 0;
   progress.counts.lost += lost;
-  const remedy = settings.existing ? "A resync follows." : "Ask for a resync to catch up.";
+  pairing.requestReview();
+  const hasWatches = settings.watches.length > 0;
+  const remedy = !hasWatches
+    ? "What is still firing is sent again."
+    : settings.existing
+      ? "A resync follows."
+      : "Ask for a resync to catch up.";
   const message = `${progress.counts.lost} events were lost, because history went over historyBytes. ${remedy}`;
-  progress.overflow = failureOf("Overflow", message, platform.clock.now());
+  // The review makes up for lost notices, so their loss shows only until the next success.
+  progress[hasWatches ? "overflow" : "lastError"] = failureOf("Overflow", message, platform.clock.now());
   return lost;
 }

@@ -1,6 +1,6 @@
 import type { SqlValue } from "../../base/platform.ts";
 import type { Database } from "../../log/index.ts";
-import { ITEM_COLUMNS, type Item, LANES_OF_WATCH, TOPIC_OF_LANE } from "./item.ts";
+import { countByTopic, ITEM_COLUMNS, type Item, LANES_OF_WATCH, TOPIC_OF_LANE, type TopicCount } from "./item.ts";
 import type { Attempt } from "./pace.ts";
 
 const SELECT = `SELECT ${ITEM_COLUMNS}, attempted FROM parked WHERE webhook = ?`;
@@ -37,9 +37,8 @@ export class Parked {
     return this.#find("lane = ? AND seq = ?", lane, seq) !== undefined;
   }
 
-  topics(): string[] {
-    const query = `SELECT DISTINCT ${TOPIC_OF_LANE} AS topic FROM parked WHERE webhook = ?`;
-    return this.#db.all<{ topic: string }>(query, this.#webhook).map(({ topic }) => topic);
+  countsByTopic(): TopicCount[] {
+    return this.count > 0 ? this.#db.all(countByTopic("parked"), this.#webhook) : [];
   }
 
   /** Any item of a watch at or before a position. */
@@ -64,6 +63,11 @@ export class Parked {
     const firsts = "parked INDEXED BY parked_by_due WHERE webhook = ? AND due IS NOT NULL";
     this.#oldest ??= this.#db.number(`SELECT min(since) AS n FROM ${firsts}`, this.#webhook);
     return this.#oldest;
+  }
+
+  /** The first item of a lane that has been due since a position. */
+  dueSince(since: number): Item | undefined {
+    return this.#find("due IS NOT NULL AND since = ?", since);
   }
 
   add({ lane, seq, kind, row, old, since, attempted, attempts }: Item, isFirst: boolean): void {
@@ -100,9 +104,9 @@ export class Parked {
     this.#db.run(`UPDATE parked SET due = 0 WHERE webhook = ?1 AND lane = ?2 AND seq = ${next}`, this.#webhook, lane);
   }
 
-  /** Removes the events, or else the items of syncs, up to a position, but for the first of each `spared` lane. */
+  /** Removes the events, or else the items of syncs, up to a position, but for notices and the first of each `spared` lane. */
   dropThrough(seq: number, events: boolean, spared: string[]): number {
-    const isSpared = "due IS NOT NULL AND lane IN (SELECT value FROM json_each(?))";
+    const isSpared = `instr(${TOPIC_OF_LANE}, '/') OR due IS NOT NULL AND lane IN (SELECT value FROM json_each(?))`;
     return this.#drop(`seq <= ? AND (kind = 'event') = ? AND NOT (${isSpared})`, seq, +events, JSON.stringify(spared));
   }
 

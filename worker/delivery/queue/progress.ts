@@ -30,6 +30,16 @@ export const progress = z.object({
   markersRead: number,
   /** The position of the resync that makes up for lost events. */
   repairedAt: number,
+  /** The notices up to here were judged before it kept pairs. Until it has begun to, this is absent. */
+  pairedAfter: z.number().optional(),
+  /** From which position its pairs are to be compared with the open incidents, and how far that has come. */
+  review: z
+    .object({
+      from: z.number(),
+      pair: z.string().optional(),
+      incident: z.object({ topic: z.string(), uid: z.string() }).optional(),
+    })
+    .optional(),
   notes: z.array(z.custom<Note>(Array.isArray)).default([]),
   pace: pace.default(() => recovered({ holdUntil: 0 })),
   disabled: z.boolean().default(false),
@@ -55,6 +65,12 @@ export function topicsOf({ watches, alerts, health }: WebhookSettings): string[]
 export function widerTopic(topic: string): string {
   const slash = topic.indexOf("/");
   return slash < 0 ? setOf(topic) : `${topic.slice(0, slash)}/*`;
+}
+
+/** Tells the topics that these settings follow. */
+export function topicTest(settings: WebhookSettings): (topic: string) => boolean {
+  const topics = topicsOf(settings);
+  return (topic) => topics.includes(topic) || topics.includes(widerTopic(topic));
 }
 
 /** Since when a topic has been followed, by its own name or a wider one. */

@@ -1,4 +1,4 @@
-import { type Item, watchOf } from "./item.ts";
+import { type Item, isOfNotice, watchOf } from "./item.ts";
 import type { Attempt } from "./pace.ts";
 import type { Parked } from "./parked.ts";
 import type { SavedItem } from "./progress.ts";
@@ -135,10 +135,11 @@ export class Queue {
     this.release(item);
   }
 
-  /** Removes the events, or else the items of syncs, up to a position, and counts them. One that is taken stays. */
+  /** Removes the events, or else the items of syncs, up to a position, and counts them. One that is taken stays, and so does a notice. */
   dropThrough(seq: number, events: boolean): number {
     const { size } = this;
     for (const [lane, [first]] of this.#window) {
+      if (isOfNotice({ lane })) continue;
       const spared = this.#taken.has(lane) && first;
       this.#leave(lane, (item) => item.seq <= seq && (item.kind === "event") === events && item !== spared);
     }

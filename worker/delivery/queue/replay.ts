@@ -12,17 +12,26 @@ export function replayOf({ replays }: Progress, seq: number): Progress["replays"
 }
 
 /** Has every event after a position sent again. No request may be in flight once this is saved. */
-export function replay(state: State, syncs: Syncs, after: number): void {
+export function replay(state: State, syncs: Syncs, after: number, acknowledgedThrough: number): void {
   const { progress, queue, dead, settings, context } = state;
+  // A deleted watch's events would be the last word on objects that its successor listed with none.
+  const remadeAt = (name: string): number =>
+    Math.max(0, ...context.watches.named([name]).map(({ record }) => record.since));
+  const skipped = (name: string): number =>
+    remadeAt(name) <= acknowledgedThrough + 1 && dead.count === 0 ? remadeAt(name) : 0;
+  const bringsFormer = settings.watches.some((name) => remadeAt(name) > Math.max(after, skipped(name)));
   const id = (progress.replays.at(-1)?.id ?? 0) + 1;
   progress.replays = [...progress.replays, { id, after, through: context.log.head }].slice(-MOST_REMEMBERED);
   progress.markersRead = Math.max(progress.markersRead, progress.cursor);
   progress.cursor = Math.min(progress.cursor, after);
   progress.joined = Object.fromEntries(
-    Object.entries(progress.joined).map(([watch, joined]) => [watch, Math.min(joined, after)]),
+    Object.entries(progress.joined).map(([watch, joined]) => [
+      watch,
+      Math.max(Math.min(joined, after), skipped(watch)),
+    ]),
   );
   context.notes.forgetAfter(state.name, progress.notes, after);
   // What waited is read again in its turn. A sync starts over behind the replay, so that nothing older follows it.
   const ofSyncs = queue.dropForReplay(after) + dead.dropForReplay(after);
-  if (syncs.abandon(() => true) || ofSyncs > 0) syncs.request(settings.watches);
+  if (syncs.abandon(() => true) || ofSyncs > 0 || (bringsFormer && settings.existing)) syncs.request(settings.watches);
 }

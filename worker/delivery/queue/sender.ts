@@ -1,11 +1,13 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
-import { byteLength, type Event } from "../../log/index.ts";
+import { isGatewayStatus } from "../../../src/kube/errors.ts";
+import { byteLength, type Event, withoutObject } from "../../log/index.ts";
 import { type Failure, failureOf } from "../../settings/index.ts";
 import type { Outcome, Payload } from "../destination/destination.ts";
 import { type Format, Unwritable } from "../format/format.ts";
 import { type Item, nameOf, watchOf } from "./item.ts";
 import { type Attempt, afterFailure, inOutage, notBefore, recovered } from "./pace.ts";
+import type { Leaving, Pairing } from "./pairing.ts";
 import { replayOf } from "./replay.ts";
 import type { State } from "./state.ts";
 import type { Syncs } from "./syncs.ts";
@@ -13,6 +15,7 @@ import type { Syncs } from "./syncs.ts";
 /** The items of one request. */
 export interface Batch {
   items: Item[];
+  notices: Leaving[];
   payload: Payload;
   attempt: Attempt;
   probe: boolean;
@@ -25,7 +28,10 @@ type Unsent = { fate: "lost" | "useless" } | { fate: "dead"; failure: Failure };
 const BATCH_BYTES = 1_000_000;
 
 /** `undefined` if the item's rows have been given up. */
-export function eventOf({ progress, context: { log, events, watches } }: State, item: Item): Event | undefined {
+export function eventOf(
+  { progress, retirement, context: { log, events, watches } }: State,
+  item: Item,
+): Event | undefined {
   const marker = item.kind === "existing" ? log.row(item.seq) : undefined;
   if (item.kind === "existing" && !marker) return undefined;
   // A version that is older than history is found by its key.
@@ -36,6 +42,7 @@ export function eventOf({ progress, context: { log, events, watches } }: State, 
   if (!row) return undefined;
   const event = events.of(watchOf(item), row, marker);
   event.old = item.old;
+  if (retirement) event.notice &&= withoutObject(event.notice);
   if (item.kind === "event" && replayOf(progress, item.seq)) event.data.replayed = true;
   return event;
 }
@@ -49,13 +56,15 @@ export function payloadOf(format: Format, batch: number, ids: string[], parts: s
 export class Sender {
   readonly #state: State;
   readonly #syncs: Syncs;
+  readonly #pairing: Pairing;
   readonly #inFlight: Record<Attempt, number> = { fresh: 0, retry: 0 };
   /** Halves of failed batches. Their items stay taken until they go again. */
   #halves: Item[][] = [];
   #retryFirst = false;
 
-  constructor(state: State, syncs: Syncs) {
+  constructor(state: State, syncs: Syncs, pairing: Pairing) {
     this.#state = state;
+    this.#pairing = pairing;
     this.#syncs = syncs;
   }
 
@@ -107,7 +116,7 @@ export class Sender {
     };
     if (outcome) state.progress.counts.attempts++;
     if (outcome?.ok === false) state.record(work);
-    else if (state.parked.count + state.progress.syncs.length > 0) state.commit(work);
+    else if (state.parked.count + state.progress.syncs.length + batch.notices.length > 0) state.commit(work);
     // The usual acknowledgement touches memory alone, and is saved later with others.
     else work();
   }
@@ -130,15 +139,19 @@ export class Sender {
     const { queue, settings } = state;
     const [ids, parts]: [string[], string[]] = [[], []];
     const unsent = new Map<Item, Unsent>();
+    const notices: Leaving[] = [];
     let bytes = 1;
     const accept = (item: Item): boolean => {
       const event = eventOf(state, item);
+      const notice = event?.notice ? this.#pairing.admit(item, event) : undefined;
+      if (event?.notice && !notice) return Boolean(unsent.set(item, { fate: "useless" }));
       const part = event ? this.#write(format, event) : ({ fate: "lost" } as const);
       if (!event || typeof part !== "string") return Boolean(unsent.set(item, part as Unsent));
       if (settings.batch > 1) bytes += byteLength(part, /[\u0080-\uffff]/) + 1;
       if (parts.length > 0 && (parts.length >= settings.batch || bytes > BATCH_BYTES)) return false;
       ids.push(event.attributes.id);
       parts.push(part);
+      if (notice) notices.push(notice);
       return true;
     };
     // An item that has failed goes alone, so that it takes no other with it.
@@ -150,9 +163,9 @@ export class Sender {
     const items = taken.filter((item) => !unsent.has(item));
     if (items.length === 0) return half ? this.#pack(attempt, probe, format) : undefined;
 
-    this.#recordBeforeSending(items);
+    this.#recordBeforeSending(items, notices);
     this.#inFlight[attempt]++;
-    return { items, payload: payloadOf(format, settings.batch, ids, parts), attempt, probe };
+    return { items, notices, payload: payloadOf(format, settings.batch, ids, parts), attempt, probe };
   }
 
   #write(format: Format, event: Event): string | Unsent {
@@ -172,23 +185,25 @@ export class Sender {
 
   /**
    * After a crash, sending starts again from what was saved. That must not bring back an event that an item here
-   * follows, nor merge anew an update that the receiver may have seen.
-   */
-  #recordBeforeSending(items: Item[]): void {
+   * follows, nor merge anew an update that the receiver may have seen, nor forget an incident that it may hold open. */
+  #recordBeforeSending(items: Item[], notices: Leaving[]): void {
     const { settings, unrecorded, parked } = this.#state;
     const unmarked = settings.mode === "latest" ? items.filter((item) => !item.attempted) : [];
     for (const item of items) item.attempted = 1;
-    if (unmarked.length === 0 && !items.some(({ lane, kind }) => kind === "synced" || unrecorded.has(lane))) return;
+    const isMarked = unmarked.length === 0 && !notices.some(({ isFirst }) => isFirst);
+    if (isMarked && !items.some(({ lane, kind }) => kind === "synced" || unrecorded.has(lane))) return;
     this.#state.record(() => {
+      this.#pairing.leaving(notices);
       for (const item of unmarked) if (parked.has(item)) parked.update(item, { attempted: 1 });
     });
   }
 
-  #acknowledged({ items }: Batch): void {
+  #acknowledged({ items, notices }: Batch): void {
     const { queue, progress, parked, dead, unrecorded } = this.#state;
     if (inOutage(progress.pace)) parked.hurry(this.#now);
     if (progress.pace.failing) progress.pace = recovered(progress.pace);
     progress.counts.delivered += items.length;
+    this.#pairing.acknowledged(notices);
     for (const item of items) {
       unrecorded.add(item.lane);
       queue.finish(item);
@@ -196,10 +211,14 @@ export class Sender {
     if (parked.count === 0 && dead.count === 0) progress.lastError = null;
   }
 
-  #failed({ items, attempt, probe }: Batch, { status, retryAfterMs, reason, message }: Outcome & { ok: false }): void {
+  #failed(
+    { items, notices, attempt, probe }: Batch,
+    { status, retryAfterMs, reason, message }: Outcome & { ok: false },
+  ): void {
     const { queue, progress, settings } = this.#state;
     const now = this.#now;
     progress.counts.failures++;
+    if (status && !isGatewayStatus(status)) this.#pairing.refused(notices);
     progress.lastError = failureOf(reason, message, now);
     progress.pace = afterFailure(progress.pace, { attempt, probe, status, retryAfterMs }, settings.retrySeconds, now);
     progress.disabled ||= reason === "Gone";
@@ -240,6 +259,8 @@ export class Sender {
         } else if (why.fate === "lost") {
           progress.counts.lost++;
           this.#syncs.abandon(({ marker }) => marker === item.seq);
+        } else {
+          this.#pairing.giveUp(item);
         }
       }
       this.#syncs.complete();

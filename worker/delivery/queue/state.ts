@@ -1,9 +1,18 @@
 import { messageOf } from "../../../src/kube/errors.ts";
-import { type Context, type Events, type Objects, type Row, Stored, type Tally } from "../../log/index.ts";
+import {
+  type Context,
+  type Events,
+  type Incidents,
+  type Objects,
+  type Row,
+  Stored,
+  type Tally,
+} from "../../log/index.ts";
 import { failureOf, type WatchSettings, type WebhookSettings } from "../../settings/index.ts";
 import type { Once } from "../filter/once.ts";
 import { DeadLetters } from "./dead-letters.ts";
 import type { Note, Notes } from "./notes.ts";
+import { Pairs } from "./pairs.ts";
 import { Parked } from "./parked.ts";
 import { type Progress, progress, topicsOf } from "./progress.ts";
 import { Queue } from "./queue.ts";
@@ -17,6 +26,8 @@ export interface WatchInfo {
     isPartial: boolean;
     completeAt: number;
     retiredAt?: number;
+    isDropped: boolean;
+    since: number;
     settings: WatchSettings;
     resource?: { kind: string };
   };
@@ -36,12 +47,18 @@ export interface QueueContext extends Context {
   };
   /** `watchesOf` takes `*` for all. */
   alerts: { has(name: string): boolean; watchesOf(names: string[]): string[] };
+  incidents: Incidents;
+  /** Hears that a pair has come or gone. */
+  onPairs(): void;
   historyBytes(): number;
   /** Has the webhooks look for work again, once requests have had their turn. */
   wakeSoon(): void;
   notes: Notes;
   once: Once;
 }
+
+/** A former receiver gets only the ends of its incidents: each when it `waits` for that, or all at once when it `closes`. */
+export type Retirement = "waits" | "closes";
 
 /**
  * All that one webhook keeps: its progress in memory, and its tables. The two are only ever saved together, so after a
@@ -56,20 +73,27 @@ export class State {
   readonly parked: Parked;
   readonly dead: DeadLetters;
   readonly queue: Queue;
+  readonly pairs: Pairs;
+  readonly retirement: Retirement | undefined;
   /** Lanes with an acknowledgement that is not yet saved. */
   readonly unrecorded = new Set<string>();
   settings: WebhookSettings;
 
-  constructor(context: QueueContext, name: string, settings: WebhookSettings) {
+  constructor(
+    context: QueueContext,
+    name: string,
+    { settings, retirement }: { settings: WebhookSettings; retirement?: Retirement | undefined },
+  ) {
     const { db, log, platform } = context;
-    const blank = (): Progress => progress.parse({ cursor: log.head, joined: {} });
+    const blank = (): Progress => progress.parse({ cursor: log.head, joined: {}, pairedAfter: 0, review: { from: 0 } });
     this.#stored = new Stored(db, { kind: "progress", schema: progress, blank }, name);
     const { fault, value } = this.#stored;
     this.context = context;
     this.name = name;
     this.settings = settings;
+    this.retirement = retirement;
     this.progress = fault ? blank() : value;
-    if (fault) {
+    if (fault && !retirement) {
       const message = `its stored progress cannot be read (${fault}), so it goes on from now. Ask for a resync to catch up.`;
       this.progress.overflow = failureOf("Overflow", message, platform.clock.now());
       this.progress.joined = Object.fromEntries(topicsOf(settings).map((topic) => [topic, log.head]));
@@ -77,6 +101,7 @@ export class State {
     this.#savedCursor = this.progress.cursor;
     this.parked = new Parked(db, name);
     this.dead = new DeadLetters(db, name);
+    this.pairs = new Pairs(db, name, context.onPairs);
     // Room for full batches on their way, and as many being gathered, within what one saved row can hold.
     const capacity = (): number => Math.min(Math.max(500, 2 * this.settings.batch * this.settings.concurrency), 3000);
     this.queue = new Queue(this.parked, this.progress.window, capacity);
@@ -115,6 +140,7 @@ export class State {
     const { db, notes, once } = this.context;
     this.#stored.delete();
     for (const table of ["parked", "dead_letters"]) db.run(`DELETE FROM ${table} WHERE webhook = ?`, this.name);
+    this.pairs.clear();
     notes.erase(this.name);
     once.forget(this.name);
   }

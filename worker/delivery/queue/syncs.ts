@@ -43,10 +43,14 @@ export class Syncs {
     );
   }
 
-  /** Appends a marker for each of these watches that is synced. One that is not will append its own. */
-  request(names: string[]): { syncId: string; watches: string[] } {
+  /**
+   * Appends a marker for each of these watches that is synced. One that is not will append its own. With `sweeps`, the kinds that a set has dropped get one too.
+   */
+  request(names: string[], sweeps = false): { syncId: string; watches: string[] } {
     const { log, watches } = this.#state.context;
-    const synced = watches.named(names).flatMap(({ record }) => (record.synced ? record : []));
+    const former = sweeps ? watches.idsOf(names).flatMap((id) => watches.byId(id) ?? []) : [];
+    const dropped = former.filter(({ record: { isDropped, name } }) => isDropped && !watches.has(name));
+    const synced = [...watches.named(names), ...dropped].flatMap(({ record }) => (record.synced ? record : []));
     const ids = synced.map(({ id }) => id);
     return { syncId: ids.length > 0 ? log.mark(ids, this.#state.name) : "", watches: synced.map(({ name }) => name) };
   }
@@ -124,8 +128,8 @@ export class Syncs {
 
   /** Where the objects of a watch that lacked a namespace at the marker have all come. Else the marker. */
   #endOf({ watch, marker }: Sync): number {
-    const { isPartial, completeAt = 0 } = this.#state.context.watches.byId(watch)?.record ?? {};
-    return isPartial ? Infinity : Math.max(marker, completeAt);
+    const { isPartial, isDropped, completeAt = 0 } = this.#state.context.watches.byId(watch)?.record ?? {};
+    return isPartial && !isDropped ? Infinity : Math.max(marker, completeAt);
   }
 
   #isStillBlocked(sync: Sync, through: number): boolean {

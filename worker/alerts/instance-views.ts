@@ -1,0 +1,78 @@
+/** How an alert's instances read back. */
+import { z } from "zod";
+import { isAmong } from "../../src/kube/sets.ts";
+import { joinKey } from "../../src/kube/types.ts";
+import { decodeToken, encodeToken } from "../base/continue-token.ts";
+import { type AlertInstance, isWhole, type Share } from "../settings/index.ts";
+import type { AlertsContext } from "./context.ts";
+import type { Instance, Instances } from "./instances.ts";
+import { firedOf, MOST_SUBJECTS } from "./notices.ts";
+
+export interface InstancePage {
+  items: AlertInstance[];
+  metadata: { continue: string | undefined };
+}
+
+export class InstanceViews {
+  readonly #context: AlertsContext;
+  readonly #instances: Instances;
+  /** Counting reads every firing instance, so it waits for a change. */
+  #unsent = { revision: "", count: 0 };
+
+  constructor(context: AlertsContext, instances: Instances) {
+    this.#context = context;
+    this.#instances = instances;
+  }
+
+  /** How many are firing, and were taken by no webhook. */
+  get unsent(): number {
+    const takers = this.#context.takers();
+    const revision = `${takers.revision} ${this.#instances.revision}`;
+    if (this.#unsent.revision === revision) return this.#unsent.count;
+    let count = 0;
+    for (const page of this.#instances.counts.firing > 0 ? this.#instances.firing() : []) {
+      count += page.length - takers.countTaken(page.flatMap((instance) => firedOf(instance)?.data.instance ?? []));
+    }
+    this.#unsent = { revision, count };
+    return count;
+  }
+
+  page(query: { limit: number; continue?: string | undefined }, share: Share): InstancePage {
+    const [after] = query.continue ? decodeToken(query.continue, z.tuple([z.string()])) : [""];
+    const found = this.#instances.after(after, query.limit + 1);
+    const last = found.length > query.limit ? found.at(-2) : undefined;
+    const shown = found.slice(0, query.limit).filter((instance) => this.#isShared(instance, share));
+    return {
+      items: shown.map((instance) => this.#view(instance, share)),
+      metadata: { continue: last && encodeToken([last.id]) },
+    };
+  }
+
+  /** An alert that was pointed at another watch has instances that still speak of the first. */
+  #isShared(instance: Instance, { watches: shared }: Share): boolean {
+    if (!shared) return true;
+    const ids = new Set(this.#context.watches.named(shared).map(({ record }) => record.id));
+    const { count, watches } = this.#instances.extentOf(instance.id);
+    const data = firedOf(instance)?.data;
+    const hasFiredWithin = data ? (data.watches ?? [data.watch]).every((name) => isAmong(shared, name)) : count > 0;
+    return hasFiredWithin && watches.every((id) => ids.has(id));
+  }
+
+  #view(instance: Instance, share: Share): AlertInstance {
+    const { id, label, since, cleared } = instance;
+    const fired = firedOf(instance);
+    const format = (time?: number | null): string | undefined => (time ? new Date(time).toISOString() : undefined);
+    return {
+      group: label,
+      state: fired ? "firing" : "pending",
+      instance: fired?.data.instance,
+      since: new Date(since).toISOString(),
+      firedAt: format(fired?.at),
+      clearedAt: format(cleared),
+      summary: fired?.data.summary,
+      webhooks: fired && isWhole(share) ? this.#context.takers().of(fired.data.instance) : undefined,
+      count: this.#instances.extentOf(id).count,
+      subjects: this.#instances.membersOf(id, MOST_SUBJECTS).map(({ namespace, name }) => joinKey(namespace, name)),
+    };
+  }
+}

@@ -1,0 +1,231 @@
+/**
+ * A closing event goes to exactly those who got the opening one. So a webhook keeps a pair for each incident that it takes,
+ * and that alone decides: filters and settings have no say over a closing event, and without a pair there is none.
+ *
+ * The log brings both events as a rule. Where it may not have, as for a new webhook or after a loss, a review compares the
+ * pairs with the incidents that are open, and says again for this webhook what it lacks.
+ */
+import {
+  closingOf,
+  type Event,
+  type Incident,
+  instanceOf,
+  isClosing,
+  type Notice,
+  type Row,
+  topicOfNotice,
+  withoutObject,
+} from "../../log/index.ts";
+import type { Filter } from "../filter/filter.ts";
+import { type Item, isOfNotice, laneOfRow, newItem, watchOf } from "./item.ts";
+import type { NoteReason } from "./notes.ts";
+import { openingOf, type Pair } from "./pairs.ts";
+import { replayOf } from "./replay.ts";
+import type { State } from "./state.ts";
+import { wantsNotice } from "./subscription.ts";
+
+/** A notice on its way to the receiver. */
+export interface Leaving {
+  instance: string;
+  isClosing: boolean;
+  /** No earlier attempt may have opened its incident. */
+  isFirst: boolean;
+}
+
+/** Of a lane's parked items, the last that are searched for an instance. */
+const SEARCHED = 20;
+const SEEDED_AT_ONCE = 500;
+const BEFORE_ALL = { topic: "", uid: "" };
+
+export class Pairing {
+  readonly #state: State;
+
+  constructor(state: State) {
+    this.#state = state;
+  }
+
+  get isReviewDue(): boolean {
+    const { review, cursor } = this.#state.progress;
+    return review !== undefined && cursor >= review.from;
+  }
+
+  /** It begins once the log has been read up to here. One that was waiting keeps its earlier position. */
+  requestReview(): void {
+    const { progress, context } = this.#state;
+    progress.review = { from: progress.review?.from ?? context.log.head };
+  }
+
+  /** For when the cursor or the topics have changed, so that an earlier position will not do. */
+  restartReview(): void {
+    this.#state.progress.review = { from: this.#state.context.log.head };
+  }
+
+  /** Judges a notice of the log. An opening one that passes becomes a pair. */
+  take(row: Row, filter: Filter): NoteReason | undefined {
+    const { pairs, progress, settings, context } = this.#state;
+    const notice = this.#noticeOf(row);
+    const pair = pairs.get(instanceOf(notice.body));
+    const isUnpaired = this.#predatesPairs(row.seq);
+    if (isClosing(row)) return pair || (isUnpaired && !filter.wasAgainst(notice)) ? undefined : "pair";
+    const isReplayed = replayOf(progress, row.seq) !== undefined;
+    if (pair && !isReplayed && !isUnpaired) return "pair";
+    // Nothing can mark a page as old.
+    if (isReplayed && settings.format === "pagerduty" && context.incidents.endOf(notice)) return "pair";
+    const leftOut = filter.judgeNotice(notice);
+    if (!leftOut) pairs.add(pairOf(notice, 0));
+    return leftOut;
+  }
+
+  /** Whether a row closes one of the pairs. */
+  closes(row: Row): boolean {
+    const { pairs } = this.#state;
+    return pairs.count > 0 && isClosing(row) && pairs.get(this.#instanceOf(row)) !== undefined;
+  }
+
+  /** The last word on a notice, just before it would leave. `undefined` if the receiver must not get it. */
+  admit(item: Item, event: Event): Leaving | undefined {
+    const instance = instanceOf(event.notice ?? "");
+    const pair = this.#state.pairs.get(instance);
+    const isDue = pair ? pair.sent === 1 || !isClosing(event) : this.#predatesPairs(item.seq);
+    return isDue ? { instance, isClosing: isClosing(event), isFirst: pair?.sent === 0 } : undefined;
+  }
+
+  /** These three belong within a transaction. This one comes before the request. */
+  leaving(notices: Leaving[]): void {
+    for (const { instance, isFirst } of notices) if (isFirst) this.#state.pairs.mark(instance, true);
+  }
+
+  acknowledged(notices: Leaving[]): void {
+    const { pairs } = this.#state;
+    for (const { instance, isClosing } of notices) {
+      if (isClosing) pairs.remove(instance);
+      // The webhook has moved meanwhile, and this was the old receiver's answer.
+      else if (pairs.get(instance)?.sent === 0) this.requestReview();
+    }
+  }
+
+  /** The receiver itself has said no, so it has not got them. */
+  refused(notices: Leaving[]): void {
+    for (const { instance, isFirst } of notices) if (isFirst) this.#state.pairs.mark(instance, false);
+  }
+
+  /** The instance whose closing event an item is, if it is one. */
+  closedBy(item: Item): string | undefined {
+    const row = isOfNotice(item) ? this.#state.context.log.row(item.row) : undefined;
+    return row && isClosing(row) ? this.#instanceOf(row) : undefined;
+  }
+
+  /** For an item that is not going to be sent. */
+  giveUp(item: Item): void {
+    const instance = this.closedBy(item);
+    if (instance) this.#state.pairs.remove(instance);
+  }
+
+  /** The new receiver is told what is open. Only a closing event that was due already goes to both. */
+  move(isKept: (topic: string) => boolean): void {
+    const { pairs, context } = this.#state;
+    for (const pair of pairs.all()) {
+      if (!isKept(watchOf(pair))) pairs.remove(pair.instance);
+      else if (pair.sent && !context.incidents.endOf(openingOf(pair))) pairs.mark(pair.instance, false);
+    }
+  }
+
+  /** Takes a review some pairs or incidents further, the closing events first. Belongs within a transaction. */
+  review(limit: number, filter: Filter): void {
+    const { progress, pairs, context } = this.#state;
+    const { review } = progress;
+    if (!review) return;
+    const page = review.incident ? [] : pairs.after(review.pair ?? "", limit);
+    for (const pair of page) this.#closeIfOver(pair);
+    if (page.length === limit) {
+      review.pair = page.at(-1)?.instance;
+      return;
+    }
+    const incidents = this.#mayOpen ? context.incidents.after(review.incident ?? BEFORE_ALL, limit) : [];
+    for (const incident of incidents) this.#openIfLacking(incident, filter);
+    const last = incidents[limit - 1];
+    progress.review = last && { ...review, incident: { topic: last.topic, uid: last.uid } };
+  }
+
+  /** For a webhook that was stored without pairs: it has been told of each open incident that it wants. */
+  seed(filter: Filter): void {
+    const { progress, pairs, context } = this.#state;
+    for (let last: typeof BEFORE_ALL | undefined = BEFORE_ALL; last && this.#mayOpen; ) {
+      const incidents = context.incidents.after(last, SEEDED_AT_ONCE);
+      for (const notice of incidents.map(({ opening }) => opening())) {
+        if (wantsNotice(this.#state, notice) && !filter.wasAgainst(notice)) pairs.add(pairOf(notice, 1));
+      }
+      last = incidents[SEEDED_AT_ONCE - 1];
+    }
+    progress.pairedAfter = context.log.head;
+  }
+
+  get #mayOpen(): boolean {
+    const { settings, retirement } = this.#state;
+    return !retirement && (settings.alerts.length > 0 || settings.health);
+  }
+
+  #closeIfOver(pair: Pair): void {
+    const { retirement, context } = this.#state;
+    const opening = openingOf(pair);
+    const cause = retirement === "closes" ? "withdrawn" : context.incidents.endOf(opening);
+    if (!cause || this.#isQueued(pair, true)) return;
+    if (pair.sent || this.#isQueued(pair, false)) this.#say(closingOf(opening, cause));
+    else this.#state.pairs.remove(pair.instance);
+  }
+
+  #openIfLacking({ instance, seq, opening }: Incident, filter: Filter): void {
+    const { pairs, progress } = this.#state;
+    const pair = pairs.get(instance);
+    if (seq > progress.cursor || (pair && (pair.sent || this.#isQueued(pair, false)))) return;
+    const notice = opening();
+    if (!wantsNotice(this.#state, notice) || filter.judgeNotice(notice)) {
+      pairs.remove(instance);
+    } else {
+      pairs.add(pairOf(notice, 0));
+      this.#say(notice);
+    }
+  }
+
+  #say(notice: Notice): void {
+    const { queue, dead, name, context } = this.#state;
+    const row = context.log.notify(notice, name);
+    const lane = laneOfRow(topicOfNotice(notice), row);
+    dead.overtake(lane);
+    queue.add(newItem(lane, "event", row.seq));
+  }
+
+  #isQueued({ lane, instance }: Pair, closing: boolean): boolean {
+    const { queue, parked, context } = this.#state;
+    const rows = [...queue.inLane(lane), ...parked.inLane(lane, SEARCHED)].flatMap(
+      (item) => context.log.row(item.row) ?? [],
+    );
+    return rows.some((row) => isClosing(row) === closing && this.#instanceOf(row) === instance);
+  }
+
+  #predatesPairs(seq: number): boolean {
+    return seq <= (this.#state.progress.pairedAfter ?? Infinity);
+  }
+
+  #instanceOf(row: Row): string {
+    return instanceOf(this.#state.context.log.body(row));
+  }
+
+  #noticeOf(row: Row): Notice {
+    const { namespace, name, uid, version, cause } = row;
+    return {
+      type: row.type as Notice["type"],
+      namespace,
+      name,
+      uid,
+      version,
+      cause,
+      body: this.#state.context.log.body(row),
+    };
+  }
+}
+
+function pairOf(notice: Notice, sent: number): Pair {
+  const opening = JSON.stringify({ ...notice, body: withoutObject(notice.body) });
+  return { instance: instanceOf(notice.body), lane: `${topicOfNotice(notice)} ${notice.uid}`, sent, opening };
+}

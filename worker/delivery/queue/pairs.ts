@@ -1,0 +1,84 @@
+import type { Database, Notice } from "../../log/index.ts";
+import { countByTopic, type TopicCount, watchOf } from "./item.ts";
+
+/** An incident that a webhook has taken, and has yet to close. */
+export interface Pair {
+  instance: string;
+  lane: string;
+  /** 1 once the receiver may have got the opening event. */
+  sent: number;
+  /** That event's notice, less its object, as JSON. It is all that a closing event needs. */
+  opening: string;
+}
+
+const SELECT = "SELECT instance, lane, sent, opening FROM pairs WHERE webhook = ?";
+const ONE = "WHERE webhook = ? AND instance = ?";
+const PAGE = 500;
+
+export function openingOf({ opening }: Pair): Notice {
+  return JSON.parse(opening);
+}
+
+/** One webhook's pairs. They are in SQLite alone, apart from the log, so no budget takes them. */
+export class Pairs {
+  readonly #db: Database;
+  readonly #webhook: string;
+  readonly #onChange: () => void;
+  /** Those that may have a pair. */
+  readonly #topics: Set<string>;
+  count: number;
+
+  constructor(db: Database, webhook: string, onChange: () => void) {
+    const counts = db.all<TopicCount>(countByTopic("pairs"), webhook);
+    this.#db = db;
+    this.#webhook = webhook;
+    this.#onChange = onChange;
+    this.#topics = new Set(counts.map(({ topic }) => topic));
+    this.count = counts.reduce((sum, { n }) => sum + n, 0);
+  }
+
+  hasTopic(topic: string): boolean {
+    return this.count > 0 && this.#topics.has(topic);
+  }
+
+  get(instance: string): Pair | undefined {
+    return this.count > 0 ? this.#db.first(`${SELECT} AND instance = ?`, this.#webhook, instance) : undefined;
+  }
+
+  after(instance: string, limit: number): Pair[] {
+    if (this.count === 0) return [];
+    return this.#db.all(`${SELECT} AND instance > ? ORDER BY instance LIMIT ?`, this.#webhook, instance, limit);
+  }
+
+  /** They may be changed meanwhile. */
+  *all(): Generator<Pair, undefined> {
+    for (let page = this.after("", PAGE); page.length > 0; page = this.after(page.at(-1)?.instance ?? "", PAGE))
+      yield* page;
+  }
+
+  /** One that it has stays as it is. */
+  add({ instance, lane, sent, opening }: Pair): void {
+    if (this.get(instance)) return;
+    this.#db.run("INSERT INTO pairs VALUES (?, ?, ?, ?, ?)", this.#webhook, instance, lane, sent, opening);
+    this.#topics.add(watchOf({ lane }));
+    this.count++;
+    this.#onChange();
+  }
+
+  mark(instance: string, isSent: boolean): void {
+    this.#db.run(`UPDATE pairs SET sent = ? ${ONE}`, Number(isSent), this.#webhook, instance);
+  }
+
+  remove(instance: string): void {
+    if (!this.get(instance)) return;
+    this.#db.run(`DELETE FROM pairs ${ONE}`, this.#webhook, instance);
+    this.count--;
+    this.#onChange();
+  }
+
+  clear(): void {
+    this.#db.run("DELETE FROM pairs WHERE webhook = ?", this.#webhook);
+    this.count = 0;
+    this.#onChange();
+  }
+}
