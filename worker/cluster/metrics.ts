@@ -8,6 +8,7 @@ const METRICS = {
   storage_full: ["gauge", "Whether writes are failing for lack of space."],
   history_bytes: ["gauge", "The size of the retained history."],
   token_expiry_timestamp_seconds: ["gauge", "When the token with which the cluster is read expires."],
+  token_renewal_timestamp_seconds: ["gauge", "When that token is half-way through its life, and due for renewal."],
   watch_live: ["gauge", "Whether the watch is following the cluster."],
   objects: ["gauge", "Objects in the cache."],
   events_total: ["counter", "Events recorded since the object started."],
@@ -51,6 +52,7 @@ export function samplesOf(cluster: Cluster, nowMs: number, share: Share = {}): S
   const { storage, tokenExpiresAt } = cluster.status;
   const { bytes, historyBytes, full } = storage;
   add({}, { cluster_up: 1, storage_full: Number(full), token_expiry_timestamp_seconds: seconds(tokenExpiresAt) });
+  add({}, { token_renewal_timestamp_seconds: cluster.tokenRenewalAt && cluster.tokenRenewalAt / 1000 });
   if (isWhole(share)) add({}, { storage_bytes: bytes, history_bytes: historyBytes });
   for (const entry of cluster.watches.entries().filter((each) => isShared(share, each))) {
     const watch = entry.record.name;

@@ -34,10 +34,10 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: The storage of the cluster {{ $labels.cluster }} is full.
-      # A token is renewed half-way through its life, which is a week by default.
+      # Some servers give a token a day or less, so one that is near its end may still be renewed in good time.
       - alert: WatchpostTokenExpires
-        expr: watchpost_token_expiry_timestamp_seconds - time() < 86400
-        for: 15m
+        expr: watchpost_token_expiry_timestamp_seconds - time() < 86400 and watchpost_token_renewal_timestamp_seconds < time()
+        for: 5m
         labels: { severity: warning }
         annotations:
-          summary: The token of the cluster {{ $labels.cluster }} expires within a day.
+          summary: The token of the cluster {{ $labels.cluster }} has not been renewed, and expires within a day.
