@@ -1,7 +1,8 @@
+# To turn a default off, set it to false. So does null, except in a parent chart's own values under Helm 4.2.
 image:
   # No image is published. Build the Dockerfile, and push it where your cluster can pull it.
   repository: watchpost
-  # By default, the chart's appVersion.
+  # By default, the chart's appVersion. Put it in quotes: YAML reads 2.0 as 2, and 0123 as 83.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
@@ -58,10 +59,7 @@ env: []
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
-# On OpenShift, set the three ids to null.
+# The image runs as user and group 1000. Except on OpenShift, fsGroup is 1000 too unless you give it.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 1000
-  runAsGroup: 1000
-  fsGroup: 1000
   seccompProfile: { type: RuntimeDefault }

@@ -10,6 +10,7 @@ import { spawnServe } from "../support/worker.ts";
 const BWRAP = findChartProgram("bwrap");
 const ISOLATED = ["--unshare-user", "--unshare-pid", "--die-with-parent"];
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+const [, IMAGE_USER] = /^USER (\d+)/m.exec(readFileSync(join(ROOT, "Dockerfile"), "utf8"));
 
 export const canSandbox =
   Boolean(BWRAP) && spawnSync(BWRAP, [...ISOLATED, "--ro-bind", "/", "/", "--proc", "/proc", "true"]).status === 0;
@@ -71,8 +72,9 @@ export function podOf(cluster: Cluster, namespace: string, spec) {
       ROOT,
       dirname(dirname(process.execPath)),
     ];
+    const user = String(spec.securityContext.runAsUser ?? IMAGE_USER);
     const sandbox = [
-      ...[...ISOLATED, "--as-pid-1", "--uid", `${spec.securityContext.runAsUser}`, "--proc", "/proc", "--dev", "/dev"],
+      ...[...ISOLATED, "--as-pid-1", "--uid", user, "--proc", "/proc", "--dev", "/dev"],
       ...mounts.flatMap(({ name, mountPath, readOnly }) => [
         readOnly ? "--ro-bind" : "--bind",
         folderOf(name),

@@ -1,8 +1,8 @@
-{{- $cluster := merge (pick .Values "watches" "alerts" "webhooks") .Values.cluster.settings -}}
+{{- $cluster := merge (include "watchpost.sections" . | fromJson) ((.Values.cluster).settings | default dict) -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "watchpost.metadata" . | nindent 2 }}
 data:
   watchpost.yaml: |
-    {{- dict "clusters" (dict (toString .Values.cluster.name) $cluster) | toYaml | nindent 4 }}
+    {{- dict "clusters" (dict (include "watchpost.cluster" .) $cluster) | toYaml | nindent 4 }}

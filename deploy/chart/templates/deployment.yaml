@@ -1,3 +1,5 @@
+{{- $repository := include "watchpost.required" (list "image.repository" (.Values.image).repository) -}}
+{{- $tag := include "watchpost.text" (list "image.tag" .Values.image.tag) | default .Chart.AppVersion -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -13,31 +15,39 @@ spec:
     metadata:
       labels:
         {{- include "watchpost.selector" . | nindent 8 }}
-      annotations: {{ toJson .Values.podAnnotations }}
+      annotations: {{ include "watchpost.texts" (list "podAnnotations" .Values.podAnnotations) }}
     spec:
       serviceAccountName: {{ include "watchpost.name" . }}
       # Their variables would begin with WATCHPOST_ too.
       enableServiceLinks: false
-      securityContext: {{ toJson .Values.podSecurityContext }}
-      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
+      securityContext: {{ include "watchpost.podSecurityContext" . }}
+      imagePullSecrets:
+        {{- range .Values.image.pullSecrets | default list }}
+        - {{ include "watchpost.texts" (list "image.pullSecrets" .) }}
+        {{- end }}
+      nodeSelector: {{ include "watchpost.texts" (list "nodeSelector" .Values.nodeSelector) }}
+      tolerations:
+        {{- range .Values.tolerations | default list }}
+        - {{ include "watchpost.texts" (list "tolerations" . "key" "value") }}
+        {{- end }}
       containers:
         - name: watchpost
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          image: {{ printf "%s:%s" $repository $tag | quote }}
+          {{- with .Values.image.pullPolicy }}
+          imagePullPolicy: {{ quote . }}
+          {{- end }}
           command: [watchpost]
           args:
             - serve
             - --in-cluster
-            - {{ printf "--name=%s" (toString .Values.cluster.name) | quote }}
+            - {{ printf "--name=%s" (include "watchpost.cluster" .) | quote }}
             - --config=/etc/watchpost/watchpost.yaml
             - --data-dir=/data/watchpost
-            - {{ printf "--host=%s" .Values.host | quote }}
-            {{- if .Values.prune }}
+            - {{ printf "--host=%s" (include "watchpost.required" (list "host" .Values.host)) | quote }}
+            {{- if include "watchpost.isOn" (list "prune" .Values.prune) }}
             - --prune
             {{- end }}
-            {{- if .Values.allowPrivateUrls }}
+            {{- if include "watchpost.isOn" (list "allowPrivateUrls" .Values.allowPrivateUrls) }}
             - --allow-private-urls
             {{- end }}
           envFrom:
@@ -48,8 +58,8 @@ spec:
               valueFrom:
                 secretKeyRef: { name: {{ include "watchpost.secret" . | quote }}, key: WATCHPOST_TOKEN }
             - { name: HOME, value: /tmp }
-            {{- range .Values.env }}
-            - {{ toJson . }}
+            {{- range .Values.env | default list }}
+            - {{ include "watchpost.texts" (list "env" . "name" "value") }}
             {{- end }}
           ports:
             - { name: http, containerPort: 8787 }
@@ -64,7 +74,7 @@ spec:
           readinessProbe:
             httpGet: { path: /readyz, port: http }
             timeoutSeconds: 10
-          resources: {{ toJson .Values.resources }}
+          resources: {{ include "watchpost.present" .Values.resources }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -75,7 +85,7 @@ spec:
             - { name: tmp, mountPath: /tmp }
       volumes:
         - name: data
-          persistentVolumeClaim: { claimName: {{ .Values.persistence.existingClaim | default (include "watchpost.name" .) | quote }} }
+          persistentVolumeClaim: { claimName: {{ include "watchpost.claim" . | default (include "watchpost.name" .) | quote }} }
         - name: config
           configMap: { name: {{ include "watchpost.name" . }} }
         - name: tmp

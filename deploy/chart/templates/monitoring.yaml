@@ -1,10 +1,10 @@
-{{- if .Values.serviceMonitor.enabled }}
+{{- if include "watchpost.isOn" (list "serviceMonitor.enabled" (.Values.serviceMonitor | default dict).enabled) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
   {{- include "watchpost.metadata" . | nindent 2 }}
-    {{- range $key, $value := .Values.serviceMonitor.labels }}
+    {{- range $key, $value := include "watchpost.texts" (list "serviceMonitor.labels" .Values.serviceMonitor.labels) | fromJson }}
     {{ quote $key }}: {{ quote $value }}
     {{- end }}
 spec:
@@ -17,15 +17,15 @@ spec:
     - port: http
       path: /metrics
       authorization:
-        credentials: { name: {{ include "watchpost.secret" . | quote }}, key: {{ quote .Values.serviceMonitor.tokenKey }} }
+        credentials: { name: {{ include "watchpost.secret" . | quote }}, key: {{ include "watchpost.required" (list "serviceMonitor.tokenKey" .Values.serviceMonitor.tokenKey) | quote }} }
 {{- end }}
-{{- if .Values.prometheusRule.enabled }}
+{{- if include "watchpost.isOn" (list "prometheusRule.enabled" (.Values.prometheusRule | default dict).enabled) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   {{- include "watchpost.metadata" . | nindent 2 }}
-    {{- range $key, $value := .Values.prometheusRule.labels }}
+    {{- range $key, $value := include "watchpost.texts" (list "prometheusRule.labels" .Values.prometheusRule.labels) | fromJson }}
     {{ quote $key }}: {{ quote $value }}
     {{- end }}
 spec:

@@ -2,18 +2,18 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "watchpost.metadata" . | nindent 2 }}
-{{- if .Values.rbac.create }}
+{{- if include "watchpost.isOn" (list "rbac.create" (.Values.rbac | default dict).create) }}
 
 {{- /* The UID of kube-system tells this cluster from any other. */}}
 {{- $wide := list (dict "apiGroups" (list "") "resources" (list "namespaces") "resourceNames" (list "kube-system") "verbs" (list "get")) }}
 {{- $byNamespace := dict }}
-{{- range $name, $watch := .Values.watches }}
-  {{- $resource := required (printf "watches.%s needs a resource" $name) ($watch | default dict).resource }}
+{{- range $name, $watch := (include "watchpost.sections" . | fromJson).watches }}
+  {{- $resource := required (printf "watches.%s needs a resource" $name) $watch.resource }}
   {{- $json := include "watchpost.rule" (dict "name" $name "resource" $resource "hasExtraRules" $.Values.rbac.extraRules) }}
   {{- if $json }}
     {{- $rule := fromJson $json }}
     {{- range $watch.namespaces }}
-      {{- $_ := set $byNamespace (toString .) (append (get $byNamespace (toString .) | default list) $rule) }}
+      {{- $_ := set $byNamespace . (append (get $byNamespace . | default list) $rule) }}
     {{- else }}
       {{- $wide = append $wide $rule }}
     {{- end }}
@@ -30,7 +30,7 @@ metadata:
     {{- $wide = append $wide (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" (list "get" "list" "watch")) }}
   {{- end }}
 {{- end }}
-{{- $_ := set $byNamespace "" (concat $wide .Values.rbac.extraRules) }}
+{{- $_ := set $byNamespace "" (concat $wide (.Values.rbac.extraRules | default list)) }}
 
 {{- range $namespace, $rules := $byNamespace }}
 {{- $kind := ternary "ClusterRole" "Role" (eq $namespace "") }}

@@ -1,4 +1,4 @@
-{{- if not .Values.persistence.existingClaim -}}
+{{- if not (include "watchpost.claim" .) -}}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -8,9 +8,9 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   accessModes: [ReadWriteOnce]
-  {{- with .Values.persistence.storageClass }}
+  {{- with include "watchpost.text" (list "persistence.storageClass" (.Values.persistence).storageClass) }}
   storageClassName: {{ quote . }}
   {{- end }}
   resources:
-    requests: { storage: {{ quote .Values.persistence.size }} }
+    requests: { storage: {{ include "watchpost.required" (list "persistence.size" (.Values.persistence).size) | quote }} }
 {{- end }}
