@@ -102,7 +102,7 @@ export function commitRestore(db: Database): void {
   db.transact(() => {
     Snapshot.discard(db);
     for (const table of tablesOf(db)) if (!isStaged(table)) db.run(`DROP TABLE ${table}`);
-    for (const table of tablesOf(db)) {
+    for (const table of tablesOf(db).filter(isStaged)) {
       if (table !== STAGED) db.run(`ALTER TABLE ${table} RENAME TO ${table.slice(STAGED.length + 1)}`);
     }
     // An index cannot be renamed, so it is made only now that its name is free.
