@@ -22,6 +22,7 @@ watches: {}
 alerts: {}
 webhooks: {}
 # Delete the watches, alerts and webhooks that are not named above, those made through the API too.
+# Without it, a webhook that you take out is paused, and a watch or an alert stays.
 prune: false
 # Lets webhooks reach Services in the cluster.
 allowPrivateUrls: true

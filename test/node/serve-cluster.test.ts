@@ -67,6 +67,26 @@ it("exits when its cluster cannot be registered and nothing is stored", async ()
   await expect(serve({ args, env: { WATCHPOST_ENCRYPTION_KEY: "short" } })).rejects.toThrow(/code 1:.*fewer than 16/s);
 });
 
+it("pauses a webhook that has left the config file, across a restart too, and none that was never in it", async () => {
+  const [{ kubeconfig }, folder] = [await simulated(), await temporaryFolder()];
+  const hook = { url: "http://127.0.0.1:1/", alerts: ["*"] };
+  const write = (webhooks: object) => fileWith("config", { clusters: { prod: { webhooks } } }, folder);
+  const args = ["--kubeconfig", kubeconfig, "--config", await write({ a: hook, b: hook, gone: hook })];
+  let served = await serve({ args });
+  const paused = async () =>
+    (await served.api("GET", "/v1/clusters/prod/webhooks")).body.items.map(({ name, paused }) => `${name} ${paused}`);
+  await served.api("PUT", "/v1/clusters/prod/webhooks/other", hook);
+  await served.api("DELETE", "/v1/clusters/prod/webhooks/gone");
+  await write({ a: hook });
+  await expect.poll(paused, { timeout: 10_000 }).toEqual(["a false", "b true", "other false"]);
+  await expect.poll(served.output).toMatch(/webhook b is paused, since it has left/);
+
+  await served.close();
+  await write({ b: hook });
+  served = await serve({ args, dataDir: served.dataDir });
+  expect(await paused()).toEqual(["a true", "b false", "other false"]);
+});
+
 it("reaches clusters and receivers through the environment's proxy, but for loopback and NO_PROXY", async () => {
   const [proxy, { k8s, kubeconfig }, receiver] = [
     await startProxy(),

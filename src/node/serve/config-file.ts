@@ -6,11 +6,13 @@ import { type Config, parseConfig } from "../cli/config/read.ts";
 import { Mistakes } from "../cli/config/source.ts";
 import { Failure } from "../cli/output/terminal.ts";
 import { readTextFile } from "../text-file.ts";
+import { pauseLeftWebhooks } from "./left-webhooks.ts";
 import { log } from "./log.ts";
 
 export interface ConfigFileOptions {
   file: string;
   prune: boolean;
+  dataDir: string;
   /** The cluster that `serve` reads itself, and the settings that lead to it. */
   own: { name: string; route: object } | undefined;
 }
@@ -56,7 +58,7 @@ export async function followConfig(api: Api, options: ConfigFileOptions, hasEarl
   })();
 }
 
-async function apply(api: Api, { file, prune, own }: ConfigFileOptions): Promise<void> {
+async function apply(api: Api, { file, prune, dataDir, own }: ConfigFileOptions): Promise<void> {
   const config = loadConfig(file);
   const { settings = {} } = config.clusters.find(({ name }) => name === own?.name) ?? {};
   // With none, it is left as it is.
@@ -64,6 +66,7 @@ async function apply(api: Api, { file, prune, own }: ConfigFileOptions): Promise
   for (const step of await plan(api, config, { prune })) {
     if (step.outcome.action !== "unchanged") report(await carryOut(api, step));
   }
+  await pauseLeftWebhooks(api, config, dataDir);
   log("info", `${file} is applied`);
 }
 

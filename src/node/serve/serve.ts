@@ -16,7 +16,6 @@ import { type RunningWorker, startWorker } from "./start-worker.ts";
 export interface ServeOptions extends SetUpOptions {
   port: number;
   host: string;
-  dataDir: string;
   kubeconfig?: string;
   context?: string;
   allowPrivateUrls?: boolean;

@@ -10,6 +10,7 @@ import type { LocalCluster } from "./local-cluster.ts";
 import { log } from "./log.ts";
 
 export interface SetUpOptions {
+  dataDir: string;
   inCluster?: boolean;
   name?: string;
   config?: string;
@@ -23,7 +24,7 @@ type Own = ConfigFileOptions["own"];
  * by itself after an upgrade, so the Worker must stay up for it.
  */
 export async function setUp(api: Api, cluster: LocalCluster | undefined, options: SetUpOptions): Promise<void> {
-  const { config: file, prune = false } = options;
+  const { config: file, prune = false, dataDir } = options;
   const hasEarlier = file !== undefined && (await listClusters(api)).some(({ status }) => status.watches !== 0);
   const retry = async ({ message }: Error): Promise<Own> => {
     log("error", `${message} Watchpost stays up, and tries again in ${RETRY_MS / 1000} s.`);
@@ -35,10 +36,12 @@ export async function setUp(api: Api, cluster: LocalCluster | undefined, options
     own = await register(api, cluster, options);
   } catch (error) {
     if ((await listClusters(api)).length === 0) throw error;
-    void retry(error as Error).then(async (late) => file && followConfig(api, { file, prune, own: late }, true));
+    void retry(error as Error).then(
+      async (late) => file && followConfig(api, { file, prune, dataDir, own: late }, true),
+    );
     return;
   }
-  if (file) await followConfig(api, { file, prune, own }, hasEarlier);
+  if (file) await followConfig(api, { file, prune, dataDir, own }, hasEarlier);
 }
 
 async function register(api: Api, cluster: LocalCluster | undefined, options: SetUpOptions): Promise<Own> {
