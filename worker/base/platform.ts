@@ -15,6 +15,12 @@ export interface SqlDriver {
   sizeBytes(): number;
 }
 
+/** A service binding or a Queue, by its name in wrangler.toml. */
+export interface Binding {
+  name: string;
+  fetch: Fetch;
+}
+
 /** All that a cluster needs of the outside. The Durable Object gives the real thing; the simulation, a seeded one. */
 export interface Platform {
   sql: SqlDriver;
@@ -29,9 +35,9 @@ export interface Platform {
   isCloudflare: boolean;
   /**
    * A `fetch` for one POST of bytes, which another Durable Object makes within its own limits. The answer has no body. A slot
-   * is a small number that no other request under way has.
+   * is a small number that no other request under way has. `binding` takes the place of the network.
    */
-  relay(slot: number, timeoutMs: number): Fetch;
+  relay(slot: number, timeoutMs: number, binding?: string): Fetch;
   /** The `fetch` of a Workers VPC, mTLS or service binding. */
   binding(name: string): Fetch | undefined;
   /** A `fetch` that puts the JSON of a POST on a Queue, and answers 202. */

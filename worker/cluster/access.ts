@@ -31,6 +31,11 @@ export class Access {
     return readClaims(this.#token)?.expiresAt;
   }
 
+  get tokenRenewalAt(): number | undefined {
+    const claims = readClaims(this.#token);
+    return claims && renewalTime(claims);
+  }
+
   get #token(): string | undefined {
     return this.#record.value.renewedToken ?? this.settings.token;
   }

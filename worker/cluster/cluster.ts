@@ -149,6 +149,10 @@ export class Cluster {
     return this.#access.settings;
   }
 
+  get tokenRenewalAt(): number | undefined {
+    return this.#access.tokenRenewalAt;
+  }
+
   get isFull(): boolean {
     return this.#db.full;
   }

@@ -1,5 +1,4 @@
-import type { Fetch } from "../../src/kube/connection.ts";
-import type { Platform } from "../base/platform.ts";
+import type { Binding, Platform } from "../base/platform.ts";
 import { type Failure, failureOf, objectionTo, type WebhookSettings } from "../settings/index.ts";
 import type { Destination } from "./destination/destination.ts";
 import { http } from "./destination/http.ts";
@@ -17,7 +16,7 @@ export interface OpenChannel {
   format: Format;
   destination: Destination;
   /** A binding, in place of the network. */
-  through: Fetch | undefined;
+  through: Binding | undefined;
   ratePerSecond: number | undefined;
 }
 
@@ -81,10 +80,11 @@ export function channelOf(record: WebhookRecord, fault: string | undefined, cont
   const sign = signer([{ secret: settings.secret, until: Infinity }, ...oldSecrets], platform);
   const { binding = "" } = settings;
   const [format, queue] = [formatOf(settings, context), platform.queue?.(binding)];
+  const fetch = queue ?? platform.binding(binding);
   return {
     format: queue ? forQueue(format) : format,
     destination: http({ ...settings, url: urlOf(settings) }, sign, platform),
-    through: binding ? (queue ?? platform.binding(binding)) : undefined,
+    through: fetch && { name: binding, fetch },
     ratePerSecond: settings.ratePerSecond ?? format.ratePerSecond,
   };
 }

@@ -21,6 +21,8 @@ const schema = z.object({
   settings: webhookSettings.safeExtend({ secret: signingSecret }),
   /** Replaced secrets, which still sign for a day. */
   oldSecrets: z.array(z.object({ secret: signingSecret, until: z.number() })).default([]),
+  /** By this a restore tells which credentials are the newer. */
+  changedAt: z.number().optional(),
 });
 
 export const WEBHOOK_SECRETS = [...credentialPaths(webhookSettings), "oldSecrets"];
@@ -71,5 +73,5 @@ export function nextRecord(
   const replaced = before ? [{ secret: before.settings.secret, until: now + OLD_SECRET_MS }, ...before.oldSecrets] : [];
   const signs = (old: WebhookRecord["oldSecrets"][number]): boolean =>
     signingSecret.safeParse(old?.secret).success && old.secret !== settings.secret && old.until > now;
-  return { settings, oldSecrets: replaced.filter(signs).slice(0, MOST_OLD_SECRETS) };
+  return { settings, oldSecrets: replaced.filter(signs).slice(0, MOST_OLD_SECRETS), changedAt: now };
 }

@@ -1,5 +1,6 @@
 import type { Fetch } from "../../src/kube/connection.ts";
 import { toKubeError } from "../../src/kube/errors.ts";
+import type { Binding } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
 import { type Event, formatSequence, Mirror, type Moment, type Stored, startOf } from "../log/index.ts";
 import {
@@ -22,9 +23,9 @@ import { type WebhookRecord, webhookRecord } from "./webhook-record.ts";
 
 export interface WebhookContext extends QueueContext {
   connections: {
-    canPost(through?: Fetch): boolean;
+    canPost(): boolean;
     /** Gives `undefined` if the platform would not make the request. `through` is a binding, in place of the network. */
-    post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>, through?: Fetch): Promise<T | undefined>;
+    post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>, through?: Binding): Promise<T | undefined>;
   };
   /** Something may be ready to send. */
   wake(): void;
@@ -210,7 +211,7 @@ export class Webhook {
     if (this.inFlight.requests >= this.record.settings.concurrency) return false;
     const { connections, platform } = this.#context;
     const channel = this.#channel.value;
-    if (channel.unusable || !this.isActive || this.#isHeldBack || !connections.canPost(channel.through)) return false;
+    if (channel.unusable || !this.isActive || this.#isHeldBack || !connections.canPost()) return false;
     const batch = this.#guard((outbox) => outbox.next(channel.format));
     if (!batch) return false;
     const { signal } = this.#requests;

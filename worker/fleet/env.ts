@@ -1,7 +1,7 @@
 import type { Sample } from "../cluster/index.ts";
 import type { ObjectsAnswer, ObjectsRequest } from "../query/index.ts";
 import type { Share, TokenSettings } from "../settings/index.ts";
-import type { TokenRecord, TokenTable } from "./token-store.ts";
+import type { TokenEntry, TokenRecord, TokenTable } from "./token-store.ts";
 
 /** The bindings that one cluster names. */
 export type BindingUses = Record<"cluster" | "webhooks", string[]>;
@@ -30,7 +30,9 @@ export interface Directory {
   /** Gives the token itself, if it is new. */
   putToken(name: string, settings: TokenSettings): Promise<string | undefined>;
   deleteToken(name: string): Promise<boolean>;
-  restoreTokens(records: TokenRecord[]): Promise<void>;
+  backUpTokens(): Promise<TokenEntry[]>;
+  revokedAmong(records: TokenRecord[]): Promise<string[]>;
+  restoreTokens(entries: TokenEntry[]): Promise<void>;
   /** Writes a value. */
   touch(): Promise<void>;
 }

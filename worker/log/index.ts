@@ -32,7 +32,15 @@ export {
 } from "./moments.ts";
 export { type Objects, PAGE_BYTES } from "./objects.ts";
 export { diff } from "./patch.ts";
-export { addPage, beginRestore, cancelRestore, commitRestore, requireWhole } from "./restore.ts";
+export {
+  addPage,
+  amendStaged,
+  beginRestore,
+  cancelRestore,
+  commitRestore,
+  recordsToReplace,
+  requireWhole,
+} from "./restore.ts";
 export {
   BEFORE_ALL,
   type EventType,

@@ -1,10 +1,9 @@
 import { systemClock } from "../../src/kube/clock.ts";
-import type { Fetch } from "../../src/kube/connection.ts";
 import { Isolate } from "../base/isolate.ts";
 import { type Platform, report } from "../base/platform.ts";
 import type { Env } from "../fleet/index.ts";
 import { openReader } from "./body-reader.ts";
-import { cloudflareFetch } from "./cloudflare-fetch.ts";
+import { bindingFetch, cloudflareFetch, queueFetch } from "./cloudflare-fetch.ts";
 import { relaysOf } from "./relay.ts";
 
 const NETWORK = "WATCHPOST_NETWORK" satisfies keyof Env;
@@ -18,30 +17,6 @@ async function hmacSha256(bytes: Uint8Array, data: Uint8Array): Promise<Uint8Arr
     (await crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]));
   hmacKeys.set(bytes, key);
   return new Uint8Array(await crypto.subtle.sign("HMAC", key, data));
-}
-
-function bindingOf(env: Env, name: string): Partial<Fetcher & Queue> | undefined {
-  return Object.hasOwn(env, name) ? (env as unknown as Record<string, Fetcher & Queue>)[name] : undefined;
-}
-
-function bindingFetch(env: Env, name: string): Fetch | undefined {
-  const binding = bindingOf(env, name);
-  if (typeof binding?.fetch !== "function") return undefined;
-  return (url, init) => (binding as Fetcher).fetch(url, init);
-}
-
-/** A service binding seems to have every method, since any may be one of its Worker's. */
-function queueFetch(env: Env, name: string): Fetch | undefined {
-  const binding = bindingOf(env, name);
-  if (typeof binding?.sendBatch !== "function" || typeof binding.fetch === "function") return undefined;
-  return async (_, { body, signal }) => {
-    const sent = (binding as Queue).send(await new Response(body).json(), { contentType: "json" });
-    await new Promise((resolve, reject) => {
-      sent.then(resolve, reject);
-      signal?.addEventListener("abort", reject);
-    });
-    return new Response(null, { status: 202 });
-  };
 }
 
 /** The platform as a Durable Object has it. */
