@@ -1,7 +1,8 @@
+# To turn a default off, set it to false. So does null, except in a parent chart's own values under Helm 4.2.
 image:
   # No image is published. Build the Dockerfile, and push it where your cluster can pull it.
   repository: watchpost
-  # By default, the chart's appVersion.
+  # By default, the chart's appVersion. Put it in quotes: YAML reads 2.0 as 2, and 0123 as 83.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
@@ -21,6 +22,7 @@ watches: {}
 alerts: {}
 webhooks: {}
 # Delete the watches, alerts and webhooks that are not named above, those made through the API too.
+# Without it, a webhook that you take out is paused, and a watch or an alert stays.
 prune: false
 # Lets webhooks reach Services in the cluster.
 allowPrivateUrls: true
@@ -58,10 +60,7 @@ env: []
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
-# On OpenShift, set the three ids to null.
+# The image runs as user and group 1000. Except on OpenShift, fsGroup is 1000 too unless you give it.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 1000
-  runAsGroup: 1000
-  fsGroup: 1000
   seccompProfile: { type: RuntimeDefault }

@@ -181,6 +181,10 @@ export class Cluster {
     return { log: this.#log.id, head: this.#log.head };
   }
 
+  get tokenRenewalAt(): number | undefined {
+    return this.#access.tokenRenewalAt;
+  }
+
   get isFull(): boolean {
     return this.#db.full;
   }

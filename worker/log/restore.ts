@@ -101,6 +101,7 @@ export function commitRestore(db: Database, kept?: string): void {
   const { schema } = requireBegun(db);
   db.transact(() => {
     Snapshot.discard(db);
+
     dropTables(db, (table) => isStaged(table) || table === kept);
     for (const table of tablesOf(db).filter(isStaged)) {
       if (table !== STAGED) db.run(`ALTER TABLE ${table} RENAME TO ${table.slice(STAGED.length + 1)}`);
