@@ -17,10 +17,7 @@ export const settingsOf = ({ above, isGrouped, ...periods }: Rule) => ({
   ...periods,
 });
 
-export function groupsOf(rule: Rule | undefined, objects: Iterable<Event>): Set<string> {
-  const holding = [...objects].filter(({ data }) => rule && Number(data.level) > rule.above);
-  return new Set(holding.map(({ data, metadata }) => (rule?.isGrouped ? data.team : `default/${metadata.name}`)));
-}
+const groupOf = (isGrouped: boolean, { data, metadata }: Event) => (isGrouped ? data.team : `default/${metadata.name}`);
 
 export class AlertModel {
   readonly #fail: (what: string) => void;
@@ -28,6 +25,8 @@ export class AlertModel {
   readonly #held = new Map<string, Held>();
   readonly #instances = new Set<string>();
   #rule: Rule | undefined;
+  /** The groups that were firing when the grouping changed, and still are. They keep their objects. */
+  readonly #kept: { isGrouped: boolean; groups: Set<string> }[] = [];
   /** By group. */
   readonly firing = new Map<string, string>();
 
@@ -39,9 +38,20 @@ export class AlertModel {
   /** With no rule, the alert is deleted. */
   configure(rule: Rule | undefined, time: number) {
     if (!this.#rule) this.#held.clear();
+    if (rule && this.#rule && rule.isGrouped !== this.#rule.isGrouped) {
+      this.#kept.push({ isGrouped: this.#rule.isGrouped, groups: new Set(this.firing.keys()) });
+    }
     this.#rule = rule;
     this.#judge(time);
     for (const held of this.#held.values()) held.isExact = false;
+  }
+
+  groupsOf(objects: Iterable<Event>): Set<string> {
+    const rule = this.#rule;
+    const holding = [...objects].filter(({ data }) => rule && Number(data.level) > rule.above);
+    const keeper = (object: Event) =>
+      this.#kept.find(({ isGrouped, groups }) => groups.has(groupOf(isGrouped, object)));
+    return new Set(holding.map((object) => groupOf((keeper(object) ?? rule).isGrouped, object)));
   }
 
   take({ type, time, data }: Event) {
@@ -54,7 +64,7 @@ export class AlertModel {
   }
 
   #judge(now: number) {
-    const groups = groupsOf(this.#rule, this.#objects.values());
+    const groups = this.groupsOf(this.#objects.values());
     for (const [group, held] of this.#held) if (!groups.has(group)) held.clearedAt ??= now;
     for (const group of groups) {
       const held = this.#held.get(group);
@@ -81,6 +91,7 @@ export class AlertModel {
     if ((cause === "deleted") !== !this.#rule) this.#fail(`${group} resolves with the cause ${cause}`);
     if (now < clearedAt + (this.#rule?.resolveSeconds ?? 0) * 1000) this.#fail(`${group} resolves early`);
     this.firing.delete(group);
+    for (const { groups } of this.#kept) groups.delete(group);
     this.#held.delete(group);
   }
 }

@@ -1,6 +1,6 @@
 /** A third world: one alert whose settings change, and a webhook that gets it. */
 import { FakeClock, SimulatedApiServer } from "../../src/testing/index.ts";
-import { AlertModel, groupsOf, type Rule, settingsOf } from "./alert-model.ts";
+import { AlertModel, type Rule, settingsOf } from "./alert-model.ts";
 import { dice as diceOf } from "./dice.ts";
 import { Machine } from "./machine.ts";
 import { SECRET } from "./receiver.ts";
@@ -122,7 +122,7 @@ export async function runAlerting(seed: number) {
       machine.spare();
       await clock.advance(CALM_MS);
       await read();
-      const [firing, holding] = [model.firing.keys(), groupsOf(rule, server.list("configmaps"))].map(
+      const [firing, holding] = [model.firing.keys(), model.groupsOf(server.list("configmaps"))].map(
         (groups) => `${[...groups].sort()}`,
       );
       if (firing !== holding) fail(`[${firing}] is firing, not [${holding}]`);

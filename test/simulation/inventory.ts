@@ -197,7 +197,7 @@ export async function runInventory(seed: number) {
   await actions.read();
   const { status } = machine.cluster.watches.entry("all");
   const names = members().map((kind) => `all.${KINDS[kind]}`);
-  if (`${status.phase} ${status.members}` !== `live ${names.sort()}`)
+  if (`${status.phase} ${status.members}` !== `${names.length > 0 ? "live" : "retrying"} ${names.sort()}`)
     fail(`it should have ${names}: ${JSON.stringify(status)}`);
   const holders = { cache: (await list())?.objects ?? [], webhook: mirror.values(), reader: reader.values() };
   for (const [who, lines] of Object.entries(holders).map(([who, objects]) => [who, linesOf(objects)]))

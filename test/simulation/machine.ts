@@ -7,6 +7,9 @@ import { Isolate } from "../../worker/base/isolate.ts";
 import type { Platform, SqlValue } from "../../worker/base/platform.ts";
 import { Host } from "../../worker/cluster/index.ts";
 
+/** Cloudflare's limit, which SQLite here does not have. */
+const ROW_BYTES = 2_000_000;
+
 const never = () => new Promise<never>(() => {});
 
 /** Emptied databases. Making the tables and preparing the statements anew would take a fifth of each seed's time. */
@@ -48,6 +51,7 @@ export class Machine {
   subrequestLimit = Number.POSITIVE_INFINITY;
   downtimeMs = 0;
   alarms = 0;
+  erasures = 0;
   full = false;
   alarmAt: number | undefined;
   onStatement: ((query: string) => void) | undefined;
@@ -150,7 +154,10 @@ export class Machine {
     this.lapses++;
     this.#subrequests = this.#relayed = 0;
     this.#life = new AbortController();
-    this.host = new Host(this.#platform(this.#life.signal), { add: async () => {}, erase: async () => {} });
+    this.host = new Host(this.#platform(this.#life.signal), {
+      add: async () => {},
+      erase: async () => void this.erasures++,
+    });
   }
 
   #platform(life: AbortSignal): Platform {
@@ -230,6 +237,10 @@ export class Machine {
       throw new Error("database or disk is full: SQLITE_FULL");
     }
     this.onStatement?.(query);
+    const sizes = params.map((each) =>
+      typeof each === "string" ? Buffer.byteLength(each) : ((each as Uint8Array)?.byteLength ?? 0),
+    );
+    if (Math.max(0, ...sizes) > ROW_BYTES) throw new Error("string or blob too big: SQLITE_TOOBIG");
     const statement = this.#statements.get(query) ?? this.#db.prepare(query);
     this.#statements.set(query, statement);
     const rows = statement.all(...params);

@@ -3,15 +3,16 @@ import { parseArgs } from "node:util";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { runAlerting } from "./alerting.ts";
 import { runInventory } from "./inventory.ts";
+import { runOnCall } from "./on-call.ts";
 import { runSeed } from "./run.ts";
 
 const USAGE = "npm run simulate -- [--seeds 100000] [--from 1] [--jobs N] | --seed N";
 const MOST_FAILURES = 10;
 
-/** Of ten seeds, one plays a set of watches too, and one an alert. */
+/** Of ten seeds, one plays a set of watches too, one an alert, and two the receivers of alerts. */
 async function runAll(seed: number) {
   const outcome = await runSeed(seed);
-  const other = { 0: runInventory, 5: runAlerting }[seed % 10];
+  const other = { 0: runInventory, 3: runOnCall, 5: runAlerting, 8: runOnCall }[seed % 10];
   return other && outcome.violations.length === 0 ? other(seed) : outcome;
 }
 

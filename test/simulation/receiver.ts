@@ -12,6 +12,7 @@ export interface ReceiverContext {
   dice: Dice;
   truth: Truth;
   machine(): Machine;
+  upgrades: boolean;
   fail: Fail;
   trace(line: string): void;
 }
@@ -170,7 +171,10 @@ export class Receiver {
       this.#context.fail(guarantee, `${this.name}: ${describe(event)} ${why}`);
     if (this.#busy.has(key)) fail("no stale event", "while another request for its key is in flight");
     this.#busy.add(key);
-    const text = JSON.stringify(event);
+    // Format 1 had no place for these, so the way back to it loses them.
+    const text = JSON.stringify(event, (field, value) =>
+      this.#context.upgrades && field.startsWith("happened") ? undefined : value,
+    );
     const earlier = this.#texts.get(id);
     const lastId = this.#lastId.get(key);
     this.#texts.set(id, text);

@@ -1,6 +1,7 @@
 import { actions } from "./actions.ts";
 import { cached } from "./historian.ts";
 import { runLibrary } from "./library.ts";
+import { checkUnseen } from "./unseen.ts";
 import { World } from "./world.ts";
 
 const HOUR_MS = 3_600_000;
@@ -75,9 +76,8 @@ async function calm(world: World, library: ReturnType<typeof runLibrary> | undef
   }
   if (!(await world.until(() => server.openWatches.length > 0, HOUR_MS))) fail("never silent", "it watches no more");
   await checkReplays(world);
-  // The docs ask for a resync after a restore, since the copy knows nothing of what a mirror was sent later.
-  // A replay from before a watch was made again can bring back an object that only a sync had taken away.
-  if (world.wasRestored || (truth.rescopes > 0 && receivers.some(({ tally }) => tally.replayed))) {
+  // A copy of the database that is put back by hand cannot know that it is one, nor what a mirror was sent later.
+  if (world.wasRestored) {
     for (const { name } of receivers) await world.request(() => machine.cluster.webhooks.get(name).resync());
     if (!(await world.until(() => pending().every((count) => count === 0), HOUR_MS)))
       fail("nothing lost", "a sync never ends");
@@ -86,6 +86,7 @@ async function calm(world: World, library: ReturnType<typeof runLibrary> | undef
   if (`${world.reader.mirror}` !== expected)
     fail("nothing lost", `a reader has [${world.reader.mirror}], not [${expected}]`);
   await checkWatcher(world);
+  await checkUnseen(world);
   for (const _ of [1, 2]) world.historian.ask();
   await world.clock.advance(20);
   if (watch().status.objects !== truth.expected().length) fail("faithful", "the status counts the objects wrong");

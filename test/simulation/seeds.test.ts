@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { runAlerting } from "./alerting.ts";
 import { runInventory } from "./inventory.ts";
+import { runOnCall } from "./on-call.ts";
 import { runSeed } from "./run.ts";
 
 it.for([1, 101, 201])(
@@ -26,6 +27,14 @@ it("keeps an exact inventory with a set, through a hundred seeds", { timeout: 30
 it("fires and resolves each alert once, through a hundred seeds", { timeout: 300_000 }, async () => {
   for (let seed = 5; seed <= 1000; seed += 10) {
     expect((await runAlerting(seed)).violations, `npm run simulate -- --seed ${seed}`).toEqual([]);
+  }
+});
+
+it("closes each incident for exactly those who were told of it, through a hundred seeds", {
+  timeout: 300_000,
+}, async () => {
+  for (let seed = 3; seed <= 500; seed += 5) {
+    expect((await runOnCall(seed)).violations, `npm run simulate -- --seed ${seed}`).toEqual([]);
   }
 });
 

@@ -11,6 +11,8 @@ export interface TrueVersion {
   key: string;
   uid: string;
   tier: string;
+  /** When it was written. */
+  time: number;
   /** As the server stored it. */
   object: { metadata: object };
 }
@@ -20,6 +22,7 @@ export const BIG = "9007199254740993";
 /** The model: it makes every write to the cluster, and remembers them in its own way. It shares no code with the product. */
 export class Truth {
   readonly #server: SimulatedApiServer;
+  readonly #now: () => number;
   readonly versions = new Map<number, TrueVersion>();
   current = new Map<string, TrueVersion>();
   /** For each UID, how often it stopped existing, and how often its tier changed. */
@@ -31,8 +34,9 @@ export class Truth {
   restores = 0;
   #noise = 0;
 
-  constructor(server: SimulatedApiServer, scope: Scope) {
+  constructor(server: SimulatedApiServer, scope: Scope, now: () => number) {
     this.#server = server;
+    this.#now = now;
     this.scope = scope;
   }
 
@@ -56,7 +60,7 @@ export class Truth {
     const object = this.#apply(key, tier, n);
     const { uid } = object.metadata;
     if (old && old.tier !== tier) bump(this.moves, uid);
-    const version = { n, key, uid, tier, object };
+    const version = { n, key, uid, tier, time: this.#now(), object };
     this.versions.set(n, version);
     this.current.set(key, version);
   }

@@ -41,7 +41,7 @@ export class World {
     if (this.twist && !this.plan.lossless) this.plan.weights.rescope = this.twist === "labels" ? 8 : 1;
     const { clock, fail, trace } = this;
     this.server = new SimulatedApiServer({ clock, random: this.dice.random, ...this.plan.server });
-    this.truth = new Truth(this.server, this.plan.scope);
+    this.truth = new Truth(this.server, this.plan.scope, () => clock.now());
     const logBytes = [
       { segment: 1, tail: 1 },
       undefined,
@@ -56,6 +56,7 @@ export class World {
       dice: this.dice,
       truth: this.truth,
       machine: () => this.machine,
+      upgrades: this.plan.weights.upgrade > 0,
       fail,
       trace,
     };

@@ -36,6 +36,9 @@ export class CatchUp {
   #seenUntil: number;
   /** It has missed some time that it has yet to make up for. */
   #isBehind: boolean;
+  /** Its last connection had long been silent when it ended, so it may have been dead. */
+  #wasSilent = false;
+  #isLapseRecorded = false;
   #leftAt: number;
 
   constructor(context: CatchUpContext, health: Health, record: StreamRecord) {
@@ -84,7 +87,17 @@ export class CatchUp {
 
   /** Whether a change that the watch brings was made while the stream was away. */
   isLate(version: string | undefined): boolean {
-    return this.#isBehind && compareVersions(version, this.target) <= 0;
+    return (this.#isBehind || this.#wasSilent) && compareVersions(version, this.target) <= 0;
+  }
+
+  /** To be called for a change that was found late. After a silence, that shows when contact was really lost. */
+  foundLate(): void {
+    if (!this.#wasSilent || this.#isLapseRecorded) return;
+    const since = this.#seenUntil;
+    this.#context.db.onCommit(() => {
+      if (!this.#isLapseRecorded) this.#context.onLapse(since);
+      this.#isLapseRecorded = true;
+    });
   }
 
   /** To be called when the stream may have failed. */
@@ -97,7 +110,7 @@ export class CatchUp {
   /** To be called when a list of the present has been stored. */
   listed(): void {
     this.#seenUntil = this.#leftAt = this.#listing?.startedAt ?? this.#now;
-    this.#isBehind = false;
+    this.#isBehind = this.#wasSilent = false;
   }
 
   /** For each heartbeat. Once it has caught up, a restart need not go by the contact before the last outage. */
@@ -178,10 +191,12 @@ export class CatchUp {
     const hasCaughtUp = wasOpen && isSure && this.position !== undefined;
     if (wasOpen) this.#leftAt = this.#now;
     if (hasCaughtUp) {
-      this.#seenUntil = error ? this.#confirmedAt : this.#now;
-      this.#isBehind = false;
+      // The last data before a failure may not have been stored.
+      this.#seenUntil = Math.max(this.#confirmedAt, (!error && this.#health.contactAt) || 0);
+      this.#isBehind = this.#isLapseRecorded = false;
       this.#saveBehind(undefined);
     }
+    if (wasOpen) this.#wasSilent = this.#now - this.#seenUntil > LAPSE_MS;
     if (!hasReason(error, "Expired")) return;
     this.#isBehind = true;
     this.#context.onLapse(this.#seenUntil);

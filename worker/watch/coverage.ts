@@ -144,7 +144,9 @@ export class Coverage {
   }
 
   loseContact(from: number, contactAt: number): void {
-    if (this.eras.length === 0 || this.#isOut) return;
+    const open = this.#isOut ? this.#outages.at(-1) : undefined;
+    if (open && from < open.from) this.#amend({ outages: this.#outages.with(-1, { from, contactAt }) });
+    if (this.eras.length === 0 || open) return;
     const kept = this.#outages.filter(({ until = 0 }) => until >= this.#context.log.horizonTime);
     const [first, second] = kept;
     if (first && kept.length >= MOST.outages) kept.splice(0, 2, { ...first, until: second?.until });

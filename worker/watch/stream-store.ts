@@ -218,6 +218,7 @@ export class StreamStore implements Store<Entry> {
         ? this.#catchUp.seenUntil
         : undefined;
     if (after === undefined) return undefined;
+    this.#catchUp.foundLate();
     const { createdAt, writtenAt = [] } = (entry && this.#ownTimes.get(entry)) ?? {};
     let times: unknown[] = [];
     // An object that enters a selector is added too, and then its creation is not the change.
