@@ -43,7 +43,7 @@ export interface Owner {
 
 /**
  * Why an alert or a stall is over. Only `cleared` says that the trouble is. Otherwise the alert or watch was `deleted`, its
- * objects are `unwatched`, a restore has `replaced` the instance, or it is `withdrawn` from this receiver alone.
+ * objects are `unwatched`, another instance has `replaced` this one, or it is `withdrawn` from this receiver alone.
  */
 export type EndCause = "cleared" | "deleted" | "unwatched" | "replaced" | "withdrawn";
 

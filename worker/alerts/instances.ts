@@ -123,6 +123,10 @@ export class Instances {
     );
   }
 
+  isMember({ watch, namespace, name }: Key): boolean {
+    return !!this.#db.first(`SELECT 1 FROM ${MEMBER}`, this.#alert, watch, namespace, name);
+  }
+
   /** Puts an object in a group, or with none, in no group. A new instance has held `since` then. */
   place({ watch, namespace, name }: Key, group: Group | undefined, time: number, since = time): void {
     const { pending, firing } = this.counts;

@@ -48,7 +48,8 @@ export class CatchUp {
     this.#health = health;
     this.#record = record;
     this.#leftAt = (wasLive ? undefined : contactAt) ?? platform.clock.now();
-    this.#seenUntil = behindSince ?? this.#leftAt;
+    // What the stream before it had read and not yet stored is read again.
+    this.#seenUntil = behindSince ?? (wasLive ? record.value.contactAt : undefined) ?? this.#leftAt;
     this.#isBehind = !wasLive || behindSince !== undefined;
   }
 
@@ -75,6 +76,10 @@ export class CatchUp {
   /** When its last connection ended. It is infinite while one is open. */
   get leftAt(): number {
     return this.#leftAt;
+  }
+
+  get isBehind(): boolean {
+    return this.#isBehind;
   }
 
   get isLapsing(): boolean {
@@ -122,6 +127,7 @@ export class CatchUp {
     const currentVersion: Source["currentVersion"] = async (signal) => {
       const at = this.#now;
       this.#probe = { version: await source.currentVersion(signal), at };
+      this.#saveIfBehind();
       return this.target;
     };
     return {
@@ -171,7 +177,7 @@ export class CatchUp {
         if (this.isLapsing) this.#context.onLapse(this.#leftAt);
         this.#isBehind ||= this.isLapsing;
         this.#leftAt = Infinity;
-        if (this.#isBehind && !this.#hasReachedProbe) this.#saveBehind(this.#seenUntil);
+        this.#saveIfBehind();
         sink.opened();
       },
       // The change that could not be read is found by a list, after later ones have come.
@@ -199,7 +205,12 @@ export class CatchUp {
     if (wasOpen) this.#wasSilent = this.#now - this.#seenUntil > LAPSE_MS;
     if (!hasReason(error, "Expired")) return;
     this.#isBehind = true;
+    this.#saveBehind(this.#seenUntil);
     this.#context.onLapse(this.#seenUntil);
+  }
+
+  #saveIfBehind(): void {
+    if (this.#isBehind && !this.#hasReachedProbe) this.#saveBehind(this.#seenUntil);
   }
 
   /** The time outlasts a crash in the middle of catching up, when the last contact is later than what is still to come. */

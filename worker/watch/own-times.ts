@@ -17,13 +17,15 @@ export function ownTimesOf({ metadata }: KubeObject): OwnTimes {
   };
 }
 
-/** Whether a time that was cut to its second may be `after` or later. */
-export function isSince(time: number, after: number): boolean {
-  return time >= after - (after % 1000);
+/** An object's time for anything that happened at this one or later is no earlier than this. */
+export function wholeSecond(time: number): number {
+  return time - (time % 1000);
 }
 
 /** A change was made between `after` and `now`. It gets a time of its own only if exactly one of these lies there. */
 export function lateBetween(after: number, now: number, times: unknown[]): Late {
-  const [only, other] = new Set(times.map((time) => Date.parse(String(time))).filter((time) => isSince(time, after)));
+  const [only, other] = new Set(
+    times.map((time) => Date.parse(String(time))).filter((time) => time >= wholeSecond(after)),
+  );
   return only !== undefined && other === undefined && only <= now ? [Math.floor(after), only] : [Math.floor(after)];
 }

@@ -16,6 +16,7 @@ import { compareVersions, newer } from "../../src/kube/versions.ts";
 import type { Context, Objects } from "../log/index.ts";
 import { QUIET_MS } from "./catch-up.ts";
 import type { Coverage } from "./coverage.ts";
+import { wholeSecond } from "./own-times.ts";
 import { within } from "./scope.ts";
 import type { Selection } from "./selections.ts";
 import type { Fields } from "./stream-record.ts";
@@ -69,7 +70,8 @@ export class Selected {
 
   constructor(context: SelectedContext) {
     this.#context = context;
-    this.#followedAt = context.stream.catchUp.seenUntil;
+    const { isBehind, seenUntil } = context.stream.catchUp;
+    this.#followedAt = isBehind ? wholeSecond(seenUntil) : context.platform.clock.now();
   }
 
   /** Those that it holds or is about to. Before the first list of namespaces, they are not known. */

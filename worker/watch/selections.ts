@@ -8,7 +8,7 @@ import { compileSelectors } from "../../src/kube/selectors.ts";
 import type { KubeObject, Resource } from "../../src/kube/types.ts";
 import type { Platform } from "../base/platform.ts";
 import type { Access } from "./context.ts";
-import { isSince, ownTimesOf } from "./own-times.ts";
+import { ownTimesOf } from "./own-times.ts";
 
 const NAMESPACES: Resource = {
   ...{ group: "", version: "v1", plural: "namespaces", singular: "namespace", kind: "Namespace" },
@@ -67,7 +67,7 @@ export class Selection {
 
   /** Whether a namespace was created with matching labels, at this time or later. */
   isNewSince(namespace: string, time: number): boolean {
-    return isSince(this.find(namespace)?.bornAt ?? 0, time);
+    return (this.find(namespace)?.bornAt ?? 0) >= time;
   }
 
   readonly #tell = (): void => {

@@ -6,7 +6,7 @@ import { compareVersions, newer } from "../../src/kube/versions.ts";
 import type { Context, Entry, Late, Listing, Name, ObjectWriter } from "../log/index.ts";
 import type { CatchUp } from "./catch-up.ts";
 import { managerOf, writeTimeOf } from "./managers.ts";
-import { isSince, lateBetween, type OwnTimes, ownTimesOf } from "./own-times.ts";
+import { lateBetween, type OwnTimes, ownTimesOf, wholeSecond } from "./own-times.ts";
 import { afterList, afterWatched, ended } from "./run.ts";
 import { ScopeChange, within } from "./scope.ts";
 import { spendBelow } from "./spent-versions.ts";
@@ -206,7 +206,7 @@ export class StreamStore implements Store<Entry> {
   }
 
   #isGained(entry: Entry, { scopes, after = 0, addsNew }: OpenList): boolean {
-    const isNew = addsNew && isSince(Date.parse(String(this.#ownTimes.get(entry)?.createdAt)), after);
+    const isNew = addsNew && Date.parse(String(this.#ownTimes.get(entry)?.createdAt)) >= wholeSecond(after);
     return !isNew && scopes.isGained(entry.namespace, entry.body);
   }
 

@@ -24,7 +24,7 @@ export class Intake {
   readonly #state: State;
   readonly #syncs: Syncs;
   readonly #pairing: Pairing;
-  readonly #filter: Filter;
+
   /** While the receiver fails: how far the log has been searched for an event that could go, and where one is. */
   #search = { through: 0, foundAt: 0, removals: 0 };
   /** In `latest` mode nothing is sent until the log is read up to here, since a later row may supersede it. */
@@ -32,12 +32,13 @@ export class Intake {
   /** The last note, as long as no event has been queued after it. */
   #run: Note | undefined;
   #steps = 0;
+  readonly filter: Filter;
 
   constructor(state: State, syncs: Syncs, pairing: Pairing) {
     this.#state = state;
     this.#pairing = pairing;
     this.#syncs = syncs;
-    this.#filter = new Filter(state.settings, {
+    this.filter = new Filter(state.settings, {
       log: state.context.log,
       claim(key, { seq, time }, seconds) {
         // A replay has periods of its own, or those of the first time would leave out all of it.
@@ -82,16 +83,11 @@ export class Intake {
     return this.#steps;
   }
 
-  /** Belongs within a transaction. */
-  seedPairs(): void {
-    this.#pairing.seed(this.#filter);
-  }
-
   #review(): number {
     const { queue } = this.#state;
     if (this.#room(queue.capacity(), queue.size) < REVIEWED) return 0;
     this.#steps = ROW_STEPS * REVIEWED;
-    this.#state.commit(() => this.#pairing.review(REVIEWED, this.#filter));
+    this.#state.commit(() => this.#pairing.review(REVIEWED, this.filter));
     return this.#steps;
   }
 
@@ -156,8 +152,8 @@ export class Intake {
     const change = item.kind === "event" && isEvent(row) ? row.type : undefined;
     const isWanted = change || item.kind === "existing" || this.#state.settings.existing;
     let leftOut: NoteReason | undefined = "existing";
-    if (isNotice(row)) leftOut = this.#pairing.take(row, this.#filter);
-    else if (isWanted) leftOut = this.#filter.judge(change ?? "added", row, change !== undefined);
+    if (isNotice(row)) leftOut = this.#pairing.take(row, this.filter);
+    else if (isWanted) leftOut = this.filter.judge(change ?? "added", row, change !== undefined);
     if (leftOut) this.#leaveOut(item, leftOut);
     else this.#queue(item, row);
   };

@@ -217,7 +217,7 @@ export class Outbox {
   }
 
   seedPairs(): void {
-    this.#openIntake().seedPairs();
+    this.#pairing.seed(this.#openIntake().filter);
   }
 
   /** Has its pairs compared with the open incidents. */
@@ -253,6 +253,8 @@ export class Outbox {
     const names = [...topics, ...Object.keys(progress.joined).filter(isKept)];
     progress.joined = Object.fromEntries(names.map((name) => [name, joinedAt(progress, name) ?? log.head]));
     if (isOtherReceiver) this.#pairing.move(isKept);
+    const isFiltered = settings.filter !== undefined && (isOtherReceiver || settings.filter !== before.filter);
+    if (isFiltered) this.#pairing.rejudge(this.#openIntake().filter, isOtherReceiver);
     this.review();
     if (settings.existing) this.#syncs.request(before.existing ? added : settings.watches);
     else this.#syncs.abandon(({ marker, after }) => after !== undefined && !log.row(marker)?.name);

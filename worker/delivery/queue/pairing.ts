@@ -19,7 +19,7 @@ import {
 import type { Filter } from "../filter/filter.ts";
 import { type Item, isOfNotice, laneOfRow, newItem, watchOf } from "./item.ts";
 import type { NoteReason } from "./notes.ts";
-import { openingOf, type Pair } from "./pairs.ts";
+import { openingOf, type Pair, SENT, type Sent } from "./pairs.ts";
 import { replayOf } from "./replay.ts";
 import type { State } from "./state.ts";
 import { wantsNotice } from "./subscription.ts";
@@ -72,7 +72,7 @@ export class Pairing {
     // Nothing can mark a page as old.
     if (isReplayed && settings.format === "pagerduty" && context.incidents.endOf(notice)) return "pair";
     const leftOut = filter.judgeNotice(notice);
-    if (!leftOut) pairs.add(pairOf(notice, 0));
+    if (!leftOut) pairs.add(pairOf(notice, SENT.no));
     return leftOut;
   }
 
@@ -86,13 +86,13 @@ export class Pairing {
   admit(item: Item, event: Event): Leaving | undefined {
     const instance = instanceOf(event.notice ?? "");
     const pair = this.#state.pairs.get(instance);
-    const isDue = pair ? pair.sent === 1 || !isClosing(event) : this.#predatesPairs(item.seq);
-    return isDue ? { instance, isClosing: isClosing(event), isFirst: pair?.sent === 0 } : undefined;
+    const isDue = pair ? pair.sent !== SENT.no || !isClosing(event) : this.#predatesPairs(item.seq);
+    return isDue ? { instance, isClosing: isClosing(event), isFirst: pair?.sent === SENT.no } : undefined;
   }
 
   /** These three belong within a transaction. This one comes before the request. */
   leaving(notices: Leaving[]): void {
-    for (const { instance, isFirst } of notices) if (isFirst) this.#state.pairs.mark(instance, true);
+    for (const { instance, isFirst } of notices) if (isFirst) this.#state.pairs.mark(instance, SENT.maybe);
   }
 
   acknowledged(notices: Leaving[]): void {
@@ -100,13 +100,14 @@ export class Pairing {
     for (const { instance, isClosing } of notices) {
       if (isClosing) pairs.remove(instance);
       // The webhook has moved meanwhile, and this was the old receiver's answer.
-      else if (pairs.get(instance)?.sent === 0) this.requestReview();
+      else if (pairs.get(instance)?.sent === SENT.no) this.requestReview();
+      else pairs.mark(instance, SENT.yes);
     }
   }
 
   /** The receiver itself has said no, so it has not got them. */
   refused(notices: Leaving[]): void {
-    for (const { instance, isFirst } of notices) if (isFirst) this.#state.pairs.mark(instance, false);
+    for (const { instance, isFirst } of notices) if (isFirst) this.#state.pairs.mark(instance, SENT.no);
   }
 
   /** The instance whose closing event an item is, if it is one. */
@@ -126,7 +127,16 @@ export class Pairing {
     const { pairs, context } = this.#state;
     for (const pair of pairs.all()) {
       if (!isKept(watchOf(pair))) pairs.remove(pair.instance);
-      else if (pair.sent && !context.incidents.endOf(openingOf(pair))) pairs.mark(pair.instance, false);
+      else if (pair.sent && !context.incidents.endOf(openingOf(pair))) pairs.mark(pair.instance, SENT.no);
+    }
+  }
+
+  /** Under a new filter, or for a new receiver, an opening event that is still waiting has to pass again. */
+  rejudge(filter: Filter, isOtherReceiver: boolean): void {
+    const { pairs } = this.#state;
+    for (const pair of pairs.all().filter(({ sent }) => isOtherReceiver || sent === SENT.no)) {
+      const row = this.#queued(pair, "opening");
+      if (row && filter.judgeNotice(this.#noticeOf(row))) pairs.remove(pair.instance);
     }
   }
 
@@ -153,7 +163,7 @@ export class Pairing {
     for (let last: typeof BEFORE_ALL | undefined = BEFORE_ALL; last && this.#mayOpen; ) {
       const incidents = context.incidents.after(last, SEEDED_AT_ONCE);
       for (const notice of incidents.map(({ opening }) => opening())) {
-        if (wantsNotice(this.#state, notice) && !filter.wasAgainst(notice)) pairs.add(pairOf(notice, 1));
+        if (wantsNotice(this.#state, notice) && !filter.wasAgainst(notice)) pairs.add(pairOf(notice, SENT.yes));
       }
       last = incidents[SEEDED_AT_ONCE - 1];
     }
@@ -169,22 +179,19 @@ export class Pairing {
     const { retirement, context } = this.#state;
     const opening = openingOf(pair);
     const cause = retirement === "closes" ? "withdrawn" : context.incidents.endOf(opening);
-    if (!cause || this.#isQueued(pair, true)) return;
-    if (pair.sent || this.#isQueued(pair, false)) this.#say(closingOf(opening, cause));
+    if (!cause || this.#queued(pair, "closing")) return;
+    if (pair.sent || this.#queued(pair, "opening")) this.#say(closingOf(opening, cause));
     else this.#state.pairs.remove(pair.instance);
   }
 
   #openIfLacking({ instance, seq, opening }: Incident, filter: Filter): void {
     const { pairs, progress } = this.#state;
     const pair = pairs.get(instance);
-    if (seq > progress.cursor || (pair && (pair.sent || this.#isQueued(pair, false)))) return;
+    if (seq > progress.cursor || (pair && (pair.sent === SENT.yes || this.#queued(pair, "opening")))) return;
     const notice = opening();
-    if (!wantsNotice(this.#state, notice) || filter.judgeNotice(notice)) {
-      pairs.remove(instance);
-    } else {
-      pairs.add(pairOf(notice, 0));
-      this.#say(notice);
-    }
+    if (!wantsNotice(this.#state, notice) || filter.judgeNotice(notice)) return;
+    pairs.add(pairOf(notice, SENT.no));
+    this.#say(notice);
   }
 
   #say(notice: Notice): void {
@@ -195,12 +202,12 @@ export class Pairing {
     queue.add(newItem(lane, "event", row.seq));
   }
 
-  #isQueued({ lane, instance }: Pair, closing: boolean): boolean {
+  #queued({ lane, instance }: Pair, which: "opening" | "closing"): Row | undefined {
     const { queue, parked, context } = this.#state;
     const rows = [...queue.inLane(lane), ...parked.inLane(lane, SEARCHED)].flatMap(
       (item) => context.log.row(item.row) ?? [],
     );
-    return rows.some((row) => isClosing(row) === closing && this.#instanceOf(row) === instance);
+    return rows.find((row) => isClosing(row) === (which === "closing") && this.#instanceOf(row) === instance);
   }
 
   #predatesPairs(seq: number): boolean {
@@ -225,7 +232,7 @@ export class Pairing {
   }
 }
 
-function pairOf(notice: Notice, sent: number): Pair {
+function pairOf(notice: Notice, sent: Sent): Pair {
   const opening = JSON.stringify({ ...notice, body: withoutObject(notice.body) });
   return { instance: instanceOf(notice.body), lane: `${topicOfNotice(notice)} ${notice.uid}`, sent, opening };
 }

@@ -1,12 +1,15 @@
 import type { Database, Notice } from "../../log/index.ts";
 import { countByTopic, type TopicCount, watchOf } from "./item.ts";
 
+export const SENT = { no: 0, maybe: 1, yes: 2 } as const;
+export type Sent = (typeof SENT)[keyof typeof SENT];
+
 /** An incident that a webhook has taken, and has yet to close. */
 export interface Pair {
   instance: string;
   lane: string;
-  /** 1 once the receiver may have got the opening event. */
-  sent: number;
+  /** Whether the receiver has got the opening event. */
+  sent: Sent;
   /** That event's notice, less its object, as JSON. It is all that a closing event needs. */
   opening: string;
 }
@@ -65,8 +68,8 @@ export class Pairs {
     this.#onChange();
   }
 
-  mark(instance: string, isSent: boolean): void {
-    this.#db.run(`UPDATE pairs SET sent = ? ${ONE}`, Number(isSent), this.#webhook, instance);
+  mark(instance: string, sent: Sent): void {
+    this.#db.run(`UPDATE pairs SET sent = ? ${ONE}`, sent, this.#webhook, instance);
   }
 
   remove(instance: string): void {
