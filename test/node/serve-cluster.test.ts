@@ -143,6 +143,12 @@ it.for([
   expect([await response.text(), [...proxy.asked]]).toEqual(["here", expected]);
 });
 
+it.for(["cron", "network"])("does not offer its helper Worker %s on the public port", async (name) => {
+  const served = await serve({ env: { HTTP_PROXY: (await startProxy()).address } });
+  const response = await fetch(`${served.url}/healthz`, { headers: { "mf-route-override": name } });
+  expect(response.status).toBe(404);
+});
+
 it("names a proxy setting that is no URL, and not its password", async () => {
   const failure = await serve({ env: { HTTPS_PROXY: "http://me:hunter2@[" } }).catch((error) => error.message);
   expect(failure).toMatch(/HTTPS_PROXY must be a URL/);

@@ -27,7 +27,7 @@ export async function takeLine(
           : error;
       });
     }
-    addPage(db, text);
+    addPage(db, text, line);
     return false;
   }
   const owner = "end" in line ? line.end : line.cluster;

@@ -20,6 +20,7 @@ export const backupLine = z.union([
 ]);
 
 export type BackupLine = z.output<typeof backupLine>;
+export type PageLine = Extract<BackupLine, { table: string }>;
 
 /** The checksum of the lines so far, from that of those before. */
 export function checksumAfter(before: string, line: string | Uint8Array): string {
@@ -38,8 +39,7 @@ export function writePage({ table, rows }: Page): string {
   return JSON.stringify({ table, rows: rows.map((row) => row.map(write)) });
 }
 
-export function readPage(line: string): Page {
-  const { table, rows } = JSON.parse(line) as Extract<BackupLine, { table: string }>;
+export function readPage({ table, rows }: PageLine): Page {
   return {
     table,
     rows: rows.map((row) => row.map((each) => (each && typeof each === "object" ? fromBase64(each.base64) : each))),

@@ -23,7 +23,7 @@ export function finishGathered(db: Database): boolean {
     return true;
   }
   db.transact(() => {
-    insertPage(db, readPage(parts.map(({ text }) => text).join("")));
+    insertPage(db, readPage(JSON.parse(parts.map(({ text }) => text).join(""))));
     db.run("DELETE FROM restoring WHERE id BETWEEN 1 AND ?", last.id);
   });
   return false;

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { hasReason, messageOf } from "../../src/kube/errors.ts";
 import { isRecord, parseOrUndefined } from "../../src/kube/json.ts";
 import { Refusal } from "../base/refusal.ts";
-import { checksumAfter, insertPage, readPage } from "./backup-lines.ts";
+import { checksumAfter, insertPage, type PageLine, readPage } from "./backup-lines.ts";
 import type { Database } from "./database.ts";
 import { finishGathered } from "./gathered-restore.ts";
 import { dropTables, hasSchema, hasTable, MIGRATIONS, migrate, tablesOf } from "./schema.ts";
@@ -58,9 +58,9 @@ export function beginRestore(db: Database, line: string, schema: number, time: n
   });
 }
 
-export function addPage(db: Database, line: string): void {
+export function addPage(db: Database, line: string, parsed: PageLine): void {
   const before = requireBegun(db);
-  const { table, rows } = readPage(line);
+  const { table, rows } = readPage(parsed);
   try {
     db.transact(() => {
       insertPage(db, { table: `${STAGED}_${table}`, rows });

@@ -2,6 +2,7 @@ import type { MiniflareOptions, WorkerOptions } from "miniflare";
 import { type FetchHandler, toNodeHandler } from "../http-bridge.ts";
 import { CRON_WORKER } from "./cron.ts";
 import { DEPLOYMENT } from "./deployment.ts";
+import { HELPER_EXPORT } from "./helper-worker.ts";
 import { directNetwork } from "./network.ts";
 import { proxiedNetwork } from "./proxied-network.ts";
 import type { ProxyRoute } from "./proxy.ts";
@@ -43,7 +44,10 @@ export function miniflareOptions(definition: WorkerDefinition): MiniflareOptions
     exports[exportName] = { type: "durable-object", storage: "sqlite" };
   }
   const network = definition.proxy && proxiedNetwork(definition.proxy());
-  if (!outbound) env.WATCHPOST_NETWORK = network ? { type: "worker", worker: network.config.name } : directNetwork();
+  if (!outbound)
+    env.WATCHPOST_NETWORK = network
+      ? { type: "worker", worker: network.config.name, exportName: HELPER_EXPORT }
+      : directNetwork();
   const worker: WorkerOptions = {
     config: {
       name,

@@ -3,31 +3,27 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:
 import type { WorkerOptions } from "miniflare";
 import { type Dispatcher, stream } from "undici";
 import { messageOf } from "../../kube/errors.ts";
-import { DEPLOYMENT } from "./deployment.ts";
+import { helperConfig } from "./helper-worker.ts";
 
 const URL_HEADER = "watchpost-url";
 const ERROR_HEADER = "watchpost-error";
 const OF_ONE_HOP = ["host", "connection", "keep-alive", "transfer-encoding", "mf-custom-node-service"];
 
 /** A request reaches Node without its scheme, and a failure there reaches workerd without its cause. This carries both. */
-const SCRIPT = `export default {
-  async fetch(request, env) {
-    const marked = new Request(request, { redirect: "manual" });
-    marked.headers.set("${URL_HEADER}", request.url);
-    const response = await env.NODE.fetch(marked);
-    const error = response.headers.get("${ERROR_HEADER}");
-    if (error !== null) throw new Error(decodeURI(error));
-    return response;
-  },
-};`;
+const HANDLER = `async fetch(request, env) {
+  const marked = new Request(request, { redirect: "manual" });
+  marked.headers.set("${URL_HEADER}", request.url);
+  const response = await env.NODE.fetch(marked);
+  const error = response.headers.get("${ERROR_HEADER}");
+  if (error !== null) throw new Error(decodeURI(error));
+  return response;
+}`;
 
 /** A Worker whose `fetch` is the network, as `dispatcher` reaches it. */
 export function proxiedNetwork(dispatcher: Dispatcher): WorkerOptions {
   return {
     config: {
-      name: "network",
-      compatibilityDate: DEPLOYMENT.compatibilityDate,
-      manifest: { mainModule: "network.js", modules: { "network.js": { type: "esm", contents: SCRIPT } } },
+      ...helperConfig("network", HANDLER),
       env: { NODE: { type: "node-handler", handler: (incoming, outgoing) => forward(dispatcher, incoming, outgoing) } },
     },
   };
