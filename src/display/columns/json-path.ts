@@ -1,57 +1,125 @@
-/** As much of Kubernetes' JSONPath as printer columns use: fields, indexes, slices, `*` and filters. */
-import { isRawNumber, isRecord, valueAt } from "../../kube/json.ts";
+/** Kubernetes' JSONPath, as the API server reads it for a printer column. Where the server fails, nothing is found. */
+import { isObject, isRawNumber, isRecord } from "../../kube/json.ts";
 
-type Step = (value: unknown) => unknown[];
+type Step = (values: unknown[]) => unknown[];
 
-const FIELD = /^\.((?:\\.|[^.[\\])*)/;
-const QUOTED = /^\.?\[\s*(?:'([^']*)'|"([^"]*)")\s*\]/;
-const SLICE = /^\.?\[\s*(?:\*|(-?\d*)(:(-?\d*))?)\s*\]/;
-const FILTER = /^\.?\[\?\(\s*@([^\s=!<>)]*)\s*(?:(==|!=|<=|>=|<|>)\s*('[^']*'|"[^"]*"|[^\s)]+))?\s*\)\]/;
+const FIELD = /^\.((?:\\.|[^\s.,[\]$@{}\\])*)/;
+const DESCENT = /^\.\.(?=(\w)?)/;
+const FILTER = /^\[\?\(((?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^'")])*)\)\]/;
+const BRACKETS = /^\[([^\]]*)\]/;
+const SLICE = /^(-?\d+)?(:(-?\d+)?)?(?::(-?\d+)?)?$/;
+const COMPARISON = /^([^!<>=]+)(==|!=|<=|>=|<|>)(.+)$/;
+const STRING = /^(['"])(.*)\1$/;
 
-const elements = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+function fail(): never {
+  throw new RangeError("the path does not fit the object");
+}
+
+const childrenOf = (value: unknown): unknown[] => (isObject(value) && !isRawNumber(value) ? Object.values(value) : []);
+const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : fail());
 
 function field(name: string): Step {
-  if (name === "*") return (value) => (isRecord(value) ? Object.values(value) : elements(value));
-  return (value) => (isRecord(value) && Object.hasOwn(value, name) ? [valueAt(value, [name])] : []);
+  if (name === "*") return (values) => values.flatMap(childrenOf);
+  const key = name.replaceAll("\\", "");
+  return (values) => values.flatMap((value) => (isRecord(value) && Object.hasOwn(value, key) ? [value[key]] : []));
 }
 
-function slice(start = "", colon?: string, end = ""): Step {
-  const stop = colon || !start ? (end ? Number(end) : undefined) : Number(start) + 1 || undefined;
-  return (value) => elements(value).slice(Number(start), stop);
+/** Each value and all within it, parents first. A stack of its own, since objects nest deeper than calls can. */
+function descend(values: unknown[]): unknown[] {
+  const found = new Set<unknown>();
+  for (const pending = values.toReversed(); pending.length > 0; ) {
+    const value = pending.pop();
+    const children = found.has(value) ? [] : childrenOf(value);
+    if (children.length > 0) found.add(value);
+    for (const child of children.reverse()) pending.push(child);
+  }
+  return [...found];
 }
 
-function filter(path: string, operator?: string, literal = ""): Step {
-  const find = compileJsonPath(path);
-  const right = /^['"]/.test(literal)
-    ? literal.slice(1, -1)
-    : /^(true|false)$/.test(literal)
-      ? literal === "true"
-      : Number(literal);
-  const holds = (found: unknown): boolean => {
-    const left = (isRawNumber(found) ? Number(found.rawJSON) : found) as typeof right;
-    if (!operator || typeof left !== typeof right) return !operator;
-    if (operator === "!=") return left !== right;
-    return left === right ? operator.includes("=") : operator[0] === (left < right ? "<" : ">");
+function slice(text: string): Step {
+  const [, start = "0", colon, end, stride = "1"] = SLICE.exec(text) ?? fail();
+  const pick = (items: unknown[]): unknown[] => {
+    const position = (index: string): number => Number(index) + (Number(index) < 0 ? items.length : 0);
+    const from = position(start);
+    const to = colon ? position(end ?? `${items.length}`) : from + 1;
+    if (from !== to && (from < 0 || from > to || to > items.length || Number(stride) <= 0)) fail();
+    return items.slice(from, to).filter((_, index) => index % Number(stride) === 0);
   };
-  return (value) => elements(value).filter((element) => find(element).some(holds));
+  return (values) => values.flatMap((value) => (value === null ? [] : pick(itemsOf(value))));
 }
 
-function stepAt(text: string): [step: Step, length: number] | undefined {
-  const [filtered, quoted, sliced, named] = [FILTER, QUOTED, SLICE, FIELD].map((pattern) => pattern.exec(text));
-  if (filtered) return [filter(filtered[1] ?? "", filtered[2], filtered[3]), filtered[0].length];
-  if (quoted) return [field((quoted[1] ?? quoted[2] ?? "").replaceAll("\\", "")), quoted[0].length];
-  if (sliced) return [slice(sliced[1], sliced[2], sliced[3]), sliced[0].length];
-  return named?.[1] ? [field(named[1].replaceAll("\\", "")), named[0].length] : undefined;
+function union(text: string): Step {
+  const members = text.split(",").map((member) => {
+    const key = /^'([^']*)'$/.exec(member.trim())?.[1];
+    return key === undefined ? slice(member.trim().replace(/^\*$/, ":")) : parse(`.${key}`);
+  });
+  // Without repeats, a chain of unions cannot double the values at each step.
+  return (values) => [...new Set(members.flatMap((member) => member(values)))];
 }
 
-/** Returns the function that finds a path's values. A path that cannot be read finds none. */
-export function compileJsonPath(path: string): (root: unknown) => unknown[] {
+function operand(text: string): (item: unknown) => unknown {
+  const string = STRING.exec(text)?.[2]?.replace(/\\(.)/g, "$1");
+  if (string !== undefined) return () => string;
+  if (/^(true|false)$/.test(text)) return () => text === "true";
+  if (/^[-+\d]/.test(text)) return () => Number(text);
+  const find = parse(text);
+  return (item) => {
+    const [value, ...others] = find([item]);
+    if (others.length > 0) fail();
+    return isRawNumber(value) ? Number(value.rawJSON) : value;
+  };
+}
+
+function compare(left: unknown, operator: string, right: unknown): boolean {
+  if (left === undefined || right === undefined) return false;
+  if (typeof left !== typeof right) fail();
+  if (operator === "!=") return left !== right;
+  return left === right ? operator.includes("=") : operator[0] === ((left as string) < (right as string) ? "<" : ">");
+}
+
+function condition(text: string): (item: unknown) => boolean {
+  const [, left = "", operator, right = ""] = COMPARISON.exec(text) ?? [];
+  if (!operator) {
+    const find = compileJsonPath(text);
+    return (item) => find(item).length > 0;
+  }
+  const leftOf = operand(left.trim());
+  const rightOf = operand(right.trim());
+  return (item) => compare(leftOf(item), operator, rightOf(item));
+}
+
+function stepAt(text: string): [step: Step, length: number] {
+  const [descent, filter, brackets, named] = [DESCENT, FILTER, BRACKETS, FIELD].map((pattern) => pattern.exec(text));
+  // In `..name`, the second dot begins the field.
+  if (descent) return [descend, descent[1] ? 1 : 2];
+  if (filter) {
+    const holds = condition(filter[1] ?? "");
+    return [(values) => values.flatMap(itemsOf).filter(holds), filter[0].length];
+  }
+  if (brackets) return [union(brackets[1] ?? ""), brackets[0].length];
+  if (named) return [field(named[1] ?? ""), named[0].length];
+  return /^[ @$]/.test(text) ? [(values) => values, 1] : fail();
+}
+
+function parse(path: string): Step {
   const steps: Step[] = [];
-  for (let rest = path.trim(); rest; ) {
-    const [step, length] = stepAt(rest) ?? [];
-    if (!step) return () => [];
+  for (let rest = path; rest; ) {
+    const [step, length] = stepAt(rest);
     steps.push(step);
     rest = rest.slice(length);
   }
-  return (root) => steps.reduce<unknown[]>((values, step) => values.flatMap(step), [root]);
+  return (roots) => steps.reduce((values, step) => step(values), roots);
+}
+
+/** Returns the function that finds a path's values. */
+export function compileJsonPath(path: string): (root: unknown) => unknown[] {
+  let find: Step | undefined;
+  return (root) => {
+    try {
+      find ??= parse(path);
+      return find([root]);
+    } catch {
+      return [];
+    }
+  };
 }
