@@ -1,4 +1,5 @@
-import { isRawNumber, valueAt } from "./json.ts";
+import { normalPath, valuesAt } from "./field-path.ts";
+import { isObject, isRawNumber, valueAt } from "./json.ts";
 import { fieldTerms, type Selectors } from "./selection.ts";
 import type { KubeObject } from "./types.ts";
 
@@ -26,6 +27,7 @@ const LABEL_NAME = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 const DNS_SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const LABEL_TOKEN = /!=|==|[=!(),<>]|[^=!(),<> \t\r\n]+/g;
 const SYMBOL = /^[=!(),<>]/;
+const PATH_FORMS = "Write fields with dots, and a list's items as [0], [NAME] or [*], then =, == or !=";
 
 /** Parses `app=web,tier in (a,b),!canary,rank>2`. */
 export function parseLabelSelector(selector: string): LabelTerm[] {
@@ -105,8 +107,9 @@ export function parseFieldSelector(selector: string): FieldTerm[] {
       /^(.*?)(!=|==|=)(.*)$/s.exec(term) ?? fail(`${JSON.stringify(term)} needs =, == or !=`);
     if (field.trim() === "") fail(`${JSON.stringify(term)} names no field`);
     if (field.includes("\\")) fail("a field's name takes no backslash: write plain dots");
+    const path = normalPath(field.trim()) ?? fail(`${JSON.stringify(field)} is not a path. ${PATH_FORMS}`);
     if (!/^(?:\\[\\,=]|[^\\=])*$/s.test(value)) fail("in a value, write \\\\, \\, and \\= for those characters");
-    return { field: field.trim(), equals: operator !== "!=", value: value.replace(/\\(.)/gs, "$1") };
+    return { field: path, equals: operator !== "!=", value: value.replace(/\\(.)/gs, "$1") };
   });
 }
 
@@ -115,30 +118,13 @@ export function formatFieldSelector(terms: readonly FieldTerm[]): string {
   return terms.map((t) => `${t.field}${t.equals ? "=" : "!="}${t.value.replace(/[\\,=]/g, "\\$&")}`).join(",");
 }
 
-/** Puts what people type into the grammar: `.spec.containers[0].image = web` is `spec.containers.0.image=web`. */
+/** Takes out the spaces that people type around an operator. One may be part of a value, unless one comes before too. */
 export function looseFieldSelector(selector: string): string {
-  const strict = (_: string, field: string, space: string, operator: string, value: string): string => {
-    const path = field
-      .trim()
-      .replace(/^\$?\./, "")
-      .replace(/\[(?:(\d+)|"(.*?)"|'(.*?)')\]/g, ".$1$2$3");
-    // A space may be part of a value, unless one comes before the operator too.
-    return path + operator + (space ? value.trim() : value);
-  };
   return fieldTerms(selector)
-    .map((term) => term.replace(/^([^=]*?)(\s?)(!=|==|=)(.*)$/s, strict))
+    .map((term) =>
+      term.replace(/^([^=]*?)\s(!=|==|=)(.*)$/s, (_, field, operator, value) => field + operator + value.trim()),
+    )
     .join();
-}
-
-/** Follows a dotted path. A key may itself hold dots, as in `metadata.labels.app.kubernetes.io/name`. */
-function fieldValue(parent: unknown, path: string): unknown {
-  const whole = valueAt(parent, [path]);
-  if (whole !== undefined) return whole;
-  for (let dot = path.indexOf("."); dot >= 0; dot = path.indexOf(".", dot + 1)) {
-    const child = valueAt(parent, [path.slice(0, dot)]);
-    if (child !== undefined) return fieldValue(child, path.slice(dot + 1));
-  }
-  return undefined;
 }
 
 // The server leaves zero values out of its JSON, yet selects on these fields as "false" or "0".
@@ -154,12 +140,18 @@ const FIELD_PATHS = new Map([
   ["Job status.successful", ["status.succeeded"]],
 ]);
 
+function textOf(value: unknown): string {
+  return isRawNumber(value) ? value.rawJSON : isObject(value) ? JSON.stringify(value) : String(value ?? "");
+}
+
+/** Where a path has several values, `=` asks for one that is equal, and `!=` for none. */
 function matchesField(object: KubeObject, { field, equals, value }: FieldTerm): boolean {
   const known = `${object.kind} ${field}`;
-  const aliased = FIELD_PATHS.get(known)?.map((path) => fieldValue(object, path));
-  const found = (aliased ? aliased.find(Boolean) : fieldValue(object, field)) ?? OMITTED_ZEROS.get(known) ?? "";
-  const text = isRawNumber(found) ? found.rawJSON : typeof found === "object" ? JSON.stringify(found) : String(found);
-  return (text === value) === equals;
+  const aliased = FIELD_PATHS.get(known)?.flatMap((path) => valuesAt(object, path));
+  const found = aliased?.filter(Boolean).slice(0, 1) ?? valuesAt(object, field);
+  const values = found.length > 0 ? found : [OMITTED_ZEROS.get(known)];
+  const isEqual = (each: unknown): boolean => textOf(each) === value;
+  return values.some((each) => isEqual(each) || (Array.isArray(each) && each.some(isEqual))) === equals;
 }
 
 /**

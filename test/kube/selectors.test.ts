@@ -78,6 +78,59 @@ describe("field selectors", () => {
     expect(() => parseFieldSelector(selector)).toThrow(SelectorError);
   });
 
+  it.each([
+    ["spec.containers[*].image=envoy:1.30", true],
+    ["spec.containers[].image=envoy:1.30", true],
+    ["spec.containers.image=envoy:1.30", true],
+    ["spec.containers.*.image=envoy:1.30", true],
+    ["spec.containers[proxy].image=envoy:1.30", true],
+    ["spec.containers[image].image=envoy:1.30", false],
+    [".spec.containers[1].image=envoy:1.30", true],
+    ["$.spec.containers[-1].image=envoy:1.30", true],
+    ["spec.containers[*].image!=envoy:1.30", false],
+    ["spec.containers[*].image!=envoy:1.31", true],
+    ["spec.containers.ports.port=80", true],
+    ["spec.containers.ports!=", true],
+    ["spec.containers[absent].image=", true],
+    ["spec.containers.args=-v", true],
+    ["status.conditions[Ready].status=True", true],
+    ["metadata.labels['a.b/c']=d", true],
+    ['metadata.labels["a.b/c"]=d', true],
+    ["metadata.labels[*]=d", true],
+    ["data..dockercfg=e", true],
+    ["data[.dockercfg]=e", true],
+  ])("follows the path of %j, which gives %s", (fieldSelector, matches) => {
+    const containers = [
+      { name: "image", image: "web", args: ["-q", "-v"] },
+      { name: "proxy", image: "envoy:1.30", ports: [{ port: 443 }, { port: 80 }] },
+    ];
+    const status = { conditions: [{ type: "Ready", status: "True" }] };
+    const object = {
+      metadata: { labels: { "a.b/c": "d" } },
+      spec: { containers },
+      status,
+      data: { ".dockercfg": "e" },
+    };
+    const reformatted = formatFieldSelector(parseFieldSelector(looseFieldSelector(fieldSelector)));
+    for (const each of [fieldSelector, reformatted])
+      expect(compileSelectors({ fieldSelector: each })(object)).toBe(matches);
+  });
+
+  it.each([
+    "spec.containers[name=proxy].image=a",
+    "spec.containers[?(@.name)].image=a",
+    "spec.containers[0:2].image=a",
+    "spec.containers[0.image=a",
+    "spec.containers[0]image=a",
+    "spec.containers[pro*].image=a",
+    "spec..image=a",
+    "{.spec.nodeName}=a",
+    "spec.nodeName.=a",
+    "spec.replicas>=2",
+  ])("refuses the path of %j", (selector) => {
+    expect(() => parseFieldSelector(selector)).toThrow("is not a path. Write fields with dots");
+  });
+
   it("takes an Event's source from its reporting component when it names none", () => {
     const matches = compileSelectors({ fieldSelector: "source=scheduler" });
     const event = (component) => ({ kind: "Event", source: { component }, reportingComponent: "scheduler" });
@@ -117,7 +170,8 @@ it.each([
 
 it.each([
   ["metadata.name = x, .spec.replicas != 2", "metadata.name=x,spec.replicas!=2"],
-  ["$.spec.containers[0].image==a[0]", "spec.containers.0.image==a[0]"],
-  ['metadata.labels["a.b/c"]=d', "metadata.labels.a.b/c=d"],
+  ["$.spec.containers[0].image==a[0]", "spec.containers.0.image=a[0]"],
   ["data.a= kept\\, too ", "data.a= kept\\, too "],
-])("reads %s as people mean it", (typed, meant) => expect(looseFieldSelector(typed)).toBe(meant));
+])("reads %s as people mean it", (typed, meant) =>
+  expect(formatFieldSelector(parseFieldSelector(looseFieldSelector(typed)))).toBe(meant),
+);
