@@ -121,7 +121,7 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
     if (!object) return void applies.delete(key);
     try {
       const context = contextFor(object, writer, children, { ...writing, streams, applied, signal });
-      return (await reconcileOnce(object, context, options))?.requeueAfter;
+      return await reconcileOnce(object, context, options);
     } catch (error) {
       // What this reconcile did not get to is still as it was applied.
       applied.now = new Map([...(applied.earlier ?? []), ...applied.now]);

@@ -7,7 +7,7 @@ import type { KubeClient, KubeRequest } from "../kube/client.ts";
 import { type Clock, sleep } from "../kube/clock.ts";
 import { hasReason, need, toKubeError } from "../kube/errors.ts";
 import { equal } from "../kube/json.ts";
-import { reportUnknown } from "../kube/known-options.ts";
+import { refuseUnknown } from "../kube/known-options.ts";
 import type { KubeObject } from "../kube/types.ts";
 
 export interface LeaderElectionOptions {
@@ -60,7 +60,7 @@ export function createElection(options: LeaderElectionOptions, surroundings: Sur
     Number.isInteger(leaseSeconds) && leaseSeconds > renewSeconds && renewSeconds > retrySeconds && retrySeconds > 0,
     "leaderElection needs whole leaseSeconds above renewSeconds, and those above retrySeconds",
   );
-  reportUnknown("leaderElection", options, OPTIONS);
+  refuseUnknown("leaderElection", options, OPTIONS);
   const identity = options.identity || crypto.randomUUID();
   const leases = `/apis/coordination.k8s.io/v1/namespaces/${encodeURIComponent(namespace)}/leases`;
   const path = `${leases}/${encodeURIComponent(name)}`;

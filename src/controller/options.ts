@@ -1,6 +1,6 @@
 import { checkOptions, INFORMER_OPTIONS, SELECTION_OPTIONS, type Selection } from "../informer/options.ts";
 import { need } from "../kube/errors.ts";
-import { reportUnknown } from "../kube/known-options.ts";
+import { refuseUnknown } from "../kube/known-options.ts";
 import type { ControllerOptions } from "./types.ts";
 
 const OWN_OPTIONS = ["reconcile", "trigger", "finalizer", "owns", "watches", "leaderElection", "fieldManager"];
@@ -16,6 +16,7 @@ export function checkControllerOptions<T>(options: ControllerOptions<T>): void {
   need(trigger === "generation" || trigger === "any", 'trigger must be "generation" or "any"');
   if (finalizer) {
     need(finalizer.name && typeof finalizer.cleanup === "function", "finalizer needs a name and a cleanup function");
+    refuseUnknown("finalizer", finalizer, ["name", "cleanup"]);
   }
   need(
     fieldManager === undefined || /^[ -~]{1,128}$/.test(fieldManager),
@@ -24,12 +25,12 @@ export function checkControllerOptions<T>(options: ControllerOptions<T>): void {
   need(Array.isArray(owns) && Array.isArray(watches), "owns and watches must be lists");
   for (const owned of owns.map(selectionOf)) {
     checkOptions(owned);
-    reportUnknown("owns", owned, [...SELECTION_OPTIONS, ...CACHE_OPTIONS]);
+    refuseUnknown("owns", owned, [...SELECTION_OPTIONS, ...CACHE_OPTIONS]);
   }
   for (const watched of watches) {
     need(typeof watched?.map === "function", "each of watches needs a resource and a map function");
     checkOptions(watched);
-    reportUnknown("watches", watched, [...SELECTION_OPTIONS, ...CACHE_OPTIONS, "map"]);
+    refuseUnknown("watches", watched, [...SELECTION_OPTIONS, ...CACHE_OPTIONS, "map"]);
   }
-  reportUnknown("createController", options, [...OWN_OPTIONS, ...INFORMER_OPTIONS]);
+  refuseUnknown("createController", options, [...OWN_OPTIONS, ...INFORMER_OPTIONS]);
 }

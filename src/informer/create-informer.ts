@@ -1,7 +1,7 @@
 import { createApiSource } from "../kube/api-source.ts";
 import { createClient, type KubeClient } from "../kube/client.ts";
 import { createResolver, type Resolver } from "../kube/discovery.ts";
-import { reportUnknown } from "../kube/known-options.ts";
+import { refuseUnknown } from "../kube/known-options.ts";
 import type { KubeObject } from "../kube/types.ts";
 import { informerOver } from "./informer.ts";
 import { INFORMER_OPTIONS, type InformerOptions } from "./options.ts";
@@ -19,6 +19,7 @@ export function connectInformer<T extends KubeObject>(options: InformerOptions<T
   // A missing connection gets the same error as a missing server.
   const { connection = { server: "" }, resource, clock, random = Math.random } = options;
   const client = createClient(connection, clock);
+  refuseUnknown("a connection", connection, ["server", "token", "headers", "fetch"]);
   const resolver = known ?? createResolver(client, resource);
   const informer = informerOver({ ...options, server: connection.server }, (namespace, overrides) =>
     createApiSource({ ...options, ...overrides, client, resolver, random, namespace }),
@@ -36,7 +37,6 @@ export function connectInformer<T extends KubeObject>(options: InformerOptions<T
  * console.log(pods.list("default").length);
  */
 export function createInformer<T extends KubeObject = KubeObject>(options: InformerOptions<T>): Informer<T> {
-  const { informer } = connectInformer(options);
-  reportUnknown("createInformer", options, [...INFORMER_OPTIONS, "checkpoint"]);
-  return informer;
+  refuseUnknown("createInformer", options, [...INFORMER_OPTIONS, "checkpoint"]);
+  return connectInformer(options).informer;
 }

@@ -1,4 +1,5 @@
 import { onAbort, sleep, systemClock } from "../kube/clock.ts";
+import { refuseUnknown } from "../kube/known-options.ts";
 import { canBeLeft } from "../kube/selection.ts";
 import type { Source } from "../kube/source.ts";
 import { joinKey, type KubeObject, keyOf, splitKey, versionOf } from "../kube/types.ts";
@@ -155,6 +156,7 @@ export function informerOver<T extends KubeObject>(
   }
 
   function start(options?: StartOptions): Promise<void> {
+    refuseUnknown("start", options ?? {}, ["catchUp"]);
     const { started, controller } = run ?? begin();
     if (!options?.catchUp) return started;
     const { signal } = controller;

@@ -1,7 +1,15 @@
-/** Warns of each option that is not `known`. It does not throw, since a program that passes one may be working well. */
-export function reportUnknown(what: string, options: object, known: readonly string[]): void {
+import { need } from "./errors.ts";
+
+/** Throws for an option that is not `known`. Passed over, a misspelt selector would select everything. */
+export function refuseUnknown(what: string, options: object, known: readonly string[]): void {
   for (const [name, value] of Object.entries(options)) {
-    if (value === undefined || known.includes(name)) continue;
-    console.warn(`watchpost: "${name}" is not an option of ${what}, and has no effect. It takes ${known.join(", ")}.`);
+    need(
+      value === undefined || known.includes(name),
+      `"${name}" is not an option of ${what}. It takes ${known.join(", ")}.`,
+    );
   }
+}
+
+export function requireOneOf(what: string, value: string, known: readonly string[]): void {
+  need(known.includes(value), `"${value}" is not ${what}. Choose from ${known.join(", ")}.`);
 }

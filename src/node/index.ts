@@ -1,5 +1,5 @@
 import { KubeConfig } from "@kubernetes/client-node";
-import { reportUnknown } from "../kube/known-options.ts";
+import { refuseUnknown } from "../kube/known-options.ts";
 import { connect, type NodeConnection } from "./kubeconfig/connection.ts";
 import { type KubeconfigOptions, loadKubeconfig } from "./kubeconfig/load.ts";
 
@@ -16,7 +16,7 @@ export type { KubeconfigOptions, NodeConnection };
 export function fromKubeconfig(source: KubeconfigOptions | KubeConfig = {}): NodeConnection {
   // Not `instanceof`: the caller may have a copy of client-node of their own.
   if ("getCurrentCluster" in source) return connect(source);
-  reportUnknown("fromKubeconfig", source, ["file", "context"]);
+  refuseUnknown("fromKubeconfig", source, ["file", "context"]);
   return connect(loadKubeconfig(source));
 }
 
@@ -27,13 +27,14 @@ export function fromKubeconfig(source: KubeconfigOptions | KubeConfig = {}): Nod
  * @example
  * const connection = process.env.KUBERNETES_SERVICE_HOST ? fromCluster() : fromKubeconfig();
  */
-export function fromCluster({ root = "" }: { root?: string } = {}): NodeConnection {
+export function fromCluster(options: { root?: string } = {}): NodeConnection {
+  refuseUnknown("fromCluster", options, ["root"]);
   if (!process.env.KUBERNETES_SERVICE_HOST || !process.env.KUBERNETES_SERVICE_PORT) {
     throw new Error(
       "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set. Outside a pod, use fromKubeconfig().",
     );
   }
   const config = new KubeConfig();
-  config.loadFromCluster(root);
+  config.loadFromCluster(options.root ?? "");
   return connect(config);
 }

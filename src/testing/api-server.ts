@@ -1,10 +1,11 @@
 import { systemClock } from "../kube/clock.ts";
 import type { Connection } from "../kube/connection.ts";
 import { applyMergePatch } from "../kube/json.ts";
+import { refuseUnknown } from "../kube/known-options.ts";
 import { joinKey, type KubeObject, keyOf, qualifiedName, splitKey } from "../kube/types.ts";
-import { type Fault, matchesRequest, type RequestMatch } from "./faults.ts";
+import { checkFault, checkMatch, type Fault, matchesRequest, type RequestMatch } from "./faults.ts";
 import { FrontEnd } from "./front-end.ts";
-import { type Behavior, DEFAULT_BEHAVIOR, type SimulatorOptions } from "./options.ts";
+import { type Behavior, checkBehavior, DEFAULT_BEHAVIOR, type SimulatorOptions } from "./options.ts";
 import { copy, Registry } from "./registry.ts";
 import type { SimulatedRequest } from "./request.ts";
 import { BUILT_IN_RESOURCES, type ResourceDefinition, withDefaults } from "./resources.ts";
@@ -72,10 +73,8 @@ export class SimulatedApiServer {
   }
 
   configure(behavior: Partial<Behavior>): void {
+    checkBehavior(behavior);
     for (const [name, value] of Object.entries(behavior)) {
-      if (!Object.hasOwn(DEFAULT_BEHAVIOR, name)) {
-        throw new TypeError(`unknown option "${name}": choose from ${Object.keys(DEFAULT_BEHAVIOR).join(", ")}`);
-      }
       Object.assign(this.#behavior, { [name]: value ?? DEFAULT_BEHAVIOR[name as keyof Behavior] });
     }
   }
@@ -87,6 +86,7 @@ export class SimulatedApiServer {
 
   /** Adds a resource, as a CustomResourceDefinition does. */
   install(definition: ResourceDefinition): void {
+    refuseUnknown("install", definition, Object.keys(withDefaults({ kind: "" })));
     const resource = withDefaults(definition);
     const name = qualifiedName(resource);
     if (this.#store.tables.some((table) => qualifiedName(table.resource) === name)) {
@@ -172,8 +172,11 @@ export class SimulatedApiServer {
   }
 
   /** Scripts a fault for the next matching request, or the next `times`. Returns a function that withdraws it. */
-  fail(match: RequestMatch, fault: Fault, { times = 1 }: { times?: number } = {}): () => void {
-    return this.#front.faults.add(match, fault, times);
+  fail(match: RequestMatch, fault: Fault, options: { times?: number } = {}): () => void {
+    checkMatch(match);
+    checkFault(fault);
+    refuseUnknown("fail", options, ["times"]);
+    return this.#front.faults.add(match, fault, options.times ?? 1);
   }
 
   clearFaults(): void {
@@ -225,6 +228,7 @@ export class SimulatedApiServer {
   }
 
   #watches(match: RequestMatch = {}): Watch[] {
+    checkMatch(match);
     return [...this.#front.watches].filter(({ request }) => matchesRequest(match, request));
   }
 

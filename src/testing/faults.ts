@@ -1,10 +1,11 @@
-import type { SimulatedRequest, Verb } from "./request.ts";
+import { refuseUnknown, requireOneOf } from "../kube/known-options.ts";
+import { type SimulatedRequest, VERBS, type Verb } from "./request.ts";
+
+const MATCH_FIELDS = ["verb", "method", "resource", "namespace", "name", "subresource", "page"] as const;
 
 /** Picks requests: by verb, by fields that must all be equal, or by a function. `{}` picks all. */
 export type RequestMatch =
-  | Verb
-  | Partial<Pick<SimulatedRequest, "verb" | "method" | "resource" | "namespace" | "name" | "subresource" | "page">>
-  | ((request: SimulatedRequest) => boolean);
+  Verb | Partial<Pick<SimulatedRequest, (typeof MATCH_FIELDS)[number]>> | ((request: SimulatedRequest) => boolean);
 
 export type Fault =
   /** Answer with a Kubernetes `Status`. */
@@ -25,6 +26,31 @@ export type Fault =
   | { type: "delay"; ms: number }
   /** Begin a watch with events that the client has already had: the `last` so many, or all that are retained. */
   | { type: "replay"; last?: number };
+
+const FAULT_FIELDS: Record<Fault["type"], string[]> = {
+  status: ["status", "retryAfter", "message"],
+  html: ["status", "headers", "body"],
+  refuse: [],
+  hang: ["afterBytes"],
+  close: ["afterBytes"],
+  break: ["afterBytes"],
+  garbage: ["text", "at", "replace"],
+  delay: ["ms"],
+  replay: ["last"],
+};
+
+/** A fault that never happens would let a test pass for the wrong reason. */
+export function checkFault(fault: Fault): void {
+  requireOneOf("a type of fault", fault.type, Object.keys(FAULT_FIELDS));
+  refuseUnknown(`the fault ${fault.type}`, fault, ["type", ...FAULT_FIELDS[fault.type]]);
+}
+
+export function checkMatch(match: RequestMatch): void {
+  if (typeof match === "function") return;
+  const fields = typeof match === "string" ? { verb: match } : match;
+  refuseUnknown("a match", fields, MATCH_FIELDS);
+  if (fields.verb) requireOneOf("a verb", fields.verb, VERBS);
+}
 
 interface Rule {
   match: RequestMatch;

@@ -1,4 +1,5 @@
-export type Verb = "discovery" | "get" | "list" | "watch" | "write";
+export const VERBS = ["discovery", "get", "list", "watch", "write"] as const;
+export type Verb = (typeof VERBS)[number];
 
 /** A request that reached the simulated server, or tried to. */
 export interface SimulatedRequest {

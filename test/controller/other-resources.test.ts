@@ -1,6 +1,6 @@
-import { expect, it, onTestFinished, vi } from "vitest";
-import { createController, createInformer, ObjectGoneError } from "../../src/index.ts";
-import { MINUTE, namesOf, setStage } from "../informer/stage.ts";
+import { expect, it, vi } from "vitest";
+import { ObjectGoneError } from "../../src/index.ts";
+import { MINUTE, namesOf } from "../informer/stage.ts";
 import { widget } from "../support/objects.ts";
 import { setUp } from "./stage.ts";
 
@@ -102,20 +102,4 @@ it.each([
   ]);
   expect(server.requests.some(({ verb }) => verb === "get")).toBe(asks);
   expect(server.get("configmaps", "x").metadata.ownerReferences).toBeUndefined();
-});
-
-it("warns of each unknown option, and of no other", () => {
-  const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
-  onTestFinished(() => warn.mockRestore());
-  const { common } = setStage();
-  createInformer({ ...common, resource: "pods", labelSelectors: "a=b", unset: undefined, resyncSeconds: 1 });
-  createController({
-    ...common,
-    ...{ resource: "pods", reconcile() {}, indexes: {}, leaderElect: true },
-    owns: [{ resource: "cm", selector: "a" }],
-    watches: [{ resource: "cm", map() {}, filter() {} }],
-    leaderElection: { name: "a", namespace: "b", leaseDuration: 1 },
-  });
-  const names = warn.mock.calls.map(([text]) => /"(\w+)" is not an option/.exec(text)[1]);
-  expect(names).toEqual(["labelSelectors", "selector", "filter", "leaderElect", "leaseDuration"]);
 });

@@ -48,7 +48,7 @@ describe("direct control", () => {
     expect(() => server.list("pod")).toThrow('plural name "pod"');
     expect(() => server.delete("pods", "a")).toThrow('pods "a" not found');
     expect(() => server.install({ kind: "Pod", group: "" })).toThrow("already installed");
-    expect(() => new SimulatedApiServer({ bookmark: false })).toThrow('unknown option "bookmark"');
+    expect(() => new SimulatedApiServer({ bookmark: false })).toThrow('"bookmark" is not an option');
   });
 
   it("keeps namespaces with a common prefix apart", () => {

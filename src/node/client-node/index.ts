@@ -10,6 +10,7 @@ import type {
 import * as k8s from "@kubernetes/client-node";
 import { systemClock } from "../../kube/clock.ts";
 import { need } from "../../kube/errors.ts";
+import { refuseUnknown } from "../../kube/known-options.ts";
 import { connect } from "../kubeconfig/connection.ts";
 import { loginOf } from "../kubeconfig/login.ts";
 import { createCustomSource } from "./custom-watch.ts";
@@ -57,10 +58,11 @@ export class ListWatch<T extends KubernetesObject> implements Cache<T> {
     autoStart = true,
     labelSelector?: string,
     fieldSelector?: string,
-    _options?: { delayFn?: (ms: number) => Promise<void> },
+    settings?: { delayFn?: (ms: number) => Promise<void> },
   ) {
     need(typeof list === "function", "listPromiseFn must be a function that resolves to a list");
     need(typeof watch?.watch === "function", "a ListWatch needs a Watch");
+    refuseUnknown("ListWatch", settings ?? {}, ["delayFn"]);
     const options = { path, list: () => acceptWireForm().then(() => list()), labelSelector, fieldSelector };
     const { config } = watch;
     this.#cache = [Watch, k8s.Watch].some(({ prototype }) => watch.watch === prototype.watch)
