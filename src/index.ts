@@ -10,7 +10,7 @@ export type { CheckpointStore } from "./informer/checkpoint.ts";
 export { createInformer } from "./informer/create-informer.ts";
 export type { AddedEvent, DeletedEvent, InformerEvent, UpdatedEvent } from "./informer/events.ts";
 export { HandlerError } from "./informer/listeners.ts";
-export type { InformerOptions, InformerState, Selection } from "./informer/options.ts";
+export type { InformerOptions, InformerState, Selection, StateUpdate } from "./informer/options.ts";
 export type { Informer, InformerEvents, InformerStatus, StartOptions } from "./informer/types.ts";
 export type { Clock } from "./kube/clock.ts";
 export type { Connection, Fetch } from "./kube/connection.ts";

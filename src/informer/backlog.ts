@@ -23,6 +23,8 @@ export interface Backlog<T> {
   /** The events that are not yet handled in full. */
   events(): InformerEvent<T>[];
   push(events: readonly InformerEvent<T>[]): void;
+  /** Pushes events that handlers may have heard before a restart, and whose sequels they are therefore owed. */
+  repeat(events: readonly InformerEvent<T>[]): void;
   /** While closed, it calls no handler and leaves no timer, but forgets nothing. */
   setOpen(open: boolean): void;
 }
@@ -48,6 +50,7 @@ export function createBacklog<T>({
   const turns = [fresh, retries];
   /** Each ends one lane's backoff. */
   const delayed = new Set<() => void>();
+  const repeated = new WeakSet<InformerEvent<T>>();
   /** While `push` runs: the events that it has yet to deal with. */
   let incoming: readonly InformerEvent<T>[] = [];
   let next = 0;
@@ -67,7 +70,8 @@ export function createBacklog<T>({
       fresh.push(lane);
     }
     for (size++; size > limit && events.length > (lane.owed ? 2 : 1); ) {
-      const merged = collapse(...(events.slice(-2) as [InformerEvent<T>, InformerEvent<T>]));
+      const [earlier, later] = events.slice(-2) as [InformerEvent<T>, InformerEvent<T>];
+      const merged = !repeated.has(earlier) && collapse(earlier, later);
       if (!merged) break;
       events.splice(-2, 2, ...merged);
       size += merged.length - 2;
@@ -143,6 +147,7 @@ export function createBacklog<T>({
     const isDropped =
       size > limit &&
       event.type === "added" &&
+      !repeated.has(event) &&
       events[1]?.type === "deleted" &&
       failed.length === handlersOf(event).length;
     if (failed.length && !isDropped) {
@@ -170,6 +175,10 @@ export function createBacklog<T>({
     has: (key) => lanes.has(key),
     events: () => [...lanes.values()].flatMap(({ events }) => events).concat(incoming.slice(next)),
     push,
+    repeat(events) {
+      for (const event of events) repeated.add(event);
+      push(events);
+    },
     setOpen(open) {
       isOpen = open;
       for (const retry of delayed) retry();

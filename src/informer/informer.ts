@@ -8,7 +8,7 @@ import { type Backlog, createBacklog, type Handler } from "./backlog.ts";
 import { Barrier } from "./barrier.ts";
 import { type Cache, createCache } from "./cache.ts";
 import { catchUp } from "./catch-up.ts";
-import { createSaver, resumableAt } from "./checkpoint.ts";
+import { createSaver, type Saver } from "./checkpoint.ts";
 import { CHANGE_TYPES, type InformerEvent } from "./events.ts";
 import { newHealth, statusOf } from "./health.ts";
 import { createIteration, type Iteration } from "./iteration.ts";
@@ -16,6 +16,7 @@ import { createListeners, HandlerError } from "./listeners.ts";
 import { createMemoryStore } from "./memory-store.ts";
 import { checkOptions, checkState, type InformerOptions, type InformerState, scopeOf } from "./options.ts";
 import { reflect } from "./reflector.ts";
+import { resumable } from "./resumption.ts";
 import type { Informer, InformerEvents, InformerStatus, StartOptions } from "./types.ts";
 
 /** An informer over any source: a reflector for each namespace, one cache, and a backlog for each consumer. */
@@ -27,6 +28,7 @@ export function informerOver<T extends KubeObject>(
   const { clock = systemClock, random = Math.random, backlogLimit: limit = 10_000, concurrency = 100 } = options;
   const { signal: outer, relistSeconds = 21_600, resyncSeconds, transform, state, checkpoint, server } = options;
   const scope = scopeOf(options);
+  const origin = { server, transform: `${transform ?? ""}` };
   const cache = createCache(options.indexes);
   const synced = new Barrier();
   const listeners = createListeners<InformerEvents<T>>(...CHANGE_TYPES, "error", "connect");
@@ -43,13 +45,19 @@ export function informerOver<T extends KubeObject>(
     const store = createMemoryStore({ cache, namespace, synced, transform, gone: !canBeLeft(options), onCommit });
     return { namespace, store, source: sourceOf(namespace), health: newHealth() };
   });
-  const saver =
+  const saver: Saver<T> | undefined =
     checkpoint &&
     createSaver({
       store: checkpoint,
       clock,
-      revision: () => (synced.isOpen ? `${commits} ${backlog.size()}` : undefined),
-      state: () => ({ ...snapshot(), server }),
+      revision: () => (synced.isOpen ? `${commits} ${pendingCount()}` : undefined),
+      state: snapshot,
+      update: (events, keys) => ({
+        checkpoints: checkpointsNow(),
+        events,
+        touched: keys.flatMap((key) => get(key) ?? []),
+      }),
+      onSaved: backlog.push,
       onError,
     });
   let run: { controller: AbortController; started: Promise<void>; ended: Promise<unknown> } | undefined;
@@ -59,8 +67,9 @@ export function informerOver<T extends KubeObject>(
   /** Opens at the next commit or contact. */
   let progress: Barrier | undefined;
 
-  // Loops come first: a handler may begin a new one, which starts from a cache that already holds the change.
-  const backlogs = (): Backlog<T>[] => [...[...iterations].map((loop) => loop.backlog), backlog];
+  const loops = (): Backlog<T>[] => [...iterations].map((loop) => loop.backlog);
+  const unsaved = (): InformerEvent<T>[] => saver?.unsaved() ?? [];
+  const pendingCount = (): number => backlog.size() + unsaved().length;
 
   const existing = (): InformerEvent<T>[] =>
     cache.list().map((object) => ({ type: "added", key: keyOf(object), object, cause: "existing" }));
@@ -70,18 +79,26 @@ export function informerOver<T extends KubeObject>(
     progress = undefined;
   }
 
-  function onCommit(events: InformerEvent<T>[]): void {
+  function onCommit(events: InformerEvent<T>[], touched: string[]): void {
     commits++;
     onProgress();
     if (!synced.isOpen && streams.some(({ store }) => store.checkpoint.mustList)) return;
     const news = synced.isOpen ? events : existing();
     synced.open();
-    for (const each of backlogs()) each.push(news);
+    // Loops come first: a handler may begin a new one, which starts from a cache that already holds the change.
+    for (const each of loops()) each.push(news);
+    if (saver) saver.add(news, touched);
+    else backlog.push(news);
   }
 
   function complete(): Cache<T> {
     if (!synced.isOpen) throw new Error("the cache is not complete yet. Await start() first.");
     return cache;
+  }
+
+  function get(name: string, namespace?: string): T | undefined {
+    const key = splitKey(joinKey(namespace, name));
+    return complete().get(key.namespace, key.name);
   }
 
   async function resync(ms: number, signal: AbortSignal): Promise<void> {
@@ -92,19 +109,22 @@ export function informerOver<T extends KubeObject>(
         ({ key, object }): InformerEvent<T> => ({ type: "updated", key, object, oldObject: object, cause: "resync" }),
       );
       // An object with an event still waiting is about to be seen anyway.
-      for (const each of backlogs()) each.push(events.filter(({ key }) => !each.has(key)));
+      const saving = new Set(unsaved().map(({ key }) => key));
+      for (const each of [...loops(), backlog])
+        each.push(events.filter(({ key }) => !each.has(key) && !saving.has(key)));
     }
   }
 
+  const checkpointsNow = (): InformerState<T>["checkpoints"] =>
+    streams.map(({ namespace, store }) => [namespace, store.checkpoint]);
+
   function snapshot(): InformerState<T> {
-    const checkpoints: InformerState<T>["checkpoints"] = streams.map(({ namespace, store }) => [
-      namespace,
-      store.checkpoint,
-    ]);
-    return { version: 1, scope, checkpoints, objects: complete().list(), pending: backlog.events() };
+    const pending = backlog.events().concat(unsaved());
+    return { version: 1, ...origin, scope, checkpoints: checkpointsNow(), objects: complete().list(), pending };
   }
 
-  function resume({ checkpoints, objects, pending }: InformerState<T>): void {
+  function resume(saved: InformerState<T>): void {
+    const { checkpoints, objects, pending } = resumable(saved, origin);
     for (const object of objects) cache.prepare(object);
     for (const object of objects) {
       const { namespace, name } = splitKey(keyOf(object));
@@ -115,14 +135,14 @@ export function informerOver<T extends KubeObject>(
     isResumed = true;
     synced.open();
     for (const loop of iterations) loop.backlog.push(existing());
-    backlog.push(pending);
+    backlog.repeat(pending);
   }
 
   async function load(signal: AbortSignal): Promise<void> {
     const saved = (await checkpoint?.load()) as InformerState<T> | undefined;
     if (!saved || signal.aborted) return;
     checkState("the checkpoint", saved, options);
-    resume(resumableAt(server, saved));
+    resume(saved);
   }
 
   function follow(signal: AbortSignal): Promise<unknown> {
@@ -135,7 +155,7 @@ export function informerOver<T extends KubeObject>(
   function begin(): NonNullable<typeof run> {
     const controller = new AbortController();
     const { signal } = controller;
-    const started = synced.wait(signal).then(() => (synced.isOpen ? undefined : signal.throwIfAborted()));
+    const started = synced.wait(signal).then(() => (synced.isOpen ? saver?.flushed() : signal.throwIfAborted()));
     // A caller that did not wait for the start has no use for its rejection.
     started.catch(() => {});
     if (outer?.aborted) controller.abort(outer.reason);
@@ -176,6 +196,7 @@ export function informerOver<T extends KubeObject>(
         }),
       );
       await Promise.all(waits);
+      await saver?.flushed();
     });
     caughtUp.catch(() => {});
     return caughtUp;
@@ -205,14 +226,11 @@ export function informerOver<T extends KubeObject>(
         ...status,
         phase: run ? status.phase : "stopped",
         synced: synced.isOpen,
-        pending: backlog.size(),
+        pending: pendingCount(),
         rewinds,
       };
     },
-    get(name, namespace) {
-      const key = splitKey(joinKey(namespace, name));
-      return complete().get(key.namespace, key.name);
-    },
+    get,
     list: (namespace) => complete().list(namespace),
     byIndex: (index, value) => complete().byIndex(index, value),
     hasSeen({ metadata: { namespace = "", name = "", resourceVersion } = {} }) {

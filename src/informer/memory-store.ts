@@ -23,7 +23,8 @@ export interface MemoryStoreOptions<T> {
   /** Whether an object that leaves the cache is known not to exist. */
   gone: boolean;
   transform: ((object: T) => T) | undefined;
-  onCommit(events: InformerEvent<T>[]): void;
+  /** `touched` has the keys that got a new version with no event. */
+  onCommit(events: InformerEvent<T>[], touched: string[]): void;
 }
 
 export type MemoryStore<T> = Store<MemoryEntry<T>> & { checkpoint: Checkpoint };
@@ -32,6 +33,7 @@ export type MemoryStore<T> = Store<MemoryEntry<T>> & { checkpoint: Checkpoint };
 export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOptions<T>): MemoryStore<T> {
   const { cache, synced, gone, transform, onCommit } = options;
   const events: InformerEvent<T>[] = [];
+  const touched: string[] = [];
   const intern = createInterner();
 
   function apply(change: Change<MemoryEntry<T>>, listed?: Set<string>): boolean {
@@ -48,7 +50,10 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
     if (change.type === "confirmed") return false;
     const oldObject = change.type === "updated" && old;
     cache.set(namespace, name, object);
-    if (change.type === "touched") return true;
+    if (change.type === "touched") {
+      touched.push(key);
+      return true;
+    }
     const { cause } = change;
     events.push(oldObject ? { type: "updated", key, object, oldObject, cause } : { type: "added", key, object, cause });
     return true;
@@ -57,7 +62,7 @@ export function createMemoryStore<T extends KubeObject>(options: MemoryStoreOpti
   const writer = (listed?: Set<string>): Writer<MemoryEntry<T>> => ({
     commit(work) {
       store.checkpoint = work((change) => apply(change, listed));
-      onCommit(events.splice(0));
+      onCommit(events.splice(0), touched.splice(0));
     },
   });
 

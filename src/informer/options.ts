@@ -53,16 +53,32 @@ export const INFORMER_OPTIONS = [
   ...["backlogLimit", "state", "signal", "clock", "random"],
 ];
 
-/** Plain JSON. */
-export interface InformerState<T> {
-  version: 1;
-  /** The URL that it was read from. Only a checkpoint has it. */
+/** What a state's objects depend on, besides its scope. */
+export interface Origin {
+  /** The URL that they were read from. */
   server?: string | undefined;
+  /** The source text of the transform, which is empty if there is none. */
+  transform?: string | undefined;
+}
+
+/** Plain JSON. */
+export interface InformerState<T> extends Origin {
+  version: 1;
   scope: ReturnType<typeof scopeOf>;
   checkpoints: [namespace: string, checkpoint: Checkpoint][];
   objects: T[];
   /** Events that the handlers had not finished with. */
   pending: InformerEvent<T>[];
+  /** What a checkpoint's `append` has added since, oldest first. */
+  updates?: StateUpdate<T>[] | undefined;
+}
+
+/** What has changed since the state or update before it. Plain JSON. */
+export interface StateUpdate<T> {
+  checkpoints: InformerState<T>["checkpoints"];
+  events: InformerEvent<T>[];
+  /** Objects that got a new version with no event. */
+  touched: T[];
 }
 
 type Scoped = Selection & Pick<InformerOptions<unknown>, "metadataOnly">;
@@ -83,9 +99,8 @@ export function scopeOf(options: Scoped): {
 export function checkOptions<T>(options: Omit<InformerOptions<T>, "connection">): void {
   const { resource, namespaces = ["all"], state, checkpoint } = options;
   need(resource?.trim?.(), 'resource must be a name such as "pods"');
-  // Ignored, `namespace` would watch the whole cluster.
   const isList = Array.isArray(namespaces) && namespaces.length > 0 && namespaces.every(Boolean);
-  need(isList && !("namespace" in options), "namespaces must be a list of names, or left out");
+  need(isList, "namespaces must be a list of names, or left out");
   for (const name of ["resyncSeconds", "relistSeconds", "concurrency", "backlogLimit"] as const) {
     need((options[name] ?? 1) > 0, `${name} must be a number above 0`);
   }

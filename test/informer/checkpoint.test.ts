@@ -1,18 +1,7 @@
 import { setImmediate } from "node:timers/promises";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { pod } from "../support/objects.ts";
-import { MINUTE, namesOf, setStage } from "./stage.ts";
-
-/** `crash()` gives what a process that was killed just now would find. */
-function memoryCheckpoint(text = undefined) {
-  return {
-    load: async () => text && JSON.parse(text),
-    save: vi.fn(async (state) => {
-      text = JSON.stringify(state);
-    }),
-    crash: () => memoryCheckpoint(text),
-  };
-}
+import { MINUTE, memoryCheckpoint, namesOf, setStage } from "./stage.ts";
 
 describe("a checkpoint", () => {
   it("repeats after a crash only what was not saved as handled, and lists nothing", async () => {
@@ -77,6 +66,32 @@ describe("a checkpoint", () => {
     expect(namesOf(informer.list())).toEqual(["there", "too"]);
   });
 
+  it("is compared with a list if the transform has changed", async () => {
+    const { server, observe, running } = setStage();
+    const checkpoint = memoryCheckpoint();
+    server.create(pod("same"));
+    server.create(pod("differs", { spec: { password: "hunter2" } }));
+    await (await running({ checkpoint })).informer.stop();
+    const { informer, take } = observe({ checkpoint, transform: ({ spec, ...rest }) => rest });
+    await informer.start({ catchUp: true });
+    await informer.stop();
+    expect(take()).toEqual(["updated differs"]);
+    expect(JSON.stringify((await checkpoint.load()).objects)).not.toContain("hunter2");
+  });
+
+  it("holds a resync back behind an event that is being saved", async () => {
+    const { server, clock, running } = setStage();
+    const checkpoint = memoryCheckpoint();
+    const { informer, take } = await running({ checkpoint, resyncSeconds: 1 });
+    const slow = Promise.withResolvers();
+    checkpoint.save.mockReturnValueOnce(slow.promise);
+    server.create(pod("a"));
+    await clock.advance(1500);
+    const whileSaving = [take(), informer.status.pending];
+    await clock.settle(slow.resolve());
+    expect([whileSaving, take()]).toEqual([[[], 1], ["added a"]]);
+  });
+
   it("gives a loop the objects that it held", async () => {
     const { server, observe, running } = setStage();
     const checkpoint = memoryCheckpoint();
@@ -84,6 +99,18 @@ describe("a checkpoint", () => {
     await (await running({ checkpoint })).informer.stop();
     expect((await observe({ checkpoint }).informer[Symbol.asyncIterator]().next()).value.key).toBe("default/a");
   });
+});
+
+it("compares a state from another server with a list", async () => {
+  const [first, second] = [setStage(), setStage()];
+  first.server.create(pod("here"));
+  second.server.create(pod("there"));
+  const state = (await first.running()).informer.snapshot();
+  const { informer } = await second.running({
+    state,
+    connection: { ...second.common.connection, server: "https://other" },
+  });
+  expect(namesOf(informer.list())).toEqual(["there"]);
 });
 
 describe("start({ catchUp: true })", () => {

@@ -221,7 +221,7 @@ describe("mistakes", () => {
     [{ namespaces: "shop" }, "namespaces must be a list"],
     [{ namespaces: [] }, "namespaces must be a list"],
     [{ namespaces: [undefined] }, "namespaces must be a list"],
-    [{ namespace: "shop" }, "namespaces must be a list"],
+    [{ namespace: "shop" }, "It takes resource, namespaces"],
     [{ resyncSeconds: 0 }, "resyncSeconds must be a number above 0"],
     [{ concurrency: Number.NaN }, "concurrency must be a number above 0"],
     [{ labelSelector: { app: "web" } }, "labelSelector must be a string"],

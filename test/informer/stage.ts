@@ -1,4 +1,4 @@
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { createInformer } from "../../src/index.ts";
 import { FakeClock, SimulatedApiServer, seededRandom } from "../../src/testing/index.ts";
 
@@ -54,6 +54,17 @@ export function setStage(serverOptions = {}) {
     },
     /** Requests for a whole list, paged or streamed, without the one-item probes of the server's version. */
     lists: () => server.requests.filter(isList),
+  };
+}
+
+/** `crash()` gives what a process that was killed just now would find. */
+export function memoryCheckpoint(text = undefined) {
+  return {
+    load: async () => text && JSON.parse(text),
+    save: vi.fn(async (state) => {
+      text = JSON.stringify(state);
+    }),
+    crash: () => memoryCheckpoint(text),
   };
 }
 

@@ -12,6 +12,7 @@ const state = {
   checkpoints: [["", { latest: "7" }]],
   objects,
   pending: [{ type: "added", object: objects[0] }],
+  updates: [],
 };
 
 async function saved() {
