@@ -100,7 +100,7 @@ export async function applyOwned(
   const isOrphaning = isDeleting(owner) && owner.metadata?.finalizers?.includes("orphan");
   const isChild = !isOrphaning && (!current || isOwnedBy(current, owner) || (await mayAdopt()));
   // The server keeps the references of other managers.
-  const ownerReferences = [...otherOwners(wanted, owner), ...(isChild ? [referenceTo(owner)] : [])];
+  const ownerReferences = [...otherOwners(wanted, owner), ...(isChild ? [referenceTo(owner, current)] : [])];
   wanted.metadata = { ...wanted.metadata, ownerReferences };
   return structuredClone(await applyTo(writer, current, wanted, access.applied, access.signal));
 }
@@ -115,20 +115,27 @@ function isOwnedBy(child: KubeObject, owner: KubeObject): boolean {
   return ownersOf(child).some(({ uid }) => uid === uidOf(owner));
 }
 
-function referenceTo({
-  apiVersion = "",
-  kind = "",
-  metadata: { name = "", uid = "" } = {},
-}: KubeObject): OwnerReference {
-  return { apiVersion, kind, name, uid, controller: true };
+/**
+ * A foreground deletion waits for the children that block it. Once one has begun, no more are made to, or a reconciler
+ * that makes its children again would hold it up for ever.
+ */
+function referenceTo(owner: KubeObject, child: KubeObject = {}): OwnerReference {
+  const { apiVersion = "", kind = "", metadata: { name = "", uid = "" } = {} } = owner;
+  const blockOwnerDeletion =
+    !isDeleting(owner) || ownersOf(child).some((ref) => ref.uid === uid && ref.blockOwnerDeletion);
+  return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion };
 }
+
+const groupOf = (apiVersion = ""): string | undefined => apiVersion.split("/").at(-2);
 
 /** Throws if one of them is the child's controller. */
 function otherOwners(child: KubeObject, owner: KubeObject): OwnerReference[] {
   // An earlier owner with this name has been deleted, and its children pass to this one.
-  const others = ownersOf(child).filter(({ kind, name }) => !(kind === owner.kind && name === owner.metadata?.name));
+  const isNamesake = ({ apiVersion, kind, name }: OwnerReference): boolean =>
+    groupOf(apiVersion) === groupOf(owner.apiVersion) && kind === owner.kind && name === owner.metadata?.name;
+  const others = ownersOf(child).filter((ref) => !isNamesake(ref));
   const rival = others.find((ref) => ref.controller);
-  if (rival) throw new Error(`${keyOf(child)} is controlled by ${rival.kind} ${rival.name}`);
+  if (rival) throw new Error(`${keyOf(child)} is controlled by ${rival.kind} ${rival.name} of ${rival.apiVersion}`);
   return others;
 }
 
@@ -140,7 +147,8 @@ function withOwners<Child extends KubeObject>(
   adopts: boolean,
 ): Child {
   const others = otherOwners(current, owner);
-  const ownerReferences =
-    adopts && !isOwnedBy(current, owner) ? [...others, referenceTo(owner)] : current.metadata?.ownerReferences;
+  const own = referenceTo(owner, current);
+  const kept = current.metadata?.ownerReferences?.map((ref) => (ref.uid === own.uid ? own : ref));
+  const ownerReferences = adopts && !isOwnedBy(current, owner) ? [...others, own] : kept;
   return { ...wanted, metadata: { ...wanted.metadata, ownerReferences } };
 }

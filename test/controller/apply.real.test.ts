@@ -1,4 +1,4 @@
-import { expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { createController } from "../../src/index.ts";
 import { collection } from "../real/stage.ts";
 import { useWidgets } from "../real/widgets.ts";
@@ -6,6 +6,10 @@ import { describeReal } from "../support/real-cluster.ts";
 
 const MAPS = "/api/v1/namespaces/default/configmaps";
 const map = (name, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data });
+const WRITES = [
+  ["apply", (context, name) => context.apply(map(name, { a: "1" }))],
+  ["owned().apply", (context, name) => context.owned("cm").apply(name, (map) => (map.data = { a: "1" }))],
+];
 
 describeReal("context.apply", () => {
   const shared = useWidgets();
@@ -107,20 +111,61 @@ describeReal("context.apply", () => {
     expect(seen).toEqual(["true,false"]);
   });
 
-  it.each([
-    ["apply", (context, name) => context.apply(map(name, { a: "1" }))],
-    ["owned().apply", (context, name) => context.owned("cm").apply(name, (map) => (map.data = { a: "1" }))],
-  ])("%s leaves an orphan alone, though the reconcile began before its owner's deletion", async (_, write) => {
-    const { name, inside } = await control({ owns: ["cm"] });
-    const { metadata } = await inside(async (context) => {
-      await write(context, name);
-      await shared.cluster.request("DELETE", `${shared.widgets.path}/${name}`, { propagationPolicy: "Orphan" });
-      // As the garbage collector does.
-      await collection(shared.cluster, MAPS).patch(name, { metadata: { ownerReferences: null } });
-      await expect.poll(() => context.owned("cm").list()).toEqual([]);
-      return write(context, name);
+  it.each(WRITES)(
+    "%s leaves an orphan alone, though the reconcile began before its owner's deletion",
+    async (_, write) => {
+      const { name, inside } = await control({ owns: ["cm"] });
+      const { metadata } = await inside(async (context) => {
+        await write(context, name);
+        await shared.cluster.request("DELETE", `${shared.widgets.path}/${name}`, { propagationPolicy: "Orphan" });
+        // As the garbage collector does.
+        await collection(shared.cluster, MAPS).patch(name, { metadata: { ownerReferences: null } });
+        await expect.poll(() => context.owned("cm").list()).toEqual([]);
+        return write(context, name);
+      });
+      expect(metadata.ownerReferences).toBeUndefined();
+    },
+  );
+
+  describe.each(WRITES)("%s", (_, write) => {
+    const maps = () => collection(shared.cluster, MAPS);
+    const namesake = (name) => ({ apiVersion: "other.org/v1", kind: "Widget", name, uid: "other" });
+
+    it("refuses a child of an owner with the same kind and name in another group", async () => {
+      const { name, inside } = await control({ owns: ["cm"] });
+      await maps().create(name, {}, { ownerReferences: [{ ...namesake(name), controller: true }] });
+      const refusal = inside(async (context) => {
+        await expect.poll(() => context.objects("cm").get(name)).toBeDefined();
+        return write(context, name);
+      });
+      await expect(refusal).rejects.toThrow(`is controlled by Widget ${name} of other.org/v1`);
     });
-    expect(metadata.ownerReferences).toBeUndefined();
+
+    it("makes a child that was there hold up its owner's foreground deletion", async () => {
+      const { name, inside } = await control({ owns: ["cm"] });
+      const { metadata } = await inside(async (context) => {
+        const own = { apiVersion: "example.com/v1", kind: "Widget", name, uid: context.get().metadata.uid };
+        await maps().create(name, {}, { ownerReferences: [namesake(name), { ...own, controller: true }] });
+        return write(context, name);
+      });
+      expect(metadata.ownerReferences).toMatchObject([namesake(name), { controller: true, blockOwnerDeletion: true }]);
+    });
+
+    it("does not hold up a foreground deletion with a child that it makes during it", async () => {
+      const { name, inside } = await control({ owns: ["cm"] });
+      const blocks = (child) =>
+        inside(async (context) => (await write(context, child)).metadata.ownerReferences[0].blockOwnerDeletion);
+      await blocks(name);
+      await inside(async (context) => {
+        await shared.cluster.request("DELETE", `${shared.widgets.path}/${name}`, { propagationPolicy: "Foreground" });
+        await expect.poll(() => context.get().metadata.deletionTimestamp).toBeDefined();
+      });
+      expect([await blocks(name), await blocks(`${name}-late`), await blocks(`${name}-late`)]).toEqual([
+        true,
+        false,
+        false,
+      ]);
+    });
   });
 
   it("refuses an object of another kind or version than its resource", async () => {

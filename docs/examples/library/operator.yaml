@@ -35,7 +35,8 @@ metadata: { name: site-operator }
 rules:
   - { apiGroups: [example.com], resources: [sites], verbs: [get, list, watch] }
   - { apiGroups: [example.com], resources: [sites/status], verbs: [patch] }
-  - { apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch] }
+  - { apiGroups: [example.com], resources: [sites/finalizers], verbs: [update] }
+  - { apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete] }
   - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
