@@ -1,10 +1,25 @@
 import { KubeConfig } from "@kubernetes/client-node";
 import { refuseUnknown } from "../kube/known-options.ts";
+import { keepFieldsInWrites } from "./client-node/typed-writes.ts";
 import { connect, type NodeConnection } from "./kubeconfig/connection.ts";
 import { type KubeconfigOptions, loadKubeconfig } from "./kubeconfig/load.ts";
 
 export { fileCheckpoint } from "./file-checkpoint.ts";
 export type { KubeconfigOptions, NodeConnection };
+
+/** What is read through a connection may be written back with client-node. */
+function connectSafely(config: KubeConfig): NodeConnection {
+  const { server, fetch } = connect(config);
+  let ready: Promise<void> | undefined;
+  return {
+    server,
+    async fetch(url, init) {
+      ready ??= keepFieldsInWrites();
+      await ready;
+      return fetch(url, init);
+    },
+  };
+}
 
 /**
  * A connection to a kubeconfig's cluster, with its certificate authority, client certificate, exec plugin and proxy.
@@ -15,9 +30,9 @@ export type { KubeconfigOptions, NodeConnection };
  */
 export function fromKubeconfig(source: KubeconfigOptions | KubeConfig = {}): NodeConnection {
   // Not `instanceof`: the caller may have a copy of client-node of their own.
-  if ("getCurrentCluster" in source) return connect(source);
+  if ("getCurrentCluster" in source) return connectSafely(source);
   refuseUnknown("fromKubeconfig", source, ["file", "context"]);
-  return connect(loadKubeconfig(source));
+  return connectSafely(loadKubeconfig(source));
 }
 
 /**
@@ -36,5 +51,5 @@ export function fromCluster(options: { root?: string } = {}): NodeConnection {
   }
   const config = new KubeConfig();
   config.loadFromCluster(options.root ?? "");
-  return connect(config);
+  return connectSafely(config);
 }

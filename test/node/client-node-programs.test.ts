@@ -3,12 +3,13 @@ import * as k8s from "@kubernetes/client-node";
 import * as version0 from "client-node-0";
 import * as version1 from "client-node-1";
 import { getGlobalDispatcher, MockAgent, setGlobalDispatcher } from "undici";
-import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { ListWatch, makeInformer, Watch } from "../../src/node/client-node/index.ts";
 import { serveFetch } from "../../src/node/http-bridge.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { namesOf } from "../informer/stage.ts";
 import { pod } from "../support/objects.ts";
+import { runBeside } from "./program-folder.ts";
 
 function configOf(library, cluster) {
   const config = new library.KubeConfig();
@@ -33,6 +34,9 @@ describe.each([
   ["1", version1],
   ["2", k8s],
 ])("with client-node %s", (_, library) => {
+  const name = library === k8s ? "@kubernetes/client-node" : "client-node-1";
+  beforeEach(() => runBeside(name));
+
   it("runs its cache example", async () => {
     const { server, config, api } = await setUp(library);
     server.create(pod("listed"));
@@ -62,8 +66,18 @@ describe.each([
     expect(seen).toEqual(["ADDED a", "DELETED a", null, "AbortError", 404]);
   });
 
+  it("keeps the fields that client-node does not know in a typed write", async () => {
+    const { server, config, api } = await setUp(library);
+    const { spec } = server.create(
+      pod("a", { spec: { future: 1, containers: [{ name: "a", future: { on: true } }] } }),
+    );
+    const informer = following(makeInformer(config, "/api/v1/pods", () => api.listPodForAllNamespaces()));
+    await informer.start();
+    await api.replaceNamespacedPod({ namespace: "default", name: "a", body: structuredClone(informer.list()[0]) });
+    expect(server.get("pods", "a").spec).toEqual(spec);
+  });
+
   it("keeps every renamed field of every kind in a typed write", async () => {
-    const name = library === k8s ? "@kubernetes/client-node" : "client-node-1";
     const { ObjectSerializer } = await import(`${name}/dist/gen/models/ObjectSerializer.js`);
     /** A value of a type, in the wire's form, with only what leads to renamed fields. */
     const sample = (type, path = []) => {
@@ -91,7 +105,7 @@ describe.each([
       const cache = following(new ListWatch("/", { watch() {} }, list));
       await cache.start();
       expect(cache.get("a")).toStrictEqual(wire);
-      const copies = library === k8s ? [structuredClone(cache.get("a")), JSON.parse(JSON.stringify(wire))] : [];
+      const copies = [structuredClone(cache.get("a")), JSON.parse(JSON.stringify(wire))];
       for (const object of [cache.get("a"), ...copies]) expect(ObjectSerializer.serialize(object, type)).toEqual(wire);
     }
   });
@@ -100,6 +114,14 @@ describe.each([
 it("names client-node 0.x at once", () => {
   const config = configOf(version0, { server: "https://127.0.0.1" });
   expect(() => makeInformer(config, "/api/v1/pods", () => {})).toThrow("@kubernetes/client-node 0.x");
+});
+
+it("refuses a client-node whose writes it cannot reach, and names the remedy", () => {
+  const config = configOf(version1, { server: "https://cluster.invalid" });
+  expect(() => makeInformer(config, "/api/v1/pods", () => {})).toThrow("@watchpost/informer");
+  expect(() => new ListWatch("/api/v1/pods", new version1.Watch(config), () => {}, false)).toThrow(
+    "@watchpost/informer",
+  );
 });
 
 it("follows all namespaces for an empty one, and one object under /watch", async () => {

@@ -1,13 +1,17 @@
+import { execFile } from "node:child_process";
 import { once } from "node:events";
+import { copyFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { pipeline } from "node:stream";
+import { promisify } from "node:util";
 import { CoordinationV1Api, CoreV1Api, KubeConfig, NetworkingV1Api } from "@kubernetes/client-node";
 import * as version1 from "client-node-1";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { makeInformer } from "../../src/node/client-node/index.ts";
 import { collection, configMapsIn } from "../real/stage.ts";
 import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
+import { programBeside, runBeside } from "./program-folder.ts";
 
 describeReal("makeInformer on a cluster with a private authority", () => {
   let cluster: Cluster;
@@ -75,6 +79,7 @@ describeReal("makeInformer on a cluster with a private authority", () => {
       policyTypes: ["Ingress"],
       ingress: [{ from: [{ podSelector: { matchLabels: { a: "b" } } }] }],
     };
+    await runBeside("client-node-1");
     for (const [index, library] of [version1, { KubeConfig, NetworkingV1Api }].entries()) {
       const config = new library.KubeConfig();
       config.loadFromFile(cluster.kubeconfig);
@@ -90,6 +95,22 @@ describeReal("makeInformer on a cluster with a private authority", () => {
         expect((await cluster.request("GET", `${path}/${body.metadata.name}`)).spec).toEqual(spec);
       }
     }
+  });
+
+  it.each([
+    ["makeInformer", "client-node-1"],
+    ["createInformer", "client-node-1"],
+    ["createInformer", "@kubernetes/client-node"],
+  ])("keeps the rules of a deep copy from %s, in a program beside %s", async (way, installed) => {
+    const path = "/apis/networking.k8s.io/v1/namespaces/default/networkpolicies";
+    const ingress = [{ from: [{ podSelector: { matchLabels: { a: "b" } } }] }];
+    const name = crypto.randomUUID();
+    await collection(cluster, path).create(name, { spec: { podSelector: {}, ingress } });
+    const program = await programBeside(installed);
+    copyFileSync("test/node/write-back.js", program);
+    const source = new URL("../../src", import.meta.url).href;
+    await promisify(execFile)(process.execPath, [program, source, cluster.kubeconfig, name, way]);
+    expect((await cluster.request("GET", `${path}/${name}`)).spec.ingress).toEqual(ingress);
   });
 
   it("gives a listed time in microseconds in a form that the server takes back", async () => {

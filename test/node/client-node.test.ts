@@ -121,7 +121,7 @@ describe("client-node's interface", () => {
 describe("the shape of objects", () => {
   it("is the watch's for listed objects too", async () => {
     const { server, clock, informer, start } = setUp();
-    const content = { status: { startTime: "2026-01-01T00:00:00Z" } };
+    const content = { spec: { future: 1 }, status: { startTime: "2026-01-01T00:00:00.123456Z" } };
     server.create(pod("listed", content));
     await start();
     server.create(pod("watched", content));
@@ -246,6 +246,13 @@ describe("a list function that disagrees with the watch", () => {
       expect(take()).toEqual(["add a", "delete a"]);
     },
   );
+
+  it("leaves out of the first list what the path's field selector does", async () => {
+    const { server, start, take } = setUp({ path: `${PODS}?fieldSelector=spec.nodeName=n1` });
+    for (const nodeName of ["n1", "n2"]) server.create(pod(nodeName, { spec: { nodeName } }));
+    await start();
+    expect(take()).toEqual(["add n1"]);
+  });
 
   it("checks the cache every six hours with no event and no call of the function", async () => {
     const { server, clock, list, lists, start, take } = setUp({ query: { labelSelector: "app=web" } });

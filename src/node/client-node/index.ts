@@ -15,7 +15,7 @@ import { connect } from "../kubeconfig/connection.ts";
 import { loginOf } from "../kubeconfig/login.ts";
 import { createCustomSource } from "./custom-watch.ts";
 import { type Cache, cacheOver, listWatch } from "./list-watch.ts";
-import { acceptWireForm } from "./renamed-fields.ts";
+import { keepFieldsInWrites, requireSafeWrites } from "./typed-writes.ts";
 import { Watch } from "./watch.ts";
 
 export type { ErrorCallback, Informer, ListPromise, ObjectCache, ObjectCallback } from "@kubernetes/client-node";
@@ -63,11 +63,12 @@ export class ListWatch<T extends KubernetesObject> implements Cache<T> {
     need(typeof list === "function", "listPromiseFn must be a function that resolves to a list");
     need(typeof watch?.watch === "function", "a ListWatch needs a Watch");
     refuseUnknown("ListWatch", settings ?? {}, ["delayFn"]);
-    const options = { path, list: () => acceptWireForm().then(() => list()), labelSelector, fieldSelector };
+    const options = { path, list: () => keepFieldsInWrites().then(() => list()), labelSelector, fieldSelector };
     const { config } = watch;
     this.#cache = [Watch, k8s.Watch].some(({ prototype }) => watch.watch === prototype.watch)
       ? listWatch<T>({ ...options, connection: connect(config), expectAnswer: () => loginOf(config).expectAnswer() })
       : cacheOver<T>({}, () => createCustomSource({ ...options, watch, clock: systemClock }));
+    requireSafeWrites(config);
     // A method may be passed on as a listener, and a subclass may have replaced it.
     const names = Object.keys(this.#cache) as (keyof Cache<T>)[];
     Object.assign(this, Object.fromEntries(names.map((name) => [name, this[name].bind(this)])));

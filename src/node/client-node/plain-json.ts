@@ -1,6 +1,11 @@
 import { isRecord, valueAt } from "../../kube/json.ts";
 import type { Model } from "./renamed-fields.ts";
 
+/** Whether client-node parsed it into one of its classes. */
+export function isModel(value: object): boolean {
+  return Boolean((value.constructor as Model | undefined)?.getAttributeTypeMap);
+}
+
 /**
  * Turns what client-node parsed back into the JSON that a watch sends. Its classes drop the fields that they do not
  * know, and a `Date` drops microseconds. `original` is the same version as a watch sent it, and gives those back.

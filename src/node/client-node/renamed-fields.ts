@@ -3,7 +3,7 @@
  * NetworkPolicy in the wire's form would lose its `from`, and then allow all traffic.
  */
 import * as k8s from "@kubernetes/client-node";
-import { isObject, isRecord } from "../../kube/json.ts";
+import { isObject } from "../../kube/json.ts";
 import type { Sink, Source } from "../../kube/source.ts";
 import type { KubeObject } from "../../kube/types.ts";
 
@@ -86,25 +86,5 @@ export function withAliases(source: Source): Source {
     ...source,
     list: (at, sink, signal) => source.list(at, aliasing(sink), signal),
     watch: (from, sink, signal) => source.watch(from, aliasing(sink), signal),
-  };
-}
-
-let isLenient = false;
-
-/**
- * A copy of an object has no aliases. So client-node's serializer is taught to fall back on a field's wire name, and to
- * pass a time that is already a string. It changes only what would have been dropped or thrown on.
- */
-export async function acceptWireForm(): Promise<void> {
-  // Not at the top, where 0.x would fail for lack of this file before it could be named.
-  const { ObjectSerializer } = await import("@kubernetes/client-node/dist/gen/models/ObjectSerializer.js");
-  if (isLenient) return;
-  isLenient = true;
-  const serialize = ObjectSerializer.serialize.bind(ObjectSerializer);
-  ObjectSerializer.serialize = (data, type, format) => {
-    if (type === "Date" && typeof data === "string") return data;
-    const renamed = isRecord(data) ? routesOf(type).filter(isRenamed) : [];
-    const fields = renamed.map(({ name, baseName }) => [name, data[name] ?? data[baseName]]);
-    return serialize(fields.length > 0 ? { ...data, ...Object.fromEntries(fields) } : data, type, format);
   };
 }

@@ -12,7 +12,7 @@ import { apiVersionOf, type KubeObject, keyOf, uidOf, versionOf } from "../../ku
 import { compareVersions } from "../../kube/versions.ts";
 import { callList, type ListFunction, type UserList } from "./list-function.ts";
 import type { Target } from "./path.ts";
-import { toPlainJson } from "./plain-json.ts";
+import { isModel, toPlainJson } from "./plain-json.ts";
 
 export interface UserSourceOptions {
   connection: Connection;
@@ -74,7 +74,7 @@ export function createUserSource({ connection, target, list, clock, random, know
     const cached = new Map(objects.map((object) => [keyOf(object), object]));
     /** What the function does not settle: the keys that it lacks, and those of `doubtful`. */
     const unsettled = new Set(cached.keys());
-    /** Its items that may differ from the cache in a field which client-node's classes drop. */
+    /** Its items that may lack a field which client-node's classes drop, or that the field selector may leave out. */
     const doubtful = new Map<string, KubeObject>();
     for (const item of items) {
       if (typeof item?.metadata?.name !== "string") {
@@ -97,7 +97,7 @@ export function createUserSource({ connection, target, list, clock, random, know
       });
       // A restored server gives out old versions again. What was listed before is no better known, and is compared as it is.
       const isKnown = isSame && (!checkpoint?.rewound || equal(plain(), old));
-      if (checkpoint && !isKnown) {
+      if (!isKnown && (checkpoint || fieldSelector || isModel(item))) {
         doubtful.set(key, plain(isSame ? old : undefined));
         unsettled.add(key);
       } else {
@@ -108,6 +108,7 @@ export function createUserSource({ connection, target, list, clock, random, know
     await sink.pause();
     if (unsettled.size === 0) return { resourceVersion };
     const rechecked = resourceVersion && (await recheck(unsettled, resourceVersion, sink, signal));
+    if (rechecked && fieldSelector) return { resourceVersion };
     for (const [key, object] of doubtful) if (unsettled.has(key)) sink.object("ADDED", object, 0);
     return { resourceVersion, partial: !rechecked };
   }

@@ -4,7 +4,8 @@ import { LineSplitter } from "../../kube/framing.ts";
 import { isRecord, parseOrUndefined } from "../../kube/json.ts";
 import { connect, type NodeConnection } from "../kubeconfig/connection.ts";
 import { asClientNodeError } from "./list-watch.ts";
-import { acceptWireForm, addAliases } from "./renamed-fields.ts";
+import { addAliases } from "./renamed-fields.ts";
+import { keepFieldsInWrites, requireSafeWrites } from "./typed-writes.ts";
 
 export type WatchQuery = Record<string, string | number | boolean | undefined>;
 // biome-ignore lint/suspicious/noExplicitAny: client-node's own signature, which its users' callbacks rely on
@@ -29,6 +30,7 @@ export class Watch {
   constructor(config: KubeConfig) {
     this.config = config;
     if (config.getCurrentCluster()) this.#connection();
+    requireSafeWrites(config);
   }
 
   /** Resolves when the server has answered. `done` is called once: with `null` at the end of the stream, or with an error. */
@@ -39,7 +41,7 @@ export class Watch {
     done: (error: Loose) => void,
   ): Promise<AbortController> {
     const client = createClient(this.#connection());
-    await acceptWireForm();
+    await keepFieldsInWrites();
     const [pathname = "", search] = path.split("?");
     const given = Object.entries(queryParams ?? {}).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, `${value}`]],
