@@ -1,8 +1,9 @@
 import { isDeleting, type KubeObject, keyOf, uidOf } from "../kube/types.ts";
 import { type Access, type Objects, objectsOf } from "./objects.ts";
 import { applyOwned, type Owned, type Owner, ownedBy } from "./owned.ts";
+import { type Claim, withClaim } from "./strays.ts";
 import type { Stream } from "./streams.ts";
-import { type Mutation, ObjectGoneError, type Writer } from "./writer.ts";
+import { type Mutation, mutated, ObjectGoneError, type Writer } from "./writer.ts";
 
 /** What a reconciler can do. Every read shows the controller's own earlier writes. */
 export interface Context<T> {
@@ -51,6 +52,7 @@ export function contextFor<T extends KubeObject>(
   writer: Writer<T>,
   children: Children,
   access: Access,
+  claim: Claim | undefined,
 ): Context<T> {
   const { signal } = access;
   const write = async (mutate: Mutation<T>, subresource?: "status"): Promise<T> =>
@@ -75,7 +77,8 @@ export function contextFor<T extends KubeObject>(
       const current = writer.overlay.get(keyOf(object));
       return uidOf(current) === uidOf(object) ? structuredClone(current) : undefined;
     },
-    update: (mutate) => write(mutate),
+    // Every update sets the claim, so that one which replaces the annotations does not drop it.
+    update: (mutate) => write(claim ? (current) => withClaim(mutated(current, mutate), claim) : mutate),
     updateStatus: (mutate) => write(mutate, "status"),
     owned<Child extends KubeObject>(resource: string) {
       const child = children.get(resource.toLowerCase());

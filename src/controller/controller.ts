@@ -12,10 +12,11 @@ import { checkControllerOptions, selectionOf } from "./options.ts";
 import { hasFinalizer, reconcileOnce } from "./reconcile.ts";
 import { type KeysOf, mappedKeys, ownerKeys, versionsIn } from "./related.ts";
 import type { Applied } from "./server-side-apply.ts";
+import { claimOf, followStrays } from "./strays.ts";
 import { createStreams, OWNER_INDEXES } from "./streams.ts";
 import type { Controller, ControllerOptions } from "./types.ts";
 import { createWorkQueue } from "./work-queue.ts";
-import { ObjectGoneError } from "./writer.ts";
+import { ObjectGoneError, type Writer } from "./writer.ts";
 
 /** For the other resources. One that was uninstalled would otherwise keep a new leader idle. */
 const LONGEST_CATCH_UP_MS = 30_000;
@@ -49,6 +50,8 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
   const indexes = owns.length > 0 ? { ...options.indexes, ...OWNER_INDEXES } : options.indexes;
   const primary = streams.add<T>({ ...options, indexes, checkpoint: undefined });
   const { informer, writer } = primary;
+  const claim = claimOf(options, finalizer?.name);
+  const strays = claim && followStrays(streams, options, claim, onStray);
   const children: Children = new Map();
   const applies = new Map<string, Applied["now"]>();
   /** The signal of the reconciles. It lasts as long as the run, and as the leadership. */
@@ -60,6 +63,11 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
   function enqueue(key: string): void {
     // A new leader reconciles every object, so a standby need not collect keys.
     if (!election || term?.aborted === false) queue.add(key);
+  }
+
+  function onStray(key: string): void {
+    // While the controller's own cache has it, the events of that one bring the reconciles.
+    if (!informer.status.synced || !informer.get(key)) enqueue(key);
   }
 
   const lostFinalizer = (old: T, object: T): boolean =>
@@ -114,23 +122,39 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
   }
 
   async function work(key: string): Promise<number | undefined> {
-    const object = writer.overlay.get(key);
-    const applied: Applied = { earlier: applies.get(key), now: new Map() };
     const signal = term as AbortSignal;
     if (election?.isLeader() === false || signal.aborted) return 0;
-    if (!object) return void applies.delete(key);
     try {
-      const context = contextFor(object, writer, children, { ...writing, streams, applied, signal });
+      const object = writer.overlay.get(key);
+      if (object) return await reconcile(object, writer, signal);
+      applies.delete(key);
+      const stray = await strays?.find(key, signal);
+      return stray && (await reconcile(stray.object as T, stray.writer as Writer<T>, signal));
+    } catch (error) {
+      if (signal.aborted) return 0;
+      throw error;
+    }
+  }
+
+  const relists = (): number => streams.all.reduce((sum, stream) => sum + stream.informer.status.relists, 0);
+
+  async function reconcile(object: T, writer: Writer<T>, signal: AbortSignal): Promise<number | undefined> {
+    const key = keyOf(object);
+    const applied: Applied = { earlier: applies.get(key), now: new Map() };
+    const relistsBefore = relists();
+    try {
+      const context = contextFor(object, writer, children, { ...writing, streams, applied, signal }, claim);
       return await reconcileOnce(object, context, options);
     } catch (error) {
       // What this reconcile did not get to is still as it was applied.
       applied.now = new Map([...(applied.earlier ?? []), ...applied.now]);
-      if (signal.aborted) return 0;
       // If the name has a new object, that one's event brings the next reconcile.
       if (error instanceof ObjectGoneError && error.uid === uidOf(object)) return undefined;
       throw error;
     } finally {
       if (applied.now.size > 0) applies.set(key, applied.now);
+      // A relist gives no event for a write that was undone before it, and the write's answer may have come too late to tell.
+      if (relists() !== relistsBefore) enqueue(key);
     }
   }
 
@@ -148,7 +172,7 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
     await waits[0];
     await Promise.race([Promise.all(waits), sleep(clock, LONGEST_CATCH_UP_MS, signal)]);
     open(signal);
-    if (!signal.aborted) informer.list().map(keyOf).forEach(enqueue);
+    if (!signal.aborted) [...informer.list().map(keyOf), ...(strays?.keys() ?? [])].forEach(enqueue);
   }
 
   async function begin(signal: AbortSignal): Promise<void> {

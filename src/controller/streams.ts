@@ -43,6 +43,8 @@ export interface Streams {
   /** The stream that has all of a resource's objects in a namespace, or in the cluster, if there is one. */
   covering(resource: Resource, namespace: string): Stream | undefined;
   find(resolver: Resolver, key: string, signal: AbortSignal): Promise<Found>;
+  /** A writer for one call, whose reads go to the server. */
+  uncached(resolver: Resolver, signal: AbortSignal): Promise<Writer<KubeObject>>;
   resolverOf(name: string): Resolver;
   /** It waits for a resource that is not installed yet. */
   resourceOf(name: string, signal: AbortSignal): Promise<Resource>;
@@ -134,8 +136,18 @@ export function createStreams(options: StreamsOptions): Streams {
     });
   }
 
+  async function uncached(resolver: Resolver, signal: AbortSignal): Promise<Writer<KubeObject>> {
+    const id = idOf(await resolver.resolve(signal));
+    return createWriter(
+      options,
+      resolver,
+      spreading(createScratchOverlay(), () => id),
+    );
+  }
+
   return {
     all,
+    uncached,
     add,
     covering,
     resolverOf,
@@ -158,11 +170,7 @@ export function createStreams(options: StreamsOptions): Streams {
         covering(resource, splitKey(key).namespace) ??
         streamsOf(idOf(resource)).find((each) => isWhole(each) && each.writer.overlay.get(key));
       if (stream) return { writer: stream.writer, read: async () => stream.writer.overlay.get(key) };
-      const writer = createWriter(
-        options,
-        resolver,
-        spreading(createScratchOverlay(), () => idOf(resource)),
-      );
+      const writer = await uncached(resolver, signal);
       return { writer, read: () => writer.read(key, undefined, signal) };
     },
   };

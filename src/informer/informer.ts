@@ -220,21 +220,24 @@ export function informerOver<T extends KubeObject>(
     stop,
     get status(): InformerStatus {
       const health = streams.map((stream) => stream.health);
-      const rewinds = health.reduce((sum, each) => sum + each.rewinds, 0);
+      const total = (count: "relists" | "rewinds"): number => health.reduce((sum, each) => sum + each[count], 0);
       const status = statusOf(health, clock.now());
       return {
         ...status,
         phase: run ? status.phase : "stopped",
         synced: synced.isOpen,
         pending: pendingCount(),
-        rewinds,
+        relists: total("relists"),
+        rewinds: total("rewinds"),
       };
     },
     get,
     list: (namespace) => complete().list(namespace),
     byIndex: (index, value) => complete().byIndex(index, value),
     hasSeen({ metadata: { namespace = "", name = "", resourceVersion } = {} }) {
-      const latest = streams.find((stream) => [namespace, ""].includes(stream.namespace))?.store.checkpoint.latest;
+      const position = streams.find((stream) => [namespace, ""].includes(stream.namespace))?.store.checkpoint;
+      // A list that is under way may not have reached this object.
+      const latest = position?.mustList ? undefined : position?.latest;
       const cached = versionOf(cache.get(namespace, name));
       return [cached, latest].some((version) => compareVersions(version, resourceVersion) >= 0);
     },

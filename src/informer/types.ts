@@ -28,6 +28,8 @@ export interface InformerStatus extends Omit<StreamStatus, "phase"> {
   synced: boolean;
   /** Events that the handlers have not finished with. */
   pending: number;
+  /** How often it has listed again after the first list. */
+  relists: number;
   /** How often the cluster was found restored to an earlier state. */
   rewinds: number;
 }

@@ -59,7 +59,10 @@ describeReal("the documented operator, as two replicas beside a controller manag
   }
 
   beforeAll(async () => {
-    cluster = await startCluster({ controllers: true });
+    cluster = await startCluster({
+      controllers: true,
+      flags: ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"],
+    });
     await cluster.kubectl("apply", "-f", join(process.cwd(), "docs/examples/library/operator.yaml"));
     await cluster.kubectl("wait", "--for=condition=Established", "crd/sites.example.com");
     const token = (await cluster.kubectl("create", "token", "site-operator")).trim();

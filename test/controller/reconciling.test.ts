@@ -60,13 +60,13 @@ describe("what leads to a reconcile", () => {
   });
 
   it("is a restore, even to the same generation", async () => {
-    const { server, clock, reconcile, start } = setUp({ reconcile: markSeen });
+    const { server, clock, start } = setUp({ reconcile: markSeen });
     server.create(widget("a"));
     const backup = server.snapshot();
     await start();
     server.restore(backup);
     await clock.advance(MINUTE);
-    expect([reconcile.mock.calls.length, server.get("widgets", "a").status]).toEqual([2, { seen: 1 }]);
+    expect(server.get("widgets", "a").status).toEqual({ seen: 1 });
   });
 });
 

@@ -128,6 +128,7 @@ describe("owned objects", () => {
       name: "a",
       uid: object.metadata.uid,
       controller: true,
+      blockOwnerDeletion: true,
     };
     expect(created.metadata.ownerReferences).toEqual([reference]);
     expect([maps.get("settings"), maps.list()]).toEqual([created, [created]]);
@@ -158,6 +159,30 @@ describe("owned objects", () => {
       });
     }
     expect([new Set(namesOf(reconcile.mock.calls.map(([object]) => object))), errors]).toEqual([new Set(["a"]), []]);
+  });
+
+  it("are created again when one came and went, and a relist passed it, before its answer arrived", async () => {
+    const answer = Promise.withResolvers();
+    const fetch = async (url, init) => {
+      const response = await server.fetch(url, init);
+      if (init.method === "POST") await answer.promise;
+      return response;
+    };
+    const { server, clock, start } = setUp({
+      owns,
+      connection: { server: "https://simulated", fetch },
+      reconcile: (_, context) => context.owned("configmaps").apply("a", fill),
+    });
+    await start();
+    server.silenceWatches({ resource: "configmaps" });
+    server.create(widget("a"));
+    await clock.advance(2000);
+    server.delete("configmaps", "a");
+    server.compact();
+    server.dropWatches();
+    await clock.advance(10_000);
+    await clock.settle(answer.resolve());
+    expect(namesOf(server.list("configmaps"))).toEqual(["a"]);
   });
 
   it("are adopted from nobody and from an earlier owner of the same name, but not from another", async () => {
