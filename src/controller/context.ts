@@ -78,7 +78,7 @@ export function contextFor<T extends KubeObject>(
       return uidOf(current) === uidOf(object) ? structuredClone(current) : undefined;
     },
     // Every update sets the claim, so that one which replaces the annotations does not drop it.
-    update: (mutate) => write(claim ? (current) => withClaim(mutated(current, mutate), claim) : mutate),
+    update: (mutate) => write(claim ? (current) => withClaim(mutated(current, mutate), current, claim) : mutate),
     updateStatus: (mutate) => write(mutate, "status"),
     owned<Child extends KubeObject>(resource: string) {
       const child = children.get(resource.toLowerCase());

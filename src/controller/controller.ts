@@ -127,12 +127,13 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
     try {
       const object = writer.overlay.get(key);
       if (object) return await reconcile(object, writer, signal);
-      applies.delete(key);
       const stray = await strays?.find(key, signal);
       return stray && (await reconcile(stray.object as T, stray.writer as Writer<T>, signal));
     } catch (error) {
       if (signal.aborted) return 0;
       throw error;
+    } finally {
+      if (!writer.overlay.get(key)) applies.delete(key);
     }
   }
 
@@ -153,7 +154,7 @@ export function createController<T extends KubeObject = KubeObject>(options: Con
       throw error;
     } finally {
       if (applied.now.size > 0) applies.set(key, applied.now);
-      // A relist gives no event for a write that was undone before it, and the write's answer may have come too late to tell.
+      // A relist gives no event for a write that was undone before it, and the write's answer may come later still.
       if (relists() !== relistsBefore) enqueue(key);
     }
   }

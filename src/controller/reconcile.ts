@@ -16,7 +16,7 @@ function delayOf(result: Awaited<ReturnType<Reconciler<unknown>>>): number | und
   return result?.requeueAfter;
 }
 
-/** One reconcile, which gives its `requeueAfter`. With a finalizer, that is added first, and a deleted object is cleaned up instead. */
+/** One reconcile, and its `requeueAfter`. A finalizer is added first, and a deleted object is cleaned up instead. */
 export async function reconcileOnce<T extends KubeObject>(
   found: T,
   context: Context<T>,

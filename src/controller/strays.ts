@@ -4,6 +4,7 @@
  */
 import type { Selection } from "../informer/options.ts";
 import { canBeLeft, fieldTerms, nameTerms } from "../kube/selection.ts";
+import { compileSelectors, type Matcher } from "../kube/selectors.ts";
 import { isDeleting, type KubeObject, keyOf } from "../kube/types.ts";
 import type { Streams } from "./streams.ts";
 import type { Writer } from "./writer.ts";
@@ -12,6 +13,7 @@ export interface Claim {
   finalizer: string;
   annotation: string;
   selectors: string;
+  selects: Matcher;
 }
 
 /** The objects that await cleanup, in the selectors or out of them. */
@@ -27,13 +29,20 @@ export function claimOf({ labelSelector, fieldSelector }: Selection, finalizer: 
   const changeable = fieldTerms(fieldSelector).filter((term) => !/^spec\.nodeName==?[^=]/.test(term));
   if (!finalizer || !canBeLeft({ labelSelector, fieldSelector: changeable.join() })) return undefined;
   const selectors = [labelSelector, fieldSelector].filter(Boolean).join();
-  return { finalizer, annotation: `selector.${finalizer}`, selectors };
+  return {
+    finalizer,
+    annotation: `selector.${finalizer}`,
+    selectors,
+    selects: compileSelectors({ labelSelector, fieldSelector }),
+  };
 }
 
-export function withClaim<T extends KubeObject>(object: T, claim: Claim): T {
-  if (isDeleting(object)) return object;
-  const annotations = { ...object.metadata?.annotations, [claim.annotation]: claim.selectors };
-  return { ...object, metadata: { ...object.metadata, annotations } };
+/** Gives `wanted` the claim that `current` should have. It is not taken back from a controller that has taken it over. */
+export function withClaim<T extends KubeObject>(wanted: T, current: T, claim: Claim): T {
+  const held = current.metadata?.annotations?.[claim.annotation];
+  const isOurs = !isDeleting(current) && (held === undefined || claim.selects(current));
+  const annotations = { ...wanted.metadata?.annotations, [claim.annotation]: isOurs ? claim.selectors : held };
+  return { ...wanted, metadata: { ...wanted.metadata, annotations } };
 }
 
 /** Whether an object's deletion waits for the holder of this claim. */

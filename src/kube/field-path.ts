@@ -2,9 +2,9 @@
 import { isObject, isRecord, valueAt } from "./json.ts";
 
 const BRACKETS = /\.?\[\s*(?:"([^"[\]]+)"|'([^'[\]]+)'|(\*|[\w./:-]*))\s*\](?=$|[.[])/g;
-const STEP = String.raw`(?:\*|\[[^[\]*?]+\]|[^.[\]{}<>*]+)`;
+const STEP = String.raw`(?:\*|\[[^[\]*?]+\]|[^.[\](){}<>*]+)`;
 // A key of a Secret or ConfigMap may begin with a dot, as in `data..dockerconfigjson`.
-const PATH = new RegExp(String.raw`^${STEP}(?:(?:\.|(?<=[dD]ata)\.\.)${STEP})*$`);
+const PATH = new RegExp(String.raw`^(?!/)${STEP}(?:(?:\.|(?<=[dD]ata)\.\.)${STEP})*$`);
 const INDEX = /^-?\d+$/;
 const SLICE = /\[[-\d]*:[-\d:]*\]/;
 /** What names an item of a list, as in the paths that describe a change. */

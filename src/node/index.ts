@@ -1,6 +1,6 @@
 import { KubeConfig } from "@kubernetes/client-node";
 import { refuseUnknown } from "../kube/known-options.ts";
-import { keepFieldsInWrites } from "./client-node/typed-writes.ts";
+import { keepFieldsInWrites, requireSafeWrites } from "./client-node/typed-writes.ts";
 import { connect, type NodeConnection } from "./kubeconfig/connection.ts";
 import { type KubeconfigOptions, loadKubeconfig } from "./kubeconfig/load.ts";
 
@@ -10,6 +10,7 @@ export type { KubeconfigOptions, NodeConnection };
 /** What is read through a connection may be written back with client-node. */
 function connectSafely(config: KubeConfig): NodeConnection {
   const { server, fetch } = connect(config);
+  requireSafeWrites(config);
   let ready: Promise<void> | undefined;
   return {
     server,

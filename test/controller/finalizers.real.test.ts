@@ -56,12 +56,14 @@ describeReal("the finalizer of an object that leaves its controller's selector",
     expect(cleanup).toHaveBeenCalledTimes(1);
   });
 
-  it("is left to the controller that has taken the object over", async () => {
+  it("is left to the controller that has taken the object over, though the first writes once more", async () => {
     const [from, to] = [await control("d"), await control("e")];
     await create("d");
     await expect.poll(() => from.reconcile).toHaveBeenCalled();
     await shared.widgets.patch("d", { metadata: { labels: { shard: "e" } } });
     await expect.poll(() => to.reconcile).toHaveBeenCalled();
+    const [[, late]] = from.reconcile.mock.calls;
+    await late.update(({ metadata }) => (metadata.labels.late = "yes"));
     to.cleanup.mockReturnValueOnce({ requeueAfter: 200 });
     await shared.widgets.delete("d");
     await expect.poll(() => read("d")).toBe(404);

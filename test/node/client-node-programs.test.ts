@@ -6,6 +6,7 @@ import { getGlobalDispatcher, MockAgent, setGlobalDispatcher } from "undici";
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { ListWatch, makeInformer, Watch } from "../../src/node/client-node/index.ts";
 import { serveFetch } from "../../src/node/http-bridge.ts";
+import { fromKubeconfig } from "../../src/node/index.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { namesOf } from "../informer/stage.ts";
 import { pod } from "../support/objects.ts";
@@ -119,6 +120,7 @@ it("names client-node 0.x at once", () => {
 it("refuses a client-node whose writes it cannot reach, and names the remedy", () => {
   const config = configOf(version1, { server: "https://cluster.invalid" });
   expect(() => makeInformer(config, "/api/v1/pods", () => {})).toThrow("@watchpost/informer");
+  expect(() => fromKubeconfig(config)).toThrow("@watchpost/informer");
   expect(() => new ListWatch("/api/v1/pods", new version1.Watch(config), () => {}, false)).toThrow(
     "@watchpost/informer",
   );

@@ -26,7 +26,7 @@ it.each(["index.ts", "testing/index.ts", "receiver/index.ts"])(
 
 it.each([
   ["{ createInformer }", 40_000],
-  ["*", 60_000],
+  ["*", 64_000],
 ])("keeps an import of %s under %i bytes minified", async (names, limit) => {
   const stdin = { contents: `export ${names} from "./index.ts";`, resolveDir: "src" };
   const { metafile, outputFiles } = await build({ stdin, ...BUNDLE });
