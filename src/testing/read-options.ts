@@ -1,4 +1,5 @@
-import { compileSelectors, type Matcher, parseFieldSelector, SelectorError } from "../kube/selectors.ts";
+import { fieldTerms } from "../kube/selection.ts";
+import { compileSelectors, type Matcher, SelectorError } from "../kube/selectors.ts";
 import type { KubeObject } from "../kube/types.ts";
 import type { SimulatedRequest } from "./request.ts";
 import type { SimulatedResource } from "./resources.ts";
@@ -8,9 +9,11 @@ import { StatusError } from "./status.ts";
 export function selection({ query, namespace }: SimulatedRequest, resource: SimulatedResource): Matcher {
   try {
     const selectable = ["metadata.name", "metadata.namespace", ...resource.selectableFields];
-    const unknown = parseFieldSelector(query.fieldSelector ?? "").find(({ field }) => !selectable.includes(field));
-    if (unknown) throw new StatusError(400, `field label not supported: ${unknown.field}`);
     const matches = compileSelectors(query);
+    // As typed, since a real server takes no other spelling of a path.
+    const fields = fieldTerms(query.fieldSelector).map((term) => term.replace(/!?=.*/s, "").trim());
+    const unknown = fields.find((field) => !selectable.includes(field));
+    if (unknown) throw new StatusError(400, `field label not supported: ${unknown}`);
     return (object) => (!namespace || object.metadata?.namespace === namespace) && matches(object);
   } catch (error) {
     throw error instanceof SelectorError ? new StatusError(400, error.message) : error;
