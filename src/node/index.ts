@@ -1,10 +1,26 @@
 import { KubeConfig } from "@kubernetes/client-node";
-import { reportUnknown } from "../kube/known-options.ts";
+import { refuseUnknown } from "../kube/known-options.ts";
+import { keepFieldsInWrites, requireSafeWrites } from "./client-node/typed-writes.ts";
 import { connect, type NodeConnection } from "./kubeconfig/connection.ts";
 import { type KubeconfigOptions, loadKubeconfig } from "./kubeconfig/load.ts";
 
 export { fileCheckpoint } from "./file-checkpoint.ts";
 export type { KubeconfigOptions, NodeConnection };
+
+/** What is read through a connection may be written back with client-node. */
+function connectSafely(config: KubeConfig): NodeConnection {
+  const { server, fetch } = connect(config);
+  requireSafeWrites(config);
+  let ready: Promise<void> | undefined;
+  return {
+    server,
+    async fetch(url, init) {
+      ready ??= keepFieldsInWrites();
+      await ready;
+      return fetch(url, init);
+    },
+  };
+}
 
 /**
  * A connection to a kubeconfig's cluster, with its certificate authority, client certificate, exec plugin and proxy.
@@ -15,9 +31,9 @@ export type { KubeconfigOptions, NodeConnection };
  */
 export function fromKubeconfig(source: KubeconfigOptions | KubeConfig = {}): NodeConnection {
   // Not `instanceof`: the caller may have a copy of client-node of their own.
-  if ("getCurrentCluster" in source) return connect(source);
-  reportUnknown("fromKubeconfig", source, ["file", "context"]);
-  return connect(loadKubeconfig(source));
+  if ("getCurrentCluster" in source) return connectSafely(source);
+  refuseUnknown("fromKubeconfig", source, ["file", "context"]);
+  return connectSafely(loadKubeconfig(source));
 }
 
 /**
@@ -27,13 +43,14 @@ export function fromKubeconfig(source: KubeconfigOptions | KubeConfig = {}): Nod
  * @example
  * const connection = process.env.KUBERNETES_SERVICE_HOST ? fromCluster() : fromKubeconfig();
  */
-export function fromCluster({ root = "" }: { root?: string } = {}): NodeConnection {
+export function fromCluster(options: { root?: string } = {}): NodeConnection {
+  refuseUnknown("fromCluster", options, ["root"]);
   if (!process.env.KUBERNETES_SERVICE_HOST || !process.env.KUBERNETES_SERVICE_PORT) {
     throw new Error(
       "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set. Outside a pod, use fromKubeconfig().",
     );
   }
   const config = new KubeConfig();
-  config.loadFromCluster(root);
-  return connect(config);
+  config.loadFromCluster(options.root ?? "");
+  return connectSafely(config);
 }

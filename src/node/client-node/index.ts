@@ -10,11 +10,12 @@ import type {
 import * as k8s from "@kubernetes/client-node";
 import { systemClock } from "../../kube/clock.ts";
 import { need } from "../../kube/errors.ts";
+import { refuseUnknown } from "../../kube/known-options.ts";
 import { connect } from "../kubeconfig/connection.ts";
 import { loginOf } from "../kubeconfig/login.ts";
 import { createCustomSource } from "./custom-watch.ts";
 import { type Cache, cacheOver, listWatch } from "./list-watch.ts";
-import { acceptWireForm } from "./renamed-fields.ts";
+import { keepFieldsInWrites, requireSafeWrites } from "./typed-writes.ts";
 import { Watch } from "./watch.ts";
 
 export type { ErrorCallback, Informer, ListPromise, ObjectCache, ObjectCallback } from "@kubernetes/client-node";
@@ -57,15 +58,17 @@ export class ListWatch<T extends KubernetesObject> implements Cache<T> {
     autoStart = true,
     labelSelector?: string,
     fieldSelector?: string,
-    _options?: { delayFn?: (ms: number) => Promise<void> },
+    settings?: { delayFn?: (ms: number) => Promise<void> },
   ) {
     need(typeof list === "function", "listPromiseFn must be a function that resolves to a list");
     need(typeof watch?.watch === "function", "a ListWatch needs a Watch");
-    const options = { path, list: () => acceptWireForm().then(() => list()), labelSelector, fieldSelector };
+    refuseUnknown("ListWatch", settings ?? {}, ["delayFn"]);
+    const options = { path, list: () => keepFieldsInWrites().then(() => list()), labelSelector, fieldSelector };
     const { config } = watch;
     this.#cache = [Watch, k8s.Watch].some(({ prototype }) => watch.watch === prototype.watch)
       ? listWatch<T>({ ...options, connection: connect(config), expectAnswer: () => loginOf(config).expectAnswer() })
       : cacheOver<T>({}, () => createCustomSource({ ...options, watch, clock: systemClock }));
+    requireSafeWrites(config);
     // A method may be passed on as a listener, and a subclass may have replaced it.
     const names = Object.keys(this.#cache) as (keyof Cache<T>)[];
     Object.assign(this, Object.fromEntries(names.map((name) => [name, this[name].bind(this)])));
