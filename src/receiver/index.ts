@@ -1,4 +1,5 @@
 /** Verifies and reads the requests of a webhook. It needs only Web APIs. */
+import { refuseUnknown } from "../kube/known-options.ts";
 import type { KubeObject } from "../kube/types.ts";
 import type { WatchpostEvent } from "./events.ts";
 
@@ -50,8 +51,10 @@ export async function receive<T = KubeObject>(
 export async function verify(
   request: Request | NodeRequest,
   secret: string | undefined,
-  { toleranceSeconds = 300, maxBytes = 16 * 2 ** 20 }: ReceiveOptions = {},
+  options: ReceiveOptions = {},
 ): Promise<string> {
+  refuseUnknown("receive and verify", options, ["toleranceSeconds", "maxBytes"]);
+  const { toleranceSeconds = 300, maxBytes = 16 * 2 ** 20 } = options;
   const key = await importSecret(secret);
   const [id, timestamp, signatures] = ["id", "timestamp", "signature"].map((name) =>
     header(request, `webhook-${name}`),

@@ -19,6 +19,7 @@ const TABLES = [
   "notes",
   "instances",
   "members",
+  "pairs",
 ];
 
 /** The lines come slowly from a cluster that changes, seals and trims meanwhile. They go to a machine that keeps dying. */

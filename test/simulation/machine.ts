@@ -141,6 +141,13 @@ export class Machine {
     };
   }
 
+  /** A backup as the command makes it. */
+  backupLines() {
+    const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
+    this.host.backUp("sim", writable);
+    return Array.fromAsync(readable, (line) => Buffer.from(line).toString().trimEnd());
+  }
+
   close() {
     if (!this.isUp) this.#db.exec("RELEASE death");
     this.#life.abort();

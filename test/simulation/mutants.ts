@@ -17,7 +17,13 @@ const RUN = "worker/watch/run.ts";
 const REPLAY = "worker/delivery/queue/replay.ts";
 
 const INSTANCES = "worker/alerts/instances.ts";
-const ALERTS = { isOfAlerts: true } as const;
+const PAIRING = "worker/delivery/queue/pairing.ts";
+const CATCH_UP = "worker/watch/catch-up.ts";
+
+/** The file of each world, and the function that plays a seed in it. */
+const WORLDS = { run: "runSeed", alerting: "runAlerting", "on-call": "runOnCall" };
+const ALERTS = { world: "alerting" } as const;
+const ON_CALL = { world: "on-call" } as const;
 
 const watches = (plan: Plan) => plan.weights.watchKube;
 const replays = (plan: Plan) => plan.weights.replayWebhook;
@@ -31,7 +37,7 @@ export const MUTANTS: [
   file: string,
   right: string | RegExp,
   wrong: string,
-  search?: { from?: number; needs?: (plan: Plan) => unknown; isOfAlerts?: true },
+  search?: { from?: number; needs?: (plan: Plan) => unknown; world?: keyof typeof WORLDS },
 ][] = [
   [
     "an event at or before the checkpoint is a replay",
@@ -148,12 +154,12 @@ export const MUTANTS: [
     "",
     { from: 67 },
   ],
-  ["an overtaken dead letter is not sent again", OUTBOX, "letter.overtaken ?", "false ?", { from: 39 }],
+  ["an overtaken dead letter is not sent again", OUTBOX, "letter.overtaken === 1 &&", "false &&", { from: 39 }],
   ["a merged update keeps its old object", OUTBOX, "[seq, row, old]", "[seq, row]", { from: 972, needs: isTight }],
   [
     "trimming spares what a webhook still needs",
     RETENTION,
-    "between(log.horizon, needed)",
+    "between(log.horizon, limit())",
     "after(log.horizon)",
     { from: 213 },
   ],
@@ -181,8 +187,8 @@ export const MUTANTS: [
   [
     "a reader of events gets what a wider watch took in",
     EVENTS,
-    'type === "gained" || ',
-    "",
+    "!changesOnly || existing === true",
+    "false",
     { from: 103, needs: (plan) => plan.weights.rescope },
   ],
   [
@@ -275,6 +281,58 @@ export const MUTANTS: [
     "",
     { ...ALERTS, from: 2506 },
   ],
+  [
+    "a closing event needs an opening one that was sent",
+    PAIRING,
+    "pair.sent !== SENT.no || !isClosing(event)",
+    "true",
+    ON_CALL,
+  ],
+  [
+    "a closing event outlasts its webhook's interest",
+    "worker/delivery/queue/subscription.ts",
+    "state.pairs.hasTopic(watch)",
+    "false",
+    ON_CALL,
+  ],
+  ["a new webhook is told what is firing", PAIRING, "this.#openIfLacking(incident, filter)", "incident", ON_CALL],
+  [
+    "a deleted webhook closes its incidents",
+    "worker/delivery/webhooks.ts",
+    /this.#former.succeed\(webhook.*/,
+    "",
+    ON_CALL,
+  ],
+  [
+    "the budget takes no closing event",
+    "worker/delivery/queue/overflow.ts",
+    /if \(!pairing.closes\(row\)\) continue;(.*)pairing.requestReview\(\);/s,
+    "continue;$1",
+    ON_CALL,
+  ],
+  [
+    "a restore keeps what receivers hold open",
+    "worker/cluster/host.ts",
+    "if (replaced) carryOver",
+    "if (false) carryOver",
+    ON_CALL,
+  ],
+  [
+    "nothing resolves before a new watch has listed",
+    "worker/alerts/timers.ts",
+    /if \(!watch\)\s+return [^;]*;/,
+    'if (!watch) return "cleared";',
+    ON_CALL,
+  ],
+  ["a change that was found late says so", CATCH_UP, "(this.#isBehind || this.#wasSilent) &&", "false &&"],
+  ["an outage is a gap", "worker/watch/coverage.ts", "held(namespace)), ...outages]", "held(namespace))]"],
+  [
+    "a replay passes over a deleted watch",
+    REPLAY,
+    /, skipped\(watch\)\)/,
+    ")",
+    { needs: (plan) => plan.weights.remakeWatch && replays(plan) },
+  ],
 ];
 
 /** Bundles the simulation with one fault in the product, and returns its `runSeed`. */
@@ -282,8 +340,9 @@ export async function withMutant(
   [rule, file, right, wrong, search]: (typeof MUTANTS)[number],
   folder: string,
 ): Promise<typeof runSeed> {
+  const world = search?.world ?? "run";
   const { outputFiles } = await build({
-    entryPoints: [join(import.meta.dirname, search?.isOfAlerts ? "alerting.ts" : "run.ts")],
+    entryPoints: [join(import.meta.dirname, `${world}.ts`)],
     ...{ bundle: true, format: "esm", platform: "node", write: false },
     plugins: [
       {
@@ -301,6 +360,5 @@ export async function withMutant(
   const path = join(folder, `${rule.replace(/\W/g, "-")}.mjs`);
   await writeFile(path, outputFiles[0].text);
   // An import would go through vitest's transform, which takes longer than the rest together.
-  const { runSeed, runAlerting } = createRequire(import.meta.url)(path);
-  return runSeed ?? runAlerting;
+  return createRequire(import.meta.url)(path)[WORLDS[world]];
 }

@@ -182,13 +182,9 @@ export async function runOnCall(seed: number) {
       await putWatch();
     },
     async backUp() {
-      const lines: string[] = [];
       await request(async () => {
-        const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
-        machine.host.backUp("sim", writable);
-        for await (const line of readable) lines.push(Buffer.from(line).toString().trimEnd());
+        backup = { lines: await machine.backupLines(), setup, hooks: new Map(hooks) };
       });
-      backup = { lines, setup, hooks: new Map(hooks) };
     },
     async restore() {
       if (!backup) return actions.backUp();

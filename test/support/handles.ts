@@ -93,3 +93,11 @@ export const ageOut = (cluster, check) =>
     await cluster.patch({ historySeconds: 1, historyBytes: 2 ** 29 + (Date.now() % 1e6) });
     await check();
   });
+
+/** A time that is after all that has happened, and before all that will. */
+export async function now() {
+  await new Promise((resolve) => setTimeout(resolve, 30));
+  const time = new Date().toISOString();
+  await new Promise((resolve) => setTimeout(resolve, 30));
+  return time;
+}

@@ -189,7 +189,7 @@ export class ObjectWriter {
   }
 
   /** Removes all that the watch stored. */
-  async purge(signal: AbortSignal, giveWay: () => Promise<void>): Promise<void> {
+  async purge(signal: AbortSignal, giveWay = this.#storage.platform.yield): Promise<void> {
     await rewrite(this.#paced(giveWay), this.#sealer, this.#watch, signal, undefined);
     Listing.clearWatch(this.#storage.db, this.#watch);
   }

@@ -115,9 +115,10 @@ export const MIGRATIONS: string[][] = [
     // `drop` and redaction cover more copies, so stored Secrets are scrubbed, and a list brings objects to the new form.
     `UPDATE records SET value = json_set(value, '$.scrub', json('true')) WHERE kind = 'watch' AND json_valid(value)
        AND value ->> '$.resource.kind' = 'Secret' AND value ->> '$.settings.redactSecrets'`,
+    `UPDATE records SET value = json_set(value, '$.recheck', json('true')) WHERE kind = 'watch' AND json_valid(value)
+       AND value -> '$.settings.drop' NOT IN ('[]', '["/metadata/managedFields"]')`,
     `UPDATE records SET value = json_set(value, '$.reshape', json('true')) WHERE json_valid(value) AND kind IN
-       (SELECT 'stream/' || name FROM records WHERE kind = 'watch' AND json_valid(value)
-         AND (value ->> 'scrub' OR value -> '$.settings.drop' NOT IN ('[]', '["/metadata/managedFields"]')))`,
+       (SELECT 'stream/' || name FROM records WHERE kind = 'watch' AND json_valid(value) AND value ->> 'scrub')`,
   ],
 ];
 

@@ -46,7 +46,6 @@ export interface Selection {
 export interface EventsRequest extends Selection {
   after?: string | undefined;
   last?: number | undefined;
-  order?: "asc" | "desc";
 }
 
 interface Position {
@@ -63,10 +62,13 @@ interface EventPage {
   end: "limit" | "until" | undefined;
 }
 
-type PageLimits = { limit: number; bytes?: number; through?: number | undefined; floor?: number };
+type PageLimits = { limit: number; bytes?: number; through?: number | undefined; floor?: number; changesOnly: boolean };
 
 /** No summary helps a search, so one for the last events goes back only so many rows. */
 const MOST_SEARCHED = 100_000;
+/** It ends the `next` of a list that began as one of changes alone, so that every `limit` gives the same events. */
+const OF_CHANGES = ".c";
+
 const STREAMED = { limit: 100, bytes: 64 * 1024 };
 
 /** Reads the log as a list of events. A reader that goes on from a position gets all that it missed, or a refusal. */
@@ -78,17 +80,27 @@ export class EventReader {
   }
 
   async list(
-    request: EventsRequest & { limit: number },
+    request: EventsRequest & { limit: number; order?: "asc" | "desc" },
   ): Promise<{ items: string[]; next: string; more: boolean; oldest: string; gaps: Gap[] }> {
     const { log } = this.#context;
     if (request.until && !request.after) requireRetained(log, request.until);
     const isBackward = request.order === "desc";
     const [from, floor] = isBackward ? [this.#end(request), this.#floor(request)] : [await this.#start(request)];
 
-    const { events, next, end } = await this.#page(from, { ...request, floor });
+    const isOfChanges =
+      !isBackward && !isBounded(request) && (!request.after || request.after.trim().endsWith(OF_CHANGES));
+    const changesOnly = isOfChanges || isBackward || isBounded(request);
+    const { events, next, end } = await this.#page(from, { ...request, floor, changesOnly });
+    const more = end === "limit";
     const oldest = format({ ...next, seq: log.horizon });
     const gaps = this.gaps(request, isBackward ? undefined : from.seq, MOST_GAPS.body);
-    return { items: events.map(({ json }) => json), next: format(next), more: end === "limit", oldest, gaps };
+    return {
+      items: events.map(({ json }) => json),
+      next: format(next) + (more && isOfChanges ? OF_CHANGES : ""),
+      more,
+      oldest,
+      gaps,
+    };
   }
 
   /** What the watches did not see of the asked time. Without `since`, that begins at the position `after`. */
@@ -121,7 +133,7 @@ export class EventReader {
       start: await this.#start({ after, last: last ?? (selection.since ? undefined : 0), ...selection }),
       endsAt: until?.time === undefined ? undefined : Math.max(until.time + 1, platform.clock.now()),
       read: async (from, to) => {
-        const limits = { ...STREAMED, through: to?.seq };
+        const limits = { ...STREAMED, through: to?.seq, changesOnly: isBounded(selection) };
         const { events, next, end } = await this.#page(from, { ...selection, ...limits });
         const text = events.map(({ id, json }) => `id: ${id}\ndata: ${json}\n\n`).join("");
         const isPast = until && isAfter({ seq: log.head + 1, time: platform.clock.now() }, until);
@@ -165,7 +177,7 @@ export class EventReader {
   #parse(after: string, knows: number): Position {
     const { log } = this.#context;
     const [, id = log.id, digits, known = 0] =
-      /^(?:([0-9a-f]{16})-)?(\d{1,20})(?:\.(\d{16}))?$/.exec(after.trim()) ?? [];
+      /^(?:([0-9a-f]{16})-)?(\d{1,20})(?:\.(\d{16}))?(?:\.c)?$/.exec(after.trim()) ?? [];
     if (digits === undefined) throw Refusal.ofField("after", "must be a sequence, such as the next of the last page");
     const position = Number(digits) ? { seq: Number(digits), knows: Number(known) } : { seq: log.origin, knows };
     if (id !== log.id || !log.hasPassed(position.seq)) throw gone("that position is not from this cluster's log");
@@ -173,7 +185,7 @@ export class EventReader {
   }
 
   /** The page ends at `limit` events, at `bytes`, or at the position `through`. With a `floor` it goes back in time. */
-  async #page(from: Position, query: EventsRequest & PageLimits): Promise<EventPage> {
+  async #page(from: Position, query: Selection & PageLimits): Promise<EventPage> {
     const { include, since, until, limit, bytes: most = PAGE_BYTES, through = Infinity, floor } = query;
     const page: EventPage = { events: [], next: from, end: undefined };
     const check = (seq: number): void => this.#check({ ...from, seq: query.since ? (floor ?? seq) : seq }, query);
@@ -185,7 +197,7 @@ export class EventReader {
         const isLate = until !== undefined && isAfter(row, until);
         if (row.seq > through) return true;
         if (isLate && floor === undefined) return Boolean(Object.assign(page, { end: "until" }));
-        const isWanted = isGiven(row, query) && !isLate;
+        const isWanted = isGiven(row, query, query.changesOnly) && !isLate;
         const watch = isWanted && !(since && isBefore(row, since)) && this.#watchOf(row, query);
         if (!watch) return false;
         if (page.events.length >= limit || bytes >= most) return Boolean(Object.assign(page, { end: "limit" }));
@@ -246,7 +258,7 @@ export class EventReader {
     let [left, first, read] = [count, 0, 0];
     const [floor, wanted] = [this.#floor(request), this.#wanted(request)];
     await walk(this.#context, { from: this.#end(request).seq, floor, wanted, check() {} }, (row) => {
-      const isLast = isGiven(row, request) && this.#watchOf(row, request) && --left === 0;
+      const isLast = isGiven(row, request, true) && this.#watchOf(row, request) && --left === 0;
       if (isLast || (request.search && ++read === MOST_SEARCHED)) first = row.seq;
       return first !== 0;
     });
@@ -279,13 +291,16 @@ function format({ seq, knows }: Position): string {
   return seq < knows ? `${formatSequence(seq)}.${formatSequence(knows)}` : formatSequence(seq);
 }
 
-/** It depends on the question alone, and not on the page, so that every `limit` gives the same events. */
-function isGiven(row: Row, { since, until, order, existing }: EventsRequest): boolean {
+/** Such a reader asks what happened, and keeps no mirror. */
+function isBounded({ since, until }: Selection): boolean {
+  return since !== undefined || until !== undefined;
+}
+
+/** An object that a wider watch took in, or whose form new settings changed, is no change. But a mirror needs it. */
+function isGiven(row: Row, { existing }: Selection, changesOnly: boolean): boolean {
   if (isEvent(row) || isNotice(row)) return !isAddressed(row);
-  // Such a reader asks what happened, and keeps no mirror.
-  if (since || until || order === "desc") return existing === true && row.type === "gained";
-  // A wider watch took the object in, or new settings changed its form. That is no change, but a mirror needs it.
-  return row.type === "gained" || (row.type === "listed" && row.prev !== 0);
+  if (row.type === "gained") return !changesOnly || existing === true;
+  return !changesOnly && row.type === "listed" && row.prev !== 0;
 }
 
 function gone(why: string): Refusal {

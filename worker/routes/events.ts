@@ -50,7 +50,7 @@ const query = z
     existing: z
       .stringbool()
       .optional()
-      .describe("With since, until or desc: also the objects that a wider watch took in."),
+      .describe("In a list of changes alone: also the objects that a wider watch took in."),
     limit,
   })
   .refine(({ since, until }) => !isBackwards(since, until), { path: ["until"], error: "is before since. Swap them" })

@@ -120,7 +120,7 @@ export class CatchUp {
 
   /** For each heartbeat. Once it has caught up, a restart need not go by the contact before the last outage. */
   save(): void {
-    if (this.#leftAt === Infinity && this.position !== undefined) this.#saveBehind(undefined);
+    if (this.#leftAt === Infinity && this.#hasReachedProbe && this.position !== undefined) this.#saveBehind(undefined);
   }
 
   observe(source: Source): Source {
@@ -192,8 +192,8 @@ export class CatchUp {
 
   #leave(error: KubeError | undefined): void {
     const wasOpen = this.#leftAt === Infinity;
-    // A connection that was silent until it timed out proves nothing by having been quiet.
-    const isSure = this.#hasReachedProbe || !hasReason(error, "Timeout", "Expired");
+    // A connection that failed may have been quiet because it was dead.
+    const isSure = this.#hasReachedProbe || !error;
     const hasCaughtUp = wasOpen && isSure && this.position !== undefined;
     if (wasOpen) this.#leftAt = this.#now;
     if (hasCaughtUp) {
@@ -204,9 +204,11 @@ export class CatchUp {
     }
     if (wasOpen) this.#wasSilent = this.#now - this.#seenUntil > LAPSE_MS;
     if (!hasReason(error, "Expired")) return;
+    // What put it behind has been recorded, and may have been taken for over when this connection opened.
+    const since = this.#isBehind ? this.#now : this.#seenUntil;
     this.#isBehind = true;
     this.#saveBehind(this.#seenUntil);
-    this.#context.onLapse(this.#seenUntil);
+    this.#context.onLapse(since);
   }
 
   #saveIfBehind(): void {

@@ -67,7 +67,7 @@ export class Contact {
 
   /** For a stream that has been away for long, or has lost its place, with no failure. */
   lapse(since: number): void {
-    unlessFull(() => this.#coverage.loseContact(Math.floor(since), Math.floor(since)));
+    unlessFull(() => this.#coverage.loseContactSince(Math.floor(since)));
   }
 
   regain(): void {

@@ -71,6 +71,11 @@ export class Coverage {
     return Object.hasOwn(this.#since, namespace) ? this.#since[namespace] : undefined;
   }
 
+  /** The namespaces that have left its selector at this time or later. */
+  leftSince(time: number): string[] {
+    return this.#value.stays.flatMap(({ namespace, to }) => (to >= time ? namespace : []));
+  }
+
   /** When it held a namespace, or with none, all that it was set to. It may have been out of contact then. */
   held(namespace?: string): Stretch[] {
     const { eras } = this;
@@ -144,13 +149,19 @@ export class Coverage {
   }
 
   loseContact(from: number, contactAt: number): void {
-    const open = this.#isOut ? this.#outages.at(-1) : undefined;
-    if (open && from < open.from) this.#amend({ outages: this.#outages.with(-1, { from, contactAt }) });
-    if (this.eras.length === 0 || open) return;
+    if (this.eras.length === 0 || this.#isOut) return;
     const kept = this.#outages.filter(({ until = 0 }) => until >= this.#context.log.horizonTime);
     const [first, second] = kept;
     if (first && kept.length >= MOST.outages) kept.splice(0, 2, { ...first, until: second?.until });
     this.#amend({ outages: [...kept, { from, contactAt }] });
+  }
+
+  /** The same, where an outage that is going on has turned out to have begun earlier. */
+  loseContactSince(from: number): void {
+    const open = this.#isOut ? this.#outages.at(-1) : undefined;
+    if (open && from < open.from)
+      this.#amend({ outages: this.#outages.with(-1, { from, contactAt: Math.min(from, open.contactAt) }) });
+    else this.loseContact(from, from);
   }
 
   regainContact(): void {

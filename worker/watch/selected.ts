@@ -45,6 +45,9 @@ interface SelectedContext extends Context {
 const MOST_LISTED_ALONE = 10;
 const LOOK_AGAIN_MS = 100;
 
+/** Reading what a namespace is owed takes less than this, as long as the stream is in contact. */
+const DRAIN_MS = 60_000;
+
 /** The wait for word of a namespace that the stream has met first, and how many that never came are remembered. */
 const UNKNOWN = { waitMs: 2000, most: 1000 };
 
@@ -70,8 +73,10 @@ export class Selected {
 
   constructor(context: SelectedContext) {
     this.#context = context;
-    const { isBehind, seenUntil } = context.stream.catchUp;
-    this.#followedAt = isBehind ? wholeSecond(seenUntil) : context.platform.clock.now();
+    const { catchUp, record } = context.stream;
+    // A crash may have come between the first sight of a namespace and its list.
+    const lastStored = Math.min(catchUp.seenUntil, record.value.contactAt ?? Infinity) - UNKNOWN.waitMs;
+    this.#followedAt = catchUp.isBehind ? wholeSecond(lastStored) : context.platform.clock.now();
   }
 
   /** Those that it holds or is about to. Before the first list of namespaces, they are not known. */
@@ -224,7 +229,9 @@ export class Selected {
       if (!coverage.selected) db.transact(() => coverage.join(names));
       const left = coverage.selected?.filter((namespace) => !selection.has(namespace)) ?? [];
       if (left.length > 0) coverage.leave(left);
-      for (const namespace of [...left, ...objects.namespaces()]) {
+      // One with no object may have left just before a restart, and still be owed changes.
+      const earlier = this.#revision < 0 ? coverage.leftSince(this.#followedAt - DRAIN_MS) : [];
+      for (const namespace of [...left, ...earlier, ...objects.namespaces()]) {
         if (!selection.has(namespace) && !this.#leaving.has(namespace)) this.#leaving.set(namespace, false);
       }
       for (const namespace of names) this.#leaving.delete(namespace);
@@ -268,20 +275,33 @@ export class Selected {
 
   /** A new namespace is listed as it was at the checkpoint, so that the stream brings each of its changes. */
   async #join(namespaces: string[], isNew: boolean, source: Source, signal: AbortSignal): Promise<void> {
-    const { db, platform, coverage, stream } = this.#context;
+    const { db, platform, coverage, objects, stream } = this.#context;
     const { store, health, record } = stream;
     const joining = new Set(namespaces);
     const onInvalid = (): void => store.commit(() => ({ ...store.checkpoint, mustList: true }));
-    const writer = store.gain(isNew ? this.#followedAt : undefined);
-    const recorder = createRecorder({ store, health, signal, onInvalid, writer, clock: platform.clock });
-    const sink = only(recorder, (object) => joining.has(namespaceOf(object)));
+    const list = async (at: string | undefined, createdAfter: number | undefined): ReturnType<Source["list"]> => {
+      const writer = store.gain(createdAfter);
+      const recorder = createRecorder({ store, health, signal, onInvalid, writer, clock: platform.clock });
+      const outcome = await source.list(
+        at,
+        only(recorder, (object) => joining.has(namespaceOf(object))),
+        signal,
+      );
+      recorder.end();
+      return outcome;
+    };
     await source.connect(signal);
     const { latest, mustList } = store.checkpoint;
+    const createdAfter = isNew ? this.#followedAt : undefined;
     // An earlier list of it, which was cut short, may have shown a later state.
-    const cached = this.#context.objects.namespaces().some((namespace) => joining.has(namespace));
-    const exact = isNew && latest && !mustList && !cached ? await source.list(latest, sink, signal) : undefined;
-    const { resourceVersion: version } = exact ?? (await source.list(undefined, sink, signal)) ?? {};
-    recorder.end();
+    const isCached = objects.namespaces().some((namespace) => joining.has(namespace));
+    // What it had at the checkpoint is new only if the stream has passed over that for want of word.
+    const wasPassedOver = this.#unknown.names.size > 0;
+    const exact =
+      isNew && latest && !mustList && !isCached
+        ? await list(latest, wasPassedOver ? createdAfter : undefined)
+        : undefined;
+    const { resourceVersion: version } = exact ?? (await list(undefined, createdAfter)) ?? {};
     signal.throwIfAborted();
     const listed = version && !exact ? namespaces.map((namespace): [string, string] => [namespace, version]) : [];
     db.transact(() => {

@@ -103,7 +103,11 @@ export class StreamRecord {
     const { namespace } = this.scope;
     const overlaps = (other: string): boolean => !other || !namespace || other === namespace;
     const overlapping = [...old].filter(([other]) => overlaps(other)).map(([, s]) => s);
-    const scopes = overlapping.flatMap((s) => s.covered).filter((scope) => overlaps(scope.namespace));
+    // The other namespaces are evicted, so to a later, wider stream their objects are new.
+    const scopes = overlapping
+      .flatMap((s) => s.covered)
+      .filter((scope) => overlaps(scope.namespace))
+      .map((scope) => ({ ...scope, namespace: namespace || scope.namespace }));
     const covered = new Map(scopes.map((scope) => [JSON.stringify(scope), scope]));
     const fields = old.get(namespace) ?? {
       checkpoint: {

@@ -21,6 +21,8 @@ const schema = z.object({
   /** Work that a change of settings has left: objects outside the namespaces, and Secrets not yet redacted. */
   evict: z.boolean().default(false),
   scrub: z.boolean().default(false),
+  /** An upgrade has made `drop` cover more, so a cached object may no longer be what it asks for. */
+  recheck: z.boolean().optional(),
   /** Where this watch took the name of a deleted one, whose objects went with no event. */
   since: z.number().default(0),
   /** Every stream has been in contact at this time or later. */

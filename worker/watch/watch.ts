@@ -1,9 +1,9 @@
 import { Barrier } from "../../src/informer/barrier.ts";
 import { type Health, problemOf, type StreamStatus, statusOf } from "../../src/informer/health.ts";
 import { KubeError } from "../../src/kube/errors.ts";
-import { equal } from "../../src/kube/json.ts";
+import { equal, parseExact } from "../../src/kube/json.ts";
 import { isMember } from "../../src/kube/sets.ts";
-import type { Resource } from "../../src/kube/types.ts";
+import type { KubeObject, Resource } from "../../src/kube/types.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
 import { type Stretch, union } from "../base/stretches.ts";
 import { type Objects, type ObjectWriter, type Pinned, Stored, unlessFull } from "../log/index.ts";
@@ -349,6 +349,7 @@ export class Watch {
     const { id, settings, synced, isPartial, isDropped, scrub, evict: mustEvict } = this.record;
     const kept = new Set(isDropped ? [] : settings.namespaces);
     if (scrub) await writer.rewrite(signal);
+    if (this.record.recheck) await this.#recheck(signal);
     if (mustEvict && (isDropped || kept.size > 0)) {
       await writer.eachName(signal, (name) => kept.has(name.namespace) || evict(writer, name, synced));
     }
@@ -358,6 +359,27 @@ export class Watch {
     log.mask(id, undefined);
     // The one stream that the others were waiting for may have been taken out of the watch.
     if ((!synced || isPartial) && this.#streams.length > 0) db.transact(() => this.#completeSync());
+  }
+
+  /** Has the streams list again if any cached object would now be stored otherwise. */
+  async #recheck(signal: AbortSignal): Promise<void> {
+    const { db, log } = this.#context;
+    const shape = shaper(this.record.settings, log.secret);
+    let differs = false;
+    await this.#writer.eachName(signal, (name) => {
+      const body = this.objects.get(name);
+      differs ||= body !== undefined && shape(parseExact(body) as KubeObject).body !== body;
+    });
+    signal.throwIfAborted();
+    db.transact(() => {
+      if (differs) this.#reshape();
+      this.#record.amend({ recheck: undefined });
+    });
+  }
+
+  #reshape(): void {
+    for (const { record } of this.#streams) record.amend({ reshape: true });
+    this.#beginEra();
   }
 
   #beginEra(streams = this.#streams.map(({ record }) => record), isFirstList = false): void {
@@ -378,11 +400,9 @@ export class Watch {
     }
     if (equal(known, resource)) return resource;
     this.#context.db.transact(() => {
-      // Another API version gives every object another form, with no new resourceVersion.
-      const reshape = known && known.version !== resource.version;
-      for (const { record } of reshape ? this.#streams : []) record.amend({ reshape: true });
       this.#record.amend({ resource });
-      if (reshape) this.#beginEra();
+      // Another API version gives every object another form, with no new resourceVersion.
+      if (known && known.version !== resource.version) this.#reshape();
     });
     return resource;
   }

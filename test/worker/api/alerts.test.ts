@@ -178,21 +178,21 @@ test.for([
 test("judges the members of a set, and never shows a Secret's values", async ({ worker, cluster, k8s }) => {
   k8s.apply(secret("a", { data: { key: btoa("hunter2-hunter2") } }));
   k8s.apply(configMap("a", { data: { key: "x" } }));
-  await cluster.watch({ resource: "*", exclude: [], redactSecrets: false });
+  await cluster.watch({ resource: "*", include: ["secrets"], redactSecrets: false });
   const { hook } = await alerting({ worker, cluster }, { when: "has(object.data)", summary: "{{ object.data.key }}" });
   const events = await hook.receives("firing a", "firing a");
   expect(events.map(({ data }) => data.group).sort()).toEqual(["configmaps/default/a", "secrets/default/a"]);
   expect(JSON.stringify(events)).not.toContain(btoa("hunter2-hunter2"));
 });
 
-test("filters alerts only on a webhook with no watches", async ({ worker, cluster, k8s }) => {
+test("filters alerts on a webhook with watches too", async ({ worker, cluster, k8s }) => {
   await cluster.watch();
   const filter = 'object.metadata.namespace == "shop"';
   const { hook, alert } = await alerting({ worker, cluster }, {}, { filter });
   const mixed = await cluster.webhook({ alerts: ["*"], filter, types: ["deleted"] }, "mixed");
   for (const name of ["a", "shop/b"]) k8s.apply(phase(name, "Failed"));
   await alert.reaches({ firing: 2 });
-  await Promise.all([hook.receives("firing shop/b"), mixed.receives("firing a", "firing shop/b")]);
+  await Promise.all([hook.receives("firing shop/b"), mixed.receives("firing shop/b")]);
 });
 
 test("shows a share only the alerts that lie within it", async ({ worker, cluster, k8s }) => {

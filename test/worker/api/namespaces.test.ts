@@ -46,7 +46,13 @@ testAlone(
     k8s.delete("namespaces", "removed");
     k8s.delete(k8s.create(pod("kept/fleeting")));
     await worker.restart();
-    await hook.receives("deleted relabelled/p", "deleted removed/p", "added kept/fleeting", "deleted kept/fleeting");
+    await hook.receives(
+      "added new/p",
+      "deleted relabelled/p",
+      "deleted removed/p",
+      "added kept/fleeting",
+      "deleted kept/fleeting",
+    );
     expect((await watch.objects()).items.map(({ metadata }) => metadata.namespace)).toEqual(["kept", "new"]);
   },
 );

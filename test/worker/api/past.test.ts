@@ -1,19 +1,11 @@
 import { expect } from "vitest";
 import { follow } from "../../support/event-stream.ts";
-import { ageOut, eventually } from "../../support/handles.ts";
+import { ageOut, eventually, now } from "../../support/handles.ts";
 import { names, pod, secret, summarize } from "../../support/objects.ts";
 import { test } from "../../support/scenario.ts";
 
 const version = (key, n) => pod(key, { metadata: { labels: { n: `${n}` } } });
 const shown = ({ items }) => items.map(({ metadata }) => `${metadata.name}@${metadata.labels.n}`);
-
-/** A time that is after all that has happened, and before all that will. */
-async function now() {
-  await new Promise((resolve) => setTimeout(resolve, 30));
-  const time = new Date().toISOString();
-  await new Promise((resolve) => setTimeout(resolve, 30));
-  return time;
-}
 
 test("shows the objects of a time or a sequence, deleted and recreated ones too", async ({ cluster, k8s }) => {
   const [old] = ["web", "gone", "same"].map((name) => k8s.create(version(name, 0)));
@@ -174,7 +166,7 @@ test("selects events by time, namespace and object, in either order", async ({ w
   for (const [query, indexes] of [
     [`since=${since}&until=${until}`, [1, 2, 3]],
     [`since=${events[1].sequence}&until=${events[2].sequence}`, [1, 2]],
-    [`since=${until}&until=${since}`, []],
+
     ["namespace=a", [0, 2, 3, 4]],
     [`subject=a/web&since=${since}`, [3, 4]],
     [`namespace=a&subject=web&until=${until}`, [0, 3]],
@@ -187,6 +179,9 @@ test("selects events by time, namespace and object, in either order", async ({ w
       expect(order === "asc" ? found : found.toReversed(), `${query} ${order}`).toEqual(indexes.map((n) => all[n]));
     }
   }
+
+  const backwards = await cluster.request("GET", `/events?since=${until}&until=${since}`);
+  expect([backwards.status, backwards.body.detail]).toEqual([400, "until: is before since. Swap them"]);
 
   const streams = [`since=${since}&until=${until}&namespace=a`, `since=${since}&subject=b/web`];
   const [bounded, live] = await Promise.all(streams.map((q) => follow(`${worker.url}${cluster.path}/events?${q}`)));

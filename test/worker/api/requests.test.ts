@@ -44,11 +44,11 @@ test.for([
   [
     "GET",
     "/events?nmespace=bank",
-    /^nmespace: unknown parameter. This route takes after, last, watch, alert, since, until, namespace, subject, search, order, include, limit$/,
+    /^nmespace: unknown parameter. This route takes after, last, watch, alert, since, until, namespace, subject, search, order, include, existing, limit$/,
   ],
   ["GET", "/events?nmespace=&constructor", /^nmespace: unknown.*; constructor: unknown/],
   ["PUT", "/watches/main?dryrun=true", /^dryrun: unknown.*dryRun/],
-  ["DELETE", "/watches/main?dryRun=true", /^dryRun: unknown.*takes none/],
+  ["GET", "/watches/main?dryRun=true", /^dryRun: unknown.*takes none/],
   ["GET", "/watches/main/objects?namespace=a&namespace=b", /^namespace: .*once/],
   ["GET", "/webhooks/hook/explain?subject=a&subject=b", /^subject: .*once/],
 ])("says what is wrong with the query of %s %s", async ([method, path, detail], { cluster }) => {

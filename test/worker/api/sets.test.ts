@@ -34,7 +34,7 @@ test("keeps a member for each kind, and says what it leaves out and why", async 
   expect(k8s.requests.filter(({ path }) => path === "/api/v1/secrets")).toEqual([]);
 
   k8s.clearFaults();
-  await set.patch({ exclude: ["Secret", "*.example.com"] });
+  await set.patch({ exclude: ["Secret", "*.example.com"], include: ["ev"] });
   await eventually(async () => expect((await set.status()).members).toContain("all.nodes"));
   const changed = await set.reaches({ phase: "live", members: expect.arrayContaining(["all.events"]) });
   expect(reasons(changed)).toMatchObject({ "events.events.k8s.io": "Duplicate", "secrets.example.com": "Excluded" });
@@ -57,8 +57,12 @@ test.for([true, false])(
   },
 );
 
-test("announces a later kind's objects as existing, and keeps a removed kind's deletions", async ({ cluster, k8s }) => {
-  const set = await cluster.watch(WIDGETS, "main");
+test("adds the objects of a kind that is installed later, and keeps a removed kind's deletions", async ({
+  cluster,
+  k8s,
+}) => {
+  const set = await cluster.addWatch(WIDGETS, "main");
+  await set.reaches({ phase: "retrying", synced: true });
   const [mirror, changes] = [await cluster.webhook({ existing: true }, "mirror"), await cluster.webhook()];
   const before = (await set.objects()).metadata.sequence;
   k8s.install({ kind: "Widget" });
@@ -67,12 +71,12 @@ test("announces a later kind's objects as existing, and keeps a removed kind's d
   await mirror.receives("added early", "synced");
   expect(mirror.receiver.summary()).toEqual(["added default/early", "synced"]);
   k8s.create(widget("late"));
-  await changes.receives("added late");
+  await changes.receives("added early", "added late");
   const during = (await set.objects()).metadata.sequence;
 
   k8s.uninstall("widgets.example.com");
-  await set.reaches({ phase: "live", members: [], objects: 0 });
-  await changes.receives("added late", "deleted early", "deleted late");
+  await set.reaches({ phase: "retrying", members: [], objects: 0 });
+  await changes.receives("added early", "added late", "deleted early", "deleted late");
   await cluster.patch({ historyBytes: 2 ** 28 });
   expect(sources(await cluster.events(`watch=main&after=${before}`))).toEqual(
     ["added early", "added late", "deleted early", "deleted late"].map((line) => `main.widgets.example.com ${line}`),
@@ -162,6 +166,13 @@ test("refuses settings that make no set, and names the field", async ({ cluster 
   const mistakes = [
     ["new", { resource: "pods", exclude: ["secrets"] }, /^exclude: goes only with a set/],
     ["new", { resource: "pod*" }, /^resource: /],
+    ["new", { resource: "pods", include: ["secrets"] }, /^include: goes only with a set/],
+    ["new", { resource: "*", include: ["pods"] }, /^include\.0: must be secrets, events or leases/],
+    [
+      "new",
+      { resource: "*", include: ["ev"], exclude: ["Event"] },
+      /^include: names a resource that exclude names too/,
+    ],
     ["new", { resource: "*", exclude: ["a b"] }, /^exclude\.0: /],
     ["new", { resource: "*", namespaces: ["a"], namespaceSelector: "a=b" }, /^namespaceSelector: cannot be given with/],
     ["new", { resource: "*", namespaceSelector: "a in (" }, /^namespaceSelector: /],
@@ -172,4 +183,14 @@ test("refuses settings that make no set, and names the field", async ({ cluster 
     const { status, body } = await cluster.request("PUT", `/watches/${name}`, settings);
     expect([status, body.detail]).toEqual([400, expect.stringMatching(message)]);
   }
+});
+
+test("records no more for leaving a kind out, and a Secret only when include names it", async ({ cluster }) => {
+  const set = await cluster.watch({ resource: "*", exclude: ["cm"] }, "all");
+  const kinds = async () => (await set.status()).members.map((name) => name.slice(4));
+  expect(await kinds()).toEqual(["deployments.apps", "namespaces", "nodes", "pods"]);
+  await set.patch({ include: ["Secret"] });
+  await eventually(async () =>
+    expect(await kinds()).toEqual(["deployments.apps", "namespaces", "nodes", "pods", "secrets"]),
+  );
 });

@@ -66,7 +66,13 @@ test.for(["event", "status"])(
     whileHistoryExpires(k8s, () => k8s.delete(object));
 
     const [{ data }] = await hook.receives("deleted web");
-    expect(data).toEqual({ cause: "relist", finalStateUnknown: true, gone: true, object });
+    expect(data).toEqual({
+      cause: "relist",
+      happenedAfter: expect.any(String),
+      finalStateUnknown: true,
+      gone: true,
+      object,
+    });
   },
 );
 

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { hasSchema, MIGRATIONS, migrate } from "../../../worker/log/schema.ts";
+import { watchSettings } from "../../../worker/settings/index.ts";
 import { open } from "./open.ts";
 
 const LATER = [...MIGRATIONS, ["ALTER TABLE gaps ADD COLUMN note TEXT NOT NULL DEFAULT 'none'"]];
@@ -28,20 +29,17 @@ it("refuses data from a later release", () => {
   expect(() => migrate(db)).toThrow(`has format ${LATER.length}, and this Watchpost knows ${MIGRATIONS.length}`);
 });
 
-it("has the watches listed again whose objects may hold a copy of what is dropped or redacted", () => {
+it.for([
+  [["secrets", "events", "leases.coordination.k8s.io"], {}],
+  [["endpoints"], { exclude: ["endpoints"], include: ["secrets", "events", "leases.coordination.k8s.io"] }],
+  [["Secret", "ev"], { exclude: ["Secret", "ev"], include: ["leases.coordination.k8s.io"] }],
+  [[], { include: ["secrets", "events", "leases.coordination.k8s.io"] }],
+])("keeps the members of a set that was stored with the exclude %j", ([exclude, settings]) => {
   const db = open();
   migrate(db, MIGRATIONS.slice(0, 4));
-  const watches = [
-    ["Pod", ["/metadata/managedFields"]],
-    ["ConfigMap", ["/data/password"]],
-    ["Secret", []],
-  ];
-  for (const [id, [kind, drop]] of watches.entries()) {
-    const watch = { resource: { kind }, settings: { drop, redactSecrets: true }, scrub: false };
-    db.run("INSERT INTO records VALUES ('watch', ?, ?)", `${id}`, JSON.stringify(watch));
-    db.run("INSERT INTO records VALUES (?, '', ?)", `stream/${id}`, JSON.stringify({ reshape: false }));
-  }
+  db.run("INSERT INTO records VALUES ('set', 'all', ?)", JSON.stringify({ settings: { resource: "*", exclude } }));
   migrate(db);
-  const marked = db.all("SELECT kind FROM records WHERE value ->> 'reshape' ORDER BY kind");
-  expect(marked).toEqual([{ kind: "stream/1" }, { kind: "stream/2" }]);
+  const [{ value }] = db.all("SELECT value FROM records WHERE kind = 'set'");
+  expect(watchSettings.safeParse(JSON.parse(value).settings).error).toBeUndefined();
+  expect(JSON.parse(value).settings).toEqual({ resource: "*", ...settings });
 });

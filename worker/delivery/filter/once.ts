@@ -4,6 +4,8 @@ import { type Database, Mirror } from "../../log/index.ts";
 
 const ROW_BYTES = 80;
 
+const hashOf = (key: string): string => bytesToHex(sha256(utf8ToBytes(key))).slice(0, 32);
+
 /** Remembers, for the `once` setting of all webhooks, until when each object and key stays quiet. */
 export class Once {
   readonly #db: Database;
@@ -20,12 +22,16 @@ export class Once {
 
   /** Whether an event at `time` is the first in its period. It goes by the event's time, so a backlog changes nothing. */
   claim(webhook: string, key: string, time: number, seconds: number): boolean {
-    const hash = bytesToHex(sha256(utf8ToBytes(key))).slice(0, 32);
-    const until = this.#db.number("SELECT until AS n FROM once WHERE webhook = ? AND key = ?", webhook, hash);
+    const hash = hashOf(key);
+    const until = this.#until(webhook, hash);
     if (until !== undefined && time < until) return false;
     if (until === undefined) this.#count.set(this.#count.value + 1);
     this.#db.run("INSERT OR REPLACE INTO once VALUES (?, ?, ?)", webhook, hash, Math.ceil(time + seconds * 1000));
     return true;
+  }
+
+  has(webhook: string, key: string): boolean {
+    return this.#until(webhook, hashOf(key)) !== undefined;
   }
 
   /** Forgets the periods that end by `time`: by default, all. */
@@ -39,5 +45,9 @@ export class Once {
     const soonest = "SELECT webhook, key FROM once ORDER BY until LIMIT ?";
     this.#db.run(`DELETE FROM once WHERE (webhook, key) IN (${soonest})`, Math.ceil(this.#count.value / 2));
     this.#count.drop();
+  }
+
+  #until(webhook: string, hash: string): number | undefined {
+    return this.#db.number("SELECT until AS n FROM once WHERE webhook = ? AND key = ?", webhook, hash);
   }
 }

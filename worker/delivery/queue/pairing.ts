@@ -34,6 +34,8 @@ export interface Leaving {
 
 /** Of a lane's parked items, the last that are searched for an instance. */
 const SEARCHED = 20;
+/** A pair that has closed is remembered like a period of `once`, so that a replay can bring its closing event alone. */
+const CLOSED_SECONDS = 31 * 86_400;
 const SEEDED_AT_ONCE = 500;
 const BEFORE_ALL = { topic: "", uid: "" };
 
@@ -64,9 +66,13 @@ export class Pairing {
   take(row: Row, filter: Filter): NoteReason | undefined {
     const { pairs, progress, settings, context } = this.#state;
     const notice = this.#noticeOf(row);
-    const pair = pairs.get(instanceOf(notice.body));
+    const instance = instanceOf(notice.body);
+    const pair = pairs.get(instance);
     const isUnpaired = this.#predatesPairs(row.seq);
-    if (isClosing(row)) return pair || (isUnpaired && !filter.wasAgainst(notice)) ? undefined : "pair";
+    if (isClosing(row))
+      return pair || this.#isClosedAgain(row.seq, instance) || (isUnpaired && !filter.wasAgainst(notice))
+        ? undefined
+        : "pair";
     const isReplayed = replayOf(progress, row.seq) !== undefined;
     if (pair && !isReplayed && !isUnpaired) return "pair";
     // Nothing can mark a page as old.
@@ -86,7 +92,9 @@ export class Pairing {
   admit(item: Item, event: Event): Leaving | undefined {
     const instance = instanceOf(event.notice ?? "");
     const pair = this.#state.pairs.get(instance);
-    const isDue = pair ? pair.sent !== SENT.no || !isClosing(event) : this.#predatesPairs(item.seq);
+    const isAgain = (): boolean =>
+      this.#predatesPairs(item.seq) || (isClosing(event) && this.#isClosedAgain(item.seq, instance));
+    const isDue = pair ? pair.sent !== SENT.no || !isClosing(event) : isAgain();
     return isDue ? { instance, isClosing: isClosing(event), isFirst: pair?.sent === SENT.no } : undefined;
   }
 
@@ -96,12 +104,17 @@ export class Pairing {
   }
 
   acknowledged(notices: Leaving[]): void {
-    const { pairs } = this.#state;
+    const { pairs, name, context } = this.#state;
     for (const { instance, isClosing } of notices) {
-      if (isClosing) pairs.remove(instance);
-      // The webhook has moved meanwhile, and this was the old receiver's answer.
-      else if (pairs.get(instance)?.sent === SENT.no) this.requestReview();
-      else pairs.mark(instance, SENT.yes);
+      if (isClosing) {
+        pairs.remove(instance);
+        context.once.claim(name, `closed ${instance}`, context.platform.clock.now(), CLOSED_SECONDS);
+      } else if (pairs.get(instance)?.sent === SENT.no) {
+        // The webhook has moved meanwhile, and this was the old receiver's answer.
+        this.requestReview();
+      } else {
+        pairs.mark(instance, SENT.yes);
+      }
     }
   }
 
@@ -208,6 +221,11 @@ export class Pairing {
       (item) => context.log.row(item.row) ?? [],
     );
     return rows.find((row) => isClosing(row) === (which === "closing") && this.#instanceOf(row) === instance);
+  }
+
+  #isClosedAgain(seq: number, instance: string): boolean {
+    const { progress, name, context } = this.#state;
+    return replayOf(progress, seq) !== undefined && context.once.has(name, `closed ${instance}`);
   }
 
   #predatesPairs(seq: number): boolean {

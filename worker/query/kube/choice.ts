@@ -63,9 +63,15 @@ function dropsOf({ drop }: Settings): string[][] {
   return drop.map(parsePointer);
 }
 
-/** Whether one path leads into the other. */
-function overlap(a: string[], b: string[]): boolean {
-  return a.slice(0, b.length).every((step, index) => step === b[index] || step === "*" || b[index] === "*");
+/** Whether a pointer and a field's path may lead into each other. A field can pass through a list in several ways. */
+function mayMeet(pointer: string[], field: string): boolean {
+  const drop = pointer.flatMap((step) => step.split("."));
+  const withoutItems = (path: string[]): string[] => path.filter((step) => !/^(\*|-?\d+)$/.test(step));
+  const overlap = (a: string[], b: string[]): boolean =>
+    a.slice(0, b.length).every((step, index) => step === b[index] || step === "*" || b[index] === "*");
+  // A name in brackets is a key, or an item of a list.
+  const readings = [field.replace(/[[\]]/g, ""), field.replace(/\[.*?\]/g, "*")].map((path) => path.split("."));
+  return readings.some((path) => overlap(drop, path) || overlap(withoutItems(drop), withoutItems(path)));
 }
 
 /** Whether a watch lacks something that another keeps. `managedFields` alone is not worth a stale answer. */
@@ -81,11 +87,8 @@ function isThinner(a: Settings, b: Settings): boolean {
 function missingContent(settings: Settings, request: Request): string | undefined {
   if (settings.metadataOnly && request.form.as !== "metadata") return "keeps metadata only";
   const labels = parseLabelSelector(request.labelSelector ?? "").map(({ key }) => `metadata.labels.${key}`);
-  const isMissing = (field: string): boolean => {
-    const path = field.split(/[.[\]]+/).filter(Boolean);
-    const dropped = dropsOf(settings).map((drop) => drop.flatMap((step) => step.split(".")));
-    return (settings.metadataOnly && path[0] !== "metadata") || dropped.some((drop) => overlap(drop, path));
-  };
+  const isMissing = (field: string): boolean =>
+    (settings.metadataOnly && !field.startsWith("metadata.")) || dropsOf(settings).some((drop) => mayMeet(drop, field));
   const fields = openFieldTerms(settings, request).map(({ field }) => field);
   const missing = [...labels, ...fields].find(isMissing);
   return missing && `does not keep ${missing}`;
