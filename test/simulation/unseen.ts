@@ -3,6 +3,9 @@ import type { World } from "./world.ts";
 /** A server that lags holds a change back for this long, and says nothing of it. */
 const LAG_MS = 8000;
 
+/** A change may still be on its way at the last contact. */
+const IN_TRANSIT_MS = 1000;
+
 /** A pause between connections, and a silence before it, that are too short to count. */
 const UNNOTICED_MS = 10_000;
 
@@ -21,7 +24,8 @@ export async function checkUnseen({ machine, truth, plan, clock, wasRestored, fa
         "never claims to know",
         `${subject} n=${data.object.data.n}, made at ${new Date(madeAt).toISOString()} and recorded at ${time}, ${why}`,
       );
-    if (Date.parse(data.happenedAfter) > madeAt + lag) wrong(`did not happen after ${data.happenedAfter}`);
+    if (Date.parse(data.happenedAfter) > madeAt + IN_TRANSIT_MS + lag)
+      wrong(`did not happen after ${data.happenedAfter}`);
     if (Date.parse(time) - madeAt <= UNNOTICED_MS + lag) continue;
     if (!data.happenedAfter) wrong("does not say that it is late");
     // A watch that is polled is in contact.

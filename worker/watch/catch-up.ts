@@ -148,10 +148,10 @@ export class CatchUp {
         try {
           await source.watch(from, this.#observeSink(sink), signal);
         } catch (error) {
-          this.#leave(error instanceof KubeError ? error : undefined);
+          this.#leave(error instanceof KubeError ? error : "stopped");
           throw error;
         }
-        this.#leave(undefined);
+        this.#leave("ended");
       },
     };
   }
@@ -190,20 +190,20 @@ export class CatchUp {
     };
   }
 
-  #leave(error: KubeError | undefined): void {
+  #leave(how: "ended" | "stopped" | KubeError): void {
     const wasOpen = this.#leftAt === Infinity;
-    // A connection that failed may have been quiet because it was dead.
-    const isSure = this.#hasReachedProbe || !error;
+    // Unless the server itself has ended it, a connection may have been quiet because it was dead.
+    const isSure = this.#hasReachedProbe || how === "ended";
     const hasCaughtUp = wasOpen && isSure && this.position !== undefined;
     if (wasOpen) this.#leftAt = this.#now;
     if (hasCaughtUp) {
       // The last data before a failure may not have been stored.
-      this.#seenUntil = Math.max(this.#confirmedAt, (!error && this.#health.contactAt) || 0);
+      this.#seenUntil = Math.max(this.#confirmedAt, (!(how instanceof KubeError) && this.#health.contactAt) || 0);
       this.#isBehind = this.#isLapseRecorded = false;
       this.#saveBehind(undefined);
     }
     if (wasOpen) this.#wasSilent = this.#now - this.#seenUntil > LAPSE_MS;
-    if (!hasReason(error, "Expired")) return;
+    if (!hasReason(how, "Expired")) return;
     // What put it behind has been recorded, and may have been taken for over when this connection opened.
     const since = this.#isBehind ? this.#now : this.#seenUntil;
     this.#isBehind = true;

@@ -29,6 +29,14 @@ export class Contact {
     return health.length > 0 && statusOf(health, this.#clock.now()).phase === "live";
   }
 
+  /** Whether it is live, or between two connections with nothing missed, as just after a change of settings. */
+  get isFollowing(): boolean {
+    const streams = this.#streams();
+    const isBetween = ({ catchUp, health }: Stream): boolean =>
+      !health.failure && !catchUp.isBehind && !catchUp.isLapsing;
+    return this.isLive || (streams.length > 0 && streams.every(isBetween));
+  }
+
   /** While it is out of contact: since when, if it ever was in contact, and why. */
   get outage(): Outage | undefined {
     const now = this.#clock.now();

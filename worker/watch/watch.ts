@@ -206,7 +206,7 @@ export class Watch {
 
   /** Starts the streams, in place of any that are running. */
   start(): void {
-    const wasLive = this.contact.isLive;
+    const wasLive = this.contact.isFollowing;
     this.stop();
     this.#running = new AbortController();
     this.#changed = undefined;
