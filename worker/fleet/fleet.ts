@@ -85,6 +85,7 @@ export interface FleetPage {
   items: string[];
   metadata: { continue: string | undefined };
   unavailable: { cluster: string; detail: string }[];
+  unwatched: { cluster: string }[];
   stale: { cluster: string; lastContactAt: string | null }[];
 }
 
@@ -93,11 +94,13 @@ export async function queryFleet(env: Env, grant: Grant, watch: string, request:
   requireInside(grant, { watches: [watch], namespace: request.namespace });
   const [first, within] = request.continue ? decodeToken(request.continue, fleetToken) : ["", ""];
   const names = (await clustersOf(env, grant)).filter((name) => name >= first);
-  const page: FleetPage = { items: [], metadata: { continue: undefined }, unavailable: [], stale: [] };
+  const page: FleetPage = { items: [], metadata: { continue: undefined }, unavailable: [], unwatched: [], stale: [] };
   const endAt = (cluster: string, token: string): FleetPage => ({
     ...page,
     metadata: { continue: encodeToken([cluster, token]) },
   });
+  // A watch of other namespaces knows nothing of the one that is asked for.
+  const share = request.namespace ? { ...grant, namespaces: [request.namespace] } : grant;
   // Clusters are read in order, but probed ahead of time, so that the waits for those that are stuck overlap. A pool
   // would run on to the end of the list, and wake clusters that this page never reaches.
   const probes: Promise<boolean | Silence>[] = [];
@@ -107,12 +110,15 @@ export async function queryFleet(env: Env, grant: Grant, watch: string, request:
     if (limit === 0 || bytes >= PAGE_BYTES || index === CLUSTERS_PER_PAGE) return endAt(cluster, "");
     const part = { ...request, limit, continue: cluster === first ? within : undefined };
     for (const name of names.slice(probes.length, index + AT_ONCE)) {
-      probes.push(ask<boolean | Silence>(env, name, STATUS_MS, (object) => object.hasWatch(watch, grant), refuse));
+      probes.push(ask<boolean | Silence>(env, name, STATUS_MS, (object) => object.hasWatch(watch, share), refuse));
     }
     const probe = await probes[index];
     const read: Question<ObjectsAnswer | Silence | undefined> = (object) => object.objects(watch, part, grant);
     const value = probe === true ? await ask(env, cluster, QUERY_MS, read, refuse) : probe;
-    if (!value) continue;
+    if (!value) {
+      page.unwatched.push({ cluster });
+      continue;
+    }
     if ("refusal" in value) {
       page.unavailable.push({ cluster, detail: value.refusal });
       continue;

@@ -15,6 +15,9 @@ const clusterList = listOf(z.union([clusterView, silentCluster]));
 const fleetPage = listOf(z.object({ cluster: z.string(), object: kubeObject })).extend({
   metadata: pageMetadata,
   unavailable: z.array(z.object({ cluster: z.string(), detail: z.string() })).describe("Clusters that did not answer."),
+  unwatched: z
+    .array(z.object({ cluster: z.string() }))
+    .describe("Clusters that have no such watch, or none that holds the namespace."),
   stale: z
     .array(z.object({ cluster: z.string(), lastContactAt: z.string().nullable() }))
     .describe("Clusters that answered from the cache while their watch is not live."),

@@ -5,14 +5,47 @@ const FORMS =
   'Give an age (90m, 2h, 3d), a local time (10:05, "2026-01-31 10:05"), an RFC 3339 time (2026-01-31T10:05:00Z) or a sequence.';
 const AGE = /^(\d+(\.\d+)?[smhdw])+$/;
 const TIME = /^(?:(\d{4}-\d\d-\d\d)(?:[t ]|$))?(?:(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?)?(z|[+-]\d\d:\d\d)?$/;
+const NIGHT_MS = 12 * 3_600_000;
+
+export const isSequence = (moment: string): boolean => /^\d{16}$/.test(moment);
 
 /** Turns what a person types into a moment of the HTTP API. A time of day is the last such time that has come. */
 export function parseMoment(given: string, now = new Date()): string {
   const text = given.trim().toLowerCase();
-  if (/^\d{16}$/.test(text)) return text;
+  if (isSequence(text)) return text;
   const time = AGE.test(text) ? new Date(now.getTime() - durationMs(text)) : clockTime(text, now);
   if (!time || !(time.getTime() >= 0)) throw new InvalidArgumentError(FORMS);
   return time.toISOString();
+}
+
+/** The same for `--at` and `--until`. Times are printed in whole seconds, so these take in the whole of theirs. */
+export function parseEnd(given: string, now = new Date()): string {
+  const moment = parseMoment(given, now);
+  if (!given.includes(":") || given.includes(".")) return moment;
+  const start = Date.parse(moment);
+  // The rest of the present second is still to come.
+  return new Date(Math.min(start + 999, start > now.getTime() ? Infinity : now.getTime())).toISOString();
+}
+
+export interface Range {
+  since: string | undefined;
+  until: string | undefined;
+}
+
+/** Reads `--since` and `--until` as one range, and refuses one that has no past in it. */
+export function parseRange(given: Partial<Range>, now = new Date()): Range {
+  const since = given.since && parseMoment(given.since, now);
+  const until = given.until && parseEnd(given.until, now);
+  if (!since || isSequence(since)) return { since, until };
+  const start = new Date(since);
+  if (start > now) throw new Error(`--since ${localTime(start)} is in the future.`);
+  if (!given.until || !until || isSequence(until) || until >= since) return { since, until };
+  // A time of day may be still to come: later on the day of the start, or in the night that follows.
+  const next = parseEnd(given.until, new Date(start.getTime() + 86_400_000));
+  const isTimeOfDay = /^\s*\d+:/.test(given.until);
+  const isNear = dayOf(next) === dayOf(start) || Date.parse(next) - start.getTime() <= NIGHT_MS;
+  if (isTimeOfDay && isNear) return { since, until: next };
+  throw new Error(`--until ${localTime(until)} is before --since ${localTime(start)}. Swap them, or give their dates.`);
 }
 
 /** A time to come: after a duration such as `90d`, or at a date. */
@@ -34,9 +67,9 @@ function clockTime(text: string, now: Date): Date | undefined {
   const on = (day: string): Date =>
     new Date(`${day}T${(hours ?? "").padStart(2, "0")}:${minutes}${seconds}${zone.toUpperCase()}`);
   if (date) return on(date);
-  const today = on(localTime(now).slice(0, 10));
+  const today = on(dayOf(now));
   const yesterday = new Date(now.getFullYear(), now.getMonth(), now.getDate() - 1, 12);
-  return today > now ? on(localTime(yesterday).slice(0, 10)) : today;
+  return today > now ? on(dayOf(yesterday)) : today;
 }
 
 /** `Date` would take the 30th of February for a day in March. */
@@ -45,6 +78,10 @@ function isDate(date: string): boolean {
 }
 
 /** As `2026-01-31 10:05:00`, which `parseMoment` reads back. */
-export function localTime(time: Date): string {
-  return time.toLocaleString("sv-SE");
+export function localTime(time: Date | string): string {
+  return new Date(time).toLocaleString("sv-SE");
+}
+
+function dayOf(time: Date | string): string {
+  return localTime(time).slice(0, 10);
 }

@@ -25,9 +25,10 @@ export function timeoutOption(): Option {
     .default(300);
 }
 
+/** Its value is the text as it was typed, once that is known to be a moment. What it means depends on its use. */
 export function momentOption(flag: string, description: string): Option {
   const forms = "90m, 2h, 3d, a local 10:05, an RFC 3339 time or a sequence";
-  return new Option(`${flag} <moment>`, `${description}: ${forms}`).argParser((value) => parseMoment(value));
+  return new Option(`${flag} <moment>`, `${description}: ${forms}`).argParser((value) => parseMoment(value) && value);
 }
 
 export function wholeNumber(least: number, most: number): (value: string) => number {

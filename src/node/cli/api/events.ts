@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
+import type { Gap } from "../../../display/events.ts";
 import { systemClock } from "../../../kube/clock.ts";
 import { Deadline } from "../../../kube/deadline.ts";
 import { type Api, ApiError, type ApiRequest, clusterPath, hasStatus } from "./client.ts";
@@ -13,16 +14,17 @@ export interface Subscription {
   /** The sequence to start after. With none, the query says where. */
   after: string | undefined;
   query: ApiRequest["query"];
-  onOpen(): void;
+  /** Gets what the watches have not seen since the position. */
+  onOpen(gaps: Gap[]): void;
   /** Called once for each outage. */
   onBreak(): void;
   /** The log no longer holds the position. Unless this throws, the events go on from now. */
-  onGap(): void;
+  onExpired(): void;
 }
 
 /** Gives events as JSON texts, without end. After a break it resumes from the last one, so none is missed unnoticed. */
 export async function* followEvents(api: Api, subscription: Subscription): AsyncGenerator<string> {
-  const { cluster, query, onOpen, onBreak, onGap } = subscription;
+  const { cluster, query, onOpen, onBreak, onExpired } = subscription;
   let position: string | undefined = subscription.after;
   for (let failures = 0; ; failures++) {
     const deadline = new Deadline(systemClock, SILENCE_MS);
@@ -35,21 +37,21 @@ export async function* followEvents(api: Api, subscription: Subscription): Async
     });
     try {
       const headers = { accept: "text/event-stream", ...(position && { "last-event-id": position }) };
-      const { body } = await api.send("GET", clusterPath(cluster, "events"), {
+      const response = await api.send("GET", clusterPath(cluster, "events"), {
         query,
         headers,
         signal: deadline.signal,
       });
       failures = 0;
-      onOpen();
-      for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+      onOpen(JSON.parse(response.headers.get("watchpost-gaps") ?? "[]"));
+      for await (const text of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
         parser.feed(text);
         yield* events.splice(0);
         deadline.extend();
       }
     } catch (error) {
       if (hasStatus(error, 410) && position) {
-        onGap();
+        onExpired();
         position = undefined;
         continue;
       }

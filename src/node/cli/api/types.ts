@@ -6,18 +6,17 @@ import type { TokenSettings, TokenStatus } from "../../../../worker/settings/tok
 import type { AlertView } from "../../../../worker/settings/views.ts";
 import type { WatchSettings } from "../../../../worker/settings/watch.ts";
 import type { WebhookSettings } from "../../../../worker/settings/webhook.ts";
+import type { Occurrence } from "../../../display/events.ts";
 import type { KubeObject } from "../../../kube/types.ts";
 
-export type { Check } from "../../../../worker/settings/status.ts";
+export type { Check, Dropped } from "../../../../worker/settings/status.ts";
 export type { AlertView, TestResult };
 
-export interface ObjectEvent {
-  time: string;
-  type: string;
+export interface ObjectEvent extends Occurrence {
+  sequence: string;
   source: string;
   subject: string;
-  data: {
-    cause?: string;
+  data: Occurrence["data"] & {
     summary?: string;
     manager?: string;
     object: KubeObject;

@@ -1,16 +1,19 @@
 import { type Command, Option } from "commander";
+import { describeScope } from "../../../display/events.ts";
+import { isFailure } from "../../../kube/sets.ts";
 import type { KubeObject } from "../../../kube/types.ts";
 import { Api, clusterPath } from "../api/client.ts";
 import { overview, requireWatch, selectCluster } from "../api/clusters.ts";
+import { ObjectList } from "../api/objects.ts";
 import { awaitSync, syncFailures } from "../api/sync.ts";
 import type { WatchView } from "../api/types.ts";
-import { localTime } from "../moment.ts";
+import { parseEnd } from "../moment.ts";
 import { clusterOption, momentOption, notEmpty, timeoutOption } from "../options.ts";
 import { printItems, printValue } from "../output/documents.ts";
+import { warnOfAge } from "../output/gaps.ts";
 import { objectRows } from "../output/objects.ts";
 import { type Row, table } from "../output/table.ts";
 import { Failure, note, print } from "../output/terminal.ts";
-import { age } from "../output/words.ts";
 
 interface GetOptions {
   output: "table" | "wide" | "json" | "yaml";
@@ -21,16 +24,6 @@ interface GetOptions {
   fieldSelector?: string;
   at?: string;
   timeout: number;
-}
-
-/** An item, and the time at which it is shown. */
-type Found = { item: unknown; time: number };
-
-interface Page {
-  items: unknown[];
-  metadata: { continue?: string; time?: string };
-  unavailable?: { cluster: string; detail: string }[];
-  stale?: { cluster: string; lastContactAt: string | null }[];
 }
 
 export function addGetCommand(program: Command): void {
@@ -60,10 +53,11 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
   const [, namespace = options.namespace, name] = /^(?:([^/]+)\/)?(.+)$/s.exec(subject ?? "") ?? [];
   const byName = name && `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
   const fieldSelector = [options.fieldSelector, byName].filter(Boolean).join();
-  const { output, at, allClusters } = options;
+  const { output, allClusters } = options;
+  const at = options.at && parseEnd(options.at);
   const query = { namespace, labelSelector: options.selector, fieldSelector, at };
   const source = allClusters ? undefined : await findWatch(api, watch, { ...options, namespace });
-  const found = source ? read(api, source.path, query) : read(api, "/v1/objects", { ...query, watch });
+  const found = new ObjectList(api, source?.path ?? "/v1/objects", source ? query : { ...query, watch });
 
   if (output === "json" || output === "yaml") {
     if (!name || allClusters) return printItems(found, output);
@@ -80,13 +74,17 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
       return { CLUSTER: cluster, ...rowOf(object, time) };
     });
     if (rows.length > 0) return print(table(rows));
-    if (!name) return note("No objects found.");
   }
-  if (at)
-    throw new Error(
-      `watch "${watch}" had no object "${subject}" then. "watchpost history" shows when it came or went.`,
-    );
-  throw new Error(`watch "${watch}" has no object "${subject}". "watchpost get ${watch}" lists those that it has.`);
+  const scope = (source && describeScope(source.watch)) ?? [];
+  const isOutside = !at && namespace && source?.watch.namespaces?.includes(namespace) === false;
+  const isWhole = found.isWhole && !isOutside;
+  if (!name) return note([isWhole ? "No objects found." : "Nothing is recorded, but not all was seen.", scope].flat());
+  const lack = at ? `had no object "${subject}" then` : `has no object "${subject}"`;
+  const remedy = at
+    ? '"watchpost history" shows when it came or went.'
+    : `"watchpost get ${watch}" lists those that it has.`;
+  const doubt = "Not all was seen, so the cluster may have had it.";
+  throw new Failure([`watch "${watch}" ${lack}. ${isWhole ? remedy : doubt}`, scope].flat());
 }
 
 /** Waits for a first list that is under way. */
@@ -98,35 +96,19 @@ async function findWatch(api: Api, name: string, options: GetOptions): Promise<{
     const watches = await awaitSync(api, [{ cluster: cluster.name, name: watch.name }], { timeout: options.timeout });
     if (watches.some(({ status }) => !status.synced)) throw new Failure(syncFailures(watches));
     watch = watches[0] ?? watch;
-  } else if (watch.status.phase === "retrying" && !options.at) warnOfAge(cluster.name, watch.status.lastContactAt);
+  }
+  if (!options.at) checkPresent(cluster.name, watch, options.namespace);
   return { watch, path: clusterPath(cluster.name, "watches", watch.name, "objects") };
 }
 
-function warnOfAge(cluster: string, lastContactAt: string | null): void {
-  const since = lastContactAt ? `, and last heard from it ${age(lastContactAt)} ago` : "";
-  note(`warning: this may be out of date. The watch is retrying cluster ${cluster}${since}.`);
-}
-
-async function* read(api: Api, path: string, query: Record<string, string | undefined>): AsyncGenerator<Found> {
-  const warned = new Set<string>();
-  let next: string | undefined;
-  do {
-    const onHeaders = (headers: Headers): void => {
-      const contact = query.at && !next && headers.get("watchpost-last-contact");
-      if (contact)
-        note(`warning: at that moment the watch had been out of contact since ${localTime(new Date(contact))}.`);
-    };
-    const page = await api.json<Page>("GET", path, { query: { ...query, continue: next }, onHeaders });
-    for (const { cluster, lastContactAt } of page.stale ?? []) {
-      if (!warned.has(cluster)) warnOfAge(cluster, lastContactAt);
-      warned.add(cluster);
-    }
-    for (const { cluster, detail } of page.unavailable ?? []) {
-      note(`error: cluster ${cluster} is left out: ${detail}`);
-      process.exitCode = 1;
-    }
-    const time = page.metadata.time ? Date.parse(page.metadata.time) : Date.now();
-    yield* page.items.map((item) => ({ item, time }));
-    next = page.metadata.continue;
-  } while (next);
+/** Says what the watch's cache lacks of the cluster as it is now. */
+function checkPresent(cluster: string, watch: WatchView, namespace: string | undefined): void {
+  const { phase, lastContactAt, members, skipped = [] } = watch.status;
+  if (phase === "retrying" && members?.length === 0) throw new Failure(syncFailures([{ ...watch, cluster }]));
+  if (phase === "retrying") warnOfAge(cluster, lastContactAt);
+  const unlisted = skipped.filter(isFailure).map(({ resource }) => resource);
+  if (unlisted.length > 0) note(`warning: the set cannot list ${unlisted.join(", ")}. "watchpost doctor" says why.`);
+  if (namespace && watch.namespaces?.includes(namespace) === false) {
+    note(`warning: the watch ${watch.name} does not hold the namespace ${namespace}.`);
+  }
 }

@@ -1,9 +1,14 @@
 import type { Command } from "commander";
-import { Api, clusterPath, hasStatus } from "../api/client.ts";
-import { overview, requireWatch, selectCluster } from "../api/clusters.ts";
-import type { ObjectEvent } from "../api/types.ts";
+import { describeScope, describeWatches } from "../../../display/events.ts";
+import { splitKey } from "../../../kube/types.ts";
+import { Api } from "../api/client.ts";
+import { didNotAnswer, folded, overview, requireWatch, selectCluster } from "../api/clusters.ts";
+import { readPast } from "../api/history.ts";
+import type { WatchView } from "../api/types.ts";
+import { isSequence, localTime, parseRange, type Range } from "../moment.ts";
 import { clusterOption, momentOption, notEmpty, type OutputOptions, outputOption, wholeNumber } from "../options.ts";
-import { describeInFull } from "../output/events.ts";
+import { warnOfGaps } from "../output/gaps.ts";
+import { jsonEntries, textEntries } from "../output/history.ts";
 import { drained, note, print } from "../output/terminal.ts";
 
 interface HistoryOptions extends OutputOptions {
@@ -13,8 +18,6 @@ interface HistoryOptions extends OutputOptions {
   until?: string;
   last?: number;
 }
-
-type Query = Record<string, string | number | undefined>;
 
 const DEFAULT_LAST = 100;
 
@@ -38,40 +41,47 @@ export function addHistoryCommand(program: Command): void {
 }
 
 async function history(names: string | undefined, subject: string | undefined, options: HistoryOptions): Promise<void> {
-  const { namespace, since, until, output, last = since ? undefined : DEFAULT_LAST } = options;
+  const { since, until } = parseRange(options);
+  const { namespace, output, last = since ? undefined : DEFAULT_LAST } = options;
   const api = new Api();
   const cluster = await overview(api, await selectCluster(api, options.cluster));
-  const watches = names?.split(",").map((name) => requireWatch(cluster, name)) ?? [];
+  if (cluster.status.phase === "unknown") throw new Error(didNotAnswer(cluster.name));
+  const named = names?.split(",").map((name) => requireWatch(cluster, name));
+  const watches = named ?? folded(cluster.watches);
   if (subject && !subject.includes("/") && !namespace && watches.every(({ status }) => status.resource?.namespaced)) {
     throw new Error(`give the namespace too, as NAMESPACE/${subject} or with --namespace.`);
   }
-  const query = {
-    watch: watches.map(({ name }) => name).join(),
-    namespace,
-    subject,
-    since,
-    until,
-    include: "oldObject",
-  };
-  let count = 0;
-  for await (const event of read(api, clusterPath(cluster.name, "events"), query, last)) {
-    // An object that a wider watch took in has not changed.
-    if (event.data.cause === "existing") continue;
-    print(output === "json" ? JSON.stringify(event) : describeInFull(event));
-    count++;
+  const watch = named?.map(({ name }) => name).join() ?? "";
+  const { gaps, oldest, events } = await readPast(api, cluster, { watch, namespace, subject, since, until, last });
+  const entries = output === "json" ? jsonEntries(events) : textEntries(events);
+  // Changes that were found after the end come on top of the last ones before it.
+  const shown = last && until && gaps.length > 0 ? (await Array.fromAsync(entries)).slice(-last) : entries;
+  let changes = 0;
+  for await (const { lines, isChange } of shown) {
+    print(lines);
+    if (isChange) changes++;
     await drained();
   }
-  if (count === 0) note("No changes found.");
-  if (count === last && !options.last) note(`These are the latest ${last} changes. Use --since or --last for others.`);
+
+  // These come last, where a long list does not push them off the screen.
+  const within = namespace ?? splitKey(subject ?? "").namespace;
+  if (oldest) note(`warning: history begins at ${oldest}. Earlier changes are gone.`);
+  warnOfGaps(gaps, within);
+  if (changes === 0) note(describeNothing(watches, within, { since, until }, gaps.length === 0 && !oldest));
+  if (changes >= DEFAULT_LAST && !since && !options.last) {
+    note(`These are the latest ${last} changes. Use --since or --last for others.`);
+  }
 }
 
-async function* read(api: Api, path: string, filters: Query, last: number | undefined): AsyncGenerator<ObjectEvent> {
-  type Page = { items: ObjectEvent[]; next: string; more: boolean };
-  const get = (query: Query): Promise<Page> => api.json("GET", path, { query: { ...filters, ...query } });
-  let page = await get({ last }).catch((error: unknown) => {
-    if (!filters.since || !hasStatus(error, 410) || !error.oldest) throw error;
-    note(`warning: history begins at ${error.oldest}. Earlier changes are gone.`);
-    return get({ last, since: undefined });
-  });
-  for (yield* page.items; page.more; yield* page.items) page = await get({ after: page.next });
+/** Says that nothing changed only of what was watched, and only if all of the time was seen. */
+function describeNothing(all: WatchView[], namespace: string, { since, until }: Range, wasSeen: boolean): string[] {
+  const watches = all.filter(({ status }) => !namespace || status.resource?.namespaced !== false);
+  if (all.length === 0) return ['Nothing is watched, so nothing is recorded. Add a watch with "watchpost apply".'];
+  if (watches.length === 0) return [`Nothing is recorded of the namespace ${namespace}: what is watched is in none.`];
+  const scopes = watches.flatMap((watch) => describeScope(watch) ?? []);
+  if (!wasSeen) return ["Nothing is recorded, but not all of this time was seen.", ...scopes];
+  const end = (word: string, moment: string | undefined): string =>
+    moment ? ` ${word} ${isSequence(moment) ? moment : localTime(moment)}` : "";
+  const where = describeWatches(watches.map(({ name }) => name));
+  return [`No changes found in ${where}${end("since", since)}${end("until", until)}.`, ...scopes];
 }

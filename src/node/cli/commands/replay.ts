@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import { Api, clusterPath } from "../api/client.ts";
 import { overview, requireWebhook, selectCluster } from "../api/clusters.ts";
+import { readPast } from "../api/history.ts";
+import { parseRange } from "../moment.ts";
 import { clusterOption, momentOption, type OutputOptions, outputOption } from "../options.ts";
+import { warnOfGaps } from "../output/gaps.ts";
 import { note, print, printJson } from "../output/terminal.ts";
 import { count } from "../output/words.ts";
 
@@ -28,14 +31,19 @@ export function addReplayCommands(program: Command): void {
     .action((name: string, options: Options) => ask("retry", name, options));
 }
 
-async function ask(verb: "replay" | "retry", name: string, { cluster: chosen, since, output }: Options): Promise<void> {
+async function ask(verb: "replay" | "retry", name: string, options: Options): Promise<void> {
+  const { cluster: chosen, output } = options;
+  const { since } = parseRange(options);
   const api = new Api();
   const cluster = await overview(api, await selectCluster(api, chosen));
-  const { name: webhook, status } = requireWebhook(cluster, name);
+  const { name: webhook, watches, status } = requireWebhook(cluster, name);
+  const watch = watches.filter((each) => !status.missingWatches.includes(each)).join();
+  const gaps = since && watch ? (await readPast(api, cluster, { watch, since })).gaps : [];
   const path = clusterPath(cluster.name, "webhooks", webhook, verb);
   const answer = await api.json<{ pending: number }>("POST", path, { body: since && { since } });
   if (output === "json") printJson(answer);
   else print(`Webhook ${cluster.name}/${webhook} has ${count(answer.pending, "event")} to send, before its filters.`);
+  warnOfGaps(gaps);
   if (status.phase === "paused" || status.phase === "disabled") note(`warning: they wait while it is ${status.phase}.`);
   if (verb === "retry" && status.deadLetters > 0) {
     note(

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { duration } from "../../../display/columns/index.ts";
+import { describeUnsent } from "../../../display/events.ts";
 import { isFailure } from "../../../kube/sets.ts";
 import { Api } from "../api/client.ts";
 import {
@@ -107,9 +108,11 @@ function printTables(clusters: Overview[], tokens: TokenView[]): void {
         ALERT: `${cluster}/${name}`,
         WATCH: watch,
         PHASE: status.phase,
-        FIRING: status.firing,
+        FIRING: status.unsent ? `${status.firing} (${describeUnsent(status)})` : status.firing,
         PENDING: status.pending,
-        PROBLEM: status.missingWatch ? "MissingWatch" : status.lastError?.reason,
+        PROBLEM: status.missingWatch
+          ? "MissingWatch"
+          : (status.lastError?.reason ?? (status.unsent ? "Unsent" : undefined)),
       }),
     ),
   );

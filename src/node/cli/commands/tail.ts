@@ -2,8 +2,10 @@ import type { Command } from "commander";
 import { Api } from "../api/client.ts";
 import { didNotAnswer, folded, overview, requireAlert, requireWatch, selectCluster } from "../api/clusters.ts";
 import { followEvents } from "../api/events.ts";
+import { parseMoment } from "../moment.ts";
 import { clusterOption, listOf, momentOption, notEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { describeBriefly } from "../output/events.ts";
+import { warnOfGaps } from "../output/gaps.ts";
 import { drained, note, print } from "../output/terminal.ts";
 
 interface TailOptions extends OutputOptions {
@@ -54,16 +56,19 @@ async function tail(names: string[], options: TailOptions): Promise<void> {
       watch: names.join().toLowerCase(),
       alert: alert?.join().toLowerCase(),
       namespace,
-      since,
+      since: since && parseMoment(since),
       include: output === "json" ? include?.join() : "patch",
     },
-    onOpen: () => note(`Following events of cluster ${cluster.name}.`),
+    onOpen(gaps) {
+      note(`Following events of cluster ${cluster.name}.`);
+      warnOfGaps(gaps, namespace);
+    },
     onBreak: () => note("The connection broke. Events will resume where they stopped."),
-    onGap() {
-      const gap = `the cluster's log does not hold that position. ${WHY_GONE}`;
+    onExpired() {
+      const lost = `the cluster's log does not hold that position. ${WHY_GONE}`;
       // Whoever gives a position needs every event after it.
-      if (after || since) throw new Error(`${gap} Run tail without --after or --since to start from now.`);
-      note(`warning: events may have been missed, since ${gap} Going on from now.`);
+      if (after || since) throw new Error(`${lost} Run tail without --after or --since to start from now.`);
+      note(`warning: events may have been missed, since ${lost} Going on from now.`);
     },
   });
   for await (const json of events) {

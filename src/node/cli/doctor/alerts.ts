@@ -1,9 +1,10 @@
+import { describeUnsent } from "../../../display/events.ts";
 import type { AlertView, WebhookView } from "../api/types.ts";
 import { count } from "../output/words.ts";
 import type { Finding } from "./finding.ts";
 
 export function examineAlert({ name, watch, status }: AlertView, webhooks: WebhookView[]): Finding[] {
-  const { phase, pending, firing, errors, lastError, missingWatch } = status;
+  const { phase, pending, firing, unsent, errors, lastError, missingWatch } = status;
   const findings: Finding[] = [];
   if (missingWatch) {
     const summary = `It judges a watch that does not exist: ${watch}.`;
@@ -36,9 +37,15 @@ export function examineAlert({ name, watch, status }: AlertView, webhooks: Webho
       detail: lastError.message,
     });
   }
-  if (!webhooks.some(({ alerts = [] }) => alerts.includes(name) || alerts.includes("*"))) {
-    const remedy = [`Add it to a webhook's alerts.`];
-    findings.push({ level: "warning", reason: "NoWebhook", summary: "No webhook gets its events.", remedy });
+  const takers = webhooks.filter(({ alerts = [] }) => alerts.includes(name) || alerts.includes("*"));
+  const untaken = `${firing} firing, and ${describeUnsent(status)}.`;
+  if (takers.length === 0) {
+    const summary = `No webhook gets its events.${unsent ? ` ${untaken}` : ""}`;
+    findings.push({ level: "warning", reason: "NoWebhook", summary, remedy: [`Add it to a webhook's alerts.`] });
+  } else if (unsent) {
+    const names = takers.map((webhook) => webhook.name).join(", ");
+    const remedy = [`Look at the filter of ${names}: one that is false or fails leaves an alert out.`];
+    findings.push({ level: "warning", reason: "Unsent", summary: untaken, remedy });
   }
   return findings.length > 0 ? findings : [{ level: "ok", summary: `${firing} firing, ${pending} pending.` }];
 }

@@ -1,12 +1,11 @@
-import { isFailure } from "../../../kube/sets.ts";
 import { type Api, clusterPath, unlessForbidden } from "../api/client.ts";
-import { folded, overview } from "../api/clusters.ts";
+import { overview } from "../api/clusters.ts";
 import { isLoopback } from "../api/endpoint.ts";
-import type { Check, ClusterView, LastError, TestResult, TokenView, WatchView, WebhookView } from "../api/types.ts";
-import { count } from "../output/words.ts";
+import type { Check, ClusterView, LastError, TestResult, TokenView, WebhookView } from "../api/types.ts";
 import { examineAlert } from "./alerts.ts";
 import type { Finding } from "./finding.ts";
 import { diagnose } from "./kubernetes.ts";
+import { examineWatches } from "./watches.ts";
 import { diagnoseDelivery, examineWebhook } from "./webhooks.ts";
 
 export interface Examined extends Finding {
@@ -36,6 +35,8 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
   const checks = await api.list<Check>(clusterPath(view.name, "checks")).catch(unlessForbidden);
   const { watches, alerts, webhooks } = await overview(api, view);
   for (const { name, ok, reason, message } of checks) {
+    // A watch has a finding of its own below, with a remedy.
+    if (name.startsWith("watch ")) continue;
     // The probe borrows a watch, and that watch's own finding has the better remedy.
     if (name === "streaming" && reason !== "Buffered" && watches.some((w) => w.status.lastError?.reason === reason))
       continue;
@@ -52,9 +53,7 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
       remedy: ['Add a watch with "watchpost apply".'],
     });
   }
-  for (const watch of folded(watches)) {
-    add(`watch ${watch.name}`, examineWatch(view, watch, outage, isLocal), ...examineSkipped(view, watch));
-  }
+  for (const [name, findings] of examineWatches(view, watches, { outage, isLocal })) add(`watch ${name}`, ...findings);
   for (const alert of alerts) add(`alert ${alert.name}`, ...examineAlert(alert, webhooks));
   for (const webhook of webhooks) {
     add(`webhook ${webhook.name}`, ...examineWebhook(view.name, webhook));
@@ -86,37 +85,6 @@ function examineToken(
   if (renewToken) return [{ level: "ok", summary: `It expires at ${tokenExpiresAt}, and renewToken is on.` }];
   const summary = `The token expires at ${tokenExpiresAt}, and renewToken is off.`;
   return [{ level: "warning", reason: "TokenExpires", summary, remedy }];
-}
-
-function examineWatch(cluster: ClusterView, watch: WatchView, outage: Check | undefined, isLocal: boolean): Finding {
-  const { phase, lastError, objects, synced } = watch.status;
-  if (outage && phase !== "live" && (lastError?.reason ?? outage.reason) === outage.reason) {
-    const cache = synced ? ` Queries are answered from ${count(objects, "cached object")}.` : "";
-    return { level: "warning", reason: "NoConnection", summary: `It waits for the connection.${cache}` };
-  }
-  if (lastError) {
-    const diagnosis = diagnose(lastError, cluster, { isLocal, watch });
-    return { level: phase === "retrying" ? "problem" : "warning", ...diagnosis };
-  }
-  if (phase === "live") return { level: "ok", summary: `Live, with ${count(objects, "object")}.` };
-  return {
-    level: "warning",
-    reason: "Syncing",
-    summary: "It is syncing.",
-    remedy: ['"watchpost status --wait" follows it.'],
-  };
-}
-
-/** One finding for each reason that keeps resources out of a set. */
-function examineSkipped(cluster: ClusterView, { resource, status: { skipped = [] } }: WatchView): Finding[] {
-  const regrant = `Run "watchpost connect ${cluster.name} -r '${resource}'" again, with its other resources, or exclude these.`;
-  return [...Map.groupBy(skipped.filter(isFailure), ({ reason }) => reason)].map(([reason, all]) => ({
-    level: "warning",
-    reason,
-    summary: `It leaves out ${all.map((each) => each.resource).join(", ")}.`,
-    detail: all[0]?.message,
-    remedy: [reason === "Forbidden" ? regrant : "Each joins the set within a minute of when it can be listed."],
-  }));
 }
 
 async function test(api: Api, cluster: string, { name, status }: WebhookView): Promise<Finding> {

@@ -56,6 +56,10 @@ export function diagnose(
       reach: [`Check the URL, and that the server${cluster.binding ? " and the binding's tunnel are" : " is"} up.`],
     });
   }
+  if (isAnonymous(error, cluster)) {
+    const remedy = [`Run "watchpost connect ${cluster.name}", or apply a token.`];
+    return { reason, summary: "Watchpost has no token for the cluster.", detail, remedy };
+  }
   if (reason === "Unauthorized") {
     const remedy = usesKubeconfig
       ? 'Log in to the cluster again. "watchpost serve" takes up the new credentials by itself.'
@@ -81,6 +85,11 @@ export function diagnose(
   }
   const [summary, ...remedy] = WORDS[reason] ?? [`Watchpost reports ${reason}.`];
   return { reason, summary, detail, remedy };
+}
+
+/** A binding or a header may sign in to the cluster in a token's place. */
+function isAnonymous({ reason }: LastError, { binding, status }: ClusterView): boolean {
+  return ["Unauthorized", "Forbidden"].includes(reason) && !binding && status.credentials?.length === 0;
 }
 
 /** Only names that are safe to paste into a shell are taken from what the cluster said. */
