@@ -43,17 +43,16 @@ export function localTime(time: string | number | undefined): string {
 /** The inverse of `localTime`. */
 export const isoTime = (local: string): string => new Date(local).toJSON()?.replace(".000Z", "Z") ?? "";
 
+/** Times are shown and typed in whole seconds, so a moment that is asked for takes in the whole of its second. */
+export function endOfSecond(moment: string): string {
+  return moment.replace(/(T\d\d:\d\d:\d\d)(?=Z|[+-])/, "$1.999");
+}
+
 /** The time of day, after its date unless that is today. */
 export function clock(time: string | number): string {
   const [date, today] = [localTime(time), localTime(Date.now())];
   return date.slice(0, 10) === today.slice(0, 10) ? date.slice(11) : date.replace("T", " ");
 }
-
-/** `added` from `dev.watchpost.object.added`. */
-export const verbOf = (type: string): string => type.split(".").at(-1) ?? type;
-
-/** The watch in an event's source. A set's member has dots in its name. */
-export const watchOf = (source: string): string => source.split("/").at(-1) ?? source;
 
 export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { describeUnsent } from "../../../../src/display/events.ts";
 import { clusterPath, request } from "../api/request.ts";
 import type { Alert } from "../api/types.ts";
 import { count, period, plural, sum } from "../format.ts";
@@ -89,6 +90,12 @@ function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNo
         </dl>
       </div>
       {status.missingWatch && <Notice tone="warn">There is no watch “{watch}”, so it cannot fire.</Notice>}
+      {status.unsent > 0 && (
+        <Notice tone="warn">
+          {count(status.firing)} firing, and {describeUnsent(status)}.{" "}
+          {isHeard && "A webhook's filter leaves an alert out when it is false, or fails."}
+        </Notice>
+      )}
       <ErrorNotice error={status.lastError} past={status.phase !== "disabled"} />
       {status.firing + status.pending > 0 && <FirstInstances state={state} alert={alert} />}
       {!isHeard && (

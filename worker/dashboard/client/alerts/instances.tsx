@@ -86,6 +86,7 @@ function Instances({
           </div>
         ),
         State: ({ state, clearedAt }) => <Badge state={state === "firing" && clearedAt ? "resolving" : state} />,
+        "Sent to": ({ webhooks }) => webhooks && (webhooks.join(", ") || "No webhook took it"),
         Since: ({ since }) => <span class="whole">{age(since)}</span>,
         Objects: ({ subjects, count: all }) => (
           <div class="row">

@@ -1,3 +1,4 @@
+import type { Gap } from "../../../../src/display/events.ts";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { parseExact } from "../../../../src/kube/json.ts";
 import type { FieldError } from "../../../base/refusal.ts";
@@ -12,6 +13,7 @@ interface Problem {
   detail?: string;
   errors?: FieldError[];
   oldest?: string;
+  gaps?: Gap[];
 }
 
 export class ApiError extends Error {
@@ -20,12 +22,15 @@ export class ApiError extends Error {
   readonly errors: FieldError[];
   /** For a moment that is too early, the first that is not. */
   readonly oldest: string | undefined;
+  /** For an object that was not found at a moment, the gaps in which that lies. */
+  readonly gaps: Gap[];
 
-  constructor(status: number, message: string, { errors = [], oldest }: Problem = {}) {
+  constructor(status: number, message: string, { errors = [], oldest, gaps = [] }: Problem = {}) {
     super(message);
     this.status = status;
     this.errors = errors;
     this.oldest = oldest;
+    this.gaps = gaps;
   }
 }
 

@@ -1,4 +1,5 @@
 /** The API's answers. They come from the Worker's own schemas, so a change there fails the type check here. */
+import type { Gap, Occurrence } from "../../../../src/display/events.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
 import type { ClusterStatus } from "../../../settings/status.ts";
 import type { ClusterView } from "../../../settings/views.ts";
@@ -9,6 +10,7 @@ export type {
   AlertPreview,
   Check,
   DeadLetterSummary,
+  Dropped,
   EmptyNamespace,
   Explanation,
   TestResult,
@@ -29,6 +31,8 @@ export interface List<Item> {
   /** A list of events has these in place of `metadata`. */
   next?: string;
   more?: boolean;
+  /** In an answer about the past. */
+  gaps?: Gap[];
 }
 
 export type Cluster =
@@ -39,12 +43,10 @@ export interface Activity {
   perMinute: number[];
 }
 
-export interface ObjectEvent {
+export interface ObjectEvent extends Occurrence {
   id: string;
   source: string;
-  type: string;
   subject: string;
-  time: string;
   sequence: string;
-  data: { cause: string; manager?: string; object: KubeObject; oldObject?: KubeObject };
+  data: Occurrence["data"] & { cause: string; manager?: string; object: KubeObject; oldObject?: KubeObject };
 }

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { foundAt, typeOf, whenOf } from "../../../../src/display/events.ts";
 import { clock, plural } from "../format.ts";
 import { linkToChange } from "../objects/links.ts";
 import { go, linkToDialog } from "../shell/route.ts";
@@ -17,21 +18,24 @@ interface Props {
 }
 
 export function FeedRow({ entry, webhook, namesWatch }: Props): VNode {
-  const { sequence, watch, type, kind, subject, time, cause, manager, status, changes, omitted } = entry;
+  const { sequence, watch, verb, kind, subject, occurrence, manager, status, changes, omitted } = entry;
+  const { cause } = occurrence.data;
+  const time = new Date(entry.earliest).toISOString();
   const folded = changes.slice(UNFOLDED);
   const facts = [
     kind,
-    type !== "deleted" && status,
+    typeOf(occurrence.type) !== "deleted" && status,
     manager && `by ${manager}`,
     namesWatch && `watch: ${watch}`,
-    cause !== "watch" && `cause: ${cause}`,
+    cause !== "watch" && cause !== "scope" && `cause: ${cause}`,
+    foundAt(occurrence, clock),
   ];
   return (
     <li class="event">
       <time class="muted" dateTime={time} title={time}>
-        {clock(time)}
+        {whenOf(occurrence, clock)}
       </time>
-      <Badge state={type} />
+      <Badge state={verb} />
       <p>
         <a class="link" href={linkToChange(watch, subject, sequence)}>
           {subject}

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { Gap } from "../../../../src/display/events.ts";
 import { isAmong } from "../../../../src/kube/sets.ts";
-import { clusterPath } from "../api/request.ts";
-import type { ObjectEvent, Webhook } from "../api/types.ts";
+import { clusterPath, queryString, request } from "../api/request.ts";
+import type { List, ObjectEvent, Watch, Webhook } from "../api/types.ts";
 import { plural, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { readPage } from "../hooks/use-pages.tsx";
@@ -11,11 +12,12 @@ import { go, linkWith, type Params, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Filters } from "../ui/filters.tsx";
 import { SelectField, TextField } from "../ui/form.tsx";
+import { GapNotice } from "../ui/gaps.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Empty, Loaded, Missing, NeedsWatch, StaleNotice } from "../ui/states.tsx";
 import { topWatches, watchNames } from "../watches/sets.ts";
 import { FeedRow } from "./feed-row.tsx";
-import { type Entry, MOST_ENTRIES, toEntry, useFeed } from "./use-feed.ts";
+import { type Entry, MOST_ENTRIES, useFeed, withEvent } from "./use-feed.ts";
 
 export function FeedView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches, webhooks } = state;
@@ -23,6 +25,7 @@ export function FeedView({ state }: { state: ClusterState }): VNode {
   const followed = watch ? watches.filter(({ name }) => name === watch) : topWatches(watches);
   const feed = useFeed(followed.length > 0 ? cluster : undefined, { watch, search });
   const paused = usePausedFeed(cluster, until && followed.length > 0 ? { watch, search, until } : undefined);
+  const gaps = useGaps(cluster, followed, { watch, search, until }, feed.connection.state);
   /** How many events had come when it was paused, if that happened here. */
   const [pause, setPause] = useState<{ link: string; received: number }>();
   if (watches.length === 0 && !watch) return <NeedsWatch cluster={cluster} />;
@@ -32,7 +35,8 @@ export function FeedView({ state }: { state: ClusterState }): VNode {
   const phase =
     connection.state === "live" ? followed.find(({ status }) => status.phase !== "live")?.status.phase : undefined;
   const toggle = (): void => {
-    const last = until ? undefined : (feed.entries[0]?.sequence ?? feed.position ?? new Date().toISOString());
+    const sequences = feed.entries.map(({ sequence }) => sequence).sort();
+    const last = until ? undefined : (sequences.at(-1) ?? feed.position ?? new Date().toISOString());
     setPause({ link: [watch, search, last].join(), received: feed.received });
     go(linkWith({ until: last }));
   };
@@ -63,7 +67,8 @@ export function FeedView({ state }: { state: ClusterState }): VNode {
         <Notice tone="warn">{sentence(connection.why)} The feed will go on from where it stopped.</Notice>
       )}
       <StaleNotice watches={followed} />
-      {feed.gap && <Notice tone="muted">The feed fell behind the retained history, and started again.</Notice>}
+      <GapNotice gaps={gaps} />
+      {feed.hasExpired && <Notice tone="muted">The feed fell behind the retained history, and started again.</Notice>}
       {followed.length === 0 ? (
         <Missing noun="watch" name={watch ?? ""} />
       ) : until ? (
@@ -81,11 +86,20 @@ export function FeedView({ state }: { state: ClusterState }): VNode {
 function usePausedFeed(cluster: string, selection: Params | undefined) {
   const load = async (signal: AbortSignal): Promise<Entry[]> => {
     const params = { ...selection, order: "desc", include: "oldObject" };
-    return (await readPage<ObjectEvent>(clusterPath(cluster, "events"), params, MOST_ENTRIES, signal)).items.map(
-      toEntry,
-    );
+    const { items } = await readPage<ObjectEvent>(clusterPath(cluster, "events"), params, MOST_ENTRIES, signal);
+    return items.reduceRight(withEvent, []);
   };
   return useLoad(selection && JSON.stringify(selection), load, 0);
+}
+
+/** What was not seen of the time that the feed can show. It is read again when a watch or the feed loses or regains contact. */
+function useGaps(cluster: string, followed: Watch[], selection: Params, connection: string): Gap[] | undefined {
+  const path = clusterPath(cluster, "events") + queryString({ ...selection, last: `${MOST_ENTRIES}`, limit: "1" });
+  const key = [path, connection, ...followed.map(({ status }) => status.phase)].join();
+  const load = async (signal: AbortSignal) => (await request<List<unknown>>("GET", path, { signal })).gaps;
+  const { data } = useLoad(followed.length > 0 ? key : undefined, load, 0);
+  // A gap that goes on has a notice of its own.
+  return data?.filter(({ to }) => to || selection.until);
 }
 
 function Entries({ entries, webhooks, isSearch }: { entries: Entry[]; webhooks: Webhook[]; isSearch: boolean }): VNode {
@@ -106,7 +120,7 @@ function Entries({ entries, webhooks, isSearch }: { entries: Entry[]; webhooks: 
   return (
     <>
       <ol class="card rows" aria-label="Events">
-        {entries.map((entry) => (
+        {entries.toReversed().map((entry) => (
           <FeedRow
             key={entry.sequence}
             entry={entry}

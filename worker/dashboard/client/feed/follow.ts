@@ -23,12 +23,12 @@ export interface Follower {
   onEvent(event: ObjectEvent): void;
   onConnection(connection: Connection, position: string | undefined): void;
   /** The position has left the history, and the feed starts over. */
-  onGap(): void;
+  onExpired(): void;
 }
 
 /** Follows a cluster's events until the signal aborts. After a break it resumes from the last one. */
 export async function follow(follower: Follower): Promise<void> {
-  const { cluster, selection, signal, onEvent, onConnection, onGap } = follower;
+  const { cluster, selection, signal, onEvent, onConnection, onExpired } = follower;
   const path = clusterPath(cluster, "events") + queryString({ last: LOOK_BACK, ...selection, include: "oldObject" });
   let position: string | undefined;
   let failures = 0;
@@ -48,7 +48,7 @@ export async function follow(follower: Follower): Promise<void> {
       why = error instanceof ApiError ? error.message : "The stream broke off.";
       if (error instanceof ApiError && error.status === 410) {
         position = undefined;
-        onGap();
+        onExpired();
       }
     }
     if (signal.aborted) return;

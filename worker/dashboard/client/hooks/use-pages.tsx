@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import type { Gap } from "../../../../src/display/events.ts";
 import { queryString, request } from "../api/request.ts";
 import type { List } from "../api/types.ts";
 import { go, linkWith, type Params, useParams } from "../shell/route.ts";
@@ -11,8 +12,8 @@ export interface Page<Item> {
   items: Item[];
   /** Where the next page starts, if there is one. */
   next: Params | undefined;
-  /** Set if the answer came from a watch that was out of contact. */
-  lastContactAt: string | undefined;
+  /** What was not seen of the past that was asked for. */
+  gaps: Gap[];
 }
 
 /** Reads up to `size` items. The API may end a page early, even with none. */
@@ -22,14 +23,12 @@ export async function readPage<Item>(
   size: number,
   signal: AbortSignal,
 ): Promise<Page<Item>> {
-  const page: Page<Item> = { items: [], next: {}, lastContactAt: undefined };
-  const onHeaders = (headers: Headers): void => {
-    page.lastContactAt = headers.get("watchpost-last-contact") ?? undefined;
-  };
+  const page: Page<Item> = { items: [], next: {}, gaps: [] };
   while (page.next && page.items.length < size) {
     const query = queryString({ ...params, ...page.next, limit: `${size - page.items.length}` });
-    const { items, metadata, more, next } = await request<List<Item>>("GET", path + query, { signal, onHeaders });
+    const { items, metadata, more, next, gaps = [] } = await request<List<Item>>("GET", path + query, { signal });
     page.items.push(...items);
+    page.gaps = gaps;
     page.next = metadata?.continue ? { continue: metadata.continue } : more ? { after: next } : undefined;
   }
   return page;

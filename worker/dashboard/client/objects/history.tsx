@@ -2,16 +2,18 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { describeChanges } from "../../../../src/display/changes.ts";
 import { statusOf } from "../../../../src/display/columns/index.ts";
-import { type KubeObject, versionOf } from "../../../../src/kube/types.ts";
+import { atOrBetween, foundAt, verbOf, whenOf } from "../../../../src/display/events.ts";
+import { type KubeObject, splitKey, versionOf } from "../../../../src/kube/types.ts";
 import { clusterPath, queryString, request } from "../api/request.ts";
 import type { List, ObjectEvent } from "../api/types.ts";
-import { clock, plural, verbOf } from "../format.ts";
+import { clock, plural } from "../format.ts";
 import { readPage, usePages } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
 import { useReveal } from "../hooks/use-reveal.ts";
 import { linkWith, useParams, usePast } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Diff } from "../ui/diff.tsx";
+import { GapNotice } from "../ui/gaps.tsx";
 import { Empty, Loaded, LoadedList } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { Json } from "./json.tsx";
@@ -24,6 +26,8 @@ export interface Named {
   cluster: string;
   watch: string;
   subject: string;
+  /** What the watch looks at, unless that is all of its kind. */
+  scope: string | undefined;
 }
 
 interface Comparison {
@@ -34,10 +38,10 @@ interface Comparison {
 }
 
 /** An object's events, and the difference between any two of its versions. By default, that of its last change by the time in view. */
-export function History({ cluster, watch, subject }: Named): VNode {
+export function History({ cluster, watch, subject, scope }: Named): VNode {
   const params = useParams();
   const path = clusterPath(cluster, "events");
-  const selection = { watch, subject, order: "desc", include: "oldObject" };
+  const selection = { watch, subject, order: "desc", include: "oldObject", existing: "true" };
   const pages = usePages<ObjectEvent>(path, { params: selection });
   const until = usePast();
   const earlier = useLoad(
@@ -70,22 +74,38 @@ export function History({ cluster, watch, subject }: Named): VNode {
 
   const comparison = useLoad(chosen && `${watch} ${subject} ${from} ${chosen}`, compare, 0);
   const first = pages.data?.next ? undefined : pages.data?.items.at(-1);
+  const { items = [], gaps = [] } = pages.data ?? {};
+  const verbFor = (event: ObjectEvent): string => {
+    const previous = items.find(({ sequence }) => sequence < event.sequence);
+    return verbOf(event, previous && verbOf(previous));
+  };
+  const none = (
+    <Empty title="No change on record">
+      {gaps.length > 0 ? "It may have changed while it was not seen." : "The watch saw none within its history."}{" "}
+      {scope}
+    </Empty>
+  );
   return (
     <>
-      {chosen && <Loaded query={comparison}>{(loaded) => <Difference {...loaded} isChange={!from} />}</Loaded>}
-      <LoadedList query={pages} empty={<Empty title="No change">It has not changed within the history.</Empty>}>
+      {chosen && (
+        <Loaded query={comparison}>
+          {(loaded) => <Difference {...loaded} verb={from ? undefined : verbFor(loaded.event)} />}
+        </Loaded>
+      )}
+      <GapNotice gaps={gaps} namespace={splitKey(subject).namespace} />
+      <LoadedList query={pages} empty={none}>
         {(events) => (
           <Table<ObjectEvent>
             label="Versions"
             items={events}
             isCurrent={({ sequence }) => sequence === chosen || sequence === from}
             columns={{
-              Time: ({ time, sequence }) => (
-                <a class="whole" href={linkWith({ event: sequence, from: undefined })}>
-                  {clock(time)}
+              Time: (event) => (
+                <a class="whole" href={linkWith({ event: event.sequence, from: undefined })}>
+                  {whenOf(event, clock)}
                 </a>
               ),
-              Event: ({ type }) => <Badge state={verbOf(type)} />,
+              Event: (event) => <Badge state={verbFor(event)} />,
               Status: ({ data }) => <span class="whole">{statusOf(data.object)}</span>,
               Changed: (event) => <Summary event={event} />,
               Version: ({ data, sequence }) => (
@@ -116,9 +136,11 @@ function Summary({ event: { id, data } }: { event: ObjectEvent }): VNode {
   return <p class="note changed">{parts.filter(Boolean).join(" ")}</p>;
 }
 
-function Difference({ event, old, object, isChange }: Comparison & { isChange: boolean }): VNode {
+/** The `verb` is that of the event, unless two versions are compared. */
+function Difference({ event, old, object, verb }: Comparison & { verb: string | undefined }): VNode {
   const { changes, omitted } = useMemo(() => describeChanges(old ?? object, object, MOST_CHANGES), [old, object]);
   const by = event.data.manager ? ` by ${event.data.manager}` : "";
+  const found = foundAt(event, clock);
   return (
     <section
       ref={useReveal<HTMLElement>(useParams().event ?? false, "start")}
@@ -129,10 +151,11 @@ function Difference({ event, old, object, isChange }: Comparison & { isChange: b
         <strong>
           {old ? `From version ${versionOf(old)} to ${versionOf(object)}` : `Version ${versionOf(object)}`}
         </strong>{" "}
-        {isChange && (
+        {verb && (
           <span class="muted">
-            {verbOf(event.type)} at {clock(event.time)}
+            {verb} {atOrBetween(event, clock)}
             {by}
+            {found && `, ${found}`}
           </span>
         )}
       </p>

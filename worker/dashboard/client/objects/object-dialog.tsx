@@ -1,10 +1,12 @@
 import type { VNode } from "preact";
+import { describeScope, type Gap } from "../../../../src/display/events.ts";
 import { type KubeObject, splitKey } from "../../../../src/kube/types.ts";
-import { clusterPath, queryString } from "../api/request.ts";
+import { clusterPath, queryString, request } from "../api/request.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { useQuery } from "../hooks/use-query.ts";
+import { useLoad } from "../hooks/use-query.ts";
 import { closeDialog, useParams, usePast } from "../shell/route.ts";
 import { Dialog } from "../ui/dialog.tsx";
+import { GapNotice } from "../ui/gaps.tsx";
 import { Empty, Loaded, Missing, StaleNotice } from "../ui/states.tsx";
 import { History, type Named } from "./history.tsx";
 import { Json } from "./json.tsx";
@@ -25,24 +27,46 @@ export function ObjectDialog({ state: { cluster, watches } }: { state: ClusterSt
         </a>
       </nav>
       {watch && <StaleNotice watches={[watch]} />}
-      {watch ? <Pane cluster={cluster} watch={of} subject={subject} /> : <Missing noun="watch" name={of} />}
+      {watch ? (
+        <Pane cluster={cluster} watch={of} subject={subject} scope={describeScope(watch)} />
+      ) : (
+        <Missing noun="watch" name={of} />
+      )}
     </Dialog>
   );
 }
 
-function Content({ cluster, watch, subject }: Named): VNode {
+function Content({ cluster, watch, subject, scope }: Named): VNode {
   const at = usePast();
   const { namespace, name } = splitKey(subject);
   const path = clusterPath(cluster, "watches", watch, "objects", ...[namespace, name].filter(Boolean));
   // As part of a path, a name of dots would lead to another route.
   const isNamed = name !== "" && ![namespace, name].some((part) => /^\.\.?$/.test(part));
-  const query = useQuery<KubeObject>(isNamed ? path + queryString({ at }) : undefined, at ? 0 : undefined);
-  if (!isNamed || query.error?.status === 404) {
-    return (
-      <Empty title={at ? "It did not exist then" : "It does not exist now"}>
-        If it was deleted, <a href={linkToChange(watch, subject)}>its history</a> has its last version.
-      </Empty>
-    );
-  }
-  return <Loaded query={query}>{(object) => <Json object={object} at={at} />}</Loaded>;
+  const address = path + queryString({ at });
+  const query = useLoad(isNamed ? address : undefined, (signal) => readObject(address, signal), at ? 0 : undefined);
+  const gaps = query.data?.gaps ?? query.error?.gaps ?? [];
+  const history = <a href={linkToChange(watch, subject)}>its history</a>;
+  return (
+    <>
+      <GapNotice gaps={gaps} namespace={namespace} />
+      {isNamed && query.error?.status !== 404 ? (
+        <Loaded query={query}>{({ object }) => <Json object={object} at={at} />}</Loaded>
+      ) : gaps.length > 0 ? (
+        <Empty title="Not known">That moment was not seen, so it may have existed. See {history}.</Empty>
+      ) : (
+        <Empty title={at ? "The watch did not have it then" : "The watch does not have it now"}>
+          {scope} If it was deleted, {history} has its last version.
+        </Empty>
+      )}
+    </>
+  );
+}
+
+async function readObject(address: string, signal: AbortSignal): Promise<{ object: KubeObject; gaps: Gap[] }> {
+  let gaps: Gap[] = [];
+  const onHeaders = (headers: Headers): void => {
+    gaps = JSON.parse(headers.get("watchpost-gaps") ?? "[]");
+  };
+  const object = await request<KubeObject>("GET", address, { signal, onHeaders });
+  return { object, gaps };
 }

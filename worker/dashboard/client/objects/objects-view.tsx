@@ -1,15 +1,17 @@
 import type { VNode } from "preact";
+import { describeScope, type Gap } from "../../../../src/display/events.ts";
 import { looseFieldSelector, parseFieldSelector } from "../../../../src/kube/selectors.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
 import { clusterPath } from "../api/request.ts";
 import type { Watch } from "../api/types.ts";
-import { clock, localTime } from "../format.ts";
+import { clock, localTime, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { readPage, usePages } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
-import { linkWith, useParams } from "../shell/route.ts";
+import { linkWith, useParams, usePast } from "../shell/route.ts";
 import { Filters } from "../ui/filters.tsx";
 import { FieldErrors, SelectField, TextField } from "../ui/form.tsx";
+import { GapNotice } from "../ui/gaps.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Empty, LoadedList, Missing, NeedsWatch, StaleNotice } from "../ui/states.tsx";
 import { topWatches, watchNames } from "../watches/sets.ts";
@@ -17,7 +19,8 @@ import { ObjectTable } from "./object-table.tsx";
 
 export function ObjectsView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches } = state;
-  const { watch: given, namespace, labelSelector, fieldSelector, at } = useParams();
+  const { watch: given, namespace, labelSelector, fieldSelector } = useParams();
+  const at = usePast();
   const name = given ?? (topWatches(watches).find(({ status }) => status.synced) ?? watches[0])?.name;
   const watch = watches.find((each) => each.name === name);
   const path = watch && clusterPath(cluster, "watches", watch.name, "objects");
@@ -55,11 +58,10 @@ export function ObjectsView({ state }: { state: ClusterState }): VNode {
       </FieldErrors>
       {!watch && <Missing noun="watch" name={name} />}
       {watch && !at && <StaleNotice watches={[watch]} />}
-      {watch && at && (oldest || errors.length === 0) && (
-        <Past at={at} oldest={oldest} lastContactAt={pages.data?.lastContactAt} />
-      )}
+      {watch && at && (oldest || errors.length === 0) && <Past at={at} oldest={oldest} />}
+      <GapNotice gaps={pages.data?.gaps} namespace={namespace} />
       {watch && path && errors.length === 0 && !oldest && (
-        <LoadedList query={pages} empty={<NoObjects path={path} watch={watch} />}>
+        <LoadedList query={pages} empty={<NoObjects path={path} watch={watch} gaps={pages.data?.gaps} />}>
           {(objects) => (
             <ObjectTable watches={watches} watch={watch} objects={objects} now={Date.parse(at ?? "") || Date.now()} />
           )}
@@ -70,34 +72,26 @@ export function ObjectsView({ state }: { state: ClusterState }): VNode {
   );
 }
 
-function Past({
-  at,
-  oldest,
-  lastContactAt,
-}: {
-  at: string;
-  oldest: string | undefined;
-  lastContactAt: string | undefined;
-}): VNode {
+function Past({ at, oldest }: { at: string; oldest: string | undefined }): VNode {
   const linkAt = (moment: string | undefined): string => linkWith({ at: moment, page: undefined });
   return (
-    <Notice tone={oldest || lastContactAt ? "warn" : "info"}>
+    <Notice tone={oldest ? "warn" : "info"}>
       {oldest ? (
         <>
           This watch's history does not reach back that far. It begins at <a href={linkAt(oldest)}>{clock(oldest)}</a>.
         </>
       ) : (
         `This is the past: the objects at ${clock(at) || at}.`
-      )}
-      {lastContactAt && ` The watch had been out of contact since ${clock(lastContactAt)}.`}{" "}
+      )}{" "}
       <a href={linkAt(undefined)}>Back to now</a>
     </Notice>
   );
 }
 
 /** Says why a search found nothing, where that is a slip. */
-function NoObjects({ path, watch }: { path: string; watch: Watch }): VNode {
-  const { namespace, labelSelector, fieldSelector = "", at } = useParams();
+function NoObjects({ path, watch, gaps = [] }: { path: string; watch: Watch; gaps: Gap[] | undefined }): VNode {
+  const { namespace, labelSelector, fieldSelector = "" } = useParams();
+  const at = usePast();
   const fields = parseFieldSelector(looseFieldSelector(fieldSelector)).map(({ field }) => field);
   const findUnknown = async (signal: AbortSignal): Promise<string | undefined> => {
     for (const field of fields) {
@@ -112,10 +106,17 @@ function NoObjects({ path, watch }: { path: string; watch: Watch }): VNode {
     0,
   );
   const { namespaces, status } = watch;
+  if (gaps.length > 0) return <Empty title="Not known">Nothing is on record, but that moment was not seen.</Empty>;
+  if (!at && status.members?.length === 0 && status.lastError)
+    return <Empty title="Not known">{sentence(status.lastError.message)}</Empty>;
+  if (!at && namespace && namespaces?.includes(namespace) === false)
+    return <Empty title="Not watched">This watch follows only {namespaces.join(", ")}.</Empty>;
   let why = namespace || labelSelector || fieldSelector ? "Nothing matches this search." : "This watch has found none.";
   if (unknown) why = `No object has the field ${unknown}. A path starts at the top, as in spec.containers[0].image.`;
-  if (namespace && namespaces && !namespaces.includes(namespace))
-    why = `This watch follows only ${namespaces.join(", ")}.`;
   if (namespace && status.resource?.namespaced === false) why = `A ${status.resource.kind} is in no namespace.`;
-  return <Empty title="No objects">{why}</Empty>;
+  return (
+    <Empty title="No objects">
+      {why} {describeScope(watch)}
+    </Empty>
+  );
 }

@@ -2,6 +2,7 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { queryString } from "../api/request.ts";
+import { endOfSecond } from "../format.ts";
 
 export const TABS = {
   watches: "Watches",
@@ -49,8 +50,9 @@ export function useParams(): Params {
 /** The moment that the view shows, unless that is now. A timeline whose end is still to come shows now. */
 export function usePast(): string | undefined {
   const { tab, params } = useContext(CurrentRoute);
-  if (tab !== "timeline") return params.at;
-  return Date.parse(params.until ?? "") > Date.now() ? undefined : params.until;
+  const given = tab === "timeline" ? params.until : params.at;
+  const moment = given && endOfSecond(given);
+  return tab === "timeline" && Date.parse(moment ?? "") > Date.now() ? undefined : moment;
 }
 
 export function linkTo(cluster: string, tab: Tab, params: Params = {}): string {

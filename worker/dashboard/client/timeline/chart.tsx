@@ -1,8 +1,10 @@
 import type { VNode } from "preact";
+import { type Gap, VERBS } from "../../../../src/display/events.ts";
 import { clock, plural } from "../format.ts";
 import { linkToChange, linkToObject } from "../objects/links.ts";
 import { tinted } from "../ui/badge.tsx";
-import { endOf, type Mark, type Row, spansOf, type Track, toneOf } from "./record.ts";
+import { endOf, type Mark, marksOf, type Row, type Stretch, spansOf, type Track, toneOf } from "./record.ts";
+import { absencesOf, gapsOf, outside, within } from "./unseen.ts";
 
 /** Changes that are closer than this part of the width share a mark. */
 const MARKS_PER_WIDTH = 100;
@@ -15,9 +17,8 @@ const LEGEND = {
   muted: "No status",
 };
 
-export interface Window {
-  from: number;
-  to: number;
+export interface Window extends Stretch {
+  gaps: Gap[];
   /** When what is known of a watch begins. */
   beginOf(watch: string): number;
 }
@@ -30,6 +31,7 @@ export function Chart({ families, window }: { families: Row[][]; window: Window 
         {Object.entries(LEGEND).map(([tone, text]) => (
           <li style={tinted(tone)}>{text}</li>
         ))}
+        <li class="unseen-key">Not seen</li>
       </ul>
       <div class="card timeline">
         <div class="lane axis note" aria-hidden="true">
@@ -70,24 +72,34 @@ function Lane({ row: { track, kind, name, depth }, window }: { row: Row; window:
   );
 }
 
-function Bars({ track, window: { from, to, beginOf } }: { track: Track; window: Window }): VNode {
-  const { watch, subject, marks } = track;
-  const part = (time: number): number => Math.min(1, (time - from) / (to - from));
+function Bars({ track, window }: { track: Track; window: Window }): VNode {
+  const { watch, subject } = track;
+  const { from, to, gaps, beginOf } = window;
+  const part = (time: number): number => Math.max(0, Math.min(1, (time - from) / (to - from)));
   const percent = (value: number): string => `${(100 * value).toFixed(3)}%`;
+  const placeOf = (stretch: Stretch) => ({
+    left: percent(part(stretch.from)),
+    width: percent(part(stretch.to) - part(stretch.from)),
+  });
+  const unseen = within([{ from, to: beginOf(watch) }, ...gapsOf(watch, gaps), ...absencesOf(track)], window);
+  const spans = spansOf(track, from, to).flatMap((span) => outside(span, unseen));
   const groups = Map.groupBy(
-    marks.filter(({ time }) => time >= from),
+    marksOf(track).filter(({ latest }) => latest >= from),
     ({ time }) => Math.floor(part(time) * MARKS_PER_WIDTH),
   );
   return (
     <div class="bars">
-      {spansOf(track, Math.max(from, beginOf(watch)), to).map((span) => {
+      {unseen.map((stretch) => {
+        const label = `Not seen, ${clock(stretch.from)} to ${clock(stretch.to)}`;
+        return <span class="unseen" role="img" style={placeOf(stretch)} title={label} aria-label={label} />;
+      })}
+      {spans.map((span) => {
         const label = `${span.status || "Exists"}, ${clock(span.from)} to ${clock(span.to)}`;
-        const place = { left: percent(part(span.from)), width: percent(part(span.to) - part(span.from)) };
         return (
           <a
             class="bar"
             href={linkToChange(watch, subject, span.mark?.sequence)}
-            style={{ ...tinted(toneOf(span.status)), ...place }}
+            style={{ ...tinted(toneOf(span.status)), ...placeOf(span) }}
             title={label}
             aria-label={label}
           >
@@ -96,11 +108,11 @@ function Bars({ track, window: { from, to, beginOf } }: { track: Track; window: 
         );
       })}
       {[...groups.values()].map((group) => {
-        const { type, time, sequence, status } = group.at(-1) as Mark;
-        const label = `${type} at ${clock(time)}${status && `: ${status}`}${group.length > 1 ? `, after ${plural(group.length - 1, "other change")}` : ""}`;
+        const { verb, when, time, sequence, status } = group.at(-1) as Mark;
+        const label = `${verb} ${when}${status && `: ${status}`}${group.length > 1 ? `, after ${plural(group.length - 1, "other change")}` : ""}`;
         return (
           <a
-            class={`mark ${type}`}
+            class={verb === VERBS.deleted ? "mark deleted" : "mark"}
             href={linkToChange(watch, subject, sequence)}
             style={{ left: percent(part(time)) }}
             title={label}

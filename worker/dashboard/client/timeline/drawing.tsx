@@ -1,27 +1,30 @@
 /** Chooses the rows to draw, and says what they leave out. */
 import type { VNode } from "preact";
+import { describeScope } from "../../../../src/display/events.ts";
 import { setOf } from "../../../../src/kube/sets.ts";
 import type { Watch } from "../api/types.ts";
 import { clock, count, plural } from "../format.ts";
 import { useParams } from "../shell/route.ts";
+import { GapNotice } from "../ui/gaps.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Empty } from "../ui/states.tsx";
 import { Chart } from "./chart.tsx";
 import { MOST_EVENTS, MOST_OBJECTS, type Timeline } from "./load.ts";
-import { clearest, familiesOf, isSelective, type Row, spansOf } from "./record.ts";
+import { clearest, familiesOf, type Row, spansOf } from "./record.ts";
+import { stretchOf, within } from "./unseen.ts";
 
 const MOST_ROWS = 400;
 
-export function Drawing({
-  timeline,
-  watches,
-  spanMs,
-}: {
+interface Props {
   timeline: Timeline;
+  /** All of the cluster's, and those that are drawn. */
   watches: Watch[];
+  drawn: Watch[];
   spanMs: number;
-}): VNode {
-  const { search = "" } = useParams();
+}
+
+export function Drawing({ timeline, watches, drawn, spanMs }: Props): VNode {
+  const { search = "", namespace } = useParams();
   const { tracks, begins, cutAt = 0, hasMoreObjects } = timeline;
   const beginOf = (watch: string): number => begins.get(watch) ?? begins.get(setOf(watch)) ?? 0;
   const all = clearest(tracks, watches, beginOf);
@@ -41,8 +44,9 @@ export function Drawing({
     if (room > 0) shown.push(rows.slice(0, room));
     room -= rows.length;
   }
-  const used = new Set(shown.flat().map(({ track }) => track?.watch));
-  const selective = watches.filter((watch) => used.has(watch.name) && isSelective(watch)).map(({ name }) => name);
+  // The chart leaves out the time before all history, which an empty one must still own up to.
+  const asked = { from: shown.length > 0 ? from : to - spanMs, to };
+  const gaps = timeline.gaps.filter((gap) => within([stretchOf(gap)], asked).length > 0);
   return (
     <>
       {cutAt > to - spanMs && (
@@ -59,15 +63,14 @@ export function Drawing({
       {room < 0 && (
         <Notice tone="muted">{plural(-room, "more row")} would follow. Narrow it by namespace, watch or name.</Notice>
       )}
+      <GapNotice gaps={gaps} namespace={namespace} />
       {shown.length > 0 ? (
-        <Chart families={shown} window={{ from, to, beginOf }} />
+        <Chart families={shown} window={{ from, to, gaps, beginOf }} />
       ) : (
-        <Empty title="Nothing in this time">
-          The history has no such object. Check the namespace, or choose another time.
+        <Empty title={gaps.length > 0 ? "Nothing on record, and not all was seen" : "Nothing in this time"}>
+          The history has no such object. Check the namespace, or choose another time.{" "}
+          {drawn.flatMap((watch) => describeScope(watch) ?? []).join(" ")}
         </Empty>
-      )}
-      {selective.length > 0 && (
-        <p class="note">An object that leaves the selector of {selective.join(" or ")} ends as if it were deleted.</p>
       )}
       {begins.size > 0 && (
         <p class="note">

@@ -1,13 +1,19 @@
 /** What the timeline keeps of a namespace: for each object, its status at each change. It holds no object whole. */
 import { statusOf } from "../../../../src/display/columns/index.ts";
+import { atOrBetween, hasLeft, typeOf, VERBS, verbOf, watchOf } from "../../../../src/display/events.ts";
+import { earliestOf } from "../../../../src/display/late.ts";
 import { type KubeObject, keyOf, ownersOf, uidOf } from "../../../../src/kube/types.ts";
 import type { ObjectEvent, Watch } from "../api/types.ts";
-import { verbOf, watchOf } from "../format.ts";
+import { clock } from "../format.ts";
 
 export interface Mark {
   sequence: string;
+  /** It happened between these two, which are the same unless it was found late. */
   time: number;
+  latest: number;
+  when: string;
   type: string;
+  verb: string;
   /** The status that it replaced, and the one that it left. */
   before: string | undefined;
   status: string;
@@ -27,9 +33,12 @@ export interface Track {
   marks: Mark[];
 }
 
-export interface Span {
+export interface Stretch {
   from: number;
   to: number;
+}
+
+export interface Span extends Stretch {
   status: string;
   /** The change that began it, if that is in view. */
   mark?: Mark | undefined;
@@ -60,17 +69,20 @@ export function trackOf(tracks: Tracks, watch: string, object: KubeObject): Trac
 }
 
 /** Events may come in any order, or twice. */
-export function addEvent(tracks: Tracks, { source, sequence, time, type, data }: ObjectEvent): void {
-  const { object, oldObject, cause } = data;
+export function addEvent(tracks: Tracks, event: ObjectEvent): void {
+  const { source, sequence, time, type, data } = event;
+  const { object, oldObject, happenedAt } = data;
   const { marks } = trackOf(tracks, watchOf(source), object);
-  if (cause === "existing") return;
   const index = marks.findLastIndex((mark) => mark.sequence <= sequence);
   if (marks[index]?.sequence === sequence) return;
   const before = type.endsWith("added") ? undefined : statusOf(oldObject ?? object);
   marks.splice(index + 1, 0, {
     sequence,
-    time: Date.parse(time),
-    type: verbOf(type),
+    time: earliestOf(event),
+    latest: Date.parse(happenedAt ?? time),
+    when: atOrBetween(event, clock),
+    type: typeOf(type),
+    verb: verbOf(event),
     before,
     status: statusOf(object),
   });
@@ -78,8 +90,8 @@ export function addEvent(tracks: Tracks, { source, sequence, time, type, data }:
 
 export const endOf = ({ marks }: Track): Mark | undefined => marks.slice(-1).find(({ type }) => type === "deleted");
 
-/** To such a watch, an object that leaves the selection is deleted. */
-export function isSelective({ labelSelector, fieldSelector, namespaceSelector }: Partial<Watch> = {}): boolean {
+/** Such a watch loses sight of an object that leaves the selection. */
+function isSelective({ labelSelector, fieldSelector, namespaceSelector }: Partial<Watch> = {}): boolean {
   return !!(labelSelector || fieldSelector || namespaceSelector);
 }
 
@@ -98,8 +110,20 @@ export function clearest(tracks: Tracks, watches: Watch[], beginOf: (watch: stri
   return [...Map.groupBy(tracks.values(), ({ id }) => id).values()].flatMap((each) => each.sort(order).slice(0, 1));
 }
 
+/** A change that was found late is never put before the one that it followed. */
+export function marksOf({ marks }: Track): Mark[] {
+  let floor = 0;
+  return marks.map((mark, index) => {
+    floor = Math.max(floor, mark.time);
+    const verb = mark.verb === VERBS.existing && hasLeft(marks[index - 1]?.verb) ? VERBS.back : mark.verb;
+    return { ...mark, verb, time: floor, latest: Math.max(floor, mark.latest) };
+  });
+}
+
 /** The stretches of one status each in which an object existed, between two times. */
-export function spansOf({ marks, status, createdAt }: Track, from: number, to: number): Span[] {
+export function spansOf(track: Track, from: number, to: number): Span[] {
+  const { status, createdAt } = track;
+  const marks = marksOf(track);
   const spans: Span[] = [];
   const first = marks[0] ? marks[0].before : status;
   let open: Span | undefined = first === undefined ? undefined : { from: createdAt, to, status: first };

@@ -37,13 +37,13 @@ export function TimelineView({ state: { cluster, watches } }: { state: ClusterSt
   const chosen = watch
     ? watches.filter(({ name }) => name === watch)
     : topWatches(watches).filter((each) => !isNoise(each));
-  const drawn = chosen.filter(({ status }) => status.synced).map(({ name }) => name);
+  const synced = chosen.filter(({ status }) => status.synced).map(({ name }) => name);
   const known = useNamespaces(cluster, watches);
-  const wanted = { cluster, drawn, namespace, until, spanMs };
-  const key = drawn.length > 0 && known ? JSON.stringify(wanted) : undefined;
+  const wanted = { cluster, namespace, until, spanMs };
+  const key = synced.length > 0 && known ? JSON.stringify([wanted, synced, chosen.length]) : undefined;
   const query = useLoad<Timeline>(
     key,
-    (signal, last) => loadTimeline({ ...wanted, watches }, signal, last),
+    (signal, last) => loadTimeline({ ...wanted, watches, drawn: chosen }, signal, last),
     until ? 0 : undefined,
   );
   if (watches.length === 0 && !watch) return <NeedsWatch cluster={cluster} />;
@@ -71,14 +71,14 @@ export function TimelineView({ state: { cluster, watches } }: { state: ClusterSt
         <Empty title="These objects are in no namespace">
           <a href={linkWith({ namespace: undefined })}>Show them all</a>
         </Empty>
-      ) : drawn.length === 0 ? (
+      ) : synced.length === 0 ? (
         <Empty title="Nothing to draw yet">
           No watch has completed its first list. Events and Leases are drawn only if you choose their watch.
         </Empty>
       ) : (
         !query.error?.errors.length && (
           <Loaded query={query}>
-            {(timeline) => <Drawing timeline={timeline} watches={watches} spanMs={spanMs} />}
+            {(timeline) => <Drawing timeline={timeline} watches={watches} drawn={chosen} spanMs={spanMs} />}
           </Loaded>
         )
       )}

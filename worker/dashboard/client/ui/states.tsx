@@ -60,14 +60,18 @@ export function Missing({ noun, name }: { noun: string; name: string }): VNode {
 
 /** Says so if any of the watches that a view draws on is not live. */
 export function StaleNotice({ watches }: { watches: Watch[] }): VNode | null {
-  const [first, ...others] = watches.filter(({ status }) => status.synced && status.phase !== "live");
+  const [first, ...others] = watches.filter(({ status }) =>
+    status.synced ? status.phase !== "live" : status.phase === "retrying",
+  );
   if (!first) return null;
-  const { phase, lastContactAt } = first.status;
+  const { phase, lastContactAt, synced, members } = first.status;
+  const isBlank = !synced || members?.length === 0;
   return (
     <Notice tone="warn">
       The watch {first.name} is {phase}
-      {others.length > 0 && `, like ${others.length} more`}, so this may be out of date.
-      {lastContactAt && ` Its last contact was ${age(lastContactAt)} ago.`}
+      {others.length > 0 && `, like ${others.length} more`}, so this may be {isBlank ? "incomplete" : "out of date"}.
+      {isBlank && " It has nothing on record."}
+      {!isBlank && lastContactAt && ` Its last contact was ${age(lastContactAt)} ago.`}
     </Notice>
   );
 }

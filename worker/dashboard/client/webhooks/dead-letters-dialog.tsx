@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import { typeOf } from "../../../../src/display/events.ts";
 import { clusterPath, request } from "../api/request.ts";
 import type { DeadLetterSummary } from "../api/types.ts";
-import { age, plural, sentence, verbOf } from "../format.ts";
+import { age, plural, sentence } from "../format.ts";
 import { useAction } from "../hooks/use-action.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { usePages } from "../hooks/use-pages.tsx";
@@ -61,7 +62,7 @@ function DeadLetters({ path }: { path: string }): VNode {
               items={letters}
               columns={{
                 Object: ({ subject, watch }) => <strong>{subject ?? watch}</strong>,
-                Event: ({ type }) => <Badge state={verbOf(type)} />,
+                Event: ({ type }) => <Badge state={typeOf(type)} />,
                 Age: ({ time }) => <span class="whole">{age(time)}</span>,
                 Attempts: ({ attempts }) => attempts,
                 "Last error": ({ lastError, overtaken }) => (

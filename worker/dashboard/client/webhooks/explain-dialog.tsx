@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import { typeOf } from "../../../../src/display/events.ts";
 import { clusterPath, queryString } from "../api/request.ts";
 import type { Explanation, List } from "../api/types.ts";
-import { capital, clock, sentence, verbOf } from "../format.ts";
+import { capital, clock, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import { useReveal } from "../hooks/use-reveal.ts";
@@ -65,7 +66,7 @@ function Fates({
       columns={{
         Event: ({ type, watch, sequence }) => (
           <div>
-            <strong>{capital(verbOf(type))}</strong> <span class="muted">{watch}</span>
+            <strong>{capital(typeOf(type))}</strong> <span class="muted">{watch}</span>
             {sequence === marked && (
               <p ref={chosen} class="note">
                 The event that you chose
