@@ -139,8 +139,3 @@ export function describeScope({ name, namespaces, namespaceSelector, ...selector
   ].filter(Boolean);
   return limits.length > 0 ? `The watch ${name} holds only objects ${limits.join(" ")}.` : undefined;
 }
-
-/** For an alert with firing instances that were sent nowhere. */
-export function describeUnsent({ firing, unsent }: { firing: number; unsent: number }): string {
-  return `no webhook took ${firing === 1 ? "it" : `${unsent} of them`}`;
-}

@@ -25,7 +25,7 @@ export function placeOf(event: Occurrence & { source: string; subject: string })
 /** Adds the log's next event to a list that is oldest first. It never passes an earlier event of its own object. */
 export function insertByTime<Entry extends Placed>(entries: Entry[], entry: Entry): void {
   const before = entries.findLastIndex(({ earliest, object }) => earliest <= entry.earliest || object === entry.object);
-  entries.splice(before + 1, 0, entry);
+  entries.splice(before + 1, 0, { ...entry, earliest: Math.max(entry.earliest, entries[before]?.earliest ?? 0) });
 }
 
 /** Parameters for a list of events. Without `watch`, it is the watches that were asked for. */

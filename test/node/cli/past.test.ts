@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { parseMoment } from "../../../src/node/cli/moment.ts";
+import { parseEnd, parseMoment, parseRange } from "../../../src/node/cli/moment.ts";
 import { eventually } from "../../support/handles.ts";
 import { deployment, pod } from "../../support/objects.ts";
 import { test } from "../../support/scenario.ts";
@@ -83,5 +83,37 @@ describe("a moment as a person types it", () => {
 
   it.each(["", "5", "25:00", "10:05Z", "2026-02-30", "01/02/2026", "-1h", "999999w"])("refuses %j", (text) => {
     expect(() => parseMoment(text, now)).toThrow("Give an age");
+  });
+});
+
+describe("a range as a person types it", () => {
+  const on = (day: number, hours: number, minutes: number, ms = 0) => new Date(2026, 0, day, hours, minutes, 0, ms);
+
+  it.each([
+    ["10:00", "10:10", on(20, 10, 5), on(20, 10, 0), on(20, 10, 10, 999)],
+    ["10:00", "10:10", on(20, 9, 0), on(19, 10, 0), on(19, 10, 10, 999)],
+    ["08:00", "23:00", on(20, 10, 5), on(20, 8, 0), on(20, 23, 0, 999)],
+    ["23:00", "01:00", on(20, 0, 30), on(19, 23, 0), on(20, 1, 0, 999)],
+    ["23:00", "01:00", on(20, 9, 0), on(19, 23, 0), on(20, 1, 0, 999)],
+    ["2h", "10:10", on(20, 10, 5), on(20, 8, 5), on(20, 10, 10, 999)],
+    ["2h", "1h", on(20, 10, 5), on(20, 8, 5), on(20, 9, 5)],
+  ])("reads %s to %s at %s", (since, until, now, start, end) => {
+    expect(parseRange({ since, until }, now)).toEqual({ since: start.toISOString(), until: end.toISOString() });
+  });
+
+  it.each([
+    ["10:10", "10:00", "is before --since"],
+    ["23:10", "23:00", "is before --since"],
+    ["1h", "2h", "is before --since"],
+    ["10:00", "2026-01-19 10:10", "is before --since"],
+    ["2026-01-21", undefined, "in the future"],
+  ])("refuses %s to %s", (since, until, message) => {
+    expect(() => parseRange({ since, until }, on(20, 12, 0))).toThrow(message);
+  });
+
+  it("ends with the whole of a second, as far as that has come, unless a fraction is given", () => {
+    const now = on(20, 10, 5, 300);
+    const ends = ["10:04:00", "10:05:00", "10:04:00.250"].map((text) => new Date(parseEnd(text, now)));
+    expect(ends).toEqual([on(20, 10, 4, 999), now, on(20, 10, 4, 250)]);
   });
 });

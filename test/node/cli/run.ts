@@ -12,6 +12,8 @@ export interface RunOptions {
 }
 
 const CHECKOUT = [process.execPath, join(ROOT, "src/node/cli/main.ts")];
+/** The same, taking its standard input for a terminal. */
+export const ON_TERMINAL = CHECKOUT.toSpliced(1, 0, "--import", "data:text/javascript,process.stdin.isTTY = true");
 // Most of a short run is spent on stripping types, and this keeps the result.
 const NODE_COMPILE_CACHE = join(tmpdir(), "compile-cache");
 

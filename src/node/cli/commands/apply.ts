@@ -1,14 +1,18 @@
 import type { Command } from "commander";
+import { describeDropped } from "../../../display/delivery.ts";
 import { Api } from "../api/client.ts";
 import { awaitSync, syncFailures } from "../api/sync.ts";
 import { carryOut, type Outcome, plan } from "../config/plan.ts";
 import { notEmpty, type OutputOptions, outputOption, timeoutOption } from "../options.ts";
+import { confirm } from "../output/confirm.ts";
+import { warnOfDropped } from "../output/dropped.ts";
 import { note, print, printJson } from "../output/terminal.ts";
 
 interface ApplyOptions extends OutputOptions {
   file: string;
   dryRun?: boolean;
   prune?: boolean;
+  yes?: boolean;
   wait: boolean;
   timeout: number;
 }
@@ -20,6 +24,7 @@ export function addApplyCommand(program: Command): void {
     .requiredOption("-f, --file <file>", "YAML or JSON, or - for standard input", onlyOnce)
     .option("--dry-run", "check the file and say what would change")
     .option("--prune", "delete what is missing from each watches, alerts, webhooks and tokens section of the file")
+    .option("-y, --yes", "on a terminal, do not ask before undelivered events are dropped")
     .option("--no-wait", "do not wait for watches to sync")
     .addOption(timeoutOption())
     .addOption(outputOption())
@@ -31,12 +36,15 @@ function onlyOnce(file: string, earlier: string | undefined): string {
   return notEmpty(file);
 }
 
-async function apply({ file, dryRun = false, prune = false, wait, timeout, output }: ApplyOptions): Promise<void> {
+async function apply(options: ApplyOptions): Promise<void> {
+  const { file, dryRun = false, prune = false, yes, wait, timeout, output } = options;
   // Loaded here, so that the other commands start without a YAML parser.
   const { readConfig } = await import("../config/read.ts");
   const config = await readConfig(file, process.env);
   const api = new Api();
   const steps = await plan(api, config, { prune });
+  const isDropping = !dryRun && warnOfDropped(steps.map(({ outcome }) => outcome));
+  if (isDropping && !yes) await confirm("Drop them?");
   const outcomes: Outcome[] = [];
   try {
     for (const step of steps) {
@@ -57,10 +65,9 @@ async function apply({ file, dryRun = false, prune = false, wait, timeout, outpu
 }
 
 function describe(outcome: Outcome, dryRun: boolean): string[] {
-  const { kind, cluster, name, action, changes, secret, token, undelivered } = outcome;
-  const remarks = [...(changes ?? []), undelivered && `${undelivered} undelivered`, dryRun && "dry run"].filter(
-    Boolean,
-  );
+  const { kind, cluster, name, action, changes, secret, token, dropped } = outcome;
+  const loss = dropped && `drops ${describeDropped(dropped)}`;
+  const remarks = [...(changes ?? []), loss, dryRun && "dry run"].filter(Boolean);
   const line = `${kind} ${kind === "cluster" || !cluster ? name : `${cluster}/${name}`} ${action}`;
   return [
     remarks.length > 0 ? `${line} (${remarks.join(", ")})` : line,

@@ -1,15 +1,16 @@
 import { Argument, type Command } from "commander";
 import { Api } from "../api/client.ts";
 import { selectCluster } from "../api/clusters.ts";
-import { type Outcome, pathOf } from "../config/plan.ts";
+import { type Outcome, pathOf, withDropped } from "../config/plan.ts";
 import { clusterOption, notEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { confirm } from "../output/confirm.ts";
+import { warnOfDropped } from "../output/dropped.ts";
 import { print, printJson } from "../output/terminal.ts";
 
 type DeleteOptions = OutputOptions & { cluster?: string; yes?: boolean };
 
 const LOSSES: Partial<Record<Outcome["kind"], string>> = {
-  cluster: "all that it has stored",
+  cluster: "all that it has stored or has yet to send",
   watch: "its objects and their history",
 };
 
@@ -20,7 +21,7 @@ export function addDeleteCommand(program: Command): void {
     .addArgument(new Argument("<kind>", "what to delete").choices(["cluster", "watch", "alert", "webhook", "token"]))
     .argument("<name>", "its name, as status shows it: prod, or prod/audit", notEmpty)
     .addOption(clusterOption())
-    .option("-y, --yes", "on a terminal, do not ask before history is deleted")
+    .option("-y, --yes", "on a terminal, do not ask before history or undelivered events are deleted")
     .addOption(outputOption())
     .action(remove);
 }
@@ -36,8 +37,10 @@ async function remove(kind: Outcome["kind"], given: string, options: DeleteOptio
   const name = steps.pop() ?? "";
   const cluster = isInCluster ? (await selectCluster(api, steps[0] ?? options.cluster)).name : undefined;
   const label = `${kind} ${cluster ? `${cluster}/` : ""}${name}`;
-  if (LOSSES[kind] && !options.yes) await confirm(`Delete ${label}, with ${LOSSES[kind]}?`);
-  const outcome: Outcome = { kind, cluster, name, action: "deleted" };
+  const outcome = await withDropped(api, { kind, cluster, name, action: "deleted" });
+  const isDropping = warnOfDropped([outcome]);
+  const loss = LOSSES[kind] ?? (isDropping && "those events");
+  if (loss && !options.yes) await confirm(`Delete ${label}, with ${loss}?`);
   await api.json("DELETE", pathOf(outcome));
   if (options.output === "json") printJson(outcome);
   else print(`${label} deleted`);

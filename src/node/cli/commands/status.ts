@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { duration } from "../../../display/columns/index.ts";
-import { describeUnsent } from "../../../display/events.ts";
+import { describeUnsent } from "../../../display/delivery.ts";
 import { isFailure } from "../../../kube/sets.ts";
 import { Api } from "../api/client.ts";
 import {

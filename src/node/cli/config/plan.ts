@@ -2,6 +2,7 @@ import { isMember } from "../../../kube/sets.ts";
 import { type Api, clusterPath, hasStatus } from "../api/client.ts";
 import { didNotAnswer, eachCluster, listClusters, type Overview, overview } from "../api/clusters.ts";
 import { listTokens, tokenPath } from "../api/tokens.ts";
+import type { Dropped } from "../api/types.ts";
 import { Failure } from "../output/terminal.ts";
 import type { ClusterItem, Config, Item, Settings } from "./read.ts";
 import { checkReferences } from "./references.ts";
@@ -19,6 +20,8 @@ export interface Outcome {
   secret?: string | undefined;
   /** A token that was made. */
   token?: string | undefined;
+  /** The events that it gives up, if any. */
+  dropped?: Dropped | undefined;
   /** The pending events and dead letters that go with a deleted webhook. */
   undelivered?: number;
 }
@@ -47,7 +50,9 @@ export async function plan(api: Api, config: Config, { prune }: { prune: boolean
     const present = view && (await overview(api, view));
     const deletions = prune && present ? surplus(wanted, present) : [];
     checkReferences(source, wanted, present, (kind, name) => deletions.some((d) => d.kind === kind && d.name === name));
-    return [...(await writes(api, source, wanted, present)), ...deletions.map((outcome) => ({ outcome }))];
+    const steps = await writes(api, source, wanted, present);
+    for (const outcome of deletions) steps.push({ outcome: await withDropped(api, outcome) });
+    return steps;
   });
   const steps: Step[] = [...plans.flat(), ...(tokens ? await planTokens(api, source, tokens, prune) : [])];
   source.throwIfMistaken();
@@ -92,11 +97,16 @@ async function checkAll(
     const [target, stored] = [{ ...of, name }, present.find((each) => each.name === name)];
     try {
       const request = { query: { dryRun: true }, body: settings };
-      const { changes } = await api.json<{ changes: string[] }>("PUT", pathOf(target), request);
+      const { changes, dropped } = await api.json<{ changes: string[]; dropped?: Dropped }>(
+        "PUT",
+        pathOf(target),
+        request,
+      );
       // Any PUT enables a webhook that its receiver has disabled.
       if (stored?.status.phase === "disabled") changes.push("enabled again");
       const action = !stored ? "created" : changes.length > 0 ? "changed" : "unchanged";
-      steps.push({ settings, outcome: { ...target, action, changes: action === "changed" ? changes : undefined } });
+      const outcome: Outcome = { ...target, action, changes: action === "changed" ? changes : undefined, dropped };
+      steps.push({ settings, outcome });
     } catch (error) {
       if (!hasStatus(error, 400, 413)) throw error;
       const errors = error.errors.length > 0 ? error.errors : [{ path: [], message: error.message }];
@@ -125,13 +135,20 @@ function surplus({ name: cluster, watches, alerts, webhooks }: ClusterItem, pres
   ];
 }
 
+/** Counts the events that a deletion would give up. */
+export async function withDropped(api: Api, outcome: Outcome): Promise<Outcome> {
+  if (outcome.kind !== "watch" && outcome.kind !== "webhook") return outcome;
+  const { dropped } = await api.json<Pick<Outcome, "dropped">>("DELETE", pathOf(outcome), { query: { dryRun: true } });
+  return { ...outcome, dropped };
+}
+
 export async function carryOut(api: Api, { outcome, settings }: Step): Promise<Outcome> {
   try {
     const method = settings ? "PUT" : "DELETE";
-    const answer = await api.json<Pick<Outcome, "secret" | "token"> | undefined>(method, pathOf(outcome), {
+    const answer = await api.json<Pick<Outcome, "secret" | "token" | "dropped"> | undefined>(method, pathOf(outcome), {
       body: settings,
     });
-    return { ...outcome, secret: answer?.secret, token: answer?.token };
+    return answer ? { ...outcome, secret: answer.secret, token: answer.token, dropped: answer.dropped } : outcome;
   } catch (error) {
     throw new Failure([
       `${outcome.kind} "${outcome.name}" could not be ${settings ? "applied" : "deleted"}: ${(error as Error).message}`,

@@ -1,4 +1,4 @@
-import { describeUnsent } from "../../../display/events.ts";
+import { describeUnsent } from "../../../display/delivery.ts";
 import type { AlertView, WebhookView } from "../api/types.ts";
 import { count } from "../output/words.ts";
 import type { Finding } from "./finding.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { describeUnsent } from "../../../../src/display/events.ts";
+import { describeUnsent } from "../../../../src/display/delivery.ts";
 import { clusterPath, request } from "../api/request.ts";
 import type { Alert } from "../api/types.ts";
 import { count, period, plural, sum } from "../format.ts";

@@ -3,6 +3,7 @@ import { messageOf } from "../../../../src/kube/errors.ts";
 import { parseExact } from "../../../../src/kube/json.ts";
 import type { FieldError } from "../../../base/refusal.ts";
 import { currentSession, setSession } from "./session.ts";
+import type { Dropped } from "./types.ts";
 
 /** Longer than a webhook's longest timeout, which a test event may use up. */
 const WRITE_TIMEOUT_MS = 310_000;
@@ -93,4 +94,10 @@ export async function request<T>(method: string, path: string, options: RequestO
   options.onHeaders?.(response.headers);
   if (method !== "GET") dispatchEvent(new Event("watchpost:write"));
   return (text ? parseExact(text) : undefined) as T;
+}
+
+/** The events that a write would give up, if any. Nothing is changed. */
+export async function wouldDrop(method: string, path: string, body?: object): Promise<Dropped | undefined> {
+  const response = await send(method, `${path}?dryRun=true`, { body, signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+  return ((await response.json()) as { dropped?: Dropped }).dropped;
 }

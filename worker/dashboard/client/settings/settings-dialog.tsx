@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { equal } from "../../../../src/kube/json.ts";
-import { ApiError, fieldError, request } from "../api/request.ts";
+import { ApiError, fieldError, request, wouldDrop } from "../api/request.ts";
 import { announce } from "../shell/announcements.tsx";
 import { isName } from "../shell/route.ts";
 import { TextField, textOf } from "../ui/form.tsx";
@@ -64,7 +64,7 @@ export function SettingsDialog({
     settings: { ...item, ...changesIn(data) },
   });
 
-  async function save(data: FormData): Promise<string | undefined> {
+  async function writeOf(data: FormData): Promise<{ name: string; path: string; body: Settings }> {
     const { name } = draft(data);
     if (!isName(name)) throw fieldError("name", "use up to 63 lower-case letters, digits and inner hyphens");
     const path = `${collection}/${name}`;
@@ -73,9 +73,14 @@ export function SettingsDialog({
       if (!(error instanceof ApiError && error.status === (item ? 503 : 404))) throw error;
     });
     if (stored && !item) throw fieldError("name", `another ${noun} already has this name. Choose a new one`);
-    const { secret, token } = await request<{ secret?: string; token?: string }>("PUT", path, {
-      body: { ...(stored ?? item), ...changesIn(data) },
-    });
+    return { name, path, body: { ...(stored ?? item), ...changesIn(data) } };
+  }
+
+  const drops = (data: FormData) => writeOf(data).then(({ path, body }) => wouldDrop("PUT", path, body));
+
+  async function save(data: FormData): Promise<string | undefined> {
+    const { name, path, body } = await writeOf(data);
+    const { secret, token } = await request<{ secret?: string; token?: string }>("PUT", path, { body });
     const text = `The ${noun} ${name} is ${item ? "saved" : "added"}.`;
     const value = secret ?? token;
     if (!value) return text;
@@ -90,7 +95,14 @@ export function SettingsDialog({
     );
   const title = item ? `Edit ${noun} ${item.name}` : `Add ${noun === "alert" ? "an" : "a"} ${noun}`;
   return (
-    <FormDialog title={title} submit={item ? "Save" : `Add ${noun}`} work={save} onOpen={setOpened} onClose={onClose}>
+    <FormDialog
+      title={title}
+      submit={item ? "Save" : `Add ${noun}`}
+      work={save}
+      drops={item && noun === "webhook" ? drops : undefined}
+      onOpen={setOpened}
+      onClose={onClose}
+    >
       {!item && <TextField label="Name" name="name" placeholder={example} required />}
       {controls(false)}
       {controls(true).length > 0 && (

@@ -1,11 +1,13 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { describeDropped } from "../../../../src/display/delivery.ts";
 import type { Need } from "../api/access.ts";
+import type { Dropped } from "../api/types.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { announce } from "../shell/announcements.tsx";
 import { Dialog, DialogButton } from "./dialog.tsx";
 import { FieldErrors, Form, isAbout } from "./form.tsx";
-import { Outcome } from "./notice.tsx";
+import { Notice, Outcome } from "./notice.tsx";
 
 interface Props {
   title: string;
@@ -14,6 +16,8 @@ interface Props {
   wide?: boolean;
   /** A string that it gives is announced. */
   work(data: FormData): Promise<unknown>;
+  /** The events that the work would give up. It is not done until the user has been shown them. */
+  drops?: ((data: FormData) => Promise<Dropped | undefined>) | undefined;
   /** Gets what the fields hold at first, in the form that `work` would get it. */
   onOpen?(data: FormData): void;
   onClose(): void;
@@ -22,12 +26,18 @@ interface Props {
 }
 
 /** A dialog that does one piece of work and closes, or says why it failed. Closing it does not take the work back. */
-export function FormDialog({ title, submit, danger, wide, work, onOpen, onClose, children }: Props): VNode {
+export function FormDialog({ title, submit, danger, wide, work, drops, onOpen, onClose, children }: Props): VNode {
   const action = useAction();
   const errors = action.error?.errors ?? [];
   const fields = useRef<HTMLDivElement>(null);
   const [isPlaced, setPlaced] = useState(false);
-  useLayoutEffect(() => onOpen?.(new FormData(fields.current?.closest("form") ?? undefined)), []);
+  const [dropped, setDropped] = useState<Dropped>();
+  useLayoutEffect(() => {
+    const data = new FormData(fields.current?.closest("form") ?? undefined);
+    onOpen?.(data);
+    // With nothing to fill in, it is known at once. If this fails, it is asked again before the work.
+    if ([...data].length === 0) drops?.(data).then(setDropped, () => {});
+  }, []);
   useLayoutEffect(() => {
     const controls = [...(fields.current?.querySelectorAll<HTMLInputElement>("[name]") ?? [])];
     const blamed = errors.map((error) => controls.find(({ name }) => isAbout(error, name)));
@@ -37,6 +47,8 @@ export function FormDialog({ title, submit, danger, wide, work, onOpen, onClose,
   }, [action.error]);
 
   const finish = async (data: FormData): Promise<void> => {
+    const unannounced = !dropped && (await drops?.(data));
+    if (unannounced) return setDropped(unannounced);
     const text = await work(data);
     onClose();
     if (typeof text === "string") announce({ tone: "good", text });
@@ -44,17 +56,18 @@ export function FormDialog({ title, submit, danger, wide, work, onOpen, onClose,
   return (
     <Dialog title={title} wide={wide} onClose={onClose}>
       <Form class="stack" onSubmit={(data) => action.run(() => finish(data))}>
-        <div ref={fields} class="stack">
+        <div ref={fields} class="stack" onInput={() => setDropped(undefined)}>
           <FieldErrors value={errors}>{children}</FieldErrors>
         </div>
         <div class="stack dialog-foot">
           {!isPlaced && <Outcome action={action} />}
+          {dropped && <Notice tone="bad">This drops {describeDropped(dropped)}, for good.</Notice>}
           <div class="row end">
             <button type="button" onClick={onClose}>
               {action.busy ? "Close" : "Cancel"}
             </button>
-            <button type="submit" class={danger ? "danger" : "primary"} aria-disabled={action.busy}>
-              {submit}
+            <button type="submit" class={danger || dropped ? "danger" : "primary"} aria-disabled={action.busy}>
+              {dropped ? `${submit} anyway` : submit}
             </button>
           </div>
         </div>
@@ -63,7 +76,7 @@ export function FormDialog({ title, submit, danger, wide, work, onOpen, onClose,
   );
 }
 
-interface ConfirmProps extends Pick<Props, "work" | "danger"> {
+interface ConfirmProps extends Pick<Props, "work" | "drops" | "danger"> {
   verb: string;
   /** What the verb acts on, as in `watch pods`. */
   target: string;
@@ -73,14 +86,10 @@ interface ConfirmProps extends Pick<Props, "work" | "danger"> {
 }
 
 /** A button for what cannot be undone. It asks first. */
-export function ConfirmButton({ verb, target, needs = "write", danger = true, work, children }: ConfirmProps): VNode {
+export function ConfirmButton({ verb, target, needs = "write", danger = true, ...form }: ConfirmProps): VNode {
   return (
     <DialogButton text={verb} label={`${verb} ${target}`} class="quiet" needs={needs}>
-      {(close) => (
-        <FormDialog title={`${verb} ${target}?`} submit={verb} danger={danger} work={work} onClose={close}>
-          {children}
-        </FormDialog>
-      )}
+      {(close) => <FormDialog title={`${verb} ${target}?`} submit={verb} danger={danger} onClose={close} {...form} />}
     </DialogButton>
   );
 }

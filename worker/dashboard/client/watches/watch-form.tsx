@@ -14,7 +14,9 @@ function fieldsOf(isNew: boolean): Fields<WatchSettings> {
     resource: field.text("Resource", { placeholder: "pods", hint, required: true, readOnly: !isNew }),
     namespaces: field.list("Namespaces", {
       placeholder: "All",
-      hint: isNew ? "Separated by commas." : "What a narrower watch leaves out is sent to its webhooks as deleted.",
+      hint: isNew
+        ? "Separated by commas."
+        : "What a narrower watch leaves out is no longer watched. Its webhooks get a deleted event for it.",
     }),
     labelSelector: field.text("Label selector", { placeholder: "app=web" }),
     fieldSelector: field.text("Field selector", { placeholder: "status.phase=Running" }),

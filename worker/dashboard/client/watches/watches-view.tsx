@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { isAmong } from "../../../../src/kube/sets.ts";
 import { useObjection } from "../api/access.ts";
-import { clusterPath, request } from "../api/request.ts";
+import { clusterPath, request, wouldDrop } from "../api/request.ts";
 import type { EmptyNamespace, List, Watch } from "../api/types.ts";
 import { age, objectsIn, plural, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
@@ -65,8 +65,8 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
     empty
       .flatMap((each) => (each.exists === exists && watch.namespaces?.includes(each.name) ? `“${each.name}”` : []))
       .join(" or ");
-  const remove = (): Promise<string> =>
-    request("DELETE", clusterPath(cluster, "watches", name)).then(() => `The watch ${name} is deleted.`);
+  const path = clusterPath(cluster, "watches", name);
+  const remove = (): Promise<string> => request("DELETE", path).then(() => `The watch ${name} is deleted.`);
   return (
     <article class="stack" aria-label={name}>
       <div class="watch">
@@ -101,7 +101,7 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
           <DialogButton text="Edit" label={`Edit watch ${name}`} class="quiet" needs="write">
             {(close) => <WatchForm cluster={cluster} watch={watch} onClose={close} />}
           </DialogButton>
-          <ConfirmButton verb="Delete" target={`watch ${name}`} work={remove}>
+          <ConfirmButton verb="Delete" target={`watch ${name}`} work={remove} drops={() => wouldDrop("DELETE", path)}>
             <p>Its cached objects and its history go, and no event is sent. Nothing changes in the cluster.</p>
           </ConfirmButton>
         </div>
