@@ -144,6 +144,19 @@ describeReal("connect", () => {
     await worker.api("DELETE", "/v1/clusters/own");
   });
 
+  it("brings a set that had no rights to life, and fails for one that has no kinds", async () => {
+    await connect("denied -r pods");
+    await worker.api("PUT", "/v1/clusters/denied/watches/apps", { resource: "*.apps" });
+    await expect.poll(async () => (await read("denied/watches/apps")).status.phase).toBe("retrying");
+    const { code, stderr } = await connect("denied --add -r *.apps");
+    expect(code, stderr).toBe(0);
+    expect(await connect("denied --add -r *.aps")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("the set records nothing"),
+    });
+    await worker.api("DELETE", "/v1/clusters/denied");
+  });
+
   it("grants a namespace selector the right to follow namespaces", async () => {
     const { code, stderr } = await connect("labelled -r cm --namespace-selector kubernetes.io/metadata.name=shop");
     expect(code, stderr).toBe(0);

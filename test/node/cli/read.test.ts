@@ -120,7 +120,7 @@ it("tails through restarts, with no event missed or repeated", async () => {
   expect((await watchpost(["tail", "--after", "1"])).stderr).toContain("does not hold that position");
 });
 
-it("says so when tail's position is gone, and goes on from now unless it was given one", async () => {
+it("says so when tail's position is gone, and goes on with what there is unless it was given one", async () => {
   const { path } = await cluster("a");
   const { sequence } = (await worker.api("GET", path)).body.status;
   const [plain, exact] = await Promise.all([tail(), tail("--after", sequence)]);
@@ -132,6 +132,8 @@ it("says so when tail's position is gone, and goes on from now unless it was giv
   await fresh.api("PUT", path, { server: server.url, token: "t" });
   await fresh.api("PUT", `${path}/watches/pods`, { resource: "pods" });
   await expect.poll(async () => (await fresh.api("GET", `${path}/watches/pods`)).body.status.phase).toBe("live");
+  kube.create(pod("meanwhile"));
+  await expect.poll(async () => (await fresh.api("GET", `${path}/events`)).body.items).toHaveLength(1);
   await Promise.all([worker.stop(), fresh.stop()]);
   rmSync(worker.dataDir, { recursive: true });
   cpSync(fresh.dataDir, worker.dataDir, { recursive: true });
@@ -140,7 +142,7 @@ it("says so when tail's position is gone, and goes on from now unless it was giv
   await expect.poll(() => exact.stderr).toMatch(/error: .*does not hold that position/);
   await expect.poll(() => plain.stderr).toMatch(/warning: events may have been missed.*\nFollowing events/);
   kube.create(pod("later"));
-  await expect.poll(() => plain.stdout).toMatch(/added +default\/later/);
+  await expect.poll(() => plain.stdout).toMatch(/added +default\/meanwhile.*\n.*added +default\/later/);
 });
 
 it("ends quietly when its reader leaves", async () => {

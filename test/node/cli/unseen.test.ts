@@ -78,6 +78,14 @@ test("does not say that nothing was there at a moment that it did not see", asyn
   expect(await get("shop/new")).toMatchObject({ code: 1, stderr: expect.stringContaining("may have had it") });
 });
 
+test("has tail say when a watch loses its cluster", async ({ worker, cluster, k8s }) => {
+  await cluster.watch();
+  const { output, stop } = commandFor(worker).start(["tail", "-c", cluster.name]);
+  await eventually(() => expect(output.stderr).toContain("Following"));
+  k8s.down();
+  await eventually(() => expect(output.stderr).toContain("warning: watch main is retrying")).finally(stop);
+});
+
 test("says that nothing changed only of what it watched", async ({ worker, cluster }) => {
   const history = async (...args: string[]) => (await commandOf(worker, cluster)("history", ...args)).stderr;
   expect(await history()).toContain("Nothing is watched");

@@ -23,7 +23,7 @@ describeDashboard("the dashboard's views", () => {
     await shown(page.getByRole("dialog")).toContain("The watch main is retrying");
     await shared.cluster.startApiServer();
     await kubectl("delete", "configmap", "goes");
-    await shown(page.getByRole("dialog")).toContain("It does not exist now");
+    await shown(page.getByRole("dialog")).toContain("The watch does not have it now");
     await page.keyboard.press("Escape");
     await shown(names(page)).toBe("stays");
     await shown(page.getByRole("main")).not.toContain("out of date");

@@ -75,7 +75,7 @@ describeDashboard("the past in the dashboard", () => {
     await create({ name: "old" }, { data: { mode: "then" } });
     await untilHolds(1);
     const moment = Math.ceil(Date.parse((await api("GET", "/events")).body.items[0].time) / 1000) * 1000;
-    await expect.poll(Date.now).toBeGreaterThan(moment + 100);
+    await expect.poll(Date.now).toBeGreaterThan(moment + 1100);
     await patch("old", { data: { mode: "later" } });
     await kubectl("delete", "configmap", "old");
     await create({ name: "new" });

@@ -18,7 +18,7 @@ export interface Subscription {
   onOpen(gaps: Gap[]): void;
   /** Called once for each outage. */
   onBreak(): void;
-  /** The log no longer holds the position. Unless this throws, the events go on from now. */
+  /** The log no longer holds the position. Unless this throws, the events go on with all later ones that it has. */
   onExpired(): void;
 }
 
@@ -26,6 +26,10 @@ export interface Subscription {
 export async function* followEvents(api: Api, subscription: Subscription): AsyncGenerator<string> {
   const { cluster, query, onOpen, onBreak, onExpired } = subscription;
   let position: string | undefined = subscription.after;
+  const startedAt = Date.now();
+  let latest: string | undefined;
+  /** Where to go on once the position is lost. */
+  let since: string | undefined;
   for (let failures = 0; ; failures++) {
     const deadline = new Deadline(systemClock, SILENCE_MS);
     const events: string[] = [];
@@ -38,7 +42,7 @@ export async function* followEvents(api: Api, subscription: Subscription): Async
     try {
       const headers = { accept: "text/event-stream", ...(position && { "last-event-id": position }) };
       const response = await api.send("GET", clusterPath(cluster, "events"), {
-        query,
+        query: since && !position ? { ...query, since } : query,
         headers,
         signal: deadline.signal,
       });
@@ -46,6 +50,7 @@ export async function* followEvents(api: Api, subscription: Subscription): Async
       onOpen(JSON.parse(response.headers.get("watchpost-gaps") ?? "[]"));
       for await (const text of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
         parser.feed(text);
+        latest = events.at(-1) ?? latest;
         yield* events.splice(0);
         deadline.extend();
       }
@@ -53,6 +58,11 @@ export async function* followEvents(api: Api, subscription: Subscription): Async
       if (hasStatus(error, 410) && position) {
         onExpired();
         position = undefined;
+        since = new Date(latest ? Date.parse(JSON.parse(latest).time) + 1 : startedAt).toISOString();
+        continue;
+      }
+      if (hasStatus(error, 410) && since && error.oldest && error.oldest > since) {
+        since = error.oldest;
         continue;
       }
       const isRefusal = error instanceof ApiError && error.status > 0 && error.status < 500 && error.status !== 429;

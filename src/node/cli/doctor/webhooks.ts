@@ -96,11 +96,12 @@ export function examineWebhook(cluster: string, webhook: WebhookView): Finding[]
     });
   }
   if (lost > 0) {
+    const resync = ` To bring the receiver up to date, POST ${path}/resync.`;
     findings.push({
       level: "warning",
       reason: "Overflow",
       summary: `It lost ${count(lost, "event")} when its backlog outgrew the cluster's historyBytes.`,
-      remedy: [`Raise historyBytes. To bring the receiver up to date, POST ${path}/resync.`],
+      remedy: [`Raise historyBytes.${webhook.watches.length > 0 ? resync : ""}`],
     });
   }
   if (filterErrors > 0) {

@@ -20,7 +20,7 @@ interface Props {
 export function FeedRow({ entry, webhook, namesWatch }: Props): VNode {
   const { sequence, watch, verb, kind, subject, occurrence, manager, status, changes, omitted } = entry;
   const { cause } = occurrence.data;
-  const time = new Date(entry.earliest).toISOString();
+  const time = occurrence.data.happenedAt ?? occurrence.time;
   const folded = changes.slice(UNFOLDED);
   const facts = [
     kind,

@@ -83,9 +83,11 @@ function Bars({ track, window }: { track: Track; window: Window }): VNode {
   });
   const unseen = within([{ from, to: beginOf(watch) }, ...gapsOf(watch, gaps), ...absencesOf(track)], window);
   const spans = spansOf(track, from, to).flatMap((span) => outside(span, unseen));
+  // A change whose time is only narrowed down is drawn in the middle of it.
+  const partOf = ({ time, latest }: Mark): number => (part(time) + part(latest)) / 2;
   const groups = Map.groupBy(
     marksOf(track).filter(({ latest }) => latest >= from),
-    ({ time }) => Math.floor(part(time) * MARKS_PER_WIDTH),
+    (mark) => Math.floor(partOf(mark) * MARKS_PER_WIDTH),
   );
   return (
     <div class="bars">
@@ -108,13 +110,14 @@ function Bars({ track, window }: { track: Track; window: Window }): VNode {
         );
       })}
       {[...groups.values()].map((group) => {
-        const { verb, when, time, sequence, status } = group.at(-1) as Mark;
+        const mark = group.at(-1) as Mark;
+        const { verb, when, sequence, status } = mark;
         const label = `${verb} ${when}${status && `: ${status}`}${group.length > 1 ? `, after ${plural(group.length - 1, "other change")}` : ""}`;
         return (
           <a
             class={verb === VERBS.deleted ? "mark deleted" : "mark"}
             href={linkToChange(watch, subject, sequence)}
-            style={{ left: percent(part(time)) }}
+            style={{ left: percent(partOf(mark)) }}
             title={label}
             tabIndex={-1}
           >

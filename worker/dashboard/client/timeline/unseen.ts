@@ -38,6 +38,7 @@ export function within(stretches: Stretch[], window: Stretch): Stretch[] {
 
 /** The parts of a span that lie outside all of these stretches. */
 export function outside<Span extends Stretch>(span: Span, stretches: Stretch[]): Span[] {
+  if (stretches.some(({ from, to }) => from <= span.from && span.to <= to)) return [];
   const holes = within(stretches, span);
   if (holes.length === 0) return [span];
   return [span.from, ...holes.map(({ to }) => to)]

@@ -63,7 +63,7 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
             {(close) => <WebhookForm state={state} webhook={webhook} onClose={close} />}
           </DialogButton>
           <Replay path={path} target={target} />
-          {webhook.watches.length + webhook.alerts.length > 0 && <Resync path={path} webhook={webhook} />}
+          {webhook.watches.length > 0 && <Resync path={path} webhook={webhook} />}
           <NewSecret path={path} name={name} />
           <ConfirmButton verb="Delete" target={target} work={remove} drops={() => wouldDrop("DELETE", path)}>
             <p>Its backlog, its dead letters and its secret go with it.</p>
@@ -99,26 +99,31 @@ function SinceField(): VNode {
   return <TextField label="Since" name="since" type="datetime-local" initial={initial} required />;
 }
 
-function Resync({ path, webhook }: { path: string; webhook: Webhook }): VNode {
-  const { name, watches, alerts, types, filter, paused } = webhook;
+function Resync({
+  path,
+  webhook: { name, watches, types, filter, paused },
+}: {
+  path: string;
+  webhook: Webhook;
+}): VNode {
   const share = !types.includes("added") ? "no object" : filter ? "the objects that pass its filter" : "every object";
-  const isPartial = watches.length > 0 && share !== "every object";
   const resync = async (): Promise<string> => {
     const synced = await request<{ watches: string[] }>("POST", `${path}/resync`);
     const when = paused ? "once it is resumed" : "now";
-    if (watches.length === 0) return `The webhook ${name} is brought up to date with its alerts ${when}.`;
     return `The webhook ${name} is sent ${share} of ${plural(synced.watches.length, "watch", "watches")} ${when}, and then “synced”.`;
   };
-  const drops = () => wouldDrop("POST", `${path}/resync`);
   return (
-    <ConfirmButton verb="Resync" target={`webhook ${name}`} danger={isPartial} work={resync} drops={drops}>
-      {watches.length > 0 && (
-        <p>
-          The receiver is sent {share} of {watches.join(", ")} as added events, and then a synced event.
-        </p>
-      )}
-      {alerts.length > 0 && <p>The receiver is brought up to date with the alerts that are firing.</p>}
-      {isPartial && (
+    <ConfirmButton
+      verb="Resync"
+      target={`webhook ${name}`}
+      danger={share !== "every object"}
+      work={resync}
+      drops={() => wouldDrop("POST", `${path}/resync`)}
+    >
+      <p>
+        The receiver is sent {share} of {watches.join(", ")} as added events, and then a synced event.
+      </p>
+      {share !== "every object" && (
         <Notice tone="warn">
           {types.includes("added") ? `The filter ${filter} leaves objects out.` : "Its event types leave out added."} A
           receiver that clears up at a synced event will delete what it was not sent.
