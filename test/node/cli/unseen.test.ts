@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { eventually } from "../../support/handles.ts";
+import { ageOut, eventually } from "../../support/handles.ts";
 import { deployment, pod } from "../../support/objects.ts";
 import { addCluster, test, testAlone } from "../../support/scenario.ts";
 import { commandFor } from "./run.ts";
@@ -76,6 +76,26 @@ test("does not say that nothing was there at a moment that it did not see", asyn
   expect(stderr).toContain("did not see the cluster");
   expect(stderr).not.toContain("No objects found");
   expect(await get("shop/new")).toMatchObject({ code: 1, stderr: expect.stringContaining("may have had it") });
+});
+
+test("names a gap that began after the last change", async ({ worker, cluster, k8s }) => {
+  const watch = await cluster.watch();
+  k8s.create(pod("web"));
+  await cluster.records("added web");
+  await nextSecond();
+  k8s.down();
+  await watch.reaches({ phase: "retrying" });
+  expect((await commandOf(worker, cluster)("history")).stderr).toMatch(/did not see the cluster from .* until now/);
+});
+
+test("warns where history begins, and does not call what is gone unchanged", async ({ worker, cluster, k8s }) => {
+  await cluster.watch();
+  k8s.create(pod("web"));
+  await cluster.records("added web");
+  await ageOut(cluster, async () => expect(await cluster.events()).toEqual([]));
+  const history = (...args: string[]) => commandOf(worker, cluster)("history", ...args);
+  expect((await history("--since", "1h")).stderr).toMatch(/history begins at .*\nNothing is recorded/);
+  expect(await history()).toMatchObject({ code: 0, stdout: "" });
 });
 
 test("has tail say when a watch loses its cluster", async ({ worker, cluster, k8s }) => {

@@ -181,6 +181,7 @@ describeDashboard("the dashboard", () => {
     ];
     const asked: unknown[] = [];
     await page.route(/\/events\?/, (route) => {
+      if (route.request().headers().accept !== "text/event-stream") return route.continue();
       const { searchParams } = new URL(route.request().url());
       asked.push([searchParams.get("last"), searchParams.get("after"), route.request().headers()["last-event-id"]]);
       const answer = answers.shift();

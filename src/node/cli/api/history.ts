@@ -23,6 +23,8 @@ export interface Past {
   events: AsyncIterable<ObjectEvent>;
 }
 
+const END_OF_TIME = "9999-12-31T00:00:00Z";
+
 type Query = Record<string, string | number | boolean | undefined>;
 type Page = { items: ObjectEvent[]; next: string; more: boolean; gaps: Gap[] };
 
@@ -34,7 +36,7 @@ export async function readPast(
   const get = (query: Query): Promise<Page> =>
     api.json("GET", clusterPath(cluster.name, "events"), { query: { ...selection, ...query } });
   // With an end, a list has only changes, so `last` counts nothing else.
-  const range = { until: until ?? (since ? undefined : cluster.status.sequence), last, limit: 1 };
+  const range = { until: until ?? (since ? undefined : END_OF_TIME), last, limit: 1 };
   let oldest: string | undefined;
   const first = await get({ ...range, since }).catch((error: unknown) => {
     if (!since || !hasStatus(error, 410) || !error.oldest) throw error;

@@ -22,10 +22,10 @@ export function examineWatches(cluster: ClusterView, all: WatchView[], context: 
     const skipped = examineSkipped(cluster, watch);
     if (waits(watch)) return [watch.name, [waiting(watch), ...skipped]];
     if (members?.length === 0 && lastError) return [watch.name, examineEmptySet(cluster, watch, skipped, context)];
-    const isMembers = shown.some(
+    const isMembersFault = shown.some(
       ({ name, status }) => members?.includes(name) && status.lastError?.reason === lastError?.reason,
     );
-    return [watch.name, isMembers ? skipped : [examineWatch(cluster, watch, context), ...skipped]];
+    return [watch.name, isMembersFault ? skipped : [examineWatch(cluster, watch, context), ...skipped]];
   });
 }
 
