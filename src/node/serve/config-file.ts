@@ -71,8 +71,8 @@ async function apply(api: Api, { file, prune, dataDir, own }: ConfigFileOptions)
 }
 
 /** A log is no place for a credential. */
-function report({ kind, cluster, name, action, changes, secret, token }: Outcome): void {
-  log("info", `${kind} ${name} ${action}`, { cluster, changes });
+function report({ kind, cluster, name, action, changes, dropped, secret, token }: Outcome): void {
+  log(dropped ? "warn" : "info", `${kind} ${name} ${action}`, { cluster, changes, dropped });
   if (secret)
     log("warn", `webhook ${name} has a generated secret, which is not logged. To verify its requests, give it one.`, {
       cluster,
