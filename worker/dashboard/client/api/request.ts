@@ -1,7 +1,9 @@
+import type { Gap } from "../../../../src/display/events.ts";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { parseExact } from "../../../../src/kube/json.ts";
 import type { FieldError } from "../../../base/refusal.ts";
 import { currentSession, setSession } from "./session.ts";
+import type { Dropped } from "./types.ts";
 
 /** Longer than a webhook's longest timeout, which a test event may use up. */
 const WRITE_TIMEOUT_MS = 310_000;
@@ -12,6 +14,7 @@ interface Problem {
   detail?: string;
   errors?: FieldError[];
   oldest?: string;
+  gaps?: Gap[];
 }
 
 export class ApiError extends Error {
@@ -20,12 +23,15 @@ export class ApiError extends Error {
   readonly errors: FieldError[];
   /** For a moment that is too early, the first that is not. */
   readonly oldest: string | undefined;
+  /** For an object that was not found at a moment, the gaps in which that lies. */
+  readonly gaps: Gap[];
 
-  constructor(status: number, message: string, { errors = [], oldest }: Problem = {}) {
+  constructor(status: number, message: string, { errors = [], oldest, gaps = [] }: Problem = {}) {
     super(message);
     this.status = status;
     this.errors = errors;
     this.oldest = oldest;
+    this.gaps = gaps;
   }
 }
 
@@ -88,4 +94,10 @@ export async function request<T>(method: string, path: string, options: RequestO
   options.onHeaders?.(response.headers);
   if (method !== "GET") dispatchEvent(new Event("watchpost:write"));
   return (text ? parseExact(text) : undefined) as T;
+}
+
+/** The events that a write would give up, if any. Nothing is changed. */
+export async function wouldDrop(method: string, path: string, body?: object): Promise<Dropped | undefined> {
+  const response = await send(method, `${path}?dryRun=true`, { body, signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+  return ((await response.json()) as { dropped?: Dropped }).dropped;
 }

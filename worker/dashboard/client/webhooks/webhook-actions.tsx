@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { clusterPath, fieldError, request } from "../api/request.ts";
+import { clusterPath, fieldError, request, wouldDrop } from "../api/request.ts";
 import type { TestResult, Webhook } from "../api/types.ts";
 import { clock, isoTime, localTime, plural } from "../format.ts";
 import { useAction } from "../hooks/use-action.ts";
@@ -65,7 +65,7 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
           <Replay path={path} target={target} />
           {webhook.watches.length > 0 && <Resync path={path} webhook={webhook} />}
           <NewSecret path={path} name={name} />
-          <ConfirmButton verb="Delete" target={target} work={remove}>
+          <ConfirmButton verb="Delete" target={target} work={remove} drops={() => wouldDrop("DELETE", path)}>
             <p>Its backlog, its dead letters and its secret go with it.</p>
           </ConfirmButton>
         </div>
@@ -113,7 +113,13 @@ function Resync({
     return `The webhook ${name} is sent ${share} of ${plural(synced.watches.length, "watch", "watches")} ${when}, and then “synced”.`;
   };
   return (
-    <ConfirmButton verb="Resync" target={`webhook ${name}`} danger={share !== "every object"} work={resync}>
+    <ConfirmButton
+      verb="Resync"
+      target={`webhook ${name}`}
+      danger={share !== "every object"}
+      work={resync}
+      drops={() => wouldDrop("POST", `${path}/resync`)}
+    >
       <p>
         The receiver is sent {share} of {watches.join(", ")} as added events, and then a synced event.
       </p>
