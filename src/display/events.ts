@@ -14,7 +14,7 @@ export interface Occurrence {
   time: string;
   data: {
     cause?: string | undefined;
-    gone?: true | undefined;
+    gone?: boolean | undefined;
     happenedAfter?: string | undefined;
     happenedAt?: string | undefined;
   };
@@ -49,7 +49,7 @@ export const watchOf = (source: string): string => source.split("/").at(-1) ?? s
 export const hasLeft = (verb: string | undefined): boolean => verb === VERBS.unwatched || verb === VERBS.unmatched;
 
 /** One of `VERBS`, or the type of an event that is no object's. `previous` is the verb of the object's event before. */
-export function verbOf({ type, data: { cause, gone } }: Occurrence, previous?: string): string {
+export function verbOf({ type, data: { cause, gone } }: Omit<Occurrence, "time">, previous?: string): string {
   if (cause === "existing") return hasLeft(previous) ? VERBS.back : VERBS.existing;
   if (typeOf(type) !== "deleted") return typeOf(type);
   if (cause === "scope") return VERBS.unwatched;

@@ -110,7 +110,8 @@ export class EventReader {
     const timeAt = (seq: number | undefined): number | undefined =>
       seq ? log.before(seq + 1).next().value?.time : undefined;
     const from = since?.time ?? timeAt(since?.seq ?? after);
-    const to = until?.time ?? timeAt(until?.seq) ?? Infinity;
+    // A position stands for all the time up to the next row.
+    const to = until?.time ?? (until && log.after(until.seq).next().value?.time) ?? Infinity;
     const all = this.#entries(watches);
     // A set answers for its members.
     const entries = all.filter(

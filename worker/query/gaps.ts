@@ -34,7 +34,11 @@ export function gapsOf(context: QueryContext, entries: Followed[], asked: Asked,
     ...(context.watches.findSet(name) ? named(name, withoutMembers(watches)) : []),
   ]);
   const began = Math.min(context.platform.clock.now(), ...groups.map(({ watches }) => beginningOf(watches)));
-  return format(unseen, { ...asked, from: asked.from ?? Math.max(began, context.log.horizonTime) }, most);
+  return format(
+    unseen,
+    { ...asked, from: asked.from ?? Math.min(asked.to, Math.max(began, context.log.horizonTime)) },
+    most,
+  );
 }
 
 /** The same for one watch at one time. */

@@ -47,9 +47,9 @@ export class CatchUp {
     this.#context = context;
     this.#health = health;
     this.#record = record;
-    this.#leftAt = (wasLive ? undefined : contactAt) ?? platform.clock.now();
+    this.#leftAt = platform.clock.now();
     // What the stream before it had read and not yet stored is read again.
-    this.#seenUntil = behindSince ?? (wasLive ? record.value.contactAt : undefined) ?? this.#leftAt;
+    this.#seenUntil = behindSince ?? (wasLive ? record.value.contactAt : contactAt) ?? this.#leftAt;
     this.#isBehind = !wasLive || behindSince !== undefined;
   }
 

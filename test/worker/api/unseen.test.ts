@@ -47,6 +47,7 @@ test("marks the time before a watch began, and an outage that lasts", async ({ c
   const watch = await cluster.watch();
   const began = await now();
   expect((await cluster.get("/events")).gaps).toEqual([]);
+  expect((await cluster.get(`/events?until=${since}`)).gaps).toMatchObject([{ from: since }]);
   k8s.down();
   await watch.reaches({ phase: "retrying" });
   const [before, outage, ...others] = (await cluster.get(`/events?since=${since}`)).gaps;

@@ -151,3 +151,14 @@ test("explains an object that it never saw as nothing, and wants a subject", asy
   expect(await hook.fates("absent")).toEqual([]);
   expect((await hook.request("GET", "/explain")).body.detail).toMatch(/^subject/);
 });
+
+test("takes * in a trigger for every item of a list", async ({ cluster, k8s }) => {
+  const web = (image: string, replicas: number) =>
+    pod("web", { spec: { replicas, containers: [{ image: "proxy" }, { image }] } });
+  k8s.apply(web("web:1", 1));
+  await cluster.watch();
+  const hook = await cluster.webhook({ trigger: ["/spec/containers/*/image"] });
+  for (const object of [web("web:1", 2), web("web:2", 2)]) k8s.apply(object);
+  const [{ data }] = await hook.receives("updated web");
+  expect(data.object.spec.containers[1].image).toBe("web:2");
+});

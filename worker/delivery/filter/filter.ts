@@ -1,5 +1,5 @@
 import { isNewGeneration } from "../../../src/kube/generation.ts";
-import { equal, parseExact, parsePointer, valueAt } from "../../../src/kube/json.ts";
+import { equal, isObject, parseExact, parsePointer, valueAt } from "../../../src/kube/json.ts";
 import type { KubeObject } from "../../../src/kube/types.ts";
 import { compileExpression, type Expression, stepsTaken } from "../../expression/index.ts";
 import type { Event, EventType, Log, Notice, Row } from "../../log/index.ts";
@@ -18,6 +18,18 @@ export interface FilterContext {
 }
 
 const CHARACTERS_PER_STEP = 100;
+
+/** What a pointer leads to. `*` stands for every item or key. */
+function matchesOf(root: unknown, path: string[]): unknown {
+  const any = path.indexOf("*");
+  if (any < 0) return valueAt(root, path);
+  const parent = valueAt(root, path.slice(0, any));
+  const matches = Object.entries(isObject(parent) ? parent : {}).map(([key, child]) => [
+    key,
+    matchesOf(child, path.slice(any + 1)),
+  ]);
+  return Object.fromEntries(matches.filter(([, match]) => match !== undefined));
+}
 
 /** Decides which events a webhook wants. */
 export class Filter {
@@ -96,6 +108,6 @@ export class Filter {
     const { object, oldObject } = this.#objects("updated", row);
     if (!object || !oldObject) return true;
     if (this.#settings.trigger === "generation") return isNewGeneration(oldObject, object);
-    return this.#paths.some((path) => !equal(valueAt(oldObject, path), valueAt(object, path)));
+    return this.#paths.some((path) => !equal(matchesOf(oldObject, path), matchesOf(object, path)));
   }
 }

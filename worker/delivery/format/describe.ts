@@ -1,8 +1,10 @@
 /** Says in a few lines of plain text what an event means. */
+
 import { describeChanges, wordChange } from "../../../src/display/changes.ts";
 import { duration } from "../../../src/display/columns/index.ts";
 import { HIDDEN, mask } from "../../../src/display/credentials.ts";
 import { type Disclosure, disclose, discloseEvent, isBuiltIn } from "../../../src/display/disclosure.ts";
+import { verbOf as verbOfEvent } from "../../../src/display/events.ts";
 import { isRecord, valueAt } from "../../../src/kube/json.ts";
 import { joinKey } from "../../../src/kube/types.ts";
 import type { Parts } from "../../expression/index.ts";
@@ -34,11 +36,8 @@ export function whyClosed({ alert, stall }: Facts): string | undefined {
   return cause === "cleared" ? undefined : (CLOSED_SINCE[cause] ?? `it was ${cause}`);
 }
 
-/** An object is called deleted only where it is known to be gone. */
-export function verbOf({ type, cause, gone }: Facts): string {
-  if (type !== "deleted") return type;
-  if (cause === "scope") return "no longer watched";
-  return gone ? "deleted" : "deleted, or no longer matches the selector";
+export function verbOf(facts: Facts): string {
+  return verbOfEvent({ type: facts.type, data: facts });
 }
 
 function describeAlert(facts: Facts, alert: AlertData, disclosure: Disclosure): Parts {

@@ -1,11 +1,10 @@
-import { type Change, describeChanges } from "../../../display/changes.ts";
+import { describeChanges, wordChange } from "../../../display/changes.ts";
 import { statusOf } from "../../../display/columns/index.ts";
 import { foundAt, verbOf, watchOf, whenOf } from "../../../display/events.ts";
 import type { ObjectEvent } from "../api/types.ts";
 import { localTime } from "../moment.ts";
 
 const MOST_PATHS = 3;
-const LONGEST_VALUE = 200;
 
 /** Of the others, the verb says all. */
 const causeOf = ({ data: { cause = "watch" } }: ObjectEvent): string =>
@@ -41,15 +40,7 @@ export function describeInFull(event: ObjectEvent, verb: string): string[] {
   const remarks = [causeOf(event), foundAt(event, localTime)];
   return [
     line(whenOf(event, localTime), watchOf(source), subject, verb, manager, status, ...remarks),
-    ...changes.map((change) => `    ${describeChange(change)}`),
+    ...changes.map((change) => `    ${wordChange(change)}`),
     ...(omitted > 0 ? [`    and ${omitted} more`] : []),
   ];
-}
-
-function describeChange({ path, before, after }: Change): string {
-  const show = (value = "(none)"): string => {
-    const text = value.replace(/\n\s*/g, " ");
-    return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)} …` : text;
-  };
-  return `${path}: ${show(before)} → ${show(after)}`;
 }
