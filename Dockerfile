@@ -13,7 +13,7 @@ COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
 COPY --from=build /app/deploy /app/deploy
-RUN ln -s /app/dist/node/cli/main.js /usr/local/bin/watchpost && install -d -o 1000 -g 1000 /data
+RUN ln -s /app/dist/cli/main.js /usr/local/bin/watchpost && install -d -o 1000 -g 1000 /data
 USER 1000:1000
 WORKDIR /data
 EXPOSE 8787

@@ -14,7 +14,7 @@ for (const project of ["tsconfig.build.json", "tsconfig.emit.json"]) {
   const { status } = spawnSync(process.execPath, [tsc, "-p", project], { cwd: ROOT, stdio: [0, 2, 2] });
   if (status !== 0) process.exit(1);
 }
-chmodSync(join(dist, "node/cli/main.js"), 0o755);
+chmodSync(join(dist, "cli/main.js"), 0o755);
 
 writeFileSync(join(dist, "worker.js"), await bundleWorker());
 // The Worker's own types need Cloudflare's, and a project that deploys it only exports it again.

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { serveFetch } from "../../src/node/http-bridge.ts";
+import { serveFetch } from "../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { startCluster } from "../cluster/index.ts";
 import { type ClusterRequest, createRequest } from "../cluster/request.ts";

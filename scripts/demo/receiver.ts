@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { Webhook } from "standardwebhooks";
-import { type FetchServer, serveFetch } from "../../src/node/http-bridge.ts";
+import { type FetchServer, serveFetch } from "../../src/serve/http-bridge.ts";
 
 export interface DemoReceiver extends FetchServer {
   secret: string;

@@ -16,7 +16,7 @@ function curl(token: string, ...args: string[]): string[] {
 export function suggestions(cluster: DemoCluster, { url, token }: DemoWorker, killedAt: Date): string {
   const kubectl = findClusterProgram("kubectl");
   const settings = [`WATCHPOST_URL=${url}`, `WATCHPOST_TOKEN=${token}`];
-  const watchpost = ["env", ...settings, process.execPath, join(ROOT, "src/node/cli/main.ts")];
+  const watchpost = ["env", ...settings, process.execPath, join(ROOT, "src/cli/main.ts")];
   const patch = '{"data":{"text":"your turn"}}';
   const commands: Record<string, string[]> = {
     "Change an object, and see its event here":

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { tether } from "../../src/node/serve/tether.js";
+import { tether } from "../../src/serve/tether.js";
 import { type ClusterRequest, createRequest } from "../cluster/request.ts";
 import { ROOT } from "../tools.js";
 

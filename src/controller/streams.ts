@@ -1,7 +1,7 @@
-import { backoffMs } from "../informer/backoff.ts";
 import { connectInformer } from "../informer/create-informer.ts";
 import { CHANGE_TYPES, type InformerEvent } from "../informer/events.ts";
 import { type InformerOptions, scopeOf } from "../informer/options.ts";
+import { backoffMs } from "../informer/reflector/backoff.ts";
 import type { Informer } from "../informer/types.ts";
 import { sleep } from "../kube/clock.ts";
 import { createResolver, type Resolver } from "../kube/discovery.ts";

@@ -1,5 +1,5 @@
-import { handlerBackoffMs } from "../informer/backoff.ts";
 import { createFifo } from "../informer/fifo.ts";
+import { handlerBackoffMs } from "../informer/reflector/backoff.ts";
 import type { Clock } from "../kube/clock.ts";
 
 export interface WorkQueueOptions {

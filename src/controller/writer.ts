@@ -1,4 +1,4 @@
-import { backoffMs } from "../informer/backoff.ts";
+import { backoffMs } from "../informer/reflector/backoff.ts";
 import type { KubeClient, KubeRequest } from "../kube/client.ts";
 import { type Clock, sleep } from "../kube/clock.ts";
 import { collectionPath, type Resolver } from "../kube/discovery.ts";

@@ -1,7 +1,7 @@
 import type { Clock } from "../kube/clock.ts";
-import { handlerBackoffMs } from "./backoff.ts";
 import { collapse, type InformerEvent } from "./events.ts";
 import { createFifo } from "./fifo.ts";
+import { handlerBackoffMs } from "./reflector/backoff.ts";
 
 export type Handler<T> = (event: InformerEvent<T>) => unknown;
 

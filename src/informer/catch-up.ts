@@ -3,9 +3,9 @@ import { type KubeError, toKubeError } from "../kube/errors.ts";
 import { listAll, type Source } from "../kube/source.ts";
 import { type KubeObject, keyOf, splitKey, versionOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
-import { backoffMs } from "./backoff.ts";
 import type { Cache } from "./cache.ts";
-import type { Checkpoint } from "./store.ts";
+import { backoffMs } from "./reflector/backoff.ts";
+import type { Checkpoint } from "./reflector/store.ts";
 
 export interface CatchUpOptions {
   /** Lists the stream's objects. Their metadata is enough. */

@@ -1,4 +1,4 @@
-import type { Cause } from "./store.ts";
+import type { Cause } from "./reflector/store.ts";
 
 export interface AddedEvent<T> {
   type: "added";

@@ -10,12 +10,12 @@ import { type Cache, createCache } from "./cache.ts";
 import { catchUp } from "./catch-up.ts";
 import { createSaver, type Saver } from "./checkpoint.ts";
 import { CHANGE_TYPES, type InformerEvent } from "./events.ts";
-import { newHealth, statusOf } from "./health.ts";
 import { createIteration, type Iteration } from "./iteration.ts";
 import { createListeners, HandlerError } from "./listeners.ts";
 import { createMemoryStore } from "./memory-store.ts";
 import { checkOptions, checkState, type InformerOptions, type InformerState, scopeOf } from "./options.ts";
-import { reflect } from "./reflector.ts";
+import { newHealth, statusOf } from "./reflector/health.ts";
+import { reflect } from "./reflector/reflector.ts";
 import { resumable } from "./resumption.ts";
 import type { Informer, InformerEvents, InformerStatus, StartOptions } from "./types.ts";
 

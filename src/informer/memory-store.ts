@@ -5,7 +5,7 @@ import type { Barrier } from "./barrier.ts";
 import type { Cache } from "./cache.ts";
 import type { InformerEvent } from "./events.ts";
 import { createInterner } from "./intern.ts";
-import type { Change, Checkpoint, Store, Version, Writer } from "./store.ts";
+import type { Change, Checkpoint, Store, Version, Writer } from "./reflector/store.ts";
 
 export interface MemoryEntry<T> extends Version {
   namespace: string;

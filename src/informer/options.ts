@@ -6,7 +6,7 @@ import type { Selectors } from "../kube/selection.ts";
 import type { Indexer } from "./cache.ts";
 import type { CheckpointStore } from "./checkpoint.ts";
 import type { InformerEvent } from "./events.ts";
-import type { Checkpoint } from "./store.ts";
+import type { Checkpoint } from "./reflector/store.ts";
 
 /** Which objects to watch. */
 export interface Selection extends Selectors {

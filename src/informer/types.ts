@@ -10,8 +10,8 @@
  */
 import type { KubeObject } from "../kube/types.ts";
 import type { AddedEvent, DeletedEvent, InformerEvent, UpdatedEvent } from "./events.ts";
-import type { StreamStatus } from "./health.ts";
 import type { InformerState } from "./options.ts";
+import type { StreamStatus } from "./reflector/health.ts";
 
 export interface InformerEvents<T> {
   added: AddedEvent<T>;

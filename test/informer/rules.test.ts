@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { advance, decide, isRestored } from "../../src/informer/rules.ts";
+import { advance, decide, isRestored } from "../../src/informer/reflector/rules.ts";
 
 /** `a@5` is UID `a` at version 5. */
 const version = (text) => text && { key: "k", uid: text.split("@")[0], resourceVersion: text.split("@")[1] };

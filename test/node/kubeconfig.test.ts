@@ -4,9 +4,9 @@ import { delimiter, join } from "node:path";
 import { afterAll, afterEach, expect, it, vi } from "vitest";
 import { stringify } from "yaml";
 import { freePort } from "../../scripts/cluster/free-port.ts";
-import { serveFetch } from "../../src/node/http-bridge.ts";
 import { fromCluster, fromKubeconfig } from "../../src/node/index.ts";
-import { toDnsLabel } from "../../src/node/serve/local-cluster.ts";
+import { serveFetch } from "../../src/serve/http-bridge.ts";
+import { toDnsLabel } from "../../src/serve/local-cluster.ts";
 
 const TOKEN = "s3cr3t";
 const dir = mkdtempSync(join(tmpdir(), "kubeconfig-"));

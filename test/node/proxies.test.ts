@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { KubeConfig } from "@kubernetes/client-node";
 import { expect, it, onTestFinished } from "vitest";
-import { serveFetch } from "../../src/node/http-bridge.ts";
 import { fromKubeconfig } from "../../src/node/index.ts";
-import { clusterBinding } from "../../src/node/serve/cluster-binding.ts";
+import { clusterBinding } from "../../src/serve/cluster-binding.ts";
+import { serveFetch } from "../../src/serve/http-bridge.ts";
 import { USER_AGENT } from "../../src/version.ts";
-import { commandFor } from "./cli/run.ts";
+import { commandFor } from "../cli/run.ts";
 
 async function proxy(status: number, body = "<html>Blocked") {
   const agents = [];

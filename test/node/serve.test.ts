@@ -3,7 +3,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { isRunning } from "../../src/node/serve/process-identity.ts";
+import { isRunning } from "../../src/serve/process-identity.ts";
 import { type SpawnServeOptions, spawnServe, temporaryFolder } from "../support/worker.ts";
 import { STAND_IN_SERVE } from "./stand-in-worker.ts";
 

@@ -1,4 +1,4 @@
-import { runCli } from "../../src/node/cli/program.ts";
+import { runCli } from "../../src/cli/program.ts";
 
 /** A Worker with Watchpost's classes and none of its logic, for testing the runner alone. */
 export const STAND_IN = `

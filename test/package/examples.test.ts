@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
-import { serveFetch } from "../../src/node/http-bridge.ts";
+import { serveFetch } from "../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { isList } from "../informer/stage.ts";
 import { pod } from "../support/objects.ts";

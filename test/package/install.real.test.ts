@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { unstable_readConfig } from "wrangler";
 import { ROOT } from "../../scripts/tools.js";
-import { commandFor } from "../node/cli/run.ts";
+import { commandFor } from "../cli/run.ts";
 import { describeReal, startCluster } from "../support/real-cluster.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { spawnServe, temporaryFolder } from "../support/worker.ts";

@@ -5,8 +5,8 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { expect, it, onTestFinished } from "vitest";
-import { serveFetch } from "../../src/node/http-bridge.ts";
-import { DEPLOYMENT } from "../../src/node/serve/deployment.ts";
+import { DEPLOYMENT } from "../../src/serve/deployment.ts";
+import { serveFetch } from "../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { temporaryFolder } from "../support/worker.ts";
 

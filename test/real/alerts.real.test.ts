@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { commandFor } from "../node/cli/run.ts";
+import { commandFor } from "../cli/run.ts";
 import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
 import { type Receiver, startReceiver } from "../support/receiver.ts";
 import { spawnServe } from "../support/worker.ts";

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
-import { commandFor } from "../node/cli/run.ts";
+import { commandFor } from "../cli/run.ts";
 import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { spawnServe } from "../support/worker.ts";

@@ -4,7 +4,7 @@ import { readdir } from "node:fs/promises";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { ROOT } from "../../scripts/tools.js";
-import { identify, isRunning } from "../../src/node/serve/process-identity.ts";
+import { identify, isRunning } from "../../src/serve/process-identity.ts";
 import { temporaryFolder } from "../support/worker.ts";
 
 function descendants(root: number) {

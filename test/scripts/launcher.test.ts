@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, it } from "vitest";
 import { isCurrentNode } from "../../scripts/launcher/install.js";
-import { identify, isRunning } from "../../src/node/serve/process-identity.ts";
+import { identify, isRunning } from "../../src/serve/process-identity.ts";
 
 const RUN = new URL("../../scripts/launcher/run.js", import.meta.url);
 const TASK = 'process.on("SIGTERM", () => process.exit(7)); console.log(`%s`, process.pid); setInterval(() => {}, 1e6)';

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { FakeClock, SimulatedApiServer } from "../../src/testing/index.ts";
-import { checksumAfter } from "../../worker/log/index.ts";
+import { checksumAfter } from "../../worker/backup/index.ts";
 import { configMap, names, noise } from "../support/objects.ts";
 import { dice as diceOf } from "./dice.ts";
 import { Machine } from "./machine.ts";

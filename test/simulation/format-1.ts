@@ -1,7 +1,7 @@
 import type { DatabaseSync } from "node:sqlite";
+import { MIGRATIONS } from "../../worker/db/schema.ts";
 import { unpack } from "../../worker/log/block.ts";
 import { COPY, headerOf, identityOf, rowOf, type StoredRow } from "../../worker/log/row.ts";
-import { MIGRATIONS } from "../../worker/log/schema.ts";
 
 /** Lays the log out as format 1 did, so that any state of a simulated machine can be the start of an upgrade. */
 export function toFormat1(db: DatabaseSync) {

@@ -6,19 +6,19 @@ import { build } from "esbuild";
 import type { Plan } from "./plan.ts";
 import type { runSeed } from "./run.ts";
 
-const RULES = "src/informer/rules.ts";
-const REFLECTOR = "src/informer/reflector.ts";
+const RULES = "src/informer/reflector/rules.ts";
+const REFLECTOR = "src/informer/reflector/reflector.ts";
 const OUTBOX = "worker/delivery/queue/outbox.ts";
 const SENDER = "worker/delivery/queue/sender.ts";
 const SYNCS = "worker/delivery/queue/syncs.ts";
 const RETENTION = "worker/cluster/retention.ts";
 const EVENTS = "worker/query/events.ts";
-const RUN = "worker/watch/run.ts";
+const RUN = "worker/watch/stream/run.ts";
 const REPLAY = "worker/delivery/queue/replay.ts";
 
 const INSTANCES = "worker/alerts/instances.ts";
 const PAIRING = "worker/delivery/queue/pairing.ts";
-const CATCH_UP = "worker/watch/catch-up.ts";
+const CATCH_UP = "worker/watch/stream/catch-up.ts";
 
 /** The file of each world, and the function that plays a seed in it. */
 const WORLDS = { run: "runSeed", alerting: "runAlerting", "on-call": "runOnCall" };
@@ -119,12 +119,12 @@ export const MUTANTS: [
   ],
   [
     "a first list gives no events",
-    "worker/watch/stream-store.ts",
+    "worker/watch/stream/stream-store.ts",
     "if (!isSynced()) return this.#putSilently",
     "if (false) return this.#putSilently",
   ],
   ["a start finds the keys that were waiting", "worker/log/keys.ts", "this.#recover(tail.headers())", "new Map()"],
-  ["a list spares what it has written", "worker/log/listing.ts", " && state.seq <= startedAt", ""],
+  ["a list spares what it has written", "worker/objects/listing.ts", " && state.seq <= startedAt", ""],
   ["a segment holds the versions that it replaced", "worker/log/sealer.ts", "copy?.seq === row.prev", "false"],
   [
     "a sealed deletion spares an object that came back",
@@ -228,7 +228,7 @@ export const MUTANTS: [
     { from: 4700, needs: isTight },
   ],
   ["the past has what was deleted since", "worker/log/object-table.ts", "born <= ?6 AND seq > ?6", "false AND ?6"],
-  ["the past lacks what came later", "worker/log/past.ts", "row && seq > this.#position;", "false;"],
+  ["the past lacks what came later", "worker/objects/past.ts", "row && seq > this.#position;", "false;"],
   [
     "the past is not read from before the horizon",
     "worker/log/moments.ts",

@@ -1,5 +1,5 @@
 import { test as base, expect } from "vitest";
-import { type FetchHandler, serveFetch } from "../../src/node/http-bridge.ts";
+import { type FetchHandler, serveFetch } from "../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { eventually, item, watchHandle, webhookHandle } from "./handles.ts";
 import { summarize } from "./objects.ts";

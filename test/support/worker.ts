@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { bundleWorker } from "../../scripts/bundle-worker.js";
 import { freePort } from "../../scripts/cluster/free-port.ts";
 import { ROOT } from "../../scripts/tools.js";
-import { type StartWorkerOptions, startWorker } from "../../src/node/serve/start-worker.ts";
-import { tether } from "../../src/node/serve/tether.js";
+import { type StartWorkerOptions, startWorker } from "../../src/serve/start-worker.ts";
+import { tether } from "../../src/serve/tether.js";
 
 export const TEST_TOKEN = "test-token-that-may-do-everything";
 const SETTINGS = { WATCHPOST_TOKEN: TEST_TOKEN, WATCHPOST_ALLOW_PRIVATE_URLS: "true" };

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished, vi } from "vitest";
-import { serveFetch } from "../../src/node/http-bridge.ts";
+import { serveFetch } from "../../src/serve/http-bridge.ts";
 import { FakeClock, SimulatedApiServer } from "../../src/testing/index.ts";
 
 async function serve(handler) {

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { serveFetch } from "../../src/node/http-bridge.ts";
+import { serveFetch } from "../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { startTestWorker, type TestWorker } from "../support/worker.ts";
 

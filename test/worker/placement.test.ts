@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from "vitest";
 import { bundleWorker } from "../../scripts/bundle-worker.js";
-import { commandFor } from "../node/cli/run.ts";
+import { commandFor } from "../cli/run.ts";
 import { startTestWorker } from "../support/worker.ts";
 
 it("gives a cluster's locationHint with the first request for its object", async () => {

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { serveFetch } from "../../src/node/http-bridge.ts";
+import { serveFetch } from "../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
 import { eventually, item, watchHandle } from "../support/handles.ts";
 import { pod } from "../support/objects.ts";

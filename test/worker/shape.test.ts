@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { stringify as toYaml } from "yaml";
 import { parseExact } from "../../src/kube/json.ts";
 import { watchSettings } from "../../worker/settings/watch.ts";
-import { parserFor, shaper } from "../../worker/watch/shape.ts";
+import { parserFor, shaper } from "../../worker/watch/shape/shape.ts";
 
 const settings = watchSettings.parse({ resource: "widgets" });
 const shape = shaper(settings, "secret");

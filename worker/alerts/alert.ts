@@ -2,7 +2,9 @@ import { z } from "zod";
 import { messageOf, toKubeError } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
-import { type Incident, instanceOf, Mirror, type Notice, Stored } from "../log/index.ts";
+import { Mirror, Stored } from "../db/index.ts";
+import { type Incident, instanceOf } from "../events/index.ts";
+import type { Notice } from "../log/index.ts";
 import {
   type AlertSettings,
   type AlertStatus,

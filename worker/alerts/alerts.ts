@@ -1,7 +1,9 @@
 import { onAbort } from "../../src/kube/clock.ts";
 import { equal } from "../../src/kube/json.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Event, type Incident, type Notice, Stored } from "../log/index.ts";
+import { Stored } from "../db/index.ts";
+import type { Event, Incident } from "../events/index.ts";
+import type { Notice } from "../log/index.ts";
 import {
   type AlertPreview,
   type AlertSettings,

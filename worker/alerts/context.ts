@@ -1,5 +1,7 @@
 import type { Resource } from "../../src/kube/types.ts";
-import type { Context, Events, Objects } from "../log/index.ts";
+import type { Events } from "../events/index.ts";
+import type { Context } from "../log/index.ts";
+import type { Objects } from "../objects/index.ts";
 
 /** What alerts know of a watch. */
 export interface WatchInfo {

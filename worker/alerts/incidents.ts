@@ -1,4 +1,5 @@
-import type { Incidents, Notice } from "../log/index.ts";
+import type { Incidents } from "../events/index.ts";
+import type { Notice } from "../log/index.ts";
 import type { Alerts } from "./alerts.ts";
 import type { Stalls } from "./stalls.ts";
 

@@ -1,4 +1,5 @@
-import { type Database, type Key, Mirror } from "../log/index.ts";
+import { type Database, Mirror } from "../db/index.ts";
+import type { Key } from "../log/index.ts";
 import type { AlertSettings } from "../settings/index.ts";
 
 /** The objects that share one alert. `id` is a hash of what makes them a group. */

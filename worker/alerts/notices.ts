@@ -1,5 +1,6 @@
 import { joinKey, type KubeObject } from "../../src/kube/types.ts";
-import { identityOfObject, type Key, type Notice, type Row } from "../log/index.ts";
+import { identityOfObject } from "../events/index.ts";
+import type { Key, Notice, Row } from "../log/index.ts";
 import type { AlertData, AlertSettings } from "../settings/index.ts";
 import type { Cache } from "./cache.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";

@@ -3,7 +3,7 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import { messageOf } from "../../src/kube/errors.ts";
 import { splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
-import type { Event } from "../log/index.ts";
+import type { Event } from "../events/index.ts";
 import type { AlertPreview, AlertSettings } from "../settings/index.ts";
 import { Cache } from "./cache.ts";
 import type { AlertsContext } from "./context.ts";

@@ -1,7 +1,8 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { z } from "zod";
-import { BEFORE_ALL, isVersion, type Key, Mirror, type Row, Stored } from "../log/index.ts";
+import { Mirror, Stored } from "../db/index.ts";
+import { BEFORE_ALL, isVersion, type Key, type Row } from "../log/index.ts";
 import { failure } from "../settings/index.ts";
 import type { Cache } from "./cache.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";

@@ -1,7 +1,9 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { z } from "zod";
 import { isMember } from "../../src/kube/sets.ts";
-import { type Context, type Incident, instanceOf, type Notice, Stored, unlessFull } from "../log/index.ts";
+import { Stored, unlessFull } from "../db/index.ts";
+import { type Incident, instanceOf } from "../events/index.ts";
+import type { Context, Notice } from "../log/index.ts";
 import type { EndCause, StallData } from "../settings/index.ts";
 
 /** A watch or a set. */

@@ -1,8 +1,9 @@
-import { problemOf } from "../../src/informer/health.ts";
+import { problemOf } from "../../src/informer/reflector/health.ts";
 import { createClient, type KubeClient } from "../../src/kube/client.ts";
 import { KubeError, toKubeError } from "../../src/kube/errors.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
-import type { Context, Stored } from "../log/index.ts";
+import type { Stored } from "../db/index.ts";
+import type { Context } from "../log/index.ts";
 import { type ClusterSettings, type Failure, originOf } from "../settings/index.ts";
 import { type ClusterRecord, objectionToServer, routeOf } from "./cluster-record.ts";
 import type { Connections } from "./connections.ts";

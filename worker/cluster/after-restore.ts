@@ -1,8 +1,9 @@
 /** What a restore leaves to be done once the cluster is open again. A record says what, so that a crash skips nothing. */
 import { z } from "zod";
 import type { OpenIncidents } from "../alerts/index.ts";
+import { type Database, Stored, unlessFull } from "../db/index.ts";
 import type { Webhooks } from "../delivery/index.ts";
-import { type Context, type Database, Stored, unlessFull } from "../log/index.ts";
+import type { Context } from "../log/index.ts";
 import type { Watches } from "../watch/index.ts";
 import type { Job } from "./scheduler.ts";
 

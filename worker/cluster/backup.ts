@@ -1,6 +1,7 @@
 import { Deadline } from "../../src/kube/deadline.ts";
+import { checksumAfter, Snapshot, writePage } from "../backup/index.ts";
 import type { Platform } from "../base/platform.ts";
-import { checksumAfter, type Database, Snapshot, schemaVersion, writePage } from "../log/index.ts";
+import { type Database, schemaVersion } from "../db/index.ts";
 
 const STALLED_MS = 60_000;
 const encoder = new TextEncoder();

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Platform } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Database, Stored } from "../log/index.ts";
+import { type Database, Stored } from "../db/index.ts";
 import {
   type ClusterSettings,
   clusterSettings,

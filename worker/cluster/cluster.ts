@@ -1,24 +1,15 @@
 import { isFailing } from "../../src/display/health.ts";
-import { problemOf } from "../../src/informer/health.ts";
+import { problemOf } from "../../src/informer/reflector/health.ts";
 import { equal } from "../../src/kube/json.ts";
 import { splitKey } from "../../src/kube/types.ts";
 import { type AlertFront, Alerts, incidentsOf, Stalls } from "../alerts/index.ts";
+import { Snapshot } from "../backup/index.ts";
 import type { Platform, Report } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
+import { Database, hasSchema, type Stored, type Vault } from "../db/index.ts";
 import { type WebhookFront, Webhooks } from "../delivery/index.ts";
-import {
-  Database,
-  type Event,
-  type Events,
-  formatSequence,
-  hasSchema,
-  type Log,
-  openLog,
-  Snapshot,
-  type Stored,
-  upgrade,
-  type Vault,
-} from "../log/index.ts";
+import type { Event, Events } from "../events/index.ts";
+import { formatSequence, type Log } from "../log/index.ts";
 import { openQueries, type Queries } from "../query/index.ts";
 import {
   type Check,
@@ -40,6 +31,7 @@ import { AfterRestore } from "./after-restore.ts";
 import { checkNamespaces, runChecks } from "./checks.ts";
 import { type ClusterRecord, clusterRecord, routeOf } from "./cluster-record.ts";
 import { Connections } from "./connections.ts";
+import { openLog, upgrade } from "./open-log.ts";
 import { Retention } from "./retention.ts";
 import { Scheduler } from "./scheduler.ts";
 

@@ -3,19 +3,11 @@ import { sleep } from "../../src/kube/clock.ts";
 import { Deadline } from "../../src/kube/deadline.ts";
 import { messageOf } from "../../src/kube/errors.ts";
 import { checkAlert } from "../alerts/index.ts";
+import { cancelRestore, commitRestore, Snapshot } from "../backup/index.ts";
 import type { Platform } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
+import { Database, dropTables, KeyError, migrate, Vault } from "../db/index.ts";
 import { carryOver, checkWebhook, WEBHOOK_SECRETS } from "../delivery/index.ts";
-import {
-  cancelRestore,
-  commitRestore,
-  Database,
-  dropTables,
-  KeyError,
-  migrate,
-  Snapshot,
-  Vault,
-} from "../log/index.ts";
 import type { ClusterSettings } from "../settings/index.ts";
 import { checkWatch } from "../watch/index.ts";
 import { restoredRecord } from "./after-restore.ts";

@@ -1,6 +1,7 @@
 /** A credential that was replaced since a backup may have leaked or expired, so a restore leaves its successor in place. */
 import { isRecord } from "../../src/kube/json.ts";
-import { amendStaged, type Database, KeyError, recordsToReplace, type Vault } from "../log/index.ts";
+import { amendStaged, recordsToReplace } from "../backup/index.ts";
+import { type Database, KeyError, type Vault } from "../db/index.ts";
 import { clusterSettings, credentialPaths, webhookSettings } from "../settings/index.ts";
 
 type Fields = Record<string, unknown>;

@@ -1,6 +1,7 @@
 import { parseOrUndefined } from "../../src/kube/json.ts";
+import { addPage, backupLine, beginRestore, requireWhole } from "../backup/index.ts";
 import { Refusal } from "../base/refusal.ts";
-import { addPage, backupLine, beginRestore, type Database, KeyError, requireWhole, type Vault } from "../log/index.ts";
+import { type Database, KeyError, type Vault } from "../db/index.ts";
 import { keepReplacements } from "./kept-credentials.ts";
 
 interface Restoring {

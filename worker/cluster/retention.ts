@@ -1,16 +1,7 @@
 import { messageOf } from "../../src/kube/errors.ts";
+import { BALLAST_BYTES, dropBallast, isFull, keepBallast, type Stored } from "../db/index.ts";
 import type { Backlogs } from "../delivery/index.ts";
-import {
-  BALLAST_BYTES,
-  type Context,
-  dropBallast,
-  isFull,
-  keepBallast,
-  type Row,
-  type Sealer,
-  type Stored,
-  type Trimmer,
-} from "../log/index.ts";
+import type { Context, Row, Sealer, Trimmer } from "../log/index.ts";
 import type { Watch, Watches } from "../watch/index.ts";
 import type { ClusterRecord } from "./cluster-record.ts";
 import type { Job } from "./scheduler.ts";

@@ -3,7 +3,7 @@
  * of its own that follows nothing and is in no list, until it has been told of the end of each.
  */
 import { bytesToHex } from "@noble/hashes/utils.js";
-import type { Database } from "../log/index.ts";
+import type { Database } from "../db/index.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import type { Retirement } from "./queue/state.ts";
 import { Webhook, type WebhookContext } from "./webhook.ts";

@@ -2,7 +2,7 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
 import { type Clock, sleep } from "../../src/kube/clock.ts";
 import { conceal, messageOf } from "../../src/kube/errors.ts";
-import type { Event } from "../log/index.ts";
+import type { Event } from "../events/index.ts";
 import type { TestResult, WebhookPreview, WebhookSettings } from "../settings/index.ts";
 import { type Channel, channelOf, type OpenChannel } from "./channel.ts";
 import type { Outcome, Payload } from "./destination/destination.ts";

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { equal, isRecord } from "../../src/kube/json.ts";
 import type { Platform } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Database, Stored } from "../log/index.ts";
+import { type Database, Stored } from "../db/index.ts";
 import {
   credentialPaths,
   keepCredentials,

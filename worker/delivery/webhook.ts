@@ -2,7 +2,9 @@ import type { Fetch } from "../../src/kube/connection.ts";
 import { toKubeError } from "../../src/kube/errors.ts";
 import type { Binding } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Event, formatSequence, Mirror, type Moment, type Stored, startOf } from "../log/index.ts";
+import { Mirror, type Stored } from "../db/index.ts";
+import type { Event } from "../events/index.ts";
+import { formatSequence, type Moment, startOf } from "../log/index.ts";
 import {
   credentialsOf,
   type Dropped,

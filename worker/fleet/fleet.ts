@@ -7,7 +7,7 @@ import { messageOf } from "../../src/kube/errors.ts";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { report } from "../base/platform.ts";
 import type { Sample } from "../cluster/index.ts";
-import { PAGE_BYTES } from "../log/index.ts";
+import { PAGE_BYTES } from "../objects/index.ts";
 import type { ObjectsAnswer, ObjectsRequest } from "../query/index.ts";
 import { type Grant, hasCluster, requireInside } from "../settings/index.ts";
 import { type ClusterStub, directoryOf, type Env } from "./env.ts";

@@ -2,7 +2,7 @@
  * A body is an object's JSON with `metadata` before all else that could hold a resourceVersion. So the version can be
  * found, skipped and replaced in the text, with no parsing.
  */
-import type { Version } from "../../src/informer/store.ts";
+import type { Version } from "../../src/informer/reflector/store.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
 import { joinKey, type KubeObject } from "../../src/kube/types.ts";
 

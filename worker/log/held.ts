@@ -1,5 +1,5 @@
-import type { Database } from "./database.ts";
-import { Mirror } from "./mirror.ts";
+import type { Database } from "../db/index.ts";
+import { Mirror } from "../db/index.ts";
 import type { Parts } from "./parts.ts";
 import { field, headerOf, rowOf, type StoredRow } from "./row.ts";
 

@@ -1,33 +1,8 @@
-/** The only code that knows how events and objects are stored. */
-import type { Platform } from "../base/platform.ts";
-import type { Database } from "./database.ts";
-import { Events } from "./events.ts";
-import { moveFormat1 } from "./format-1.ts";
-import { type Log, WholeLog } from "./log.ts";
-import { type EventCounts, ObjectWriter } from "./object-writer.ts";
-import { continueRestore } from "./restore.ts";
-import { migrate } from "./schema.ts";
-import { Sealer } from "./sealer.ts";
-import { openStorage } from "./storage.ts";
-import { Tally } from "./tally.ts";
-import { Trimmer } from "./trim.ts";
-
-export { backupLine, checksumAfter, writePage } from "./backup-lines.ts";
-export { byteLength, type Entry, toEntry, withVersion } from "./body.ts";
-export { Database, unlessFull } from "./database.ts";
-export type { Event, Extra } from "./events.ts";
-export {
-  closingOf,
-  type Incident,
-  type Incidents,
-  identityOfObject,
-  instanceOf,
-  topicOfNotice,
-  withoutObject,
-} from "./incidents.ts";
-export type { Listing } from "./listing.ts";
-export type { Notice } from "./log.ts";
-export { Mirror } from "./mirror.ts";
+/** The rows of history: appending, reading, sealing and trimming them. */
+export { byteLength, type Entry, sameBody, toEntry, withVersion } from "./body.ts";
+export type { Context } from "./context.ts";
+export { moveFormat1 } from "./format-1.ts";
+export { type Log, type NewRow, type Notice, WholeLog } from "./log.ts";
 export {
   ALWAYS,
   isAfter,
@@ -39,70 +14,32 @@ export {
   startOf,
   tooEarly,
 } from "./moments.ts";
-export { type Objects, PAGE_BYTES } from "./objects.ts";
-export { diff } from "./patch.ts";
-export {
-  addPage,
-  amendStaged,
-  beginRestore,
-  cancelRestore,
-  commitRestore,
-  recordsToReplace,
-  requireWhole,
-} from "./restore.ts";
+export { type Candidate, type KeyState, SMALL_BYTES, UNKNOWN_HASH } from "./object-table.ts";
+export { isInParts } from "./parts.ts";
 export {
   BEFORE_ALL,
   type EventType,
+  FINAL_STATE_UNKNOWN,
   formatSequence,
+  GONE,
   isAddressed,
   isClosing,
   isEvent,
+  isFirstListed,
   isNotice,
   isVersion,
+  joined,
   type Key,
   type Late,
   type Name,
   NO_WATCH,
+  type NoticeType,
   type Row,
+  type StoredRow,
 } from "./row.ts";
-export { dropTables, hasSchema, migrate, schemaVersion } from "./schema.ts";
-export { Snapshot } from "./snapshot.ts";
-export { BALLAST_BYTES, dropBallast, isFull, keepBallast } from "./space.ts";
-export { Stored } from "./stored.ts";
-export type { Wanted } from "./summary.ts";
-export type { Pinned } from "./trim.ts";
+export { Sealer } from "./sealer.ts";
+export { openStorage, type Storage, storeVersion } from "./storage.ts";
+export { hashesIn, hashOf, type Wanted } from "./summary.ts";
+export { Tally } from "./tally.ts";
+export { type Pinned, Trimmer } from "./trim.ts";
 export { Turn } from "./turn.ts";
-export { KeyError, Vault } from "./vault.ts";
-export type { EventCounts, Events, Log, ObjectWriter, Sealer, Tally, Trimmer };
-
-/** What every part of a cluster is given. */
-export interface Context {
-  db: Database;
-  log: Log;
-  platform: Platform;
-}
-
-export interface OpenLog {
-  log: Log;
-  events: Events;
-  tally: Tally;
-  sealer: Sealer;
-  trimmer: Trimmer;
-  writerOf(watch: number, onEvents: (counts: EventCounts) => void): ObjectWriter;
-}
-
-/** Takes a database one bounded step towards the present format. Returns whether it is there, and can be opened. */
-export function upgrade(db: Database, platform: Platform): boolean {
-  if (!continueRestore(db, platform.clock.now())) return false;
-  migrate(db);
-  return moveFormat1(db, platform);
-}
-
-export function openLog(db: Database, platform: Platform, cluster: string, historyBytes: () => number): OpenLog {
-  const storage = openStorage(db, platform);
-  const log = new WholeLog(storage);
-  const [sealer, tally] = [new Sealer(storage, historyBytes), new Tally(db, log)];
-  const trimmer = new Trimmer(storage, log, sealer, tally);
-  const writerOf: OpenLog["writerOf"] = (watch, onEvents) => new ObjectWriter(storage, log, sealer, watch, onEvents);
-  return { log, events: new Events(cluster, log), tally, sealer, trimmer, writerOf };
-}

@@ -2,11 +2,10 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { parseExact } from "../../src/kube/json.ts";
+import { Mirror, Stored } from "../db/index.ts";
 import { firstIndex } from "./block.ts";
-import { Mirror } from "./mirror.ts";
 import { type Key, NO_WATCH, type NoticeType, type Row, type StoredRow, timeOf } from "./row.ts";
 import type { Storage } from "./storage.ts";
-import { Stored } from "./stored.ts";
 import { bodiesOf, isWanted, type Wanted } from "./summary.ts";
 
 const logRecord = z.object({

@@ -1,5 +1,5 @@
 import { joinKey } from "../../src/kube/types.ts";
-import { type Database, insertInto } from "./database.ts";
+import { type Database, insertInto } from "../db/index.ts";
 import { field, headerOf, type Key, type Name, rowOf, type StoredRow } from "./row.ts";
 
 /** What is known of one key. A deleted key stays, not `live`, for as long as its history does. */

@@ -1,24 +1,12 @@
-import type { Database } from "./database.ts";
+import type { Database } from "../db/index.ts";
+import { splitText } from "../db/index.ts";
 import type { StoredRow } from "./row.ts";
 
 /** Two such bodies and a block's other rows stay under the platform's 2 MB row, at three bytes a character. */
 const LONGEST_INLINE = 200_000;
-const PART_LENGTH = 600_000;
 
 export function isInParts({ body, size }: StoredRow): boolean {
   return body === "" && size > 0;
-}
-
-/** Pieces that each fit in a row. */
-export function splitText(text: string): string[] {
-  const pieces: string[] = [];
-  for (let start = 0, end = 0; start < text.length; start = end) {
-    end = start + PART_LENGTH;
-    // Half a surrogate pair would not survive the trip through UTF-8.
-    if ((text.charCodeAt(end) & 0xfc00) === 0xdc00) end--;
-    pieces.push(text.slice(start, end));
-  }
-  return pieces;
 }
 
 /** Long bodies. Each is stored once, as plain text under its sequence, for all the copies of its row. */

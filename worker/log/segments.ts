@@ -1,9 +1,9 @@
 import { z } from "zod";
+import type { Database } from "../db/index.ts";
+import { Stored } from "../db/index.ts";
 import { type Block, type Blocks, type NeedsBody, type Packed, pack, rowIn, unpack } from "./block.ts";
-import type { Database } from "./database.ts";
 import { isInParts } from "./parts.ts";
 import { type StoredRow, timeOf } from "./row.ts";
-import { Stored } from "./stored.ts";
 import { mayHold, summarise, type Wanted } from "./summary.ts";
 
 const totals = z.object({ through: z.number(), bytes: z.number() });

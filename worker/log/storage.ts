@@ -1,6 +1,6 @@
 import type { Platform } from "../base/platform.ts";
+import type { Database } from "../db/index.ts";
 import { Blocks } from "./block.ts";
-import type { Database } from "./database.ts";
 import { Held } from "./held.ts";
 import { Keys, stateOf } from "./keys.ts";
 import { type KeyState, ObjectTable } from "./object-table.ts";

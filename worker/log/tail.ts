@@ -1,6 +1,5 @@
+import { type Database, insertInto, Mirror } from "../db/index.ts";
 import { type Block, type Blocks, firstIndex, linesOf, rowIn, weightOf } from "./block.ts";
-import { type Database, insertInto } from "./database.ts";
-import { Mirror } from "./mirror.ts";
 import { isInParts } from "./parts.ts";
 import { headerOf, rowOf, type StoredRow, timeOf } from "./row.ts";
 

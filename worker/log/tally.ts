@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
-import type { Database } from "./database.ts";
+import type { Database } from "../db/index.ts";
+import { Mirror } from "../db/index.ts";
 import type { Log } from "./log.ts";
-import { Mirror } from "./mirror.ts";
 import { isAddressed, isNotice, type Row } from "./row.ts";
 
 /** How many rows have one watch and type. Markers are told apart by their webhook's name too, and notices by their cause. */

@@ -1,7 +1,9 @@
 import type { PrinterColumn } from "../../src/display/columns/index.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import type { Stretch } from "../base/stretches.ts";
-import type { Context, Events, Moment, Objects, Point } from "../log/index.ts";
+import type { Events } from "../events/index.ts";
+import type { Context, Moment, Point } from "../log/index.ts";
+import type { Objects } from "../objects/index.ts";
 import type { Gap, Share, WatchSettings, WatchStatus } from "../settings/index.ts";
 
 /** What a watch held from one point on. */

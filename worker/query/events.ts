@@ -2,8 +2,8 @@ import { parseExact } from "../../src/kube/json.ts";
 import { isAmong, isMember, setOf } from "../../src/kube/sets.ts";
 import { joinKey, splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
+import type { Extra } from "../events/index.ts";
 import {
-  type Extra,
   formatSequence,
   isAddressed,
   isAfter,
@@ -12,12 +12,12 @@ import {
   isNotice,
   type Moment,
   NO_WATCH,
-  PAGE_BYTES,
   type Row,
   requireRetained,
   startOf,
   type Wanted,
 } from "../log/index.ts";
+import { PAGE_BYTES } from "../objects/index.ts";
 import { type AlertData, type Gap, requireInside } from "../settings/index.ts";
 import type { Followed, QueryContext } from "./context.ts";
 import type { Feed } from "./follow.ts";

@@ -3,7 +3,8 @@
 import { z } from "zod";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
-import { ALWAYS, formatSequence, isAfter, type Moment, PAGE_BYTES, pointAt } from "../log/index.ts";
+import { ALWAYS, formatSequence, isAfter, type Moment, pointAt } from "../log/index.ts";
+import { PAGE_BYTES } from "../objects/index.ts";
 import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
 import { gapsOf } from "./gaps.ts";
 import { type ObjectsAnswer, type ObjectsRequest, pageOf, requireOwnToken } from "./page.ts";

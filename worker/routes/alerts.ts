@@ -2,11 +2,11 @@ import { z } from "@hono/zod-openapi";
 import type { AlertFront } from "../alerts/index.ts";
 import { viewAlert } from "../cluster/index.ts";
 import { alertInstance, alertPreview, alertSettings, alertView } from "../settings/index.ts";
-import { readJson } from "./body.ts";
-import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./in-cluster.ts";
-import { addItemRoutes } from "./items.ts";
-import { route } from "./route.ts";
-import { listOf, pageMetadata, pageQuery, subject } from "./schemas.ts";
+import { readJson } from "./http/body.ts";
+import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./http/in-cluster.ts";
+import { addItemRoutes } from "./http/items.ts";
+import { route } from "./http/route.ts";
+import { listOf, pageMetadata, pageQuery, subject } from "./http/schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/alerts";
 const path = `${collection}/{alert}`;

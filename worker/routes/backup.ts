@@ -1,11 +1,11 @@
 /** What `watchpost backup` and `restore` call. A backup holds credentials, so only the full token may. */
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { directoryOf, type Env, restoreTokens, tokenEntry } from "../fleet/index.ts";
-import { readJson } from "./body.ts";
-import type { ClusterApp } from "./in-cluster.ts";
-import { validate, writeQuery } from "./parameters.ts";
-import { unchecked } from "./responses.ts";
-import { route } from "./route.ts";
+import { readJson } from "./http/body.ts";
+import type { ClusterApp } from "./http/in-cluster.ts";
+import { validate, writeQuery } from "./http/parameters.ts";
+import { unchecked } from "./http/responses.ts";
+import { route } from "./http/route.ts";
 
 const force = z.stringbool().default(false).describe("Replace what is there.");
 const restore = "/v1/clusters/{cluster}/restore";

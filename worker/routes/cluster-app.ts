@@ -2,9 +2,9 @@ import { addAlertRoutes } from "./alerts.ts";
 import { addClusterBackupRoutes } from "./backup.ts";
 import { addClusterRoutes } from "./clusters.ts";
 import { addEventRoutes } from "./events.ts";
-import type { ClusterApp } from "./in-cluster.ts";
+import type { ClusterApp } from "./http/in-cluster.ts";
+import { appWithProblems } from "./http/refusals.ts";
 import { addKubeRoutes } from "./kube/routes.ts";
-import { appWithProblems } from "./refusals.ts";
 import { addWatchRoutes } from "./watches.ts";
 import { addWebhookRoutes } from "./webhooks.ts";
 

@@ -2,10 +2,10 @@ import { z } from "@hono/zod-openapi";
 import { activityOf, viewCluster } from "../cluster/index.ts";
 import { requireUnshared } from "../fleet/index.ts";
 import { type ClusterSettings, check, clusterSettings, clusterView, emptyNamespace } from "../settings/index.ts";
-import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./in-cluster.ts";
-import { addItemRoutes } from "./items.ts";
-import { route } from "./route.ts";
-import { listOf } from "./schemas.ts";
+import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./http/in-cluster.ts";
+import { addItemRoutes } from "./http/items.ts";
+import { route } from "./http/route.ts";
+import { listOf } from "./http/schemas.ts";
 
 const path = "/v1/clusters/{cluster}";
 

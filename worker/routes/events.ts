@@ -2,11 +2,11 @@ import { z } from "@hono/zod-openapi";
 import { Refusal } from "../base/refusal.ts";
 import type { Moment } from "../query/index.ts";
 import { dnsLabel, gap, sequence, watchName } from "../settings/index.ts";
-import { type ClusterApp, queriesOf } from "./in-cluster.ts";
-import { moment } from "./moment.ts";
-import { gapsHeader, jsonList, unchecked } from "./responses.ts";
-import { route } from "./route.ts";
-import { cloudEvent, limit, listOf, namespace } from "./schemas.ts";
+import { type ClusterApp, queriesOf } from "./http/in-cluster.ts";
+import { moment } from "./http/moment.ts";
+import { gapsHeader, jsonList, unchecked } from "./http/responses.ts";
+import { route } from "./http/route.ts";
+import { cloudEvent, limit, listOf, namespace } from "./http/schemas.ts";
 
 function commaSeparated<Item extends z.ZodType<unknown, string>>(item: Item): z.ZodType<z.output<Item>[]> {
   return z

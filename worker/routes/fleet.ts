@@ -3,9 +3,9 @@ import { formatSamples } from "../cluster/index.ts";
 import type { Env } from "../fleet/index.ts";
 import { collectSamples, listClusters, queryFleet } from "../fleet/index.ts";
 import { clusterStatus, clusterView, watchName } from "../settings/index.ts";
-import { jsonList, unchecked } from "./responses.ts";
-import { route } from "./route.ts";
-import { kubeObject, listOf, objectsQuery, pageMetadata } from "./schemas.ts";
+import { jsonList, unchecked } from "./http/responses.ts";
+import { route } from "./http/route.ts";
+import { kubeObject, listOf, objectsQuery, pageMetadata } from "./http/schemas.ts";
 
 const silentCluster = z
   .object({ name: z.string(), status: clusterStatus.pick({ lastError: true }).extend({ phase: z.literal("unknown") }) })

@@ -1,9 +1,9 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { checkToken, deleteToken, type Env, getToken, listTokens, putToken } from "../fleet/index.ts";
 import { parseSettings, tokenSettings, tokenView } from "../settings/index.ts";
-import { addItemRoutes } from "./items.ts";
-import { route } from "./route.ts";
-import { listOf } from "./schemas.ts";
+import { addItemRoutes } from "./http/items.ts";
+import { route } from "./http/route.ts";
+import { listOf } from "./http/schemas.ts";
 
 export function addTokenRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
   route(app, "get", "/v1/access", {

@@ -1,12 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import { viewWatch, viewWatches } from "../cluster/index.ts";
 import { gap, sequence, watchSettings, watchView } from "../settings/index.ts";
-import { type ClusterApp, clusterItem, clusterOf, queriesOf } from "./in-cluster.ts";
-import { addItemRoutes } from "./items.ts";
-import { moment } from "./moment.ts";
-import { freshness, jsonList, jsonText } from "./responses.ts";
-import { route } from "./route.ts";
-import { kubeObject, listOf, objectsQuery, pageMetadata } from "./schemas.ts";
+import { type ClusterApp, clusterItem, clusterOf, queriesOf } from "./http/in-cluster.ts";
+import { addItemRoutes } from "./http/items.ts";
+import { moment } from "./http/moment.ts";
+import { freshness, jsonList, jsonText } from "./http/responses.ts";
+import { route } from "./http/route.ts";
+import { kubeObject, listOf, objectsQuery, pageMetadata } from "./http/schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/watches";
 const path = `${collection}/{watch}`;

@@ -17,14 +17,14 @@ import {
   webhookSettings,
   webhookView,
 } from "../settings/index.ts";
-import { readJson } from "./body.ts";
-import { type ClusterApp, type ClusterCall, clusterItem, clusterOf, queriesOf } from "./in-cluster.ts";
-import { addItemRoutes } from "./items.ts";
-import { moment } from "./moment.ts";
-import { dryRunOf } from "./parameters.ts";
-import { ifAny } from "./responses.ts";
-import { route } from "./route.ts";
-import { listOf, pageMetadata, pageQuery, subject } from "./schemas.ts";
+import { readJson } from "./http/body.ts";
+import { type ClusterApp, type ClusterCall, clusterItem, clusterOf, queriesOf } from "./http/in-cluster.ts";
+import { addItemRoutes } from "./http/items.ts";
+import { moment } from "./http/moment.ts";
+import { dryRunOf } from "./http/parameters.ts";
+import { ifAny } from "./http/responses.ts";
+import { route } from "./http/route.ts";
+import { listOf, pageMetadata, pageQuery, subject } from "./http/schemas.ts";
 
 const collection = "/v1/clusters/{cluster}/webhooks";
 const path = `${collection}/{webhook}`;

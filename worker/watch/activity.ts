@@ -1,5 +1,5 @@
 import type { Clock } from "../../src/kube/clock.ts";
-import type { EventCounts } from "../log/index.ts";
+import type { EventCounts } from "../objects/index.ts";
 
 const MINUTES = 60;
 

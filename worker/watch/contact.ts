@@ -1,10 +1,10 @@
-import { type Health, type Problem, statusOf } from "../../src/informer/health.ts";
+import { type Health, type Problem, statusOf } from "../../src/informer/reflector/health.ts";
 import type { Clock } from "../../src/kube/clock.ts";
 import type { Stretch } from "../base/stretches.ts";
-import { type Stored, unlessFull } from "../log/index.ts";
+import { type Stored, unlessFull } from "../db/index.ts";
 import type { Coverage } from "./coverage.ts";
-import type { StreamRecord } from "./stream-record.ts";
-import type { Stream as WholeStream } from "./streams.ts";
+import type { StreamRecord } from "./stream/stream-record.ts";
+import type { Stream as WholeStream } from "./stream/streams.ts";
 import type { WatchRecord } from "./watch-record.ts";
 
 export type Outage = { since: number | undefined; error: Problem | null };

@@ -1,5 +1,6 @@
 import type { KubeClient } from "../../src/kube/client.ts";
-import type { Context, OpenLog } from "../log/index.ts";
+import type { Context } from "../log/index.ts";
+import type { WriterOf } from "../objects/index.ts";
 
 /** The way to the cluster. */
 export interface Access {
@@ -9,6 +10,7 @@ export interface Access {
   verify(): Promise<void>;
 }
 
-export interface WatchesContext extends Context, Pick<OpenLog, "writerOf"> {
+export interface WatchesContext extends Context {
+  writerOf: WriterOf;
   access: Access;
 }

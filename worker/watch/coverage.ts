@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { equal } from "../../src/kube/json.ts";
 import { complement, intersection, type Stretch, union } from "../base/stretches.ts";
-import { ALWAYS, type Context, isAfter, type Moment, type Point, Stored } from "../log/index.ts";
+import { Stored } from "../db/index.ts";
+import { ALWAYS, type Context, isAfter, type Moment, type Point } from "../log/index.ts";
 import { watchSettings } from "../settings/index.ts";
 
 const holdings = z.object({

@@ -6,21 +6,22 @@
  * change in a namespace that may be new, and one that has left is evicted only after the stream has read up to that.
  */
 
-import { createRecorder } from "../../src/informer/recorder.ts";
-import { HEALTHY_WATCH_MS } from "../../src/informer/reflector.ts";
+import { createRecorder } from "../../src/informer/reflector/recorder.ts";
+import { HEALTHY_WATCH_MS } from "../../src/informer/reflector/reflector.ts";
 import { onAbort, sleep } from "../../src/kube/clock.ts";
 import { cannot, hasReason } from "../../src/kube/errors.ts";
 import type { Sink, Source } from "../../src/kube/source.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 import { compareVersions, newer } from "../../src/kube/versions.ts";
-import type { Context, Objects } from "../log/index.ts";
-import { QUIET_MS } from "./catch-up.ts";
+import type { Context } from "../log/index.ts";
+import type { Objects } from "../objects/index.ts";
 import type { Coverage } from "./coverage.ts";
-import { wholeSecond } from "./own-times.ts";
-import { within } from "./scope.ts";
 import type { Selection } from "./selections.ts";
-import type { Fields } from "./stream-record.ts";
-import type { Stream } from "./streams.ts";
+import { wholeSecond } from "./shape/own-times.ts";
+import { QUIET_MS } from "./stream/catch-up.ts";
+import { within } from "./stream/scope.ts";
+import type { Fields } from "./stream/stream-record.ts";
+import type { Stream } from "./stream/streams.ts";
 
 /** For a watch that loses its selector: its stream has covered only the held namespaces, and lists again. */
 export function withoutSelector(streams: Map<string, Fields>, coverage: Coverage): void {

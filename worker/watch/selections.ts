@@ -1,14 +1,14 @@
 import { Barrier } from "../../src/informer/barrier.ts";
-import { type Health, newHealth } from "../../src/informer/health.ts";
-import { reflect } from "../../src/informer/reflector.ts";
-import type { Change, Checkpoint, Store, Version } from "../../src/informer/store.ts";
+import { type Health, newHealth } from "../../src/informer/reflector/health.ts";
+import { reflect } from "../../src/informer/reflector/reflector.ts";
+import type { Change, Checkpoint, Store, Version } from "../../src/informer/reflector/store.ts";
 import { createApiSource } from "../../src/kube/api-source.ts";
 import { type Clock, onAbort } from "../../src/kube/clock.ts";
 import { compileSelectors } from "../../src/kube/selectors.ts";
 import type { KubeObject, Resource } from "../../src/kube/types.ts";
 import type { Platform } from "../base/platform.ts";
 import type { Access } from "./context.ts";
-import { ownTimesOf } from "./own-times.ts";
+import { ownTimesOf } from "./shape/own-times.ts";
 
 const NAMESPACES: Resource = {
   ...{ group: "", version: "v1", plural: "namespaces", singular: "namespace", kind: "Namespace" },

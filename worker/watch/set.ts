@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { backoffMs } from "../../src/informer/backoff.ts";
-import { type Health, newHealth, problemOf, statusOf } from "../../src/informer/health.ts";
+import { backoffMs } from "../../src/informer/reflector/backoff.ts";
+import { type Health, newHealth, problemOf, statusOf } from "../../src/informer/reflector/health.ts";
 import { sleep } from "../../src/kube/clock.ts";
 import { collectionPath } from "../../src/kube/discovery.ts";
 import { KubeError, type Reason, toKubeError } from "../../src/kube/errors.ts";
 import { discoverSet, isFailure, type Skipped } from "../../src/kube/sets.ts";
 import { qualifiedName, type Resource } from "../../src/kube/types.ts";
-import { Stored } from "../log/index.ts";
+import { Stored } from "../db/index.ts";
 import { MAX_STREAMS, type WatchSettings, type WatchStatus, watchSettings } from "../settings/index.ts";
 import type { Outage } from "./contact.ts";
 import type { WatchesContext } from "./context.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Database, Stored } from "../log/index.ts";
+import { type Database, Stored } from "../db/index.ts";
 import { printerColumn, resource, watchSettings } from "../settings/index.ts";
 
 const schema = z.object({

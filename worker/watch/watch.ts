@@ -1,26 +1,28 @@
 import { Barrier } from "../../src/informer/barrier.ts";
-import { type Health, problemOf, type StreamStatus, statusOf } from "../../src/informer/health.ts";
+import { type Health, problemOf, type StreamStatus, statusOf } from "../../src/informer/reflector/health.ts";
 import { KubeError } from "../../src/kube/errors.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
 import { isMember } from "../../src/kube/sets.ts";
 import type { KubeObject, Resource } from "../../src/kube/types.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
 import { type Stretch, union } from "../base/stretches.ts";
-import { type Objects, type ObjectWriter, type Pinned, Stored, unlessFull } from "../log/index.ts";
+import { Stored, unlessFull } from "../db/index.ts";
+import type { Pinned } from "../log/index.ts";
+import type { Objects, ObjectWriter } from "../objects/index.ts";
 import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
 import { Contact, type Outage } from "./contact.ts";
 import { Coverage } from "./coverage.ts";
-import { redactText } from "./redact.ts";
-import { above, type Run } from "./run.ts";
-import { scopesOf, within } from "./scope.ts";
 import { Selected, withoutSelector } from "./selected.ts";
 import type { Selections } from "./selections.ts";
-import { shaper } from "./shape.ts";
-import { spendBelow } from "./spent-versions.ts";
-import { StreamRecord } from "./stream-record.ts";
-import { evict } from "./stream-store.ts";
-import { isForbidden, openStream, runStreams, type Stream, type StreamsContext } from "./streams.ts";
+import { redactText } from "./shape/redact.ts";
+import { shaper } from "./shape/shape.ts";
+import { above, type Run } from "./stream/run.ts";
+import { scopesOf, within } from "./stream/scope.ts";
+import { spendBelow } from "./stream/spent-versions.ts";
+import { StreamRecord } from "./stream/stream-record.ts";
+import { evict } from "./stream/stream-store.ts";
+import { isForbidden, openStream, runStreams, type Stream, type StreamsContext } from "./stream/streams.ts";
 import { type WatchRecord, watchRecord } from "./watch-record.ts";
 
 export interface WatchContext extends StreamsContext {

@@ -2,12 +2,12 @@ import { z } from "zod";
 import { equal } from "../../src/kube/json.ts";
 import { isAmong, isMember, isSet, setOf, spellingsOf } from "../../src/kube/sets.ts";
 import { Refusal } from "../base/refusal.ts";
-import { Stored } from "../log/index.ts";
+import { Stored } from "../db/index.ts";
 import { MAX_STREAMS, parseSettings, type WatchSettings, watchSettings } from "../settings/index.ts";
 import type { WatchesContext } from "./context.ts";
-import { ListTurns } from "./list-turns.ts";
 import { Selections } from "./selections.ts";
 import { type Roster, WatchSet } from "./set.ts";
+import { ListTurns } from "./stream/list-turns.ts";
 import { Watch, type WatchContext } from "./watch.ts";
 import type { WatchRecord } from "./watch-record.ts";
 

@@ -1,4 +1,4 @@
-import type { Checkpoint } from "../../informer/store.ts";
+import type { Checkpoint } from "../../informer/reflector/store.ts";
 import { createApiSource } from "../../kube/api-source.ts";
 import { createClient } from "../../kube/client.ts";
 import type { Clock } from "../../kube/clock.ts";

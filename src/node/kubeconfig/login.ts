@@ -1,5 +1,5 @@
 import type { KubeConfig } from "@kubernetes/client-node";
-import { backoffMs } from "../../informer/backoff.ts";
+import { backoffMs } from "../../informer/reflector/backoff.ts";
 import { type Credentials, resolveCredentials } from "./credentials.ts";
 import { forgetCredentials } from "./forget.ts";
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KubernetesObject } from "@kubernetes/client-node";
 import { createInformer } from "../../../src/index.ts";
-import { serveFetch } from "../../../src/node/http-bridge.ts";
+import { serveFetch } from "../../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../../src/testing/index.ts";
 import { clientNodeInformer } from "../subjects/client-node.ts";
 import { now } from "../timing.ts";

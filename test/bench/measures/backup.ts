@@ -2,7 +2,7 @@
 import { deepStrictEqual, strictEqual } from "node:assert";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { commandFor } from "../../node/cli/run.ts";
+import { commandFor } from "../../cli/run.ts";
 import { temporaryFolder } from "../../support/worker.ts";
 import { type Findings, figure } from "../report.ts";
 import { closing, type Run } from "../run.ts";

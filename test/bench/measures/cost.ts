@@ -1,5 +1,5 @@
 /** The monthly bill, from measured rows and Cloudflare's list prices. */
-import { DEPLOYMENT } from "../../../src/node/serve/deployment.ts";
+import { DEPLOYMENT } from "../../../src/serve/deployment.ts";
 import { type Findings, figure, table } from "../report.ts";
 import type { Run } from "../run.ts";
 import { usageOf } from "./rows.ts";

@@ -1,7 +1,7 @@
 /** Whether a cluster with many webhooks holds the thread that everything else shares. */
 import { ok, strictEqual } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
-import { serveFetch } from "../../../src/node/http-bridge.ts";
+import { serveFetch } from "../../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../../src/testing/index.ts";
 import { configMap, names } from "../../support/objects.ts";
 import { type Findings, figure } from "../report.ts";

@@ -1,5 +1,5 @@
 /** Many kinds and many namespaces: their memory on workerd, and what they ask of Cloudflare while nothing happens. */
-import { serveFetch } from "../../../src/node/http-bridge.ts";
+import { serveFetch } from "../../../src/serve/http-bridge.ts";
 import { FakeClock, SimulatedApiServer } from "../../../src/testing/index.ts";
 import { Machine } from "../../simulation/machine.ts";
 import { noise } from "../../support/objects.ts";

@@ -4,7 +4,7 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import { COLLECTIONS } from "../../../scripts/rollouts/index.ts";
-import { serveFetch } from "../../../src/node/http-bridge.ts";
+import { serveFetch } from "../../../src/serve/http-bridge.ts";
 import { SimulatedApiServer } from "../../../src/testing/index.ts";
 import { now, until } from "../timing.ts";
 import type { Recorded } from "./rollouts.ts";

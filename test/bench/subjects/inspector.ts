@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { DEPLOYMENT } from "../../../src/node/serve/deployment.ts";
+import { DEPLOYMENT } from "../../../src/serve/deployment.ts";
 import type { Inspect } from "../profile.ts";
 
 /** Connects to the Worker's isolate through workerd's inspector. */

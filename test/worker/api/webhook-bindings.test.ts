@@ -2,7 +2,7 @@ import { build } from "esbuild";
 import { Miniflare } from "miniflare";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { bundleWorker } from "../../../scripts/bundle-worker.js";
-import { miniflareOptions } from "../../../src/node/serve/miniflare-options.ts";
+import { miniflareOptions } from "../../../src/serve/miniflare-options.ts";
 import { SimulatedApiServer } from "../../../src/testing/index.ts";
 import { eventually } from "../../support/handles.ts";
 import { configMap, names } from "../../support/objects.ts";

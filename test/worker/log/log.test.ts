@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import { expect, it } from "vitest";
 import { FakeClock } from "../../../src/testing/index.ts";
 import { Isolate } from "../../../worker/base/isolate.ts";
-import { BEFORE_ALL, openLog, toEntry, upgrade } from "../../../worker/log/index.ts";
+import { openLog, upgrade } from "../../../worker/cluster/open-log.ts";
+import { BEFORE_ALL, toEntry } from "../../../worker/log/index.ts";
 import { dice } from "../../simulation/dice.ts";
 import { open } from "./open.ts";
 

@@ -1,5 +1,5 @@
 import { DatabaseSync } from "node:sqlite";
-import { Database } from "../../../worker/log/database.ts";
+import { Database } from "../../../worker/db/database.ts";
 
 /** An empty database in memory. */
 export function open() {

@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import jsonPatch from "fast-json-patch";
 import { expect, test } from "vitest";
 import { parseExact } from "../../../src/kube/json.ts";
-import { diff } from "../../../worker/log/patch.ts";
+import { diff } from "../../../worker/events/patch.ts";
 
 const key = fc.constantFrom(
   "a",

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { hasSchema, MIGRATIONS, migrate } from "../../../worker/log/schema.ts";
+import { hasSchema, MIGRATIONS, migrate } from "../../../worker/db/schema.ts";
 import { watchSettings } from "../../../worker/settings/index.ts";
 import { open } from "./open.ts";
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { bundleWorker } from "../../../scripts/bundle-worker.js";
-import { serveFetch } from "../../../src/node/http-bridge.ts";
+import { serveFetch } from "../../../src/serve/http-bridge.ts";
 import { startTestWorker, type TestWorker } from "../../support/worker.ts";
 
 let worker: TestWorker;

@@ -1,8 +1,9 @@
 import { isNewGeneration } from "../../../src/kube/generation.ts";
 import { equal, isObject, parseExact, parsePointer, valueAt } from "../../../src/kube/json.ts";
 import type { KubeObject } from "../../../src/kube/types.ts";
+import type { Event } from "../../events/index.ts";
 import { compileExpression, type Expression, stepsTaken } from "../../expression/index.ts";
-import type { Event, EventType, Log, Notice, Row } from "../../log/index.ts";
+import type { EventType, Log, Notice, Row } from "../../log/index.ts";
 import type { AlertData, WebhookSettings } from "../../settings/index.ts";
 
 /** The setting that leaves an event out; for `filter`, whether that was false or failed. */

@@ -1,6 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
-import { type Database, Mirror } from "../../log/index.ts";
+import { type Database, Mirror } from "../../db/index.ts";
 
 const ROW_BYTES = 80;
 

@@ -1,7 +1,8 @@
 import { messageOf } from "../../../src/kube/errors.ts";
 import { parseExact } from "../../../src/kube/json.ts";
+import type { Event } from "../../events/index.ts";
 import { compileJsonTemplate } from "../../expression/index.ts";
-import { byteLength, type Event } from "../../log/index.ts";
+import { byteLength } from "../../log/index.ts";
 import type { AlertData, WebhookSettings } from "../../settings/index.ts";
 import { type FormatContext, factsOf, variablesOf } from "./facts.ts";
 import { type Format, Unwritable } from "./format.ts";

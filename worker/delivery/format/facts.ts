@@ -1,7 +1,8 @@
 import { parseExact } from "../../../src/kube/json.ts";
 import type { Platform } from "../../base/platform.ts";
+import type { Event, Events } from "../../events/index.ts";
 import type { Variables } from "../../expression/index.ts";
-import type { Event, Events, Log } from "../../log/index.ts";
+import type { Log } from "../../log/index.ts";
 import type { AlertData, StallData, WebhookSettings } from "../../settings/index.ts";
 
 export interface FormatContext {

@@ -1,4 +1,4 @@
-import type { Event } from "../../log/index.ts";
+import type { Event } from "../../events/index.ts";
 
 export type OnError = (setting: "message" | "text", error: unknown) => void;
 

@@ -1,4 +1,4 @@
-import type { Event } from "../../log/index.ts";
+import type { Event } from "../../events/index.ts";
 import type { Facts, FormatContext } from "./facts.ts";
 
 export const LINK_TEXT = "Open in Watchpost";

@@ -1,6 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
-import type { Event } from "../../log/index.ts";
+import type { Event } from "../../events/index.ts";
 import type { WebhookSettings } from "../../settings/index.ts";
 import { describe } from "./describe.ts";
 import { type Facts, type FormatContext, factsOf } from "./facts.ts";

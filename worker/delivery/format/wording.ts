@@ -1,6 +1,6 @@
 import type { Disclosure } from "../../../src/display/disclosure.ts";
+import type { Event } from "../../events/index.ts";
 import { compileExpression, compileTemplate, type Parts } from "../../expression/index.ts";
-import type { Event } from "../../log/index.ts";
 import type { WebhookSettings } from "../../settings/index.ts";
 import { describe, verbOf, whyClosed } from "./describe.ts";
 import { type Facts, type FormatContext, variablesOf } from "./facts.ts";

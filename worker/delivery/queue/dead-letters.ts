@@ -1,5 +1,5 @@
 import type { SqlValue } from "../../base/platform.ts";
-import type { Database } from "../../log/index.ts";
+import type { Database } from "../../db/index.ts";
 import type { Share } from "../../settings/index.ts";
 import { countByTopic, ITEM_COLUMNS, type Item, LANES_OF_WATCH, lanesOfShare, type TopicCount } from "./item.ts";
 

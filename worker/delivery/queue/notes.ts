@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Database, Mirror, Stored } from "../../log/index.ts";
+import { type Database, Mirror, Stored } from "../../db/index.ts";
 import type { LeftOut } from "../filter/filter.ts";
 
 /** Why an event was not delivered. `passed` says instead that a sync has gone over all objects. */

@@ -5,17 +5,8 @@
  * The log brings both events as a rule. Where it may not have, as for a new webhook or after a loss, a review compares the
  * pairs with the incidents that are open, and says again for this webhook what it lacks.
  */
-import {
-  closingOf,
-  type Event,
-  type Incident,
-  instanceOf,
-  isClosing,
-  type Notice,
-  type Row,
-  topicOfNotice,
-  withoutObject,
-} from "../../log/index.ts";
+import { closingOf, type Event, type Incident, instanceOf, topicOfNotice, withoutObject } from "../../events/index.ts";
+import { isClosing, type Notice, type Row } from "../../log/index.ts";
 import type { Filter } from "../filter/filter.ts";
 import { type Item, isOfNotice, laneOfRow, newItem, watchOf } from "./item.ts";
 import type { NoteReason } from "./notes.ts";

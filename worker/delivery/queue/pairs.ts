@@ -1,4 +1,5 @@
-import type { Database, Notice } from "../../log/index.ts";
+import type { Database } from "../../db/index.ts";
+import type { Notice } from "../../log/index.ts";
 import { countByTopic, type TopicCount, watchOf } from "./item.ts";
 
 export const SENT = { no: 0, maybe: 1, yes: 2 } as const;

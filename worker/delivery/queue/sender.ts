@@ -1,7 +1,8 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { isGatewayStatus } from "../../../src/kube/errors.ts";
-import { byteLength, type Event, withoutObject } from "../../log/index.ts";
+import { type Event, withoutObject } from "../../events/index.ts";
+import { byteLength } from "../../log/index.ts";
 import { type Failure, failureOf } from "../../settings/index.ts";
 import type { Outcome, Payload } from "../destination/destination.ts";
 import { type Format, Unwritable } from "../format/format.ts";

@@ -1,13 +1,8 @@
 import { messageOf } from "../../../src/kube/errors.ts";
-import {
-  type Context,
-  type Events,
-  type Incidents,
-  type Objects,
-  type Row,
-  Stored,
-  type Tally,
-} from "../../log/index.ts";
+import { Stored } from "../../db/index.ts";
+import type { Events, Incidents } from "../../events/index.ts";
+import type { Context, Row, Tally } from "../../log/index.ts";
+import type { Objects } from "../../objects/index.ts";
 import { failureOf, type WatchSettings, type WebhookSettings } from "../../settings/index.ts";
 import type { Once } from "../filter/once.ts";
 import { DeadLetters } from "./dead-letters.ts";

@@ -1,6 +1,7 @@
 /** Which rows of the log concern a webhook. */
 import { setOf } from "../../../src/kube/sets.ts";
-import { isAddressed, isClosing, isEvent, isNotice, type Notice, type Row, topicOfNotice } from "../../log/index.ts";
+import { topicOfNotice } from "../../events/index.ts";
+import { isAddressed, isClosing, isEvent, isNotice, type Notice, type Row } from "../../log/index.ts";
 import { joinedAt } from "./progress.ts";
 import type { State } from "./state.ts";
 

@@ -2,8 +2,8 @@
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 import { z } from "@hono/zod-openapi";
 import { parseSettings } from "../../settings/index.ts";
-import { readJson } from "../body.ts";
-import { Problem } from "../problem.ts";
+import { readJson } from "../http/body.ts";
+import { Problem } from "../http/problem.ts";
 
 export const ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 

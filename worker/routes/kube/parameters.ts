@@ -1,7 +1,7 @@
 /** What a Kubernetes client's request says, and the combinations that an API server refuses too. */
 import { z } from "@hono/zod-openapi";
 import type { Form } from "../../query/index.ts";
-import { objectsQuery } from "../schemas.ts";
+import { objectsQuery } from "../http/schemas.ts";
 
 const flag = z.string().transform((text) => !/^(0|false)$/i.test(text));
 

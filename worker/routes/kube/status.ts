@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { kubeStatusOf } from "../../query/index.ts";
-import type { Problem } from "../problem.ts";
+import type { Problem } from "../http/problem.ts";
 
 export const kubeStatus = z
   .object({ kind: z.literal("Status"), status: z.string(), message: z.string(), reason: z.string(), code: z.int() })

@@ -1,0 +1,114 @@
+import { type Command, Option } from "commander";
+import { describeScope } from "../../display/events.ts";
+import { isFailure } from "../../kube/sets.ts";
+import type { KubeObject } from "../../kube/types.ts";
+import { Api, clusterPath } from "../api/client.ts";
+import { overview, requireWatch, selectCluster } from "../api/clusters.ts";
+import { ObjectList } from "../api/objects.ts";
+import { awaitSync, syncFailures } from "../api/sync.ts";
+import type { WatchView } from "../api/types.ts";
+import { parseEnd } from "../moment.ts";
+import { clusterOption, momentOption, notEmpty, timeoutOption } from "../options.ts";
+import { printItems, printValue } from "../output/documents.ts";
+import { warnOfAge } from "../output/gaps.ts";
+import { objectRows } from "../output/objects.ts";
+import { type Row, table } from "../output/table.ts";
+import { Failure, note, print } from "../output/terminal.ts";
+
+interface GetOptions {
+  output: "table" | "wide" | "json" | "yaml";
+  cluster?: string;
+  allClusters?: boolean;
+  namespace?: string;
+  selector?: string;
+  fieldSelector?: string;
+  at?: string;
+  timeout: number;
+}
+
+export function addGetCommand(program: Command): void {
+  program
+    .command("get")
+    .description("list a watch's objects from the cache, now or at a past moment")
+    .argument("<watch>", "the name of a watch, a set or a member")
+    .argument("[object]", "one object, as NAME or NAMESPACE/NAME", notEmpty)
+    .addOption(clusterOption())
+    .option("--all-clusters", "query every cluster that has this watch")
+    .option("-n, --namespace <name>", "only this namespace (default: all)", notEmpty)
+    .option("-A, --all-namespaces", "the default, accepted as kubectl has it")
+    .option("-l, --selector <labels>", "a label selector, such as app=web")
+    .option("--field-selector <fields>", "a selector on any field, such as status.phase!=Running")
+    .addOption(momentOption("--at", "as they were at this moment").conflicts("allClusters"))
+    .addOption(timeoutOption())
+    .addOption(
+      new Option("-o, --output <format>", "table or wide for people, json or yaml for scripts")
+        .choices(["table", "wide", "json", "yaml"])
+        .default("table"),
+    )
+    .action(get);
+}
+
+async function get(watch: string, subject: string | undefined, options: GetOptions): Promise<void> {
+  const api = new Api();
+  const [, namespace = options.namespace, name] = /^(?:([^/]+)\/)?(.+)$/s.exec(subject ?? "") ?? [];
+  const byName = name && `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+  const fieldSelector = [options.fieldSelector, byName].filter(Boolean).join();
+  const { output, allClusters } = options;
+  const at = options.at && parseEnd(options.at);
+  const query = { namespace, labelSelector: options.selector, fieldSelector, at };
+  const source = allClusters ? undefined : await findWatch(api, watch, { ...options, namespace });
+  const found = new ObjectList(api, source?.path ?? "/v1/objects", source ? query : { ...query, watch });
+
+  if (output === "json" || output === "yaml") {
+    if (!name || allClusters) return printItems(found, output);
+    const all = await Array.fromAsync(found);
+    if (all.length === 1) return printValue(all[0]?.item, output);
+    if (all.length > 1 && source?.watch.status.members) {
+      throw new Error(`${all.length} objects are named "${name}". Choose a member of the set, or a namespace.`);
+    }
+    if (all.length > 1) throw new Error(`${all.length} namespaces have a "${name}". Choose one with --namespace.`);
+  } else {
+    const rowOf = objectRows(source?.watch, output === "wide");
+    const rows = await Array.fromAsync(found, ({ item, time }): Row => {
+      const { cluster, object } = (source ? { object: item } : item) as { cluster?: string; object: KubeObject };
+      return { CLUSTER: cluster, ...rowOf(object, time) };
+    });
+    if (rows.length > 0) return print(table(rows));
+  }
+  const scope = (source && describeScope(source.watch)) ?? [];
+  const isOutside = !at && namespace && source?.watch.namespaces?.includes(namespace) === false;
+  const isWhole = found.isWhole && !isOutside;
+  if (!name) return note([isWhole ? "No objects found." : "Nothing is recorded, but not all was seen.", scope].flat());
+  const lack = at ? `had no object "${subject}" then` : `has no object "${subject}"`;
+  const remedy = at
+    ? '"watchpost history" shows when it came or went.'
+    : `"watchpost get ${watch}" lists those that it has.`;
+  const doubt = "Not all was seen, so the cluster may have had it.";
+  throw new Failure([`watch "${watch}" ${lack}. ${isWhole ? remedy : doubt}`, scope].flat());
+}
+
+/** Waits for a first list that is under way. */
+async function findWatch(api: Api, name: string, options: GetOptions): Promise<{ watch: WatchView; path: string }> {
+  const cluster = await overview(api, await selectCluster(api, options.cluster));
+  let watch = requireWatch(cluster, name);
+  // A namespace that has been listed can be read while another is forbidden.
+  if (!watch.status.synced && !(options.namespace && watch.status.objects > 0)) {
+    const watches = await awaitSync(api, [{ cluster: cluster.name, name: watch.name }], { timeout: options.timeout });
+    if (watches.some(({ status }) => !status.synced)) throw new Failure(syncFailures(watches));
+    watch = watches[0] ?? watch;
+  }
+  if (!options.at) checkPresent(cluster.name, watch, options.namespace);
+  return { watch, path: clusterPath(cluster.name, "watches", watch.name, "objects") };
+}
+
+/** Says what the watch's cache lacks of the cluster as it is now. */
+function checkPresent(cluster: string, watch: WatchView, namespace: string | undefined): void {
+  const { phase, lastContactAt, members, skipped = [] } = watch.status;
+  if (phase === "retrying" && members?.length === 0) throw new Failure(syncFailures([{ ...watch, cluster }]));
+  if (phase === "retrying") warnOfAge(cluster, lastContactAt);
+  const unlisted = skipped.filter(isFailure).map(({ resource }) => resource);
+  if (unlisted.length > 0) note(`warning: the set cannot list ${unlisted.join(", ")}. "watchpost doctor" says why.`);
+  if (namespace && watch.namespaces?.includes(namespace) === false) {
+    note(`warning: the watch ${watch.name} does not hold the namespace ${namespace}.`);
+  }
+}

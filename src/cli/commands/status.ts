@@ -1,0 +1,126 @@
+import type { Command } from "commander";
+import { duration } from "../../display/columns/index.ts";
+import { describeUnsent } from "../../display/delivery.ts";
+import { isFailure } from "../../kube/sets.ts";
+import { Api } from "../api/client.ts";
+import {
+  didNotAnswer,
+  eachCluster,
+  folded,
+  NO_CLUSTERS,
+  type Overview,
+  overview,
+  selectClusters,
+} from "../api/clusters.ts";
+import { awaitSync, type ClusterWatch, syncFailures } from "../api/sync.ts";
+import { visibleTokens } from "../api/tokens.ts";
+import type { TokenView } from "../api/types.ts";
+import { type OutputOptions, outputOption, timeoutOption } from "../options.ts";
+import { type Row, table } from "../output/table.ts";
+import { Failure, note, print, printJson } from "../output/terminal.ts";
+import { age, count } from "../output/words.ts";
+import { tokenRow } from "./token.ts";
+
+interface StatusOptions extends OutputOptions {
+  wait?: boolean;
+  timeout: number;
+}
+
+export function addStatusCommand(program: Command): void {
+  program
+    .command("status")
+    .description("show clusters, watches, alerts, webhooks and tokens")
+    .argument("[cluster]", "only this cluster")
+    .option("--wait", "wait until every watch is live, and fail if one is not")
+    .addOption(timeoutOption())
+    .addOption(outputOption())
+    .action(status);
+}
+
+async function status(name: string | undefined, { output, wait, timeout }: StatusOptions): Promise<void> {
+  const api = new Api();
+  const read = async (): Promise<Overview[]> => eachCluster(await selectClusters(api, name), (c) => overview(api, c));
+  if (wait) await awaitSync(api, watchesOf(await read()), { timeout, throughFailures: true });
+  const clusters = await read();
+  if (output === "json") printJson({ items: clusters });
+  else if (clusters.length === 0) note(NO_CLUSTERS);
+  else printTables(clusters, name ? [] : await visibleTokens(api));
+
+  if (!wait) return;
+  const silent = clusters.filter(({ status }) => status.phase === "unknown");
+  const failures = [...silent.map((cluster) => didNotAnswer(cluster.name)), ...syncFailures(watchesOf(clusters))];
+  if (failures.length > 0) throw new Failure(failures);
+}
+
+function watchesOf(clusters: Overview[]): ClusterWatch[] {
+  return clusters.flatMap(({ name, watches }) => watches.map((watch) => ({ ...watch, cluster: name })));
+}
+
+export function watchRow({ cluster, name, resource, namespaces, namespaceSelector, status }: ClusterWatch): Row {
+  const contact = age(status.lastContactAt);
+  const { members, skipped = [] } = status;
+  const named = namespaces && (namespaces.length > 3 ? `${namespaces.length} namespaces` : namespaces.join());
+  return {
+    WATCH: `${cluster}/${name}`,
+    RESOURCE: members ? `${resource} (${count(members.length, "kind")}, ${skipped.length} skipped)` : resource,
+    NAMESPACES: namespaceSelector ? `${status.namespaces ?? 0} with ${namespaceSelector}` : named,
+    PHASE: status.phase,
+    OBJECTS: status.synced ? status.objects : status.objects || undefined,
+    CONTACT: contact && `${contact} ago`,
+    PROBLEM: status.lastError?.reason ?? skipped.find(isFailure)?.reason,
+  };
+}
+
+function printTables(clusters: Overview[], tokens: TokenView[]): void {
+  const clusterRows = clusters.map(({ name, server, status }): Row => {
+    return { CLUSTER: name, SERVER: server, PHASE: status.phase, PROBLEM: status.lastError?.reason };
+  });
+  const webhookRows = clusters.flatMap(({ name: cluster, webhooks }) =>
+    webhooks.map(
+      ({ name, status }): Row => ({
+        WEBHOOK: `${cluster}/${name}`,
+        RECEIVER: status.origin,
+        PHASE: status.replayingThrough ? `${status.phase} (replay)` : status.phase,
+        DELIVERED: status.delivered,
+        PENDING: status.pending,
+        DEAD: status.deadLetters,
+        "NEXT TRY": status.nextAttemptAt
+          ? `in ${duration(Math.max(0, Date.parse(status.nextAttemptAt) - Date.now()))}`
+          : undefined,
+        PROBLEM:
+          status.lastError?.reason ??
+          (status.missingWatches.length > 0
+            ? "MissingWatch"
+            : status.missingAlerts?.length
+              ? "MissingAlert"
+              : status.filterErrors > 0
+                ? "FilterError"
+                : undefined),
+      }),
+    ),
+  );
+  const watchRows = clusters.flatMap(({ name: cluster, watches }) =>
+    folded(watches).map((watch) => watchRow({ ...watch, cluster })),
+  );
+  const alertRows = clusters.flatMap(({ name: cluster, alerts }) =>
+    alerts.map(
+      ({ name, watch, status }): Row => ({
+        ALERT: `${cluster}/${name}`,
+        WATCH: watch,
+        PHASE: status.phase,
+        FIRING: status.unsent ? `${status.firing} (${describeUnsent(status)})` : status.firing,
+        PENDING: status.pending,
+        PROBLEM: status.missingWatch
+          ? "MissingWatch"
+          : (status.lastError?.reason ?? (status.unsent ? "Unsent" : undefined)),
+      }),
+    ),
+  );
+  const tables = [clusterRows, watchRows, alertRows, webhookRows, tokens.map(tokenRow)].filter(
+    (rows) => rows.length > 0,
+  );
+  print(tables.flatMap((rows) => ["", ...table(rows)]).slice(1));
+  if (tables.flat().some((row) => row.PROBLEM)) note(["", '"watchpost doctor" explains each problem.']);
+  else if (watchRows.length + webhookRows.length === 0)
+    note(["", 'Nothing is watched yet. Add a watch with "watchpost apply".']);
+}

@@ -1,0 +1,66 @@
+import { equal, isRecord, valueAt } from "../../kube/json.ts";
+import { isMember } from "../../kube/sets.ts";
+import type { Api } from "../api/client.ts";
+import { didNotAnswer, eachCluster, overview, selectClusters } from "../api/clusters.ts";
+import { visibleTokens } from "../api/tokens.ts";
+import type { Settings } from "./read.ts";
+
+type View = { name: string; status: object };
+
+/** What `apply` takes, without the settings that are at their defaults, and the variables that it names. */
+export async function exportConfig(
+  api: Api,
+  only: string | undefined,
+): Promise<{ config: object; variables: string[] }> {
+  const schemas = valueAt(await api.json("GET", "/openapi.json"), ["components", "schemas"]);
+  const variables: string[] = [];
+  const variableFor = (...steps: string[]): string => {
+    const stem = steps.join("_").toUpperCase().replace(/\W/g, "_").replace(/^\d/, "_$&");
+    let name = stem;
+    for (let n = 2; variables.includes(name); n++) name = `${stem}_${n}`;
+    variables.push(name);
+    return `\${${name}}`;
+  };
+  const settingsOf = (kind: string, { name, status, ...all }: View, ...owner: string[]): Settings => {
+    const isDefault = (field: string, value: unknown): boolean =>
+      equal(value, valueAt(schemas, [kind, "properties", field, "default"]));
+    const settings = Object.fromEntries(
+      Object.entries(all).flatMap(([field, value]) => (isDefault(field, value) ? [] : [[field, literal(value)]])),
+    );
+    for (const credential of (status as { credentials?: string[] }).credentials ?? []) {
+      const [, field = "", header] = /^(\w+)(?:\.(.*))?$/.exec(credential) ?? [];
+      const variable = variableFor(...owner, name, header ?? field.replace(/[A-Z]/g, "_$&"));
+      settings[field] = header ? { ...(settings[field] as Settings), [header]: variable } : variable;
+    }
+    return settings;
+  };
+  const section = (kind: string, views: View[], ...owner: string[]): Settings | undefined =>
+    views.length > 0
+      ? Object.fromEntries(views.map((view) => [view.name, settingsOf(kind, view, ...owner)]))
+      : undefined;
+
+  const all = await eachCluster(await selectClusters(api, only), (cluster) => overview(api, cluster));
+  // The UID is left to be pinned, so that the file also serves for another cluster.
+  const clusters = all.map(({ watches, alerts, webhooks, uid: _, ...cluster }) => {
+    if (cluster.status.phase === "unknown") throw new Error(didNotAnswer(cluster.name));
+    const settings = {
+      ...settingsOf("Cluster", cluster),
+      watches: section(
+        "Watch",
+        watches.filter(({ name }) => !isMember(name)),
+      ),
+      alerts: section("Alert", alerts),
+      webhooks: section("Webhook", webhooks, cluster.name),
+    };
+    return [cluster.name, settings];
+  });
+  const tokens = only ? undefined : section("Token", await visibleTokens(api));
+  return { config: { clusters: Object.fromEntries(clusters), tokens }, variables };
+}
+
+/** So that `apply` takes no text for a variable. */
+function literal(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(literal);
+  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, literal(each)]));
+  return typeof value === "string" ? value.replaceAll("${", () => "$${") : value;
+}

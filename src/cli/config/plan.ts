@@ -1,0 +1,158 @@
+import { isMember } from "../../kube/sets.ts";
+import { type Api, clusterPath, hasStatus } from "../api/client.ts";
+import { didNotAnswer, eachCluster, listClusters, type Overview, overview } from "../api/clusters.ts";
+import { listTokens, tokenPath } from "../api/tokens.ts";
+import type { Dropped } from "../api/types.ts";
+import { Failure } from "../output/terminal.ts";
+import type { ClusterItem, Config, Item, Settings } from "./read.ts";
+import { checkReferences } from "./references.ts";
+import type { Source } from "./source.ts";
+
+export interface Outcome {
+  kind: "cluster" | "watch" | "alert" | "webhook" | "token";
+  /** A token has none. */
+  cluster?: string | undefined;
+  name: string;
+  action: "created" | "changed" | "unchanged" | "deleted";
+  /** The settings that differ. */
+  changes?: string[] | undefined;
+  /** A signing secret that Watchpost generated. */
+  secret?: string | undefined;
+  /** A token that was made. */
+  token?: string | undefined;
+  /** The events that it gives up, if any. */
+  dropped?: Dropped | undefined;
+  /** The pending events and dead letters that go with a deleted webhook. */
+  undelivered?: number;
+}
+
+export interface Step {
+  outcome: Outcome;
+  /** What to `PUT`. */
+  settings?: Settings;
+}
+
+type Target = Pick<Outcome, "kind" | "cluster" | "name">;
+type Present = { name: string; status: { phase: string } };
+
+export function pathOf({ kind, cluster = "", name }: Target): string {
+  if (kind === "token") return tokenPath(name);
+  return kind === "cluster" ? clusterPath(name) : clusterPath(cluster, kind === "watch" ? "watches" : `${kind}s`, name);
+}
+
+/** Has Watchpost check every item, and changes nothing. Gives the steps in a safe order, or throws every mistake. */
+export async function plan(api: Api, config: Config, { prune }: { prune: boolean }): Promise<Step[]> {
+  const { source, clusters, tokens } = config;
+  const known = await listClusters(api);
+  const plans = await eachCluster(clusters, async (wanted) => {
+    const view = known.find(({ name }) => name === wanted.name);
+    if (view?.status.phase === "unknown") throw new Error(didNotAnswer(view.name));
+    const present = view && (await overview(api, view));
+    const deletions = prune && present ? surplus(wanted, present) : [];
+    checkReferences(source, wanted, present, (kind, name) => deletions.some((d) => d.kind === kind && d.name === name));
+    const steps = await writes(api, source, wanted, present);
+    for (const outcome of deletions) steps.push({ outcome: await withDropped(api, outcome) });
+    return steps;
+  });
+  const steps: Step[] = [...plans.flat(), ...(tokens ? await planTokens(api, source, tokens, prune) : [])];
+  source.throwIfMistaken();
+  // Nothing is deleted unless everything else has worked.
+  return [...steps.filter((step) => step.settings), ...steps.filter((step) => !step.settings)];
+}
+
+async function writes(api: Api, source: Source, wanted: ClusterItem, present: Overview | undefined): Promise<Step[]> {
+  const section = (kind: Outcome["kind"], items: Item[] = [], stored: Present[] = []): Promise<Step[]> =>
+    checkAll(api, source, { kind, cluster: wanted.name }, items, stored);
+  const hasSettings = Object.keys(wanted.settings).length > 0;
+  if (!hasSettings && !present)
+    source.mistake(wanted.path, 'is not registered. Give its server, or run "watchpost connect" first');
+  return [
+    ...(await section("cluster", hasSettings ? [wanted] : [], present && [present])),
+    ...(await section("watch", wanted.watches, present?.watches)),
+    ...(await section("webhook", wanted.webhooks, present?.webhooks)),
+    // Last, so that a webhook gets what fires at once.
+    ...(await section("alert", wanted.alerts, present?.alerts)),
+  ];
+}
+
+async function planTokens(api: Api, source: Source, wanted: Item[], prune: boolean): Promise<Step[]> {
+  const present = await listTokens(api);
+  const revoked = present.filter(({ name }) => prune && wanted.every((item) => item.name !== name));
+  return [
+    ...(await checkAll(api, source, { kind: "token" }, wanted, present)),
+    ...revoked.map(({ name }): Step => ({ outcome: { kind: "token", name, action: "deleted" } })),
+  ];
+}
+
+/** Gives a step for each item that Watchpost would take, and notes the mistakes of the others. */
+async function checkAll(
+  api: Api,
+  source: Source,
+  of: Omit<Target, "name">,
+  items: Item[],
+  present: Present[],
+): Promise<Step[]> {
+  const steps: Step[] = [];
+  for (const { name, path, settings } of items) {
+    const [target, stored] = [{ ...of, name }, present.find((each) => each.name === name)];
+    try {
+      const request = { query: { dryRun: true }, body: settings };
+      const { changes, dropped } = await api.json<{ changes: string[]; dropped?: Dropped }>(
+        "PUT",
+        pathOf(target),
+        request,
+      );
+      // Any PUT enables a webhook that its receiver has disabled.
+      if (stored?.status.phase === "disabled") changes.push("enabled again");
+      const action = !stored ? "created" : changes.length > 0 ? "changed" : "unchanged";
+      const outcome: Outcome = { ...target, action, changes: action === "changed" ? changes : undefined, dropped };
+      steps.push({ settings, outcome });
+    } catch (error) {
+      if (!hasStatus(error, 400, 413)) throw error;
+      const errors = error.errors.length > 0 ? error.errors : [{ path: [], message: error.message }];
+      for (const { path: field, message } of errors) {
+        const isOwnField = of.kind === "cluster" && field.length === 1 && message.startsWith("unknown field");
+        source.mistake([...path, ...field], isOwnField ? `${message}, watches, alerts, webhooks` : message);
+      }
+    }
+  }
+  return steps;
+}
+
+/** Only a section that the file has is pruned, and a cluster never is. */
+function surplus({ name: cluster, watches, alerts, webhooks }: ClusterItem, present: Overview): Outcome[] {
+  const missingFrom = (section: Item[] | undefined) => (item: { name: string }) =>
+    section?.every(({ name }) => name !== item.name);
+  const deleted = { cluster, action: "deleted" } as const;
+  return [
+    ...present.alerts.filter(missingFrom(alerts)).map(({ name }): Outcome => ({ kind: "alert", name, ...deleted })),
+    ...present.webhooks.filter(missingFrom(webhooks)).map(({ name, status }): Outcome => {
+      return { kind: "webhook", name, ...deleted, undelivered: status.pending + status.deadLetters };
+    }),
+    ...present.watches
+      .filter((watch) => !isMember(watch.name) && missingFrom(watches)(watch))
+      .map(({ name }): Outcome => ({ kind: "watch", name, ...deleted })),
+  ];
+}
+
+/** Counts the events that a deletion would give up. */
+export async function withDropped(api: Api, outcome: Outcome): Promise<Outcome> {
+  if (outcome.kind !== "watch" && outcome.kind !== "webhook") return outcome;
+  const { dropped } = await api.json<Pick<Outcome, "dropped">>("DELETE", pathOf(outcome), { query: { dryRun: true } });
+  return { ...outcome, dropped };
+}
+
+export async function carryOut(api: Api, { outcome, settings }: Step): Promise<Outcome> {
+  try {
+    const method = settings ? "PUT" : "DELETE";
+    const answer = await api.json<Pick<Outcome, "secret" | "token" | "dropped"> | undefined>(method, pathOf(outcome), {
+      body: settings,
+    });
+    return answer ? { ...outcome, secret: answer.secret, token: answer.token, dropped: answer.dropped } : outcome;
+  } catch (error) {
+    throw new Failure([
+      `${outcome.kind} "${outcome.name}" could not be ${settings ? "applied" : "deleted"}: ${(error as Error).message}`,
+      "The steps before it are done. It is safe to apply the file again.",
+    ]);
+  }
+}

@@ -1,0 +1,89 @@
+import { isRecord } from "../../kube/json.ts";
+import { readStandardInput, readTextFile } from "../../node/text-file.ts";
+import { DNS_LABEL, DNS_LABEL_RULE } from "../options.ts";
+import { type Path, Source } from "./source.ts";
+import { substitute } from "./variables.ts";
+
+export type Settings = Record<string, unknown>;
+
+export interface Item {
+  name: string;
+  /** Where it is in the file. */
+  path: Path;
+  settings: Settings;
+}
+
+export interface ClusterItem extends Item {
+  /** Undefined where the file has no such section, which is not the same as an empty one. */
+  watches: Item[] | undefined;
+  alerts: Item[] | undefined;
+  webhooks: Item[] | undefined;
+}
+
+export interface Config {
+  source: Source;
+  clusters: ClusterItem[];
+  tokens: Item[] | undefined;
+}
+
+export async function readConfig(file: string, environment: NodeJS.ProcessEnv): Promise<Config> {
+  if (file === "-") return parseConfig("stdin", await readStandardInput(), environment);
+  return parseConfig(file, readTextFile(file, "file"), environment);
+}
+
+/** Checks all that can be checked without Watchpost: syntax, shape, names and variables. Throws every mistake at once. */
+export function parseConfig(name: string, text: string, environment: NodeJS.ProcessEnv): Config {
+  const source = new Source(name, text);
+  const top = isRecord(source.content) ? source.content : {};
+  const strangers = Object.keys(top).filter((key) => !["clusters", "tokens"].includes(key) && !key.startsWith("x-"));
+  for (const key of strangers)
+    source.mistake([key], 'unknown field. The top level has "clusters", "tokens" and any "x-" keys');
+  if (!top.clusters && !top.tokens && strangers.length === 0) {
+    source.mistake([], 'there are no clusters. Start with "clusters:", and put the name of each below it');
+  }
+
+  const filled = substitute(top.clusters, ["clusters"], source, environment);
+  const clusters = (itemsOf(source, filled, ["clusters"], environment) ?? []).map(({ name, path, settings: all }) => {
+    const { watches, alerts, webhooks, ...settings } = all;
+    return {
+      name,
+      path,
+      settings,
+      watches: itemsOf(source, watches, [...path, "watches"]),
+      alerts: itemsOf(source, alerts, [...path, "alerts"]),
+      webhooks: itemsOf(source, webhooks, [...path, "webhooks"]),
+    };
+  });
+  const tokens = itemsOf(source, substitute(top.tokens, ["tokens"], source, environment), ["tokens"]);
+  const items = [...clusters.flatMap((c) => [c, c.watches, c.alerts, c.webhooks]), tokens].flatMap(
+    (each) => each ?? [],
+  );
+  for (const item of items) rejectBlanks(source, item);
+  source.throwIfMistaken();
+  return { source, clusters, tokens };
+}
+
+/** With an `environment`, the names may hold variables too. */
+function itemsOf(source: Source, section: unknown, path: Path, environment?: NodeJS.ProcessEnv): Item[] | undefined {
+  if (section === undefined || section === null) return undefined;
+  if (!isRecord(section)) {
+    source.mistake(path, `must map each name to its settings${Array.isArray(section) ? ", and not be a list" : ""}`);
+    return undefined;
+  }
+  return Object.entries(section).map(([key, settings]) => {
+    const own = [...path, key];
+    const name = environment ? String(substitute(key, own, source, environment)) : key;
+    if ((name || !key) && !DNS_LABEL.test(name)) source.mistake(own, `is not a valid name. ${DNS_LABEL_RULE}`);
+    if (settings !== null && !isRecord(settings)) source.mistake(own, 'must hold settings, each as "field: value"');
+    return { name, path: own, settings: isRecord(settings) ? settings : {} };
+  });
+}
+
+/** A forgotten value would be sent as null, and so widen a watch or remove a credential. */
+function rejectBlanks(source: Source, { path, settings }: Item): void {
+  for (const [field, value] of Object.entries(settings)) {
+    if (value === null && source.isBlank([...path, field])) {
+      source.mistake([...path, field], "has no value. Give one, remove the line, or write null for the default");
+    }
+  }
+}

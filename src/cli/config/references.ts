@@ -1,0 +1,57 @@
+import { isMember, isSet, setOf } from "../../kube/sets.ts";
+import type { Overview } from "../api/clusters.ts";
+import type { ClusterItem } from "./read.ts";
+import type { Path, Source } from "./source.ts";
+
+type Kind = "watch" | "alert";
+
+/** The API lets a webhook or an alert name what does not exist. In a file that is a slip, and a silent one. */
+export function checkReferences(
+  source: Source,
+  wanted: ClusterItem,
+  present: Overview | undefined,
+  isDeleted: (kind: Kind | "webhook", name: string) => boolean,
+): void {
+  const given = (wanted.watches ?? []).map(({ name, settings }) => ({ name, resource: String(settings.resource) }));
+  const watches = [...given, ...(present?.watches ?? [])].filter(({ name }) => !isMember(name));
+  const remaining = (kind: Kind, items: { name: string }[]): string[] =>
+    [...new Set(items.map(({ name }) => name))].filter((name) => !isDeleted(kind, name));
+  const names = {
+    watch: remaining("watch", watches),
+    alert: remaining("alert", [...(wanted.alerts ?? []), ...(present?.alerts ?? [])]),
+  };
+  // A set may get any member later.
+  const sets = watches.flatMap(({ name, resource }) => (isSet(resource.trim()) ? name : []));
+  const check = (kind: Kind, name: unknown, path: Path): void => {
+    if (typeof name !== "string" || name === "*") return;
+    if (names[kind].includes(kind === "watch" && sets.includes(setOf(name)) ? setOf(name) : name)) return;
+    const cause = isDeleted(kind, setOf(name)) ? `--prune would delete the ${kind}` : `there is no ${kind}`;
+    source.mistake(path, `${cause} "${name}". The ${pluralOf(kind)}: ${names[kind].join(", ") || "none"}`);
+  };
+  for (const { path, settings } of wanted.alerts ?? []) check("watch", settings.watch, [...path, "watch"]);
+  for (const { path, settings } of wanted.webhooks ?? []) {
+    for (const kind of ["watch", "alert"] as const) {
+      const listed = settings[pluralOf(kind)];
+      for (const [index, name] of (Array.isArray(listed) ? listed : []).entries())
+        check(kind, name, [...path, pluralOf(kind), index]);
+    }
+  }
+
+  // What the file does not mention stays, and may need what it prunes.
+  const checkStored = (user: "alert" | "webhook", name: string, kind: Kind, needed: string[] = []): void => {
+    if (isDeleted(user, name) || wanted[`${user}s`]?.some((item) => item.name === name)) return;
+    for (const lost of needed.filter((each) => isDeleted(kind, setOf(each)))) {
+      const cause = `--prune would delete the ${kind} "${lost}", which the ${user} "${name}" follows`;
+      source.mistake([...wanted.path, pluralOf(kind)], `${cause}. Add the ${kind} here, or change that ${user}`);
+    }
+  };
+  for (const { name, watch } of present?.alerts ?? []) checkStored("alert", name, "watch", [watch]);
+  for (const { name, watches, alerts } of present?.webhooks ?? []) {
+    checkStored("webhook", name, "watch", watches);
+    checkStored("webhook", name, "alert", alerts);
+  }
+}
+
+function pluralOf(kind: Kind): "watches" | "alerts" {
+  return kind === "watch" ? "watches" : "alerts";
+}

@@ -1,0 +1,108 @@
+import { createClient } from "../../kube/client.ts";
+import { hasReason } from "../../kube/errors.ts";
+import { isMember } from "../../kube/sets.ts";
+import { connect } from "../../node/kubeconfig/connection.ts";
+import { loadKubeconfig } from "../../node/kubeconfig/load.ts";
+import { toDnsLabel } from "../../serve/local-cluster.ts";
+import { Api } from "../api/client.ts";
+import { listClusters, overview } from "../api/clusters.ts";
+import { awaitSync, syncFailures } from "../api/sync.ts";
+import { watchRow } from "../commands/status.ts";
+import type { OutputOptions } from "../options.ts";
+import { confirm } from "../output/confirm.ts";
+import { yamlLines } from "../output/documents.ts";
+import { table } from "../output/table.ts";
+import { Failure, note, print, printJson } from "../output/terminal.ts";
+import { createToken, install, labelOf, requireNamespace, untilGranted, withEarlierRights } from "./install.ts";
+import { type Manifest, manifestsFor } from "./manifests.ts";
+import { checkWrites, clusterWrite, type Reach, type Route, watchWrites } from "./registration.ts";
+import { isGranted, resolveWanted } from "./wanted.ts";
+
+export interface ConnectOptions extends OutputOptions, Route, Reach {
+  resources: string[];
+  kubeconfig?: string;
+  context?: string;
+  accountNamespace: string;
+  tokenHours: number;
+  add?: boolean;
+  yes?: boolean;
+  dryRun?: boolean;
+  timeout: number;
+}
+
+/** `watchpost connect`. All that can be checked is, before the first write to the cluster or to Watchpost. */
+export async function connectCluster(chosenName: string | undefined, options: ConnectOptions): Promise<void> {
+  const { namespaces, output } = options;
+  const config = loadKubeconfig({ file: options.kubeconfig, context: options.context });
+  const connection = connect(config);
+  const client = createClient(connection);
+  const name = chosenName ?? toDnsLabel(config.getCurrentContext());
+  const account = { namespace: options.accountNamespace, name: `watchpost-${name}` };
+  const api = options.dryRun ? undefined : new Api();
+  const view = api && (await listClusters(api)).find((cluster) => cluster.name === name);
+  const present = view && (await overview(api, view));
+  const { wanted, rights } = await resolveWanted(client, options, present?.watches);
+  const asked = manifestsFor(account, rights, namespaces);
+  const manifests = options.add ? await withEarlierRights(client, account, asked).catch(needsAdministrator) : asked;
+  const absent = wanted.flatMap(({ resource, isAbsent }) => (isAbsent ? resource : []));
+  note(
+    absent.map(
+      (resource) =>
+        `warning: the cluster has no ${resource} yet. Its watch starts once a CRD of that name is installed.`,
+    ),
+  );
+  if (!api) return printManifests(manifests, output);
+
+  const uid = await requireNamespace(client, "kube-system").catch(needsAdministrator);
+  for (const namespace of namespaces ?? []) await requireNamespace(client, namespace);
+  const cluster = clusterWrite(name, options, { server: connection.server, uid }, present);
+  const watches = watchWrites(name, wanted, options, present?.watches);
+  const { caData, caFile } = config.getCurrentCluster() ?? {};
+  await checkWrites(api, [cluster, ...watches], Boolean(caData ?? caFile));
+  const others = (present?.watches ?? []).filter(
+    (watch) => !isMember(watch.name) && !watches.some((write) => write.name === watch.name),
+  );
+  const covered = others.filter((watch) => isGranted(watch, { wanted, rights }, namespaces));
+  const losing = options.add ? [] : others.filter((watch) => !covered.includes(watch));
+  if (losing.length > 0) {
+    const names = losing.map((watch) => `"${watch.name}"`).join(", ");
+    note(
+      `warning: after this the account may not read all of ${losing.length > 1 ? "the watches" : "watch"} ${names}. To keep its rights, give --add.`,
+    );
+    if (!options.yes) await confirm("Take those rights back?");
+  }
+
+  const say = output === "json" ? note : print;
+  say(`In context ${config.getCurrentContext()}, at ${connection.server}:`);
+  const report = (manifest: Manifest, action: string): void => say(`  ${labelOf(manifest)} ${action}`);
+  await install(client, account, manifests, report).catch(needsAdministrator);
+  await untilGranted(client, account, manifests).catch(needsAdministrator);
+  const token = await createToken(client, account, options.tokenHours).catch(needsAdministrator);
+  await api.json(cluster.method, cluster.path, { body: { ...cluster.body, token, renewToken: true } });
+  for (const { method, path, body } of watches) await api.json(method, path, { body });
+  say([`Cluster "${name}" is registered with ${api.url}.`, ""]);
+
+  if (wanted.some(({ resource }) => resource === "*") && !rights.some(({ group }) => group === "*")) {
+    note("A CRD in a new API group needs connect again: RBAC cannot grant every group without granting Secrets.");
+  }
+  const installed = watches.filter(({ body }) => !absent.includes(String(body.resource)));
+  const names = [...installed, ...covered].map((watch) => ({ cluster: name, name: watch.name }));
+  const started = await awaitSync(api, names, options);
+  if (output === "json") printJson({ cluster: name, serviceAccount: account, watches: started });
+  else if (started.length > 0) print(table(started.map(watchRow)));
+  const failures = syncFailures(started);
+  if (failures.length > 0) throw new Failure(failures);
+}
+
+function printManifests(manifests: Manifest[], output: OutputOptions["output"]): void {
+  if (output === "json") printJson({ apiVersion: "v1", kind: "List", items: manifests });
+  else print(manifests.flatMap((manifest) => ["---", ...yamlLines(manifest)]).slice(1));
+}
+
+function needsAdministrator(error: unknown): never {
+  if (!hasReason(error, "Forbidden")) throw error;
+  throw new Failure([
+    error.message,
+    "connect needs a cluster administrator's kubeconfig. With --dry-run it prints the manifests for one to apply.",
+  ]);
+}

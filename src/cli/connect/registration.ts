@@ -1,0 +1,97 @@
+/** What `connect` asks of Watchpost. */
+
+import { isMember } from "../../kube/sets.ts";
+import { KUBECONFIG_BINDING } from "../../serve/defaults.ts";
+import { type Api, clusterPath, hasStatus } from "../api/client.ts";
+import type { Overview } from "../api/clusters.ts";
+import type { WatchView } from "../api/types.ts";
+import { Failure } from "../output/terminal.ts";
+import { resourceOf, type Wanted } from "./wanted.ts";
+
+export interface Write {
+  name: string;
+  /** `PATCH` keeps the settings that `connect` has no say in. */
+  method: "PUT" | "PATCH";
+  path: string;
+  body: Record<string, unknown>;
+}
+
+export interface Route {
+  server?: string;
+  binding?: string;
+  header?: Record<string, string>;
+  locationHint?: string;
+}
+
+const RESTART_WITH_CA = [
+  'If it runs under "watchpost serve", it must also trust the cluster\'s own CA. One restart does both:',
+  "  kubectl -n kube-system get configmap kube-root-ca.crt -o 'jsonpath={.data.ca\\.crt}' > ca.pem",
+  "  NODE_EXTRA_CA_CERTS=ca.pem watchpost serve --allow-private-urls",
+];
+
+export function clusterWrite(
+  name: string,
+  route: Route,
+  own: { server: string; uid: string },
+  present?: Overview,
+): Write {
+  const isServed = present?.binding === KUBECONFIG_BINDING;
+  if (isServed && !route.server) {
+    throw new Error(
+      `"watchpost serve" already reads cluster "${name}" with a kubeconfig. Add watches with "watchpost apply". If it has moved here in a backup, give --server.`,
+    );
+  }
+  if (present?.uid && present.uid !== own.uid) {
+    throw new Error(
+      `"${name}" is the name of another cluster than ${own.server}. Check --context, or choose another name.`,
+    );
+  }
+  const server = route.server ?? present?.server ?? own.server;
+  // With the UID pinned from the start, a --server that leads elsewhere is never watched.
+  const { binding = isServed ? null : undefined, header: headers, locationHint } = route;
+  const body = { server, binding, headers, locationHint, uid: own.uid };
+  return { name, method: present ? "PATCH" : "PUT", path: clusterPath(name), body };
+}
+
+/** Which namespaces to watch. */
+export interface Reach {
+  namespaces?: string[];
+  namespaceSelector?: string;
+}
+
+/** A watch for each resource and a set for each pattern, named after it. One that is there under another name needs none. */
+export function watchWrites(cluster: string, wanted: Wanted[], reach: Reach, present: WatchView[] = []): Write[] {
+  const owners = new Map(present.filter(({ name }) => !isMember(name)).map((watch) => [watch.name, resourceOf(watch)]));
+  return wanted.flatMap(({ resource, names, namespaced }) => {
+    const name = names.find((each) => (owners.get(each) ?? resource) === resource) ?? names[1];
+    const exists = owners.has(name);
+    if (!exists && [...owners.values()].includes(resource)) return [];
+    owners.set(name, resource);
+    const { namespaces = null, namespaceSelector = null } = namespaced ? reach : {};
+    const body = { resource, namespaces, namespaceSelector };
+    return { name, method: exists ? "PATCH" : "PUT", path: clusterPath(cluster, "watches", name), body };
+  });
+}
+
+/** Lets Watchpost object before anything is created in the cluster. `hasOwnCa` says that the kubeconfig names a CA. */
+export async function checkWrites(api: Api, writes: Write[], hasOwnCa: boolean): Promise<void> {
+  for (const { method, path, body } of writes) {
+    // The stored token stands aside, since a new one will come with the real request.
+    const credentials = "server" in body ? { token: null, renewToken: false } : {};
+    await api.json(method, path, { query: { dryRun: true }, body: { ...body, ...credentials } }).catch((error) => {
+      if (!hasStatus(error, 400)) throw error;
+      const remedy =
+        "Say how Watchpost reaches the API server with --server, and --binding or --header where it needs one.";
+      const isPrivate = error.message.includes("WATCHPOST_ALLOW_PRIVATE_URLS");
+      throw new Failure([
+        `Watchpost refuses these settings: ${error.message}.`,
+        ...("server" in body ? [remedy] : []),
+        ...(isPrivate
+          ? hasOwnCa
+            ? RESTART_WITH_CA
+            : ['If it runs under "watchpost serve", restart that with --allow-private-urls.']
+          : []),
+      ]);
+    });
+  }
+}

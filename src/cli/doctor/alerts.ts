@@ -1,0 +1,51 @@
+import { describeUnsent } from "../../display/delivery.ts";
+import type { AlertView, WebhookView } from "../api/types.ts";
+import { count } from "../output/words.ts";
+import type { Finding } from "./finding.ts";
+
+export function examineAlert({ name, watch, status }: AlertView, webhooks: WebhookView[]): Finding[] {
+  const { phase, pending, firing, unsent, errors, lastError, missingWatch } = status;
+  const findings: Finding[] = [];
+  if (missingWatch) {
+    const summary = `It judges a watch that does not exist: ${watch}.`;
+    findings.push({
+      level: "problem",
+      reason: "MissingWatch",
+      summary,
+      remedy: ["Create the watch, or correct the name."],
+    });
+  } else if (phase === "waiting") {
+    findings.push({
+      level: "warning",
+      reason: "Waiting",
+      summary: `It cannot fire until the watch ${watch} has caught up.`,
+    });
+  }
+  if (lastError?.reason === "Expression") {
+    findings.push({
+      level: "warning",
+      reason: lastError.reason,
+      summary: `Its expressions have failed ${count(errors, "time")}. Where when fails, it counts as false.`,
+      detail: lastError.message,
+      remedy: ['Guard fields that may be absent, as in object.?status.?phase.orValue("").'],
+    });
+  } else if (lastError) {
+    findings.push({
+      level: "problem",
+      reason: lastError.reason,
+      summary: "It has stopped.",
+      detail: lastError.message,
+    });
+  }
+  const takers = webhooks.filter(({ alerts = [] }) => alerts.includes(name) || alerts.includes("*"));
+  const untaken = `${firing} firing, and ${describeUnsent(status)}.`;
+  if (takers.length === 0) {
+    const summary = `No webhook gets its events.${unsent ? ` ${untaken}` : ""}`;
+    findings.push({ level: "warning", reason: "NoWebhook", summary, remedy: [`Add it to a webhook's alerts.`] });
+  } else if (unsent) {
+    const names = takers.map((webhook) => webhook.name).join(", ");
+    const remedy = [`Look at the filter of ${names}: one that is false or fails leaves an alert out.`];
+    findings.push({ level: "warning", reason: "Unsent", summary: untaken, remedy });
+  }
+  return findings.length > 0 ? findings : [{ level: "ok", summary: `${firing} firing, ${pending} pending.` }];
+}

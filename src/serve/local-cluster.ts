@@ -1,0 +1,43 @@
+import type { KubeConfig } from "@kubernetes/client-node";
+import { type Api, clusterPath, hasStatus } from "../cli/api/client.ts";
+import { connect } from "../node/kubeconfig/connection.ts";
+import { clusterBinding } from "./cluster-binding.ts";
+import { KUBECONFIG_BINDING } from "./defaults.ts";
+import type { FetchHandler } from "./http-bridge.ts";
+import type { ProxyRoute } from "./proxy.ts";
+
+/** The cluster of a kubeconfig or a ServiceAccount, as the Worker gets it. */
+export interface LocalCluster {
+  defaultName: string;
+  /** The settings that lead to it. */
+  route: { server: string; binding: string };
+  serviceBindings: Record<string, FetchHandler>;
+  register(api: Api, name: string): Promise<void>;
+}
+
+export function localCluster(config: KubeConfig, proxy?: ProxyRoute): LocalCluster {
+  const connection = connect(config, proxy);
+  const route = { server: connection.server, binding: KUBECONFIG_BINDING };
+  // A cluster that was restored from elsewhere brings credentials for its old route.
+  const patch = { ...route, token: null, headers: null, renewToken: null };
+  return {
+    defaultName: toDnsLabel(config.getCurrentContext()),
+    route,
+    serviceBindings: { [KUBECONFIG_BINDING]: clusterBinding(connection) },
+    async register(api, name) {
+      // A patch leaves the other settings of an earlier run as they are.
+      await api
+        .json("PATCH", clusterPath(name), { body: patch })
+        .catch((error) =>
+          hasStatus(error, 404) ? api.json("PUT", clusterPath(name), { body: route }) : Promise.reject(error),
+        )
+        .catch(({ message }: Error) => Promise.reject(new Error(`cannot register cluster "${name}": ${message}`)));
+    },
+  };
+}
+
+/** The end of a context's name is kept, since that is where providers put the cluster's own. */
+export function toDnsLabel(context: string): string {
+  const hyphenated = context.toLowerCase().replace(/[^a-z0-9]+/g, "-");
+  return hyphenated.slice(-63).replace(/^-|-$/g, "") || "default";
+}

@@ -1,0 +1,53 @@
+/** `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, read as kubectl reads them. */
+import { BlockList, isIP } from "node:net";
+import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici";
+import { isLoopback } from "../cli/api/endpoint.ts";
+import type { Tls } from "../node/kubeconfig/credentials.ts";
+import { KEEP_ALIVE } from "../node/kubeconfig/dispatcher.ts";
+
+/** Makes connections that go through the proxy, or around it where the environment says so. */
+export type ProxyRoute = (tls?: Tls) => Dispatcher;
+
+/** `undefined` where the environment names no proxy. */
+export function proxyFrom(environment: NodeJS.ProcessEnv): ProxyRoute | undefined {
+  const read = (name: string): string => (environment[name] || environment[name.toLowerCase()] || "").trim();
+  const httpProxy = proxyUrl("HTTP_PROXY", read("HTTP_PROXY"));
+  const httpsProxy = proxyUrl("HTTPS_PROXY", read("HTTPS_PROXY"));
+  if (!httpProxy && !httpsProxy) return undefined;
+  const noProxy = read("NO_PROXY");
+  const ranges = rangesIn(noProxy);
+  // undici matches names and addresses. It knows no ranges, and would send loopback to the proxy, and https to HTTP_PROXY.
+  const isExempt = ({ href, protocol, hostname }: URL): boolean => {
+    const address = hostname.replace(/^\[|\]$/g, "");
+    return isLoopback(href) || (protocol === "https:" && !httpsProxy) || ranges.check(address, familyOf(address));
+  };
+  return (tls) => {
+    const connect = { ...tls, ...KEEP_ALIVE };
+    const direct = new Agent({ connect });
+    return new EnvHttpProxyAgent({ httpProxy, httpsProxy, noProxy, connect, proxyTls: KEEP_ALIVE }).compose(
+      (dispatch) => (options, handler) =>
+        isExempt(new URL(String(options.origin))) ? direct.dispatch(options, handler) : dispatch(options, handler),
+    );
+  };
+}
+
+function proxyUrl(name: string, value: string): string {
+  const url = !value || value.includes("://") ? value : `http://${value}`;
+  if (!url || /^(https?|socks5?):$/.test(URL.parse(url)?.protocol ?? "")) return url;
+  // The value may hold a password.
+  throw new Error(`${name} must be a URL such as http://proxy.example.com:3128, with http, https or socks5.`);
+}
+
+function rangesIn(noProxy: string): BlockList {
+  const ranges = new BlockList();
+  for (const [range, address = "", bits] of noProxy.matchAll(/([^\s,]+)\/(\d+)/g)) {
+    if (!isIP(address)) continue;
+    if (Number(bits) > (isIP(address) === 6 ? 128 : 32)) throw new Error(`NO_PROXY: ${range} is not a valid range.`);
+    ranges.addSubnet(address, Number(bits), familyOf(address));
+  }
+  return ranges;
+}
+
+function familyOf(address: string): "ipv4" | "ipv6" {
+  return isIP(address) === 6 ? "ipv6" : "ipv4";
+}

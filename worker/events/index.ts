@@ -1,0 +1,11 @@
+/** A row of the log as a CloudEvent, and the incidents that notices open and close. */
+export { type Event, Events, type Extra } from "./events.ts";
+export {
+  closingOf,
+  type Incident,
+  type Incidents,
+  identityOfObject,
+  instanceOf,
+  topicOfNotice,
+  withoutObject,
+} from "./incidents.ts";

@@ -1,0 +1,90 @@
+/** At a position, an object was what its first later row replaced. A segment holds that version too. */
+import type { Storage, WholeLog } from "../log/index.ts";
+import { hashesIn, hashOf, joined, type Key, type Name, type Row, SMALL_BYTES, Turn, tooEarly } from "../log/index.ts";
+
+/** A name, and the sequence of its last row. */
+export type Changed = Name & { seq: number };
+
+const SUMMARIES_AT_ONCE = 16;
+
+/** The versions that one watch's objects had at one position. */
+export class Past {
+  readonly #storage: Storage;
+  readonly #log: WholeLog;
+  readonly #watch: number;
+  readonly #position: number;
+
+  constructor(storage: Storage, log: WholeLog, watch: number, position: number) {
+    this.#storage = storage;
+    this.#log = log;
+    this.#watch = watch;
+    this.#position = position;
+  }
+
+  /** The key's last row up to the position, which may be its deletion. */
+  row({ namespace, name, seq: last }: Changed): Row | undefined {
+    const key: Key = { watch: this.#watch, namespace, name };
+    const seq = this.#throughTail(last);
+    if (seq <= this.#position) return this.#log.version(key, seq);
+    return this.#replacedBy(this.#log.firstSealed(key, this.#position));
+  }
+
+  /** `undefined` if there was no such object. */
+  body(changed: Changed): string | undefined {
+    return this.#bodyOf(this.row(changed));
+  }
+
+  /** The same for many, by key, with no segment unpacked twice. Large bodies are left out, for `body` to read. */
+  async bodies(all: Changed[]): Promise<Map<string, string | undefined>> {
+    const { segments, platform } = this.#storage;
+    const found = new Map<string, string | undefined>();
+    const sought = new Set(all.filter(({ seq }) => this.#throughTail(seq) > this.#position).map(joined));
+    const namespaces = new Set(all.map(({ namespace }) => namespace));
+    const wanted = { watches: [this.#watch], namespace: namespaces.size === 1 ? all[0]?.namespace : undefined };
+    const hashes = Map.groupBy(all, hashOf);
+    const isSought = (name: Name): boolean => sought.has(joined(name));
+    const mayHave = (hash: string): boolean => hashes.get(hash)?.some(isSought) ?? false;
+    const turn = new Turn(this.#log);
+    for (let at = this.#position; sought.size > 0; ) {
+      const summaries = segments.summariesAfter(at, wanted, SUMMARIES_AT_ONCE);
+      if (summaries.length === 0) break;
+      for (const { last, summary } of summaries) {
+        const block = hashesIn(summary).some(mayHave) ? segments.blockAfter(last - 1, {}, isSought) : undefined;
+        for (const row of block ?? []) {
+          const isLater = row.watch === this.#watch && row.type !== "sync" && row.seq > this.#position;
+          if (!isLater || !sought.delete(joined(row))) continue;
+          const before = this.#replacedBy(row);
+          if (!before || before.size <= SMALL_BYTES) found.set(joined(row), this.#bodyOf(before));
+        }
+        at = last;
+        if (!turn.spend(3)) continue;
+        await platform.yield();
+        this.check();
+        // A segment may have been written anew in the meantime.
+        break;
+      }
+    }
+    return found;
+  }
+
+  /** To be called after each pause. */
+  check(): void {
+    if (this.#position < this.#log.horizon) throw tooEarly(this.#log, "history was trimmed while it was being read");
+  }
+
+  /** The tail has no summaries, so there the links are followed. */
+  #throughTail(last: number): number {
+    const { tail } = this.#storage;
+    let seq = last;
+    for (let row = tail.row(seq); row && seq > this.#position; row = tail.row(seq)) seq = row.prev;
+    return seq;
+  }
+
+  #replacedBy(next: Row | undefined): Row | undefined {
+    return next && next.prev <= this.#position ? this.#log.version(next, next.prev) : undefined;
+  }
+
+  #bodyOf(row: Row | undefined): string | undefined {
+    return row && row.type !== "deleted" ? this.#log.body(row) : undefined;
+  }
+}
