@@ -27,7 +27,9 @@ describeReal("a set on a real cluster", () => {
     await old.install();
     await old.create("doomed");
     const { code, stderr } = await connect("*,*.new.example.com");
-    expect(code, stderr).toBe(0);
+    // The group is granted before it exists, and until then its own set has nothing to record.
+    expect(stderr).toContain("watch prod/new-example-com is not live: the set records nothing");
+    expect(code).toBe(1);
     await serve.api("DELETE", "/v1/clusters/prod/watches/new-example-com");
     const account = "--as=system:serviceaccount:watchpost:watchpost-prod";
     for (const verb of ["get", "list", "watch"])

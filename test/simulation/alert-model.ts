@@ -25,6 +25,9 @@ export class AlertModel {
   readonly #held = new Map<string, Held>();
   readonly #instances = new Set<string>();
   #rule: Rule | undefined;
+  /** The group of each object for which the rule holds, and the objects that each group fired for. */
+  #groups = new Map<string, string>();
+  readonly #subjects = new Map<string, string[]>();
   /** The groups that were firing when the grouping changed, and still are. They keep their objects. */
   readonly #kept: { isGrouped: boolean; groups: Set<string> }[] = [];
   /** By group. */
@@ -41,17 +44,27 @@ export class AlertModel {
     if (rule && this.#rule && rule.isGrouped !== this.#rule.isGrouped) {
       this.#kept.push({ isGrouped: this.#rule.isGrouped, groups: new Set(this.firing.keys()) });
     }
+    const isPass = rule?.above !== this.#rule?.above || rule?.isGrouped !== this.#rule?.isGrouped;
     this.#rule = rule;
-    this.#judge(time);
+    this.#judge(time, isPass);
     for (const held of this.#held.values()) held.isExact = false;
   }
 
-  groupsOf(objects: Iterable<Event>): Set<string> {
+  /** When new settings have every object judged again, a group that is kept takes all that it would have had. */
+  groupsOf(objects: Iterable<Event>, isPass = false): Map<string, string> {
     const rule = this.#rule;
     const holding = [...objects].filter(({ data }) => rule && Number(data.level) > rule.above);
-    const keeper = (object: Event) =>
-      this.#kept.find(({ isGrouped, groups }) => groups.has(groupOf(isGrouped, object)));
-    return new Set(holding.map((object) => groupOf((keeper(object) ?? rule).isGrouped, object)));
+    return new Map(
+      holding.map((object) => {
+        const { name } = object.metadata;
+        const isOwn = (group: string) =>
+          isPass || this.#groups.get(name) === group || this.#subjects.get(group)?.includes(`default/${name}`);
+        const keeper = this.#kept.find(
+          ({ isGrouped, groups }) => groups.has(groupOf(isGrouped, object)) && isOwn(groupOf(isGrouped, object)),
+        );
+        return [name, groupOf((keeper ?? rule).isGrouped, object)];
+      }),
+    );
   }
 
   take({ type, time, data }: Event) {
@@ -63,8 +76,9 @@ export class AlertModel {
     this.#judge(now);
   }
 
-  #judge(now: number) {
-    const groups = this.groupsOf(this.#objects.values());
+  #judge(now: number, isPass = false) {
+    this.#groups = this.groupsOf(this.#objects.values(), isPass);
+    const groups = new Set(this.#groups.values());
     for (const [group, held] of this.#held) if (!groups.has(group)) held.clearedAt ??= now;
     for (const group of groups) {
       const held = this.#held.get(group);
@@ -74,7 +88,8 @@ export class AlertModel {
     }
   }
 
-  #fire({ group, instance, since }: Event, now: number) {
+  #fire({ group, instance, since, subjects }: Event, now: number) {
+    this.#subjects.set(group, subjects);
     const [held, began] = [this.#held.get(group), Date.parse(since)];
     if (this.firing.has(group)) this.#fail(`${group} fires twice`);
     if (this.#instances.size === this.#instances.add(instance).size) this.#fail(`${group} has an old instance`);

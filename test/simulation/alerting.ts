@@ -122,7 +122,7 @@ export async function runAlerting(seed: number) {
       machine.spare();
       await clock.advance(CALM_MS);
       await read();
-      const [firing, holding] = [model.firing.keys(), model.groupsOf(server.list("configmaps"))].map(
+      const [firing, holding] = [model.firing.keys(), new Set(model.groupsOf(server.list("configmaps")).values())].map(
         (groups) => `${[...groups].sort()}`,
       );
       if (firing !== holding) fail(`[${firing}] is firing, not [${holding}]`);

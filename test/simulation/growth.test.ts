@@ -93,3 +93,28 @@ it("spreads a long purge over several alarms, none of which waits for it", async
   await clock.advance(2000);
   expect(left()).toBe(0);
 });
+
+it("keeps to the budget while hundreds of alerts resolve for a paused webhook, and closes each afterwards", async () => {
+  const { clock, server, machine, posted, request } = await emptyCluster({ historyBytes: 2 ** 20 });
+  const write = (isIll: boolean) => {
+    for (const name of names(400))
+      server.apply(configMap(name, { data: { isIll, text: noise(`${name} ${isIll}`, 4000) } }));
+  };
+  const pager = { ...HOOK, alerts: ["*"] };
+  write(true);
+  machine.cluster.webhooks.put("pager", pager);
+  await request(machine.cluster.watches.put("main", { resource: "configmaps" }));
+  await request(machine.cluster.alerts.put("ill", { watch: "main", when: "object.data.isIll" }));
+  await clock.advance(MINUTE);
+  machine.cluster.webhooks.put("pager", { ...pager, paused: true });
+  write(false);
+  await clock.advance(MINUTE);
+  for (const name of names(1000)) server.apply(configMap("busy", { data: { isIll: false, text: noise(name, 4000) } }));
+  await clock.advance(MINUTE);
+  expect(machine.cluster.status.storage.historyBytes).toBeLessThanOrEqual(2 ** 20);
+  await request(machine.cluster.webhooks.put("pager", pager));
+  await clock.advance(MINUTE);
+  const instancesOf = (verb: string) =>
+    posted.flatMap(({ type, data }) => (type.endsWith(verb) ? data.instance : [])).sort();
+  expect([instancesOf("firing").length, instancesOf("resolved")]).toEqual([400, instancesOf("firing")]);
+});

@@ -306,7 +306,7 @@ export const MUTANTS: [
   [
     "the budget takes no closing event",
     "worker/delivery/queue/overflow.ts",
-    /if \(!pairing.closes\(row\)\) continue;(.*)pairing.requestReview\(\);/s,
+    /if \(shed \|\| !pairing.closes\(row\)\) continue;(.*)pairing.requestReview\(\);/s,
     "continue;$1",
     ON_CALL,
   ],

@@ -56,6 +56,26 @@ it("closes from another machine what the lost one opened after its backup", asyn
   expect([instancesOf("firing").size, instancesOf("resolved")]).toEqual([2, instancesOf("firing")]);
 });
 
+it("says again what is firing when the cluster was deleted before the restore", async () => {
+  const { machine, request, restore, told } = await backedUp();
+  await request(machine.host.delete("sim"));
+  await restore();
+  expect(told()).toEqual(["firing early", "resolved early", "firing early"]);
+});
+
+it("sends nothing after a restore until it has stored what the receivers hold open", async () => {
+  const { clock, server, machine, restore, told } = await backedUp();
+  server.apply(state("late", true));
+  await clock.advance(5000);
+  machine.onStatement = (query) => {
+    if (query !== "DELETE FROM pairs WHERE webhook = ?") return;
+    machine.onStatement = undefined;
+    throw new Error("database or disk is full: SQLITE_FULL");
+  };
+  await restore();
+  expect([told(), machine.onStatement]).toEqual([["firing early", "firing late"], undefined]);
+});
+
 it("gives a mirror a sync after a restore, which sweeps what only the replaced data saw", async () => {
   const { clock, server, machine, request, posted } = await emptyCluster();
   machine.cluster.webhooks.put("mirror", { ...HOOK, watches: ["main"], existing: true });

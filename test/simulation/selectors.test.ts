@@ -58,3 +58,43 @@ it.for(Array.from({ length: 40 }, (_, n) => n + 1))(
     expect(await recorded("selected")).toEqual((await recorded("plain")).filter((line) => line.startsWith("shop")));
   },
 );
+
+const namespace = (name: string, team: string) => ({ kind: "Namespace", metadata: { name, labels: { team } } });
+
+async function selecting() {
+  const stage = await emptyCluster();
+  const { clock, server, machine, request } = stage;
+  server.create(namespace("other", "bank"));
+  await request(machine.cluster.watches.put("main", { resource: "pods", namespaceSelector: "team=shop" }));
+  await clock.advance(20_000);
+  return { ...stage, read: () => request(machine.queries.events.list({ watches: [], include: [], limit: 100 })) };
+}
+
+it("takes in new namespaces with no gap, and calls none of their changes late", async () => {
+  const { clock, server, read } = await selecting();
+  for (const name of ["a", "b", "c"]) {
+    server.apply(pod("other/busy", { spec: { name } }));
+    await clock.advance(20_000);
+    for (const object of [namespace(name, "shop"), pod(`${name}/web`)]) server.create(object);
+    await clock.advance(20_000);
+  }
+  const { items, gaps } = await read();
+  expect([items.map((item) => JSON.parse(item).data.happenedAfter), gaps]).toEqual([Array(3).fill(undefined), []]);
+});
+
+it.for([0, 90_000])(
+  "records nothing of an earlier namespace of the same name, %i ms after its last change",
+  async (ms) => {
+    const { clock, server, machine, read } = await selecting();
+    const old = server.create(pod("other/private"));
+    await clock.advance(ms);
+    machine.downtimeMs = 10_000;
+    machine.crash();
+    await clock.advance(3000);
+    server.delete(old);
+    server.delete("namespaces", "other");
+    for (const object of [namespace("other", "shop"), pod("other/web")]) server.create(object);
+    await clock.advance(MINUTE);
+    expect((await read()).items.map((item) => JSON.parse(item).subject)).toEqual(["other/web"]);
+  },
+);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { messageOf, toKubeError } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
-import { type Incident, instanceOf, Mirror, type Notice, Stored } from "../log/index.ts";
+import { type Incident, instanceOf, Mirror, type Notice, type Row, Stored } from "../log/index.ts";
 import {
   type AlertSettings,
   type AlertStatus,
@@ -218,9 +218,22 @@ export class Alert {
   #compile(): Rule {
     const former = this.#record.value.former.map((grouping) => ({
       ...grouping,
-      isFiring: (id: string) => this.#instances.firedBy(grouping.until, id),
+      keeps: (id: string, row: Row) => this.#keeps(id, row, grouping.until),
     }));
     return new Rule(this.settings, this.#onError, former);
+  }
+
+  /** An instance from before a position keeps the objects that it had, or that the pass for new settings finds. No new trouble hides in it. */
+  #keeps(id: string, row: Row, until: number): boolean {
+    const instance = this.#instances.get(id);
+    const fired = instance && firedOf(instance);
+    if (!fired || (fired.seq ?? 0) > until) return false;
+    const isPassing = this.#reader.progress.unjudged.includes(row.watch);
+    return (
+      isPassing ||
+      this.#instances.instanceOf(row) === id ||
+      fired.data.subjects.includes(joinKey(row.namespace, row.name))
+    );
   }
 
   #stillFiring<Grouping extends { until: number }>(groupings: Grouping[]): Grouping[] {

@@ -13,11 +13,13 @@ export interface InstancePage {
   metadata: { continue: string | undefined };
 }
 
+const MANY = { instances: 1000, waitMs: 5000 };
+
 export class InstanceViews {
   readonly #context: AlertsContext;
   readonly #instances: Instances;
-  /** Counting reads every firing instance, so it waits for a change. */
-  #unsent = { revision: "", count: 0 };
+  /** Counting reads every firing instance, so it waits for a change, and where there are many, for some time too. */
+  #unsent = { revision: "", count: 0, until: 0 };
 
   constructor(context: AlertsContext, instances: Instances) {
     this.#context = context;
@@ -28,12 +30,14 @@ export class InstanceViews {
   get unsent(): number {
     const takers = this.#context.takers();
     const revision = `${takers.revision} ${this.#instances.revision}`;
-    if (this.#unsent.revision === revision) return this.#unsent.count;
+    const [now, { firing }] = [this.#context.platform.clock.now(), this.#instances.counts];
+    if (this.#unsent.revision === revision || (firing > MANY.instances && now < this.#unsent.until))
+      return this.#unsent.count;
     let count = 0;
-    for (const page of this.#instances.counts.firing > 0 ? this.#instances.firing() : []) {
+    for (const page of firing > 0 ? this.#instances.firing() : []) {
       count += page.length - takers.countTaken(page.flatMap((instance) => firedOf(instance)?.data.instance ?? []));
     }
-    this.#unsent = { revision, count };
+    this.#unsent = { revision, count, until: now + MANY.waitMs };
     return count;
   }
 

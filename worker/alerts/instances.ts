@@ -86,10 +86,10 @@ export class Instances {
       yield page;
   }
 
-  /** Whether an instance, or by default any, is firing and has been since a position of the log. */
-  firedBy(seq: number, id?: string): boolean {
-    const where = `alert = ?1 AND fired IS NOT NULL AND coalesce(fired ->> 'seq', 0) <= ?2 ${id ? "AND id = ?3" : ""}`;
-    return !!this.#db.first(`SELECT 1 FROM instances WHERE ${where} LIMIT 1`, this.#alert, seq, ...(id ? [id] : []));
+  /** Whether any instance has been firing since a position of the log. */
+  firedBy(seq: number): boolean {
+    const where = "alert = ? AND fired IS NOT NULL AND coalesce(fired ->> 'seq', 0) <= ?";
+    return !!this.#db.first(`SELECT 1 FROM instances WHERE ${where} LIMIT 1`, this.#alert, seq);
   }
 
   dueAfter({ due, id }: Pick<Instance, "due" | "id">, limit: number): (Instance & { due: number })[] {
@@ -123,20 +123,20 @@ export class Instances {
     );
   }
 
-  isMember({ watch, namespace, name }: Key): boolean {
-    return !!this.#db.first(`SELECT 1 FROM ${MEMBER}`, this.#alert, watch, namespace, name);
+  /** The id of the instance that an object is a member of. */
+  instanceOf({ watch, namespace, name }: Key): string | undefined {
+    return this.#db.first<Group>(`SELECT instance AS id FROM ${MEMBER}`, this.#alert, watch, namespace, name)?.id;
   }
 
   /** Puts an object in a group, or with none, in no group. A new instance has held `since` then. */
   place({ watch, namespace, name }: Key, group: Group | undefined, time: number, since = time): void {
     const { pending, firing } = this.counts;
     const key = [this.#alert, watch, namespace, name];
-    const stored =
-      pending + firing > 0 ? this.#db.first<Group>(`SELECT instance AS id FROM ${MEMBER}`, ...key) : undefined;
-    if (stored?.id === group?.id) return;
+    const stored = pending + firing > 0 ? this.instanceOf({ watch, namespace, name }) : undefined;
+    if (stored === group?.id) return;
     if (group) this.#db.run("INSERT OR REPLACE INTO members VALUES (?, ?, ?, ?, ?)", ...key, group.id);
     else this.#db.run(`DELETE FROM ${MEMBER}`, ...key);
-    if (stored && this.membersOf(stored.id, 1).length === 0) this.#clear(stored.id, time);
+    if (stored && this.membersOf(stored, 1).length === 0) this.#clear(stored, time);
     if (group) this.#hold(group, time, since);
   }
 

@@ -18,11 +18,11 @@ import type { Group } from "./instances.ts";
 
 export type OnError = (setting: "when" | "groupBy" | "summary", error: unknown, row: Row) => void;
 
-/** How objects were grouped before the settings changed, and which of those groups have been firing ever since. */
+/** How objects were grouped before the settings changed, and whether one of those groups still `keeps` an object. */
 export interface FormerGrouping {
   groupBy?: string | undefined;
   wasSet: boolean;
-  isFiring(id: string): boolean;
+  keeps(id: string, row: Row): boolean;
 }
 
 const LONGEST_LABEL = 1000;
@@ -66,14 +66,14 @@ export class Rule {
 
   /** An instance that is firing keeps its objects under new settings, since their trouble is not over. */
   groupOf(cache: Cache, watch: WatchInfo, row: Row): Group {
-    for (const { expression, wasSet, isFiring } of this.#former) {
+    for (const { expression, wasSet, keeps } of this.#former) {
       const group = this.#group(
         expression && this.#evaluate(undefined, expression, cache, watch, row),
         wasSet,
         watch,
         row,
       );
-      if (isFiring(group.id)) return group;
+      if (keeps(group.id, row)) return group;
     }
     const value = this.#groupBy && this.#evaluate("groupBy", this.#groupBy, cache, watch, row);
     return this.#group(value, isMember(watch.record.name) && this.#watch !== watch.record.name, watch, row);

@@ -122,7 +122,7 @@ export class Timers {
     if (!watch)
       return all.has(settings.watch) && !all.entry(settings.watch).isCompleteIn(undefined) ? undefined : "unwatched";
     if (!this.#isCurrent(watch, key.namespace)) return undefined;
-    if (this.#instances.isMember({ ...key, watch: watch.record.id })) return "replaced";
+    if (this.#instances.instanceOf({ ...key, watch: watch.record.id })) return "replaced";
     return watch.objects.last(key)?.cause === "scope" ? "unwatched" : "cleared";
   }
 }

@@ -1,16 +1,18 @@
 /** What a restore leaves to be done once the cluster is open again. A record says what, so that a crash skips nothing. */
+
 import { z } from "zod";
+import { equal } from "../../src/kube/json.ts";
 import type { OpenIncidents } from "../alerts/index.ts";
-import type { Webhooks } from "../delivery/index.ts";
+import type { WebhookFront, Webhooks } from "../delivery/index.ts";
 import { type Context, type Database, Stored, unlessFull } from "../log/index.ts";
 import type { Watches } from "../watch/index.ts";
 import type { Job } from "./scheduler.ts";
 
 const schema = z.object({
-  /** The log that the backup replaced, and the tag of the receivers that were carried over from it. */
-  replaced: z.object({ log: z.string(), head: z.number(), tag: z.string() }).optional(),
-  /** The mirrors that have yet to get a sync. Until the first step has been taken, this is absent. */
-  mirrors: z.array(z.string()).optional(),
+  /** The tag of the receivers that were carried over, if what they hold open is newer than the backup. */
+  carried: z.string().optional(),
+  /** For each mirror, the watches of which it has yet to get a sync. Until the first step has been taken, this is absent. */
+  mirrors: z.record(z.string(), z.array(z.string())).optional(),
 });
 
 export type Restored = z.output<typeof schema>;
@@ -28,6 +30,7 @@ interface AfterRestoreContext extends Context {
 export class AfterRestore implements Job {
   readonly #context: AfterRestoreContext;
   readonly #record: Stored<Restored>;
+  #onReady: (() => void) | undefined;
 
   constructor(context: AfterRestoreContext) {
     this.#context = context;
@@ -38,35 +41,46 @@ export class AfterRestore implements Job {
     return this.#record.exists;
   }
 
-  /** To be called before anything is judged or sent, too. */
+  /** Nothing is judged or sent before the first step has been stored. `onReady` is called then. */
+  start(onReady: () => void): void {
+    this.#onReady = onReady;
+    this.run();
+  }
+
   run(): void {
-    if (!this.#record.exists) return;
-    unlessFull(() => this.#context.db.transact(() => (this.#record.value.mirrors ? this.#resync() : this.#begin())));
+    const { db } = this.#context;
+    if (!this.#onReady) return;
+    if (this.#record.exists)
+      unlessFull(() => db.transact(() => (this.#record.value.mirrors ? this.#sync() : this.#begin())));
+    db.awaitsRoom = this.#record.exists && !this.#record.value.mirrors;
+    if (db.awaitsRoom) return;
+    this.#onReady();
+    this.#onReady = () => {};
   }
 
-  /** What the replaced data knew of its receivers is newer than the backup, if that is a backup of it. */
   #begin(): void {
-    const { log, webhooks, incidents } = this.#context;
-    const { replaced } = this.#record.value;
-    if (replaced?.log === log.id && replaced.head >= log.head) incidents.align(webhooks.takeBack(replaced.tag));
-    webhooks.review();
-    this.#record.save({
-      mirrors: webhooks.all().flatMap(({ name, record }) => (record.settings.existing ? name : [])),
-    });
+    const { watches, webhooks, incidents } = this.#context;
+    const { carried } = this.#record.value;
+    if (carried) incidents.align(webhooks.takeBack(carried));
+    webhooks.review(carried !== undefined);
+    const mirrors = webhooks.all().filter(({ record }) => record.settings.existing);
+    const namesOf = ({ record }: WebhookFront): string[] =>
+      watches.named(record.settings.watches).map((watch) => watch.record.name);
+    this.#record.save({ mirrors: Object.fromEntries(mirrors.map((mirror) => [mirror.name, namesOf(mirror)])) });
   }
 
-  /** A mirror may have objects that only the replaced data saw. Its sync waits until the cache has caught up. */
-  #resync(): void {
+  /** A mirror may have objects that only the replaced data saw. Each watch's sync waits until that has caught up. */
+  #sync(): void {
     const { watches, webhooks } = this.#context;
-    const before = this.#record.value.mirrors ?? [];
-    const mirrors = before.filter((name) => {
-      const webhook = webhooks.find(name);
-      const followed = watches.named(webhook?.record.settings.watches ?? []).filter(({ record }) => record.synced);
-      if (followed.some((watch) => watch.currentFrom() === Infinity)) return true;
-      if (followed.length > 0) webhook?.resync();
-      return false;
-    });
-    if (mirrors.length === 0) this.#record.delete();
-    else if (mirrors.length < before.length) this.#record.save({ mirrors });
+    const mirrors: Record<string, string[]> = {};
+    for (const [webhook, names] of Object.entries(this.#record.value.mirrors ?? {})) {
+      const { ready, behind } = Object.groupBy(names, (name) =>
+        watches.find(name)?.currentFrom() === Infinity ? "behind" : "ready",
+      );
+      if (ready) webhooks.sync(webhook, ready);
+      if (behind) mirrors[webhook] = behind;
+    }
+    if (Object.keys(mirrors).length === 0) this.#record.delete();
+    else if (!equal(mirrors, this.#record.value.mirrors)) this.#record.save({ mirrors });
   }
 }

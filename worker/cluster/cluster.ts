@@ -130,9 +130,10 @@ export class Cluster {
     try {
       const resume = (): void => {
         webhooks.start();
-        afterRestore.run();
-        alerts.wake();
-        webhooks.wake();
+        afterRestore.start(() => {
+          alerts.wake();
+          webhooks.wake();
+        });
       };
       watches.start();
       retention.start(resume);
@@ -174,11 +175,6 @@ export class Cluster {
   /** It is in no list and answers no request, and only tells its receivers that their incidents are over. */
   get isDeleted(): boolean {
     return this.#record.value.isDeleted === true;
-  }
-
-  /** Which log it has, and how far that has come. */
-  get position(): { log: string; head: number } {
-    return { log: this.#log.id, head: this.#log.head };
   }
 
   get tokenRenewalAt(): number | undefined {

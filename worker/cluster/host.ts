@@ -13,6 +13,7 @@ import {
   dropTables,
   KeyError,
   migrate,
+  positionOf,
   Snapshot,
   Vault,
 } from "../log/index.ts";
@@ -180,14 +181,17 @@ export class Host {
     const now = this.#platform.clock.now();
     if (!(await takeLine({ db: this.#db, vault: this.#vault, name, now, requireReplaceable }, line))) return;
     await this.#registry.add(name);
-    const replaced = this.#cluster && { ...this.#cluster.position, tag: this.#newTag() };
+    const [replaced, tag] = [this.#cluster && positionOf(this.#db), this.#newTag()];
     this.#cluster?.stop();
     this.#vacate();
     try {
       this.#db.transact(() => {
-        if (replaced) carryOver(this.#db, "waits", replaced.tag, (spared) => commitRestore(this.#db, spared));
+        if (replaced) carryOver(this.#db, "waits", tag, (spared) => commitRestore(this.#db, spared));
         else commitRestore(this.#db);
-        restoredRecord(this.#db).save({ replaced });
+        const restored = positionOf(this.#db);
+        // What the replaced data knew of its receivers is newer than the backup, if that is a backup of it.
+        const isNewer = replaced && replaced.log === restored?.log && replaced.head >= restored.head;
+        restoredRecord(this.#db).save({ carried: isNewer ? tag : undefined });
       });
     } finally {
       this.#open();

@@ -2,11 +2,14 @@
  * A receiver that holds incidents open outlasts its webhook's URL, the webhook and even the cluster. It goes on as a webhook
  * of its own that follows nothing and is in no list, until it has been told of the end of each.
  */
+
 import { bytesToHex } from "@noble/hashes/utils.js";
 import type { Database } from "../log/index.ts";
 import type { Dispatcher } from "./dispatcher.ts";
+import { SENT, type Sent } from "./queue/pairs.ts";
 import type { Retirement } from "./queue/state.ts";
 import { Webhook, type WebhookContext } from "./webhook.ts";
+import { isSameReceiver } from "./webhook-record.ts";
 
 /** No webhook's name has it. It parts a former receiver's from what makes that unique. */
 const MARK = "~";
@@ -15,6 +18,21 @@ const KEPT = "kept_pairs";
 
 export const isFormer = (name: string): boolean => name.includes(MARK);
 export const originOf = (name: string): string => name.split(MARK)[0] ?? name;
+
+/** Gives one webhook what another's receiver holds open. Belongs within a transaction. */
+export function handOver(from: Webhook, to: Webhook): void {
+  // One that was closing them may have got through.
+  const most = from.record.retirement === "closes" ? SENT.maybe : SENT.yes;
+  to.change((outbox) => {
+    for (const pair of from.outbox.pairs.all().filter(({ sent }) => sent)) {
+      const sent = Math.min(pair.sent, most) as Sent;
+      const own = outbox.pairs.get(pair.instance);
+      if (!own) outbox.pairs.add({ ...pair, sent });
+      else if (own.sent < sent) outbox.pairs.mark(pair.instance, sent);
+    }
+    outbox.review();
+  });
+}
 
 export class FormerReceivers {
   readonly #context: WebhookContext;
@@ -34,14 +52,21 @@ export class FormerReceivers {
   /** Gives a copy of the webhook what its receiver holds open, if anything. Belongs within a transaction. */
   succeed(webhook: Webhook, retirement: Retirement): void {
     const { db, platform } = this.#context;
-    const open = (): ReturnType<Webhook["outbox"]["pairs"]["all"]> => webhook.outbox.pairs.all();
-    if (!webhook.isValid || !open().some(({ sent }) => sent)) return;
+    if (!webhook.isValid || !webhook.outbox.pairs.all().some(({ sent }) => sent)) return;
     const former = new Webhook(this.#context, `${originOf(webhook.name)}${MARK}${bytesToHex(platform.randomBytes(4))}`);
     former.configure({ ...webhook.record, settings: { ...webhook.record.settings, paused: false }, retirement });
-    former.change(({ pairs }) => {
-      for (const pair of open()) if (pair.sent) pairs.add(pair);
-    });
+    handOver(webhook, former);
     db.onCommit(() => this.add(former));
+  }
+
+  /** A webhook that leads to a former receiver takes its incidents back, or the two would contradict each other. */
+  reunite(webhook: Webhook, among: Iterable<Webhook> = this.all): Webhook[] {
+    const same = [...among].filter(({ record }) => isSameReceiver(record.settings, webhook.record.settings));
+    for (const former of same) {
+      handOver(former, webhook);
+      this.remove(former);
+    }
+    return same;
   }
 
   /** Removes those that are spent, and the oldest past the limit. */

@@ -2,12 +2,12 @@ import { sleep } from "../../src/kube/clock.ts";
 import { equal } from "../../src/kube/json.ts";
 import { isAmong } from "../../src/kube/sets.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Event, type Notice, Stored, unlessFull } from "../log/index.ts";
+import { dropBallast, type Event, type Notice, Stored, unlessFull } from "../log/index.ts";
 import type { Dropped, WebhookPreview, WebhookSettings } from "../settings/index.ts";
 import { Backlogs } from "./backlogs.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Once } from "./filter/once.ts";
-import { FormerReceivers, isFormer, originOf } from "./former-receivers.ts";
+import { FormerReceivers, handOver, isFormer, originOf } from "./former-receivers.ts";
 import { Notes } from "./queue/notes.ts";
 import { openingOf } from "./queue/pairs.ts";
 import { previewDraft } from "./trial.ts";
@@ -118,19 +118,12 @@ export class Webhooks {
     const carried = [...this.#former.all].filter(({ name }) => name.endsWith(tag));
     for (const stale of this.#former.all) if (!carried.includes(stale)) this.#former.remove(stale);
     for (const webhook of this.#byName.values()) webhook.change(({ pairs }) => pairs.clear());
-    const holders = carried.map((former) => {
-      const webhook = this.#byName.get(originOf(former.name));
-      const isSame =
-        webhook &&
-        former.record.retirement === "waits" &&
-        isSameReceiver(webhook.record.settings, former.record.settings);
-      if (!isSame) return former;
-      webhook.change(({ pairs }) => {
-        for (const pair of former.outbox.pairs.all()) pairs.add(pair);
-      });
-      this.#former.remove(former);
-      return webhook;
-    });
+    const waiting = new Set(carried);
+    for (const webhook of this.#byName.values()) {
+      const own = [...waiting].filter(({ name }) => originOf(name) === webhook.name);
+      for (const former of this.#former.reunite(webhook, own)) waiting.delete(former);
+    }
+    const holders = [...this.#byName.values(), ...waiting];
     return {
       has: (instance) => holders.some(({ outbox }) => outbox.pairs.get(instance)),
       *openings() {
@@ -139,9 +132,18 @@ export class Webhooks {
     };
   }
 
-  /** Has every webhook compare its pairs with the open incidents. */
-  review(): void {
-    for (const webhook of this.#byName.values()) webhook.change((outbox) => outbox.review());
+  /** After a restore. Unless its pairs are `certain`, each webhook says again what is open. */
+  review(certain: boolean): void {
+    for (const webhook of this.#byName.values()) {
+      webhook.change((outbox) => {
+        if (!certain) outbox.pairs.doubtAll();
+        outbox.review();
+      });
+    }
+  }
+
+  sync(name: string, watches: string[]): void {
+    this.#byName.get(name)?.change((outbox) => outbox.sync(watches));
   }
 
   /** By name. */
@@ -187,6 +189,7 @@ export class Webhooks {
       if (existing && !isSameReceiver(existing.record.settings, record.settings))
         this.#former.succeed(existing, "waits");
       webhook.configure(record);
+      this.#former.reunite(webhook);
     });
     this.#add(webhook);
     return given.secret === undefined ? record.settings.secret : undefined;
@@ -208,11 +211,14 @@ export class Webhooks {
   delete(name: string): void {
     const webhook = this.#get(name);
     // Another webhook of the same receiver goes on with its incidents, so they must not be closed under it.
-    const isRenamed = this.#byName
+    const heir = this.#byName
       .values()
-      .some((other) => other !== webhook && isSameReceiver(other.record.settings, webhook.record.settings));
-    this.#context.db.transact(() => {
-      this.#former.succeed(webhook, isRenamed ? "waits" : "closes");
+      .find((other) => other !== webhook && isSameReceiver(other.record.settings, webhook.record.settings));
+    const { db } = this.#context;
+    db.transact(() => {
+      if (db.full) dropBallast(db);
+      if (heir) handOver(webhook, heir);
+      else this.#former.succeed(webhook, "closes");
       webhook.delete();
     });
     this.#byName.delete(name);

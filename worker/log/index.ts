@@ -26,7 +26,7 @@ export {
   withoutObject,
 } from "./incidents.ts";
 export type { Listing } from "./listing.ts";
-export type { Notice } from "./log.ts";
+export { type Notice, positionOf } from "./log.ts";
 export { Mirror } from "./mirror.ts";
 export {
   ALWAYS,

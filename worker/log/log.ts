@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { parseExact } from "../../src/kube/json.ts";
 import { firstIndex } from "./block.ts";
+import type { Database } from "./database.ts";
 import { Mirror } from "./mirror.ts";
 import { type Key, NO_WATCH, type NoticeType, type Row, type StoredRow, timeOf } from "./row.ts";
 import type { Storage } from "./storage.ts";
@@ -34,6 +35,12 @@ export interface Stride {
 
 /** One for the isolate. Its size is that of the texts; the values take several times as much. */
 const parsed = new LRUCache<string, object>({ maxSize: 4 * 2 ** 20 });
+
+/** Which log a database has, and how far that has come. It needs no open cluster. */
+export function positionOf(db: Database): { log: string; head: number } | undefined {
+  return db.first(`SELECT value ->> 'id' AS log, max(value ->> 'head', (SELECT coalesce(max(last), 0) FROM tail),
+    (SELECT coalesce(max(last), 0) FROM segments)) AS head FROM records WHERE kind = 'log' AND json_valid(value)`);
+}
 
 /** What the rest of the Worker may do with the log. Objects are written through an `ObjectWriter`. */
 export type Log = Omit<WholeLog, "stamp" | "saveHead" | "moveHorizon" | "maskOf">;

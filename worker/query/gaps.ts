@@ -17,8 +17,33 @@ export const MOST_GAPS = { body: 2000, header: 20 };
 
 /** The gaps of some watches and sets. They are not cut to the asked time, unless they have no beginning. */
 export function gapsOf(context: QueryContext, entries: Followed[], asked: Asked, most = MOST_GAPS.body): Gap[] {
-  const { namespace } = asked;
   const groups = entries.map((entry) => ({ name: entry.record.name, watches: watchesOf(context, entry) }));
+  const unseen = namespacesOf(context, asked.namespace).flatMap((namespace) => unseenIn(context, groups, namespace));
+  const began = Math.min(context.platform.clock.now(), ...groups.map(({ watches }) => beginningOf(watches)));
+  const from = asked.from ?? Math.min(asked.to, Math.max(began, context.log.horizonTime));
+  return format(
+    joinedBy(unseen, (name) => name),
+    { ...asked, from },
+    most,
+  );
+}
+
+/** The same for one watch at one time. */
+export function gapsAt(context: QueryContext, watch: WatchInfo, time: number, namespace: string | undefined): Gap[] {
+  const gaps = union(namespacesOf(context, namespace).flatMap((each) => watch.gaps(each)));
+  return format(named(watch.record.name, gaps), { from: time, to: time }, MOST_GAPS.header);
+}
+
+/** A question that names none is about each that may be seen, or with `undefined`, about whatever was watched. */
+function namespacesOf({ share }: QueryContext, namespace: string | undefined): (string | undefined)[] {
+  return namespace ? [namespace] : (share.namespaces ?? [undefined]);
+}
+
+function unseenIn(
+  context: QueryContext,
+  groups: { name: string; watches: WatchInfo[] }[],
+  namespace: string | undefined,
+): Unseen[] {
   const isInScope = ({ record }: WatchInfo): boolean => !namespace || record.resource?.namespaced !== false;
   const hasHeld = ({ coverage }: WatchInfo): boolean => !namespace || coverage.held(namespace).length > 0;
   // A watch of other namespaces has missed nothing of this one, as long as some watch has had it.
@@ -29,21 +54,10 @@ export function gapsOf(context: QueryContext, entries: Followed[], asked: Asked,
       !namespace ||
       (watch.overlaps([namespace]) && !watch.record.settings.namespaceSelector) ||
       hasHeld(watch));
-  const unseen = groups.flatMap(({ name, watches }) => [
+  return groups.flatMap(({ name, watches }) => [
     ...watches.filter(isConcerned).flatMap((watch) => named(watch.record.name, watch.gaps(namespace))),
     ...(context.watches.findSet(name) ? named(name, withoutMembers(watches)) : []),
   ]);
-  const began = Math.min(context.platform.clock.now(), ...groups.map(({ watches }) => beginningOf(watches)));
-  return format(
-    unseen,
-    { ...asked, from: asked.from ?? Math.min(asked.to, Math.max(began, context.log.horizonTime)) },
-    most,
-  );
-}
-
-/** The same for one watch at one time. */
-export function gapsAt(watch: WatchInfo, time: number, namespace: string | undefined): Gap[] {
-  return format(named(watch.record.name, watch.gaps(namespace)), { from: time, to: time }, MOST_GAPS.header);
 }
 
 /** A set's members, with those that it has dropped. */
@@ -77,12 +91,16 @@ function format(all: Unseen[], { from, to }: Stretch, most: number): Gap[] {
     .map((gap) => ({ watch: gap.watch, from: text(gap.from), to: gap.to < Infinity ? text(gap.to) : null }));
 }
 
+function joinedBy(gaps: Unseen[], nameOf: (watch: string) => string): Unseen[] {
+  return [...Map.groupBy(gaps, ({ watch }) => nameOf(watch))].flatMap(([name, own]) => named(name, union(own)));
+}
+
 /** Too many gaps are joined, and never left out: first those of a set's members, then all watches', then the oldest. */
 function fewer(gaps: Unseen[], most: number): Unseen[] {
   let joined = gaps;
   for (const nameOf of [setOf, () => "*"]) {
     if (joined.length <= most) return joined;
-    joined = [...Map.groupBy(joined, ({ watch }) => nameOf(watch))].flatMap(([name, own]) => named(name, union(own)));
+    joined = joinedBy(joined, nameOf);
   }
   const [first, last] = [joined[0], joined.at(-most)];
   return first && last ? [{ ...first, to: last.to }, ...joined.slice(joined.length - most + 1)] : joined;

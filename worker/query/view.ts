@@ -69,7 +69,7 @@ export function viewAt(
   const at = { seq: Math.max(seq, era.seq, since.seq), time: knownTime ?? Math.max(time, era.time, since.time) };
   const contactAt = coverage.outageAt(at.time);
   const lastContactAt = contactAt === undefined ? null : new Date(contactAt).toISOString();
-  const gaps = gapsAt(watch, at.time, namespace || undefined);
+  const gaps = gapsAt(context, watch, at.time, namespace);
   return {
     watch,
     at,

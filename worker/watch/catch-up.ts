@@ -180,6 +180,11 @@ export class CatchUp {
         this.#saveIfBehind();
         sink.opened();
       },
+      pause: () => {
+        // Asking takes note of a quiet spell, which this chunk is about to end.
+        void this.position;
+        return sink.pause();
+      },
       // The change that could not be read is found by a list, after later ones have come.
       invalid: (error) => {
         if (this.position !== undefined) this.#seenUntil = this.#confirmedAt;

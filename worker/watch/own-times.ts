@@ -9,6 +9,11 @@ export interface OwnTimes {
   writtenAt: unknown[];
 }
 
+/** 0 if it does not say. */
+export function createdAtOf({ metadata }: KubeObject): number {
+  return Date.parse(String(valueAt(metadata, ["creationTimestamp"]))) || 0;
+}
+
 export function ownTimesOf({ metadata }: KubeObject): OwnTimes {
   const entries = valueAt(metadata, ["managedFields"]);
   return {

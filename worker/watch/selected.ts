@@ -16,7 +16,7 @@ import { compareVersions, newer } from "../../src/kube/versions.ts";
 import type { Context, Objects } from "../log/index.ts";
 import { QUIET_MS } from "./catch-up.ts";
 import type { Coverage } from "./coverage.ts";
-import { wholeSecond } from "./own-times.ts";
+import { createdAtOf, wholeSecond } from "./own-times.ts";
 import { within } from "./scope.ts";
 import type { Selection } from "./selections.ts";
 import type { Fields } from "./stream-record.ts";
@@ -66,6 +66,8 @@ export class Selected {
   #followedAt: number;
   /** The namespaces that have left and still have objects. Each is `true` once the stream has read what they were owed. */
   readonly #leaving = new Map<string, boolean>();
+  /** When each namespace was created that joined as new. An older object was in an earlier one of that name. */
+  readonly #createdAt = new Map<string, number>();
   /** The namespace at which the stream has stopped. */
   #stoppedAt: string | undefined;
   /** What is not worth another wait: namespaces of which no word came, and the changes that were made before that. */
@@ -74,7 +76,7 @@ export class Selected {
   constructor(context: SelectedContext) {
     this.#context = context;
     const { catchUp, record } = context.stream;
-    // A crash may have come between the first sight of a namespace and its list.
+    // A crash may have come between the first sight of a namespace and its joining.
     const lastStored = Math.min(catchUp.seenUntil, record.value.contactAt ?? Infinity) - UNKNOWN.waitMs;
     this.#followedAt = catchUp.isBehind ? wholeSecond(lastStored) : context.platform.clock.now();
   }
@@ -141,6 +143,7 @@ export class Selected {
     if (!isHeld && !this.#leaving.has(namespace)) return false;
     // A list that was cut short needs a deletion, even one that it has shown.
     if (type === "DELETED") return true;
+    if (this.#createdAt.has(namespace) && createdAtOf(object) < (this.#createdAt.get(namespace) ?? 0)) return false;
     if (isHeld) return !(compareVersions(version, ahead.get(namespace)) <= 0);
     // Versions of two resources need not be in order. Where they are, this keeps out what followed the new labels.
     return !(compareVersions(version, this.selection.find(namespace)?.resourceVersion) > 0);
@@ -173,9 +176,11 @@ export class Selected {
       const isLeaving = this.#leaving.size > 0;
       const isRead = isLeaving && this.#stoppedAt === undefined && hasRead();
       for (const namespace of isRead ? this.#leaving.keys() : []) this.#leaving.set(namespace, true);
-      if (this.#stoppedAt !== undefined || (isLeaving ? isRead : selection.revision !== this.#revision))
+      if (this.#stoppedAt !== undefined || (isLeaving ? isRead : selection.revision !== this.#revision)) {
+        // Word of a namespace shows that the cluster is in reach, so the silence before this stop was no lapse.
+        stream.health.contactAt = clock.now();
         connection.abort();
-      else if (isLeaving) cleanups.push(clock.after(LOOK_AGAIN_MS, check));
+      } else if (isLeaving) cleanups.push(clock.after(LOOK_AGAIN_MS, check));
     };
     const opened = (): void => {
       sink.opened();
@@ -229,6 +234,7 @@ export class Selected {
       if (!coverage.selected) db.transact(() => coverage.join(names));
       const left = coverage.selected?.filter((namespace) => !selection.has(namespace)) ?? [];
       if (left.length > 0) coverage.leave(left);
+      for (const namespace of left) this.#createdAt.delete(namespace);
       // One with no object may have left just before a restart, and still be owed changes.
       const earlier = this.#revision < 0 ? coverage.leftSince(this.#followedAt - DRAIN_MS) : [];
       for (const namespace of [...left, ...earlier, ...objects.namespaces()]) {
@@ -273,40 +279,47 @@ export class Selected {
     }
   }
 
-  /** A new namespace is listed as it was at the checkpoint, so that the stream brings each of its changes. */
+  /** A new namespace that had nothing at the checkpoint needs no list, since the stream is going to bring each of its changes. */
   async #join(namespaces: string[], isNew: boolean, source: Source, signal: AbortSignal): Promise<void> {
-    const { db, platform, coverage, objects, stream } = this.#context;
+    const { db, platform, coverage, selection, stream } = this.#context;
     const { store, health, record } = stream;
     const joining = new Set(namespaces);
-    const onInvalid = (): void => store.commit(() => ({ ...store.checkpoint, mustList: true }));
-    const list = async (at: string | undefined, createdAfter: number | undefined): ReturnType<Source["list"]> => {
-      const writer = store.gain(createdAfter);
-      const recorder = createRecorder({ store, health, signal, onInvalid, writer, clock: platform.clock });
-      const outcome = await source.list(
-        at,
-        only(recorder, (object) => joining.has(namespaceOf(object))),
-        signal,
-      );
-      recorder.end();
-      return outcome;
-    };
     await source.connect(signal);
-    const { latest, mustList } = store.checkpoint;
-    const createdAfter = isNew ? this.#followedAt : undefined;
-    // An earlier list of it, which was cut short, may have shown a later state.
-    const isCached = objects.namespaces().some((namespace) => joining.has(namespace));
-    // What it had at the checkpoint is new only if the stream has passed over that for want of word.
-    const wasPassedOver = this.#unknown.names.size > 0;
-    const exact =
-      isNew && latest && !mustList && !isCached
-        ? await list(latest, wasPassedOver ? createdAfter : undefined)
-        : undefined;
-    const { resourceVersion: version } = exact ?? (await list(undefined, createdAfter)) ?? {};
+    if (isNew && (await this.#wereEmpty(joining, source, signal))) {
+      signal.throwIfAborted();
+      for (const namespace of namespaces) this.#createdAt.set(namespace, selection.find(namespace)?.createdAt ?? 0);
+      return db.transact(() => coverage.join(namespaces));
+    }
+    const onInvalid = (): void => store.commit(() => ({ ...store.checkpoint, mustList: true }));
+    const writer = store.gain(isNew ? this.#followedAt : undefined);
+    const recorder = createRecorder({ store, health, signal, onInvalid, writer, clock: platform.clock });
+    const sink = only(recorder, (object) => joining.has(namespaceOf(object)));
+    const { resourceVersion: version } = (await source.list(undefined, sink, signal)) ?? {};
+    recorder.end();
     signal.throwIfAborted();
-    const listed = version && !exact ? namespaces.map((namespace): [string, string] => [namespace, version]) : [];
+    const listed = version ? namespaces.map((namespace): [string, string] => [namespace, version]) : [];
     db.transact(() => {
-      if (listed.length > 0) record.amend({ ahead: [...new Map([...this.#ahead, ...listed])] });
+      record.amend({ ahead: [...new Map([...this.#ahead, ...listed])] });
       coverage.join(namespaces);
     });
+  }
+
+  async #wereEmpty(namespaces: Set<string>, source: Source, signal: AbortSignal): Promise<boolean> {
+    const { objects, stream } = this.#context;
+    const { latest, mustList } = stream.store.checkpoint;
+    // A list that was cut short may have stored some objects already.
+    if (!latest || mustList || objects.namespaces().some((namespace) => namespaces.has(namespace))) return false;
+    let isEmpty = true;
+    const ignore = (): undefined => {};
+    const object: Sink["object"] = (_, item) => {
+      isEmpty &&= !namespaces.has(namespaceOf(item));
+    };
+    const invalid = (): void => {
+      isEmpty = false;
+    };
+    return (
+      !!(await source.list(latest, { object, invalid, opened: ignore, bookmark: ignore, pause: ignore }, signal)) &&
+      isEmpty
+    );
   }
 }

@@ -8,7 +8,7 @@ import { compileSelectors } from "../../src/kube/selectors.ts";
 import type { KubeObject, Resource } from "../../src/kube/types.ts";
 import type { Platform } from "../base/platform.ts";
 import type { Access } from "./context.ts";
-import { ownTimesOf } from "./own-times.ts";
+import { createdAtOf } from "./own-times.ts";
 
 const NAMESPACES: Resource = {
   ...{ group: "", version: "v1", plural: "namespaces", singular: "namespace", kind: "Namespace" },
@@ -20,6 +20,8 @@ export interface Namespace extends Version {
   matches: boolean;
   /** When it was created, if it may have matched ever since. Else 0. */
   bornAt: number;
+  /** By the cluster's clock. */
+  createdAt: number;
 }
 
 /**
@@ -99,8 +101,8 @@ export class Selection {
       commit: (work) => commit(work),
       prepare: (object) => {
         const { name: key = "", uid = "", resourceVersion = "" } = object.metadata ?? {};
-        const bornAt = Date.parse(String(ownTimesOf(object).createdAt)) || 0;
-        return { key, uid, resourceVersion, bornAt, matches: matches(object) };
+        const createdAt = createdAtOf(object);
+        return { key, uid, resourceVersion, createdAt, bornAt: createdAt, matches: matches(object) };
       },
       stored: ({ key }) => all.get(key),
       sameContent: () => true,

@@ -132,11 +132,49 @@ test("goes on firing while its watch is replaced by one that is slow to list", a
 test("keeps an instance firing under a new groupBy, until its trouble is over", async ({ worker, cluster, k8s }) => {
   const { hook, alert } = await firing({ worker, cluster, k8s });
   await alert.patch({ groupBy: "object.metadata.labels.team" });
+  await alert.reaches({ phase: "active" });
   k8s.apply(state("b", "ill", { team: "shop" }));
   const [, grouped] = await hook.receives("firing a", "firing b");
   expect(grouped.data).toMatchObject({ group: "shop", count: 1 });
   k8s.apply(state("a", "well", { team: "shop" }));
   await hook.receives("firing a", "firing b", "resolved a");
+});
+
+test("hides no new trouble in a group from before groupBy changed", async ({ worker, cluster, k8s }) => {
+  const { hook, alert } = await firing({ worker, cluster, k8s }, { groupBy: "object.metadata.namespace" });
+  await alert.patch({ groupBy: null });
+  await alert.reaches({ phase: "active" });
+  k8s.apply(state("b", "ill"));
+  await hook.receives("firing a", "firing b");
+});
+
+test.for(["made again", "renamed"])(
+  "leaves an incident open for a webhook that is %s, and closes it once",
+  async (how, { worker, cluster, k8s }) => {
+    const { hook } = await firing({ worker, cluster, k8s });
+    const { url, secret } = hook.receiver;
+    const next = item(worker, `${cluster.path}/webhooks/${how === "renamed" ? "next" : "hook"}`);
+    hook.receiver.answer = ({ events }) => (events[0].data.cause === "withdrawn" ? 503 : 200);
+    if (how === "made again") await hook.delete();
+    await next.put({ url, secret, alerts: ["bad"] });
+    await next.reaches({ pending: 0, delivered: 1 });
+    if (how === "renamed") await hook.delete();
+    hook.receiver.answer = undefined;
+    k8s.apply(state("a", "well"));
+    await next.reaches({ pending: 0, delivered: 2 });
+    expect(causes(hook.receiver.events)).toEqual([undefined, undefined, "cleared"]);
+  },
+);
+
+test("sends a resolved that is a dead letter again at a resync, in its place", async ({ worker, cluster, k8s }) => {
+  const { hook } = await firing({ worker, cluster, k8s }, {}, { retrySeconds: [] });
+  const mend = hook.rejects("a");
+  k8s.apply(state("a", "well"));
+  await hook.reaches({ deadLetters: 1 });
+  mend();
+  await hook.post("/resync");
+  await hook.receives("firing a", "resolved a");
+  await hook.reaches({ deadLetters: 0, lastError: null });
 });
 
 test("does not call it mended when its objects are no longer watched", async ({ worker, cluster, k8s }) => {

@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { eventually, now } from "../../support/handles.ts";
 import { configMap, names, pod, summarize } from "../../support/objects.ts";
 import { test, testAlone } from "../../support/scenario.ts";
+import { apiClient } from "../../support/worker.ts";
 
 const ALWAYS = { times: Number.POSITIVE_INFINITY };
 const covering = (time: string) => (gap) => gap.from < time && (gap.to === null || time < gap.to);
@@ -109,6 +110,16 @@ test("shows what a narrowed set held then, and marks the namespace as unseen sin
     expect.arrayContaining([{ watch: "all.pods", from: expect.any(String), to: null }]),
   ]);
   expect((await cluster.get(`/events?namespace=shop&since=${before}`)).gaps).toEqual([]);
+});
+
+test("marks for a token the time before its namespace was watched", async ({ worker, cluster }) => {
+  const watch = await cluster.watch({ namespaces: ["shop"] });
+  const since = await now();
+  await watch.patch({ namespaces: ["shop", "bank"] });
+  await watch.reaches({ phase: "live" });
+  const { token } = (await worker.api("PUT", `/v1/tokens/${cluster.name}`, { namespaces: ["bank"] })).body;
+  const { body } = await apiClient(worker.url, token)("GET", `${cluster.path}/events?since=${since}`);
+  expect(body.gaps).toEqual([{ watch: "main", from: since, to: expect.any(String) }]);
 });
 
 test("refuses a moment before a set began with the oldest that works", async ({ cluster, k8s }) => {

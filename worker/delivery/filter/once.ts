@@ -6,6 +6,9 @@ const ROW_BYTES = 80;
 
 const hashOf = (key: string): string => bytesToHex(sha256(utf8ToBytes(key))).slice(0, 32);
 
+/** The name under which a webhook remembers the incidents that it has closed. Those are the first to be given up. */
+export const closedOf = (webhook: string): string => `${webhook} closed`;
+
 /** Remembers, for the `once` setting of all webhooks, until when each object and key stays quiet. */
 export class Once {
   readonly #db: Database;
@@ -36,13 +39,13 @@ export class Once {
 
   /** Forgets the periods that end by `time`: by default, all. */
   forget(webhook: string, time = Number.MAX_SAFE_INTEGER): void {
-    this.#db.run("DELETE FROM once WHERE webhook = ? AND until <= ?", webhook, time);
+    this.#db.run("DELETE FROM once WHERE webhook IN (?, ?) AND until <= ?", webhook, closedOf(webhook), time);
     this.#count.drop();
   }
 
   /** Ends the half of the periods that would have ended first. */
   shed(): void {
-    const soonest = "SELECT webhook, key FROM once ORDER BY until LIMIT ?";
+    const soonest = "SELECT webhook, key FROM once ORDER BY instr(webhook, ' ') = 0, until LIMIT ?";
     this.#db.run(`DELETE FROM once WHERE (webhook, key) IN (${soonest})`, Math.ceil(this.#count.value / 2));
     this.#count.drop();
   }

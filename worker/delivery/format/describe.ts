@@ -37,7 +37,7 @@ export function whyClosed({ alert, stall }: Facts): string | undefined {
 }
 
 export function verbOf(facts: Facts): string {
-  return verbOfEvent({ type: facts.type, data: facts });
+  return facts.type === "deleted" ? verbOfEvent({ type: facts.type, data: facts }) : facts.type;
 }
 
 function describeAlert(facts: Facts, alert: AlertData, disclosure: Disclosure): Parts {

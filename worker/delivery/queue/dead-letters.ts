@@ -54,6 +54,14 @@ export class DeadLetters {
       : [];
   }
 
+  /** The position of the first. */
+  get oldest(): number {
+    return (
+      (this.count > 0 && this.#db.number("SELECT min(seq) AS n FROM dead_letters WHERE webhook = ?", this.#webhook)) ||
+      Infinity
+    );
+  }
+
   anyAt(seq: number): DeadLetter | undefined {
     return this.count > 0 ? this.#db.first(`${SELECT} AND seq = ? LIMIT 1`, this.#webhook, seq) : undefined;
   }

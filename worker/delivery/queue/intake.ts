@@ -4,6 +4,7 @@ import { type Item, laneOfRow, newItem } from "./item.ts";
 import type { Note, NoteReason } from "./notes.ts";
 import { inOutage } from "./pace.ts";
 import type { Pairing } from "./pairing.ts";
+import { KEPT_NOTICES } from "./queue.ts";
 import { replayOf } from "./replay.ts";
 import type { State } from "./state.ts";
 import { follows } from "./subscription.ts";
@@ -14,8 +15,8 @@ export const STRIDE_STEPS = 5000;
 const ROW_STEPS = 10;
 const UNPACK_STEPS = 2000;
 
-/** The incidents in one stride of a review. */
-const REVIEWED = 50;
+/** One stride of a review goes over this many pairs and incidents. It waits until no more lanes than that hold notices. */
+const REVIEWED = Math.floor(KEPT_NOTICES / 3);
 /** A pass keeps this few objects queued, so that a change never has to wait long behind them. */
 const PASS_WINDOW = 48;
 
@@ -59,7 +60,7 @@ export class Intake {
   /** Reads one stride. Returns the steps that it took: 0 if there was nothing to read, or no room. */
   read(through = Infinity): number {
     const { queue, progress, settings, context } = this.#state;
-    if (this.#pairing.isReviewDue && through === Infinity) return this.#review();
+    if (this.#pairing.isReviewDue && through === Infinity && queue.noticeLanes <= REVIEWED) return this.#review();
     const isPassing = this.#syncs.passing.length > 0;
     // The objects of a sync and its `synced` event go before what follows.
     const waits =
@@ -84,8 +85,6 @@ export class Intake {
   }
 
   #review(): number {
-    const { queue } = this.#state;
-    if (this.#room(queue.capacity(), queue.size) < REVIEWED) return 0;
     this.#steps = ROW_STEPS * REVIEWED;
     this.#state.commit(() => this.#pairing.review(REVIEWED, this.filter));
     return this.#steps;

@@ -26,6 +26,9 @@ export interface Item {
   error?: string | null;
 }
 
+/** The items that are given up together: changes of objects, all that belongs to syncs, or notices. */
+export type Sort = "changes" | "syncs" | "notices";
+
 export const ITEM_COLUMNS = "lane, seq, kind, row, old, since, attempts, error";
 
 export function newItem(lane: string, kind: Item["kind"], seq: number, row = seq, old = 0): Item {

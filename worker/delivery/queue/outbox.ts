@@ -252,7 +252,7 @@ export class Outbox {
     // A member that was followed before its whole set was keeps its own, earlier position.
     const names = [...topics, ...Object.keys(progress.joined).filter(isKept)];
     progress.joined = Object.fromEntries(names.map((name) => [name, joinedAt(progress, name) ?? log.head]));
-    if (isOtherReceiver) this.#pairing.move(isKept);
+    if (isOtherReceiver) this.#pairing.move(isKept, settings.filter === before.filter);
     const isFiltered = settings.filter !== undefined && (isOtherReceiver || settings.filter !== before.filter);
     if (isFiltered) this.#pairing.rejudge(this.#openIntake().filter, isOtherReceiver);
     this.review();
@@ -268,6 +268,11 @@ export class Outbox {
     if (hasMoved) progress.lastError = null;
     progress.pace = recovered({ holdUntil: hasMoved ? 0 : progress.pace.holdUntil });
     parked.hurry(platform.clock.now());
+  }
+
+  /** Sends the objects of some watches again. */
+  sync(watches: string[]): void {
+    this.#syncs.request(watches);
   }
 
   resync(): { syncId: string; watches: string[] } {

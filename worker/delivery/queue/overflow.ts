@@ -7,7 +7,7 @@ import type { Syncs } from "./syncs.ts";
 
 /**
  * Gives up the events that are due at or before `horizon`, because history is over its budget, and with `shed` the
- * dead letters too. Returns how many. One that is in flight is left to its answer, and no incident is left open.
+ * dead letters and queued notices too. Returns how many. One that is in flight is left to its answer, and a review makes up for notices.
  */
 export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: number, shed: boolean): number {
   const { progress, queue, parked, dead, settings } = state;
@@ -26,17 +26,18 @@ export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: 
     const watch = follows(state, row, row.seq);
     if (watch === undefined) continue;
     dead.overtake(laneOfRow(watch, row));
-    if (!pairing.closes(row)) continue;
+    if (shed || !pairing.closes(row)) continue;
     queue.add(newItem(laneOfRow(watch, row), "event", row.seq));
     rescued++;
   }
   progress.cursor = Math.max(progress.cursor, horizon);
-  let lost = events - rescued + queue.dropThrough(horizon, true) + (shed ? dead.dropThrough(horizon) : 0);
+  let lost = events - rescued + queue.dropThrough(horizon, "changes");
+  if (shed) lost += dead.dropThrough(horizon) + queue.dropThrough(horizon, "notices");
 
   // A sync outlasts its marker, for as long as it misses no change.
   const missesRows = skipped.some((row) => progress.syncs.some(({ watch }) => watch === row.watch));
   const isCut = lost > 0 || missesRows || (shed && parked.count > 0);
-  const ofSyncs = isCut ? queue.dropThrough(horizon, false) : 0;
+  const ofSyncs = isCut ? queue.dropThrough(horizon, "syncs") : 0;
   const abandoned = isCut && syncs.abandon(({ marker }) => marker <= horizon);
   const needsRepair = abandoned || ofSyncs > 0 || marked.length > 0 || (lost > 0 && settings.existing);
   // One resync that is still ahead makes up for any number of losses before it.

@@ -5,6 +5,7 @@
  * The log brings both events as a rule. Where it may not have, as for a new webhook or after a loss, a review compares the
  * pairs with the incidents that are open, and says again for this webhook what it lacks.
  */
+
 import {
   closingOf,
   type Event,
@@ -17,9 +18,11 @@ import {
   withoutObject,
 } from "../../log/index.ts";
 import type { Filter } from "../filter/filter.ts";
+import { closedOf } from "../filter/once.ts";
 import { type Item, isOfNotice, laneOfRow, newItem, watchOf } from "./item.ts";
 import type { NoteReason } from "./notes.ts";
 import { openingOf, type Pair, SENT, type Sent } from "./pairs.ts";
+import { joinedAt } from "./progress.ts";
 import { replayOf } from "./replay.ts";
 import type { State } from "./state.ts";
 import { wantsNotice } from "./subscription.ts";
@@ -108,7 +111,7 @@ export class Pairing {
     for (const { instance, isClosing } of notices) {
       if (isClosing) {
         pairs.remove(instance);
-        context.once.claim(name, `closed ${instance}`, context.platform.clock.now(), CLOSED_SECONDS);
+        context.once.claim(closedOf(name), instance, context.platform.clock.now(), CLOSED_SECONDS);
       } else if (pairs.get(instance)?.sent === SENT.no) {
         // The webhook has moved meanwhile, and this was the old receiver's answer.
         this.requestReview();
@@ -135,12 +138,15 @@ export class Pairing {
     if (instance) this.#state.pairs.remove(instance);
   }
 
-  /** The new receiver is told what is open. Only a closing event that was due already goes to both. */
-  move(isKept: (topic: string) => boolean): void {
+  /**
+   * The new receiver is told what is open. It may be the old one at another address, so a closing event that was due already
+   * goes to both, as long as the filter `isSame`.
+   */
+  move(isKept: (topic: string) => boolean, isSame: boolean): void {
     const { pairs, context } = this.#state;
     for (const pair of pairs.all()) {
       if (!isKept(watchOf(pair))) pairs.remove(pair.instance);
-      else if (pair.sent && !context.incidents.endOf(openingOf(pair))) pairs.mark(pair.instance, SENT.no);
+      else if (pair.sent && !(isSame && context.incidents.endOf(openingOf(pair)))) pairs.mark(pair.instance, SENT.no);
     }
   }
 
@@ -175,7 +181,9 @@ export class Pairing {
     const { progress, pairs, context } = this.#state;
     for (let last: typeof BEFORE_ALL | undefined = BEFORE_ALL; last && this.#mayOpen; ) {
       const incidents = context.incidents.after(last, SEEDED_AT_ONCE);
-      for (const notice of incidents.map(({ opening }) => opening())) {
+      for (const notice of incidents.flatMap(({ topic, opening }) =>
+        joinedAt(progress, topic) === undefined ? [] : opening(),
+      )) {
         if (wantsNotice(this.#state, notice) && !filter.wasAgainst(notice)) pairs.add(pairOf(notice, SENT.yes));
       }
       last = incidents[SEEDED_AT_ONCE - 1];
@@ -197,35 +205,47 @@ export class Pairing {
     else this.#state.pairs.remove(pair.instance);
   }
 
-  #openIfLacking({ instance, seq, opening }: Incident, filter: Filter): void {
+  #openIfLacking({ topic, instance, seq, opening }: Incident, filter: Filter): void {
     const { pairs, progress } = this.#state;
     const pair = pairs.get(instance);
     if (seq > progress.cursor || (pair && (pair.sent === SENT.yes || this.#queued(pair, "opening")))) return;
-    const notice = opening();
-    if (!wantsNotice(this.#state, notice) || filter.judgeNotice(notice)) return;
-    pairs.add(pairOf(notice, SENT.no));
-    this.#say(notice);
+    const notice = joinedAt(progress, topic) === undefined ? undefined : opening();
+    if (notice && wantsNotice(this.#state, notice) && !filter.judgeNotice(notice)) {
+      pairs.add(pairOf(notice, SENT.no));
+      this.#say(notice);
+    } else if (pair?.sent === SENT.no) {
+      pairs.remove(instance);
+    }
   }
 
+  /** It takes the place of a dead letter that said the same. */
   #say(notice: Notice): void {
     const { queue, dead, name, context } = this.#state;
     const row = context.log.notify(notice, name);
     const lane = laneOfRow(topicOfNotice(notice), row);
+    const letter =
+      dead.count > 0 &&
+      dead.inLane(lane, SEARCHED).find((item) => this.#says(item, instanceOf(notice.body), isClosing(notice)));
+    if (letter) dead.remove(letter);
     dead.overtake(lane);
     queue.add(newItem(lane, "event", row.seq));
   }
 
   #queued({ lane, instance }: Pair, which: "opening" | "closing"): Row | undefined {
     const { queue, parked, context } = this.#state;
-    const rows = [...queue.inLane(lane), ...parked.inLane(lane, SEARCHED)].flatMap(
-      (item) => context.log.row(item.row) ?? [],
-    );
-    return rows.find((row) => isClosing(row) === (which === "closing") && this.#instanceOf(row) === instance);
+    const items = [...queue.inLane(lane), ...parked.inLane(lane, SEARCHED)];
+    const item = items.find((each) => this.#says(each, instance, which === "closing"));
+    return item && context.log.row(item.row);
+  }
+
+  #says(item: Item, instance: string, isEnd: boolean): boolean {
+    const row = this.#state.context.log.row(item.row);
+    return row !== undefined && isClosing(row) === isEnd && this.#instanceOf(row) === instance;
   }
 
   #isClosedAgain(seq: number, instance: string): boolean {
     const { progress, name, context } = this.#state;
-    return replayOf(progress, seq) !== undefined && context.once.has(name, `closed ${instance}`);
+    return replayOf(progress, seq) !== undefined && context.once.has(closedOf(name), instance);
   }
 
   #predatesPairs(seq: number): boolean {

@@ -72,6 +72,10 @@ export class Pairs {
     this.#db.run(`UPDATE pairs SET sent = ? ${ONE}`, sent, this.#webhook, instance);
   }
 
+  doubtAll(): void {
+    this.#db.run("UPDATE pairs SET sent = ? WHERE webhook = ? AND sent = ?", SENT.maybe, this.#webhook, SENT.yes);
+  }
+
   remove(instance: string): void {
     if (!this.get(instance)) return;
     this.#db.run(`DELETE FROM pairs ${ONE}`, this.#webhook, instance);

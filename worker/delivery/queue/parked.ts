@@ -1,6 +1,14 @@
 import type { SqlValue } from "../../base/platform.ts";
 import type { Database } from "../../log/index.ts";
-import { countByTopic, ITEM_COLUMNS, type Item, LANES_OF_WATCH, TOPIC_OF_LANE, type TopicCount } from "./item.ts";
+import {
+  countByTopic,
+  ITEM_COLUMNS,
+  type Item,
+  LANES_OF_WATCH,
+  type Sort,
+  TOPIC_OF_LANE,
+  type TopicCount,
+} from "./item.ts";
 import type { Attempt } from "./pace.ts";
 
 const SELECT = `SELECT ${ITEM_COLUMNS}, attempted FROM parked WHERE webhook = ?`;
@@ -104,10 +112,11 @@ export class Parked {
     this.#db.run(`UPDATE parked SET due = 0 WHERE webhook = ?1 AND lane = ?2 AND seq = ${next}`, this.#webhook, lane);
   }
 
-  /** Removes the events, or else the items of syncs, up to a position, but for notices and the first of each `spared` lane. */
-  dropThrough(seq: number, events: boolean, spared: string[]): number {
-    const isSpared = `instr(${TOPIC_OF_LANE}, '/') OR due IS NOT NULL AND lane IN (SELECT value FROM json_each(?))`;
-    return this.#drop(`seq <= ? AND (kind = 'event') = ? AND NOT (${isSpared})`, seq, +events, JSON.stringify(spared));
+  /** Removes items of one sort up to a position, but for the first of each `spared` lane. */
+  dropThrough(seq: number, sort: Sort, spared: string[]): number {
+    const sortOf = `iif(kind != 'event', 'syncs', iif(instr(${TOPIC_OF_LANE}, '/'), 'notices', 'changes'))`;
+    const isSpared = "due IS NOT NULL AND lane IN (SELECT value FROM json_each(?))";
+    return this.#drop(`seq <= ? AND ${sortOf} = ? AND NOT (${isSpared})`, seq, sort, JSON.stringify(spared));
   }
 
   dropForReplay(after: number): number {

@@ -1,10 +1,13 @@
-import { type Item, isOfNotice, watchOf } from "./item.ts";
+import { type Item, isOfNotice, type Sort, watchOf } from "./item.ts";
 import type { Attempt } from "./pace.ts";
 import type { Parked } from "./parked.ts";
 import type { SavedItem } from "./progress.ts";
 
 /** A lane may take this share of the window, so that one busy object cannot fill it. */
 const LANES_TO_FILL = 5;
+
+/** Of notices, this many lanes stay even when their rows are too large, so that a review can always make progress. */
+export const KEPT_NOTICES = 32;
 
 /**
  * The items that a webhook owes, in lanes. A lane is either in the window, which is in memory and costs no rows,
@@ -34,6 +37,11 @@ export class Queue {
 
   get hasReady(): boolean {
     return this.#ready.size > 0;
+  }
+
+  /** The lanes of the window that hold notices. */
+  get noticeLanes(): number {
+    return this.#window.keys().reduce((sum, lane) => sum + Number(isOfNotice({ lane })), 0);
   }
 
   items(): Item[] {
@@ -135,15 +143,15 @@ export class Queue {
     this.release(item);
   }
 
-  /** Removes the events, or else the items of syncs, up to a position, and counts them. One that is taken stays, and so does a notice. */
-  dropThrough(seq: number, events: boolean): number {
+  /** Removes items of one sort up to a position, and counts them. One that is taken stays. */
+  dropThrough(seq: number, sort: Sort): number {
     const { size } = this;
-    for (const [lane, [first]] of this.#window) {
-      if (isOfNotice({ lane })) continue;
-      const spared = this.#taken.has(lane) && first;
-      this.#leave(lane, (item) => item.seq <= seq && (item.kind === "event") === events && item !== spared);
+    const lanes = [...this.#window.keys()].filter((lane) => isOfNotice({ lane }) === (sort === "notices"));
+    for (const lane of sort === "notices" ? lanes.slice(KEPT_NOTICES) : lanes) {
+      const spared = this.#taken.has(lane) && this.inLane(lane)[0];
+      this.#leave(lane, (item) => item.seq <= seq && (item.kind !== "event") === (sort === "syncs") && item !== spared);
     }
-    return size - this.size + this.#parked.dropThrough(seq, events, [...this.#taken]);
+    return size - this.size + this.#parked.dropThrough(seq, sort, [...this.#taken]);
   }
 
   /** Removes the events after a position, and all items of syncs. Returns how many of those there were. */

@@ -17,8 +17,8 @@ export function replay(state: State, syncs: Syncs, after: number, acknowledgedTh
   // A deleted watch's events would be the last word on objects that its successor listed with none.
   const remadeAt = (name: string): number =>
     Math.max(0, ...context.watches.named([name]).map(({ record }) => record.since));
-  const skipped = (name: string): number =>
-    remadeAt(name) <= acknowledgedThrough + 1 && dead.count === 0 ? remadeAt(name) : 0;
+  const firstOwed = Math.min(acknowledgedThrough + 1, dead.oldest);
+  const skipped = (name: string): number => (remadeAt(name) <= firstOwed ? remadeAt(name) : 0);
   const bringsFormer = settings.watches.some((name) => remadeAt(name) > Math.max(after, skipped(name)));
   const id = (progress.replays.at(-1)?.id ?? 0) + 1;
   progress.replays = [...progress.replays, { id, after, through: context.log.head }].slice(-MOST_REMEMBERED);
