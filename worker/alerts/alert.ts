@@ -4,7 +4,7 @@ import { equal } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
 import { Mirror, Stored } from "../db/index.ts";
 import { type Incident, instanceOf } from "../events/index.ts";
-import type { Notice } from "../log/index.ts";
+import type { Notice, Row } from "../log/index.ts";
 import {
   type AlertSettings,
   type AlertStatus,
@@ -220,9 +220,22 @@ export class Alert {
   #compile(): Rule {
     const former = this.#record.value.former.map((grouping) => ({
       ...grouping,
-      isFiring: (id: string) => this.#instances.firedBy(grouping.until, id),
+      keeps: (id: string, row: Row) => this.#keeps(id, row, grouping.until),
     }));
     return new Rule(this.settings, this.#onError, former);
+  }
+
+  /** An instance from before a position keeps the objects that it had, or that the pass for new settings finds. No new trouble hides in it. */
+  #keeps(id: string, row: Row, until: number): boolean {
+    const instance = this.#instances.get(id);
+    const fired = instance && firedOf(instance);
+    if (!fired || (fired.seq ?? 0) > until) return false;
+    const isPassing = this.#reader.progress.unjudged.includes(row.watch);
+    return (
+      isPassing ||
+      this.#instances.instanceOf(row) === id ||
+      fired.data.subjects.includes(joinKey(row.namespace, row.name))
+    );
   }
 
   #stillFiring<Grouping extends { until: number }>(groupings: Grouping[]): Grouping[] {

@@ -2,7 +2,7 @@
 export { byteLength, type Entry, sameBody, toEntry, withVersion } from "./body.ts";
 export type { Context } from "./context.ts";
 export { moveFormat1 } from "./format-1.ts";
-export { type Log, type NewRow, type Notice, WholeLog } from "./log.ts";
+export { type Log, type NewRow, type Notice, positionOf, WholeLog } from "./log.ts";
 export {
   ALWAYS,
   isAfter,
