@@ -7,6 +7,7 @@ import {
   type AlertSettings,
   type AlertStatus,
   alertSettings,
+  type EndCause,
   type Failure,
   failureOf,
   type Share,
@@ -15,7 +16,7 @@ import { Cache } from "./cache.ts";
 import type { AlertsContext } from "./context.ts";
 import { type InstancePage, InstanceViews } from "./instance-views.ts";
 import { Instances } from "./instances.ts";
-import { firedFrom, firedOf, repeated } from "./notices.ts";
+import { type Fired, firedFrom, firedOf, repeated } from "./notices.ts";
 import { Reader, STRIDE_STEPS } from "./reader.ts";
 import { type OnError, Rule } from "./rule.ts";
 import { Timers } from "./timers.ts";
@@ -119,9 +120,11 @@ export class Alert {
     });
   }
 
-  isFiring({ uid, body }: Notice): boolean {
-    const instance = this.#instances.get(uid);
-    return !!instance && firedOf(instance)?.data.instance === instanceOf(body);
+  /** Nothing while it is firing. */
+  endOf(opening: Notice): EndCause | undefined {
+    const instance = this.#instances.get(opening.uid);
+    if (instance && firedOf(instance)?.data.instance === instanceOf(opening.body)) return undefined;
+    return this.#timers.causeOf(new Cache(this.#context).watchesOf(this.settings.watch), this.#firedFrom(opening));
   }
 
   /** After a restore: what no receiver holds open any more is pending again. Belongs within a transaction. */
@@ -140,11 +143,9 @@ export class Alert {
 
   /** After a restore: it goes on with an instance that fired since the backup. Belongs within a transaction. */
   adopt(opening: Notice): void {
-    const { watches, platform } = this.#context;
-    const now = Math.floor(platform.clock.now());
-    const fired = firedFrom(opening, watches.named([opening.version])[0]?.record.id ?? 0, now);
+    const fired = this.#firedFrom(opening);
     const group = { id: opening.uid, label: fired.data.group, since: Date.parse(fired.data.since) };
-    if (!this.#instances.get(group.id)?.fired) this.#instances.adopt(group, JSON.stringify(fired), now);
+    if (!this.#instances.get(group.id)?.fired) this.#instances.adopt(group, JSON.stringify(fired), fired.at);
   }
 
   /** An instance goes on for as long as the new condition holds for one of its objects. */
@@ -214,6 +215,11 @@ export class Alert {
     const lastError = failureOf("Expression", message, this.#context.platform.clock.now());
     this.#reader.amend({ errors: this.#reader.progress.errors + 1, lastError });
   };
+
+  #firedFrom(opening: Notice): Fired {
+    const { watches, platform } = this.#context;
+    return firedFrom(opening, watches.named([opening.version])[0]?.record.id ?? 0, Math.floor(platform.clock.now()));
+  }
 
   #compile(): Rule {
     const former = this.#record.value.former.map((grouping) => ({

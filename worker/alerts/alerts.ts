@@ -125,7 +125,7 @@ export class Alerts {
 
   endOf(opening: Notice): EndCause | undefined {
     const alert = this.#byName.get(opening.cause);
-    return !alert ? "deleted" : alert.isFiring(opening) ? undefined : "cleared";
+    return alert ? alert.endOf(opening) : "deleted";
   }
 
   /** These two follow a restore, and belong within a transaction. */

@@ -72,6 +72,15 @@ export class Timers {
     this.#reader.countEnd(instance.id);
   }
 
+  /** Why an instance that has ended did so, going by what has become of its object. */
+  causeOf(watches: Stride["watches"], fired: Fired): EndCause {
+    const watch = watchOf(watches, fired);
+    if (!watch) return "unwatched";
+    const key = { ...fired.key, watch: watch.record.id };
+    if (!this.#reader.isSettled(watches) || this.#instances.instanceOf(key)) return "replaced";
+    return watch.objects.last(key)?.cause === "scope" ? "unwatched" : "cleared";
+  }
+
   /** Whether the members in a namespace are as the cluster has them. */
   #isCurrent(watch: WatchInfo, namespace: string): boolean {
     return this.#reader.progress.cursor >= watch.currentFrom(namespace);
@@ -114,15 +123,17 @@ export class Timers {
   }
 
   /** Nothing, for as long as a watch may yet show that the trouble goes on. */
-  #endOf({ watches }: Stride, settings: AlertSettings, { key, identity }: Fired): EndCause | undefined {
+  #endOf({ watches }: Stride, { watch: name }: AlertSettings, fired: Fired): EndCause | undefined {
     const all = this.#context.watches;
-    // Another watch may have taken the place of the one that it fired on.
-    const watch =
-      watches.get(key.watch) ?? watches.values().find(({ record }) => record.resource?.kind === identity.kind);
-    if (!watch)
-      return all.has(settings.watch) && !all.entry(settings.watch).isCompleteIn(undefined) ? undefined : "unwatched";
-    if (!this.#isCurrent(watch, key.namespace)) return undefined;
-    if (this.#instances.instanceOf({ ...key, watch: watch.record.id })) return "replaced";
-    return watch.objects.last(key)?.cause === "scope" ? "unwatched" : "cleared";
+    const watch = watchOf(watches, fired);
+    const isKnown = watch
+      ? this.#isCurrent(watch, fired.key.namespace)
+      : !all.has(name) || all.entry(name).isCompleteIn(undefined);
+    return isKnown ? this.causeOf(watches, fired) : undefined;
   }
+}
+
+/** Another watch may have taken the place of the one that an instance fired on. */
+function watchOf(watches: Stride["watches"], { key, identity }: Fired): WatchInfo | undefined {
+  return watches.get(key.watch) ?? watches.values().find(({ record }) => record.resource?.kind === identity.kind);
 }
