@@ -1,16 +1,16 @@
 import { z } from "zod";
-import { messageOf, toKubeError } from "../../src/kube/errors.ts";
+import { messageOf } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
 import { Mirror, Stored } from "../db/index.ts";
 import { type Incident, instanceOf } from "../events/index.ts";
+import { Guard, type Runnable, STRIDE_STEPS } from "../follow/index.ts";
 import type { Notice, Row } from "../log/index.ts";
 import {
   type AlertSettings,
   type AlertStatus,
   alertSettings,
   type EndCause,
-  type Failure,
   failureOf,
   type Share,
 } from "../settings/index.ts";
@@ -19,7 +19,7 @@ import type { AlertsContext } from "./context.ts";
 import { type InstancePage, InstanceViews } from "./instance-views.ts";
 import { Instances } from "./instances.ts";
 import { type Fired, firedFrom, firedOf, repeated } from "./notices.ts";
-import { Reader, STRIDE_STEPS } from "./reader.ts";
+import { Reader } from "./reader.ts";
 import { type OnError, Rule } from "./rule.ts";
 import { Timers } from "./timers.ts";
 
@@ -31,11 +31,10 @@ const schema = z.object({
   former: z.array(z.object({ groupBy: z.string().optional(), wasSet: z.boolean(), until: z.number() })).default([]),
 });
 
-const RECOVER_MS = 5000;
 const MOST_FORMER = 10;
 
 /** One alert: its settings, its place in the log, and its way back from a failed write. */
-export class Alert {
+export class Alert implements Runnable {
   readonly #context: AlertsContext;
   readonly #record: Stored<z.output<typeof schema>>;
   readonly #rule: Mirror<Rule>;
@@ -43,13 +42,14 @@ export class Alert {
   readonly #reader: Reader;
   readonly #timers: Timers;
   readonly #views: InstanceViews;
-  #fault: { failure: Failure; until: number } | undefined;
+  readonly #guard: Guard;
   readonly name: string;
 
   constructor(context: AlertsContext, name: string) {
     const blank = (): z.output<typeof schema> => schema.parse({ settings: { watch: "none", when: "false" } });
     this.#context = context;
     this.name = name;
+    this.#guard = new Guard(context.platform, { alert: name });
     this.#record = new Stored(context.db, { kind: "alert", schema, blank }, name);
     this.#rule = new Mirror(context.db, () => this.#compile());
     this.#instances = new Instances(context.db, name, () => this.settings);
@@ -72,11 +72,20 @@ export class Alert {
 
   /** The time up to which it has read the log. */
   get readThrough(): number {
-    return this.#reader.time;
+    return this.#reader.follower.time;
+  }
+
+  get hasWork(): boolean {
+    return this.isDeleted || this.wakeAt < Infinity;
   }
 
   get wakeAt(): number {
-    return this.#isFaulty ? (this.#fault?.until ?? 0) : this.#record.fault ? Infinity : this.#timers.wakeAt;
+    return this.#guard.rest?.until ?? (this.#record.fault ? Infinity : this.#timers.wakeAt);
+  }
+
+  /** One that cannot read holds nothing, and judges every object again if its rows are gone. */
+  get doneThrough(): number {
+    return this.#record.fault || this.#guard.rest ? Infinity : this.#reader.progress.cursor;
   }
 
   get status(): AlertStatus {
@@ -90,13 +99,13 @@ export class Alert {
     return {
       phase: fault
         ? "disabled"
-        : isCurrent && !this.#isFaulty && this.#reader.isSettled(watches)
+        : isCurrent && !this.#guard.rest && this.#reader.isSettled(watches)
           ? "active"
           : "waiting",
       ...this.#instances.counts,
       unsent: this.#views.unsent,
       errors,
-      lastError: failure ?? (this.#isFaulty ? this.#fault?.failure : undefined) ?? lastError,
+      lastError: failure ?? this.#guard.rest?.failure ?? lastError,
       missingWatch: !all.has(this.settings.watch),
     };
   }
@@ -173,31 +182,36 @@ export class Alert {
     this.#record.amend({ isDeleted: true });
   }
 
-  /** Saves how far it has read, so that a restart need not read that again, and forgets the groupings that are over. */
-  checkpoint(): void {
-    if (this.#reader.hasUnsaved && this.exists) this.#guard(() => this.#reader.save());
+  /** It also forgets the groupings that are over. */
+  checkpoint(isEnding: boolean): void {
+    const { hasUnsaved, isSaveDue } = this.#reader.follower;
+    if (isEnding ? hasUnsaved : isSaveDue) this.#attempt(() => this.#reader.save());
     const former = this.#stillFiring(this.#record.value.former);
     if (former.length === this.#record.value.former.length) return;
-    this.#guard(() => this.#record.amend({ former }));
+    this.#attempt(() => this.#record.amend({ former }));
     this.#rule.drop();
   }
 
   /** Does one stride of what is to be done. Returns the steps that it took: 0 if there was nothing. */
   work(cache: Cache): number {
-    const { db, log, platform } = this.#context;
-    if (this.#isFaulty || !this.exists) return 0;
+    const { log, platform } = this.#context;
+    if (this.#guard.rest || !this.exists) return 0;
     const watches = cache.watchesOf(this.settings.watch);
-    if (this.isDeleted) return this.#guard(() => this.drain(cache)) ? STRIDE_STEPS : 0;
+    if (this.isDeleted) {
+      this.#attempt(() => this.drain(cache));
+      return STRIDE_STEPS;
+    }
     if (this.#record.fault) return 0;
     const isRead = this.#reader.progress.cursor >= log.head && this.#reader.isSettled(watches);
     if (isRead && this.#timers.wakeAt > platform.clock.now()) return 0;
     const stride = { cache, watches, rule: this.#rule.value };
-    const [{ steps }, { writes }] = [stride.rule, db];
-    this.#guard(() => {
-      this.#reader.read(stride);
-      this.#timers.run(stride, this.settings);
-      if (db.writes !== writes) this.#reader.save();
-    });
+    const { steps } = stride.rule;
+    this.#guard.run(() =>
+      this.#reader.commit(() => {
+        this.#reader.read(stride);
+        this.#timers.run(stride, this.settings);
+      }),
+    );
     return stride.rule.steps - steps;
   }
 
@@ -206,10 +220,6 @@ export class Alert {
     if (this.#timers.drain({ cache, watches: cache.watchesOf(this.settings.watch) })) return;
     this.#reader.delete();
     this.#record.delete();
-  }
-
-  get #isFaulty(): boolean {
-    return this.#fault !== undefined && this.#context.platform.clock.now() < this.#fault.until;
   }
 
   readonly #onError: OnError = (setting, error, { namespace, name }) => {
@@ -254,17 +264,7 @@ export class Alert {
     return !!instance && firedOf(instance)?.data.watch !== this.settings.watch;
   }
 
-  /** Runs `work` in a transaction, and returns whether that held. If not, the alert rests for a while. */
-  #guard(work: () => void): boolean {
-    const { db, platform } = this.#context;
-    try {
-      db.transact(work);
-      return true;
-    } catch (error) {
-      const [{ reason, message }, now] = [toKubeError(error), platform.clock.now()];
-      this.#fault = { failure: failureOf(reason, message, now), until: now + RECOVER_MS };
-      platform.report("error", message, { alert: this.name, reason });
-      return false;
-    }
+  #attempt(work: () => void): void {
+    this.#guard.run(() => this.#context.db.transact(work));
   }
 }

@@ -1,8 +1,8 @@
-import { onAbort } from "../../src/kube/clock.ts";
 import { equal } from "../../src/kube/json.ts";
 import { Refusal } from "../base/refusal.ts";
 import { Stored } from "../db/index.ts";
 import type { Event, Incident } from "../events/index.ts";
+import { Runner } from "../follow/index.ts";
 import type { Notice } from "../log/index.ts";
 import {
   type AlertPreview,
@@ -15,18 +15,14 @@ import { Alert } from "./alert.ts";
 import { Cache } from "./cache.ts";
 import type { AlertsContext } from "./context.ts";
 import { preview, sampleEvent } from "./preview.ts";
-import { STRIDE_STEPS } from "./reader.ts";
 
 /** What can be done with an alert from outside this folder. */
 export type AlertFront = Pick<Alert, "name" | "settings" | "status" | "instances">;
 
 const MAX_ALERTS = 200;
-/** The work that is done before requests and timers get their turn. */
-const TURN_STEPS = 10 * STRIDE_STEPS;
+
 /** While the log grows, alerts pause between turns and leave the thread to ingest, until they are `lagMs` behind. */
 const BURST = { pauseMs: 50, lagMs: 5000 };
-/** A restart reads the rows of this long again. Each checkpoint is a billed row. */
-const CHECKPOINT_MS = 600_000;
 
 export function checkAlert(body: unknown): AlertSettings {
   return parseSettings(alertSettings, body);
@@ -35,24 +31,14 @@ export function checkAlert(body: unknown): AlertSettings {
 /** A cluster's alerts, which take turns on its thread. */
 export class Alerts {
   readonly #context: AlertsContext;
-  /** Whoever worked last goes to the back. */
   readonly #byName = new Map<string, Alert>();
-  #timer: { at: number; cancel(): void } | undefined;
-  #last = { head: 0, grewAt: 0, pauseUntil: 0 };
-  #checkpointAt: number;
+  #last = { head: 0, grewAt: 0 };
+  readonly runner: Runner<Alert>;
 
   constructor(context: AlertsContext) {
-    const { db, log, platform, signal } = context;
     this.#context = context;
-    this.#checkpointAt = platform.clock.now() + CHECKPOINT_MS;
-    for (const name of Stored.names(db, "alert")) this.#byName.set(name, new Alert(context, name));
-    log.subscribe(this.wake);
-    onAbort(signal, () => this.#timer?.cancel());
-    this.wake();
-  }
-
-  get hasWork(): boolean {
-    return this.#byName.values().some((alert) => alert.isDeleted || alert.wakeAt < Infinity);
+    this.runner = new Runner(context, () => this.#turn());
+    for (const name of Stored.names(context.db, "alert")) this.#add(new Alert(context, name));
   }
 
   /** By name. */
@@ -104,14 +90,13 @@ export class Alerts {
     const alert = this.#byName.get(name) ?? new Alert(this.#context, name);
     if (alert.exists && alert.status.phase !== "disabled" && equal(settings, alert.settings)) return;
     alert.configure(settings);
-    this.#byName.set(name, alert);
-    this.wake();
+    this.#add(alert);
   }
 
   /** Resolves once all that it had firing is resolved. */
   async delete(name: string): Promise<void> {
     (this.get(name) as Alert).delete();
-    this.wake();
+    this.runner.wake();
     await this.#finishDeleting(name);
   }
 
@@ -139,61 +124,38 @@ export class Alerts {
     this.#byName.get(opening.cause)?.adopt(opening);
   }
 
-  /** For each heartbeat. */
-  run(): void {
-    const now = this.#context.platform.clock.now();
-    this.wake();
-    if (now < this.#checkpointAt) return;
-    this.#checkpointAt = now + CHECKPOINT_MS;
-    for (const alert of this.#byName.values()) alert.checkpoint();
+  #add(alert: Alert): void {
+    this.#byName.set(alert.name, alert);
+    this.runner.add(alert);
   }
 
-  /** Looks for work soon. */
-  readonly wake = (): void => {
-    if (this.#byName.size > 0) this.#wakeAt(this.#last.pauseUntil);
-  };
+  #forgetIfGone(alert: Alert): void {
+    if (alert.exists) return;
+    this.#byName.delete(alert.name);
+    this.runner.remove(alert);
+  }
 
   async #finishDeleting(name: string): Promise<void> {
     const { db, platform, signal } = this.#context;
     const alert = this.#byName.get(name);
     for (; alert?.isDeleted && !signal.aborted; await platform.yield()) {
       db.transact(() => alert.drain(new Cache(this.#context)));
-      if (!alert.exists) this.#byName.delete(name);
+      this.#forgetIfGone(alert);
     }
   }
 
-  #turn(): void {
-    const { db, log, platform } = this.#context;
-    if (db.awaitsRoom) {
-      this.#timer = undefined;
-      return;
-    }
+  #turn(): boolean {
+    const { log, platform } = this.#context;
     const cache = new Cache(this.#context);
     const grewAt = log.head === this.#last.head ? this.#last.grewAt : platform.clock.now();
-    let [steps, idle] = [0, 0];
-    for (const [name, alert] of this.#byName) {
-      if (steps >= TURN_STEPS || idle >= this.#byName.size) break;
-      const taken = alert.work(cache);
-      steps += taken;
-      idle = taken > 0 ? 0 : idle + 1;
-      this.#byName.delete(name);
-      if (alert.exists) this.#byName.set(name, alert);
-    }
-    const [now, alerts] = [platform.clock.now(), [...this.#byName.values()]];
-    const hasMore = steps >= TURN_STEPS;
-    const isLate = hasMore && (alerts[0]?.readThrough ?? now) < now - BURST.lagMs;
-    this.#last = { head: log.head, grewAt, pauseUntil: isLate ? 0 : grewAt + BURST.pauseMs };
-    this.#timer?.cancel();
-    this.#timer = undefined;
-    this.#wakeAt(Math.max(this.#last.pauseUntil, hasMore ? 0 : Math.min(...alerts.map(({ wakeAt }) => wakeAt))));
-  }
-
-  #wakeAt(at: number): void {
-    const { platform, signal } = this.#context;
-    if (signal.aborted || at >= (this.#timer?.at ?? Infinity)) return;
-    this.#timer?.cancel();
-    // A timer cannot be set far ahead, and each heartbeat sets it anew.
-    const wait = Math.min(Math.max(0, at - platform.clock.now()), CHECKPOINT_MS);
-    this.#timer = { at, cancel: platform.clock.after(wait, () => this.#turn()) };
+    const next = this.runner.round((alert) => {
+      const steps = alert.work(cache);
+      this.#forgetIfGone(alert);
+      return steps;
+    });
+    const isLate = next !== undefined && next.readThrough < platform.clock.now() - BURST.lagMs;
+    this.#last = { head: log.head, grewAt };
+    this.runner.restUntil(isLate ? 0 : grewAt + BURST.pauseMs);
+    return next !== undefined;
   }
 }

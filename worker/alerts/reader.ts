@@ -1,8 +1,9 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { z } from "zod";
-import { Mirror, Stored } from "../db/index.ts";
-import { BEFORE_ALL, isVersion, type Key, type Row } from "../log/index.ts";
+import { Mirror } from "../db/index.ts";
+import { Follower, STRIDE_STEPS } from "../follow/index.ts";
+import { BEFORE_ALL, isFirstListed, isVersion, type Key, type Row } from "../log/index.ts";
 import { failure } from "../settings/index.ts";
 import type { Cache } from "./cache.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";
@@ -40,8 +41,6 @@ export interface Stride {
   watches: Map<number, WatchInfo>;
 }
 
-/** Work is counted in steps of an expression, since a Worker's clock stands still while it computes. */
-export const STRIDE_STEPS = 5000;
 const STEPS = { row: 5, lookUp: 50 };
 const KEYS = STRIDE_STEPS / STEPS.lookUp;
 /** Most rules reach this before their steps are spent, so they keep in step, and share what has been read and parsed. */
@@ -55,30 +54,22 @@ const bucketOf = (group: string): string => group.slice(0, 2);
 export class Reader {
   readonly #context: AlertsContext;
   readonly #instances: Instances;
-  readonly #stored: Stored<Progress>;
-  readonly #progress: Mirror<Progress>;
+  readonly #follower: Mirror<Follower<Progress>>;
 
   constructor(context: AlertsContext, alert: string, instances: Instances) {
     const blank = (): Progress => schema.parse({ cursor: context.log.head, sweep: FIRST_KEY, salt: this.#newSalt() });
     this.#context = context;
     this.#instances = instances;
-    this.#stored = new Stored(context.db, { kind: "alert-progress", schema, blank }, alert);
-    this.#progress = new Mirror(context.db, () => (this.#stored.fault ? blank() : structuredClone(this.#stored.value)));
+    const type = { kind: "alert-progress", schema, blank };
+    this.#follower = new Mirror(context.db, () => new Follower(context, type, alert));
+  }
+
+  get follower(): Pick<Follower<Progress>, "time" | "hasUnsaved" | "isSaveDue"> {
+    return this.#follower.value;
   }
 
   get progress(): Readonly<Progress> {
-    return this.#progress.value;
-  }
-
-  /** The time up to which nothing is left to read. */
-  get time(): number {
-    const { log, platform } = this.#context;
-    const { cursor } = this.progress;
-    return (cursor < log.head ? log.after(cursor).next().value?.time : undefined) ?? platform.clock.now();
-  }
-
-  get hasUnsaved(): boolean {
-    return this.progress.cursor !== this.#stored.value.cursor;
+    return this.#follower.value.progress;
   }
 
   /** Whether the members are those of exactly these watches. */
@@ -98,7 +89,7 @@ export class Reader {
   }
 
   countEnd(group: string): void {
-    const { ended } = this.#progress.edit();
+    const { ended } = this.#follower.edit().progress;
     ended[bucketOf(group)] = (ended[bucketOf(group)] ?? 0) + 1;
   }
 
@@ -113,16 +104,21 @@ export class Reader {
   }
 
   amend(fields: Partial<Progress>): void {
-    Object.assign(this.#progress.edit(), fields);
+    Object.assign(this.#follower.edit().progress, fields);
   }
 
   /** Belongs with each write to the instances. Rows that caused none are just judged again after a restart. */
   save(): void {
-    this.#stored.save(structuredClone(this.progress));
+    this.#follower.edit().save();
+  }
+
+  /** Runs `work` in a transaction, and saves with it if need be. */
+  commit(work: () => void): void {
+    this.#context.db.transact(() => this.#follower.edit().commit(work));
   }
 
   delete(): void {
-    this.#stored.delete();
+    this.#follower.edit().delete();
   }
 
   /** Reads on in the log, and takes any sweep or pass further. Belongs within a transaction. */
@@ -154,18 +150,15 @@ export class Reader {
   }
 
   #readLog(stride: Stride): void {
-    const { log } = this.#context;
     const { rule, watches } = stride;
-    const [progress, end] = [this.#progress.edit(), rule.steps + STRIDE_STEPS];
+    const end = rule.steps + STRIDE_STEPS;
     let rows = 0;
-    for (const row of progress.cursor < log.head ? log.after(progress.cursor) : []) {
+    this.#follower.edit().read((row) => {
       const watch = watches.get(row.watch);
       if (watch && isVersion(row)) this.#judge(stride, watch, row, row.time);
-      progress.cursor = row.seq;
       rule.steps += STEPS.row;
-      if (rule.steps >= end || (watch && ++rows === ROWS)) return;
-    }
-    progress.cursor = log.head;
+      return rule.steps >= end || (watch && ++rows === ROWS) ? "stop" : "next";
+    });
   }
 
   #sweep({ rule, watches }: Stride, after: Key): void {
@@ -187,19 +180,15 @@ export class Reader {
     const watch = watches.get(id);
     if (!watch) return;
     const end = rule.steps + 2 * STRIDE_STEPS;
-    let keys = 0;
+    const range = { at: log.head, after: pass?.watch === id ? pass : BEFORE_ALL, keys: KEYS };
     rule.steps += STEPS.lookUp;
-    for (const [name, row] of watch.objects.asOf(log.head, pass?.watch === id ? pass : BEFORE_ALL, KEYS)) {
+    const last = this.#follower.edit().pass(watch.objects, range, (row) => {
       // The cursor never comes to a first list, and is going to come to any other later row.
-      if (row && (row.seq <= cursor || (row.type === "listed" && !row.prev))) {
-        this.#judge(stride, watch, row, platform.clock.now());
-      }
+      if (row && (row.seq <= cursor || isFirstListed(row))) this.#judge(stride, watch, row, platform.clock.now());
       rule.steps += STEPS.lookUp;
-      if (++keys < KEYS && rule.steps < end) continue;
-      this.amend({ pass: { watch: id, ...name } });
-      return;
-    }
-    this.amend({ unjudged: others, pass: undefined, passedAt: log.head });
-    this.save();
+      return rule.steps < end ? "next" : "stop";
+    });
+    this.amend(last ? { pass: { watch: id, ...last } } : { unjudged: others, pass: undefined, passedAt: log.head });
+    if (!last) this.save();
   }
 }

@@ -1,8 +1,9 @@
+import { STRIDE_STEPS } from "../follow/index.ts";
 import type { AlertSettings, EndCause } from "../settings/index.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";
 import type { Instance, Instances } from "./instances.ts";
 import { type Fired, firedOf, firing, MOST_SUBJECTS, repeated } from "./notices.ts";
-import { type Reader, STRIDE_STEPS, type Stride } from "./reader.ts";
+import type { Reader, Stride } from "./reader.ts";
 
 const INSTANCE_STEPS = 250;
 const INSTANCES = STRIDE_STEPS / INSTANCE_STEPS;
@@ -18,7 +19,7 @@ export class Timers {
   readonly #instances: Instances;
   readonly #reader: Reader;
   /** The last of the instances that could not go, and when to start again from the first. */
-  #held: { due: number; id: string; until: number } | undefined;
+  #blocked: { due: number; id: string; until: number } | undefined;
 
   constructor(context: AlertsContext, alert: string, instances: Instances, reader: Reader) {
     this.#context = context;
@@ -29,20 +30,23 @@ export class Timers {
 
   get wakeAt(): number {
     const { firstDue } = this.#instances;
-    if (!this.#held) return firstDue;
-    return Math.min(Math.max(this.#held.until, firstDue), this.#instances.dueAfter(this.#held, 1)[0]?.due ?? Infinity);
+    if (!this.#blocked) return firstDue;
+    return Math.min(
+      Math.max(this.#blocked.until, firstDue),
+      this.#instances.dueAfter(this.#blocked, 1)[0]?.due ?? Infinity,
+    );
   }
 
   /** Belongs within a transaction. */
   run(stride: Stride, settings: AlertSettings): void {
     const now = this.#context.platform.clock.now();
-    if (this.#held && now >= this.#held.until) this.#held = undefined;
+    if (this.#blocked && now >= this.#blocked.until) this.#blocked = undefined;
     if (this.#instances.firstDue > now || !this.#reader.isSettled(stride.watches)) return;
-    const { time } = this.#reader;
+    const { time } = this.#reader.follower;
     if (stride.watches.size > 0 && stride.watches.values().every((watch) => watch.currentFrom() === Infinity)) {
-      this.#held = { due: Number.MAX_SAFE_INTEGER, id: "", until: now + AGAIN_MS.first };
+      this.#blocked = { due: Number.MAX_SAFE_INTEGER, id: "", until: now + AGAIN_MS.first };
     }
-    for (const { id, due } of this.#instances.dueAfter(this.#held ?? { due: 0, id: "" }, INSTANCES)) {
+    for (const { id, due } of this.#instances.dueAfter(this.#blocked ?? { due: 0, id: "" }, INSTANCES)) {
       if (due > time) return;
       stride.rule.steps += INSTANCE_STEPS;
       // An earlier one may have changed it.
@@ -50,7 +54,7 @@ export class Timers {
       if (instance?.due !== due) continue;
       if (instance.cleared === null ? this.#fire(stride, settings, instance) : this.#end(stride, settings, instance))
         continue;
-      this.#held = { due, id, until: (this.#held?.until ?? now + AGAIN_MS.first) + AGAIN_MS.each };
+      this.#blocked = { due, id, until: (this.#blocked?.until ?? now + AGAIN_MS.first) + AGAIN_MS.each };
     }
   }
 

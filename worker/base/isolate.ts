@@ -10,7 +10,7 @@ export class Isolate {
   readonly lists = new Map<object, number>();
 
   /** A busy cluster's part of a memory budget, from 0 to 1. */
-  share(cluster: string, now: number): number {
+  fractionFor(cluster: string, now: number): number {
     this.#busyAt.set(cluster, now);
     for (const [other, at] of this.#busyAt) if (now - at > IDLE_MS) this.#busyAt.delete(other);
     return 1 / this.#busyAt.size;

@@ -9,6 +9,7 @@ import { Refusal } from "../base/refusal.ts";
 import { Database, hasSchema, type Stored, type Vault } from "../db/index.ts";
 import { type WebhookFront, Webhooks } from "../delivery/index.ts";
 import type { Event, Events } from "../events/index.ts";
+import type { Runnable, Runner } from "../follow/index.ts";
 import { formatSequence, type Log } from "../log/index.ts";
 import { openQueries, type Queries } from "../query/index.ts";
 import {
@@ -47,6 +48,7 @@ export class Cluster {
   readonly #record: Stored<ClusterRecord>;
   readonly #access: Access;
   readonly #retention: Retention;
+  readonly #runners: Pick<Runner<Runnable>, "checkpoint">[];
   readonly #stopped = new AbortController();
   readonly name: string;
   readonly scheduler: Scheduler;
@@ -82,7 +84,9 @@ export class Cluster {
       incidents,
       connections,
       historyBytes,
+      signal,
     });
+    const runners = [alerts.runner, webhooks.runner];
     const afterRestore = new AfterRestore({ ...context, watches, webhooks, incidents });
     const retention = new Retention({
       ...context,
@@ -91,6 +95,7 @@ export class Cluster {
       record,
       watches,
       backlogs: webhooks.backlogs,
+      runners,
       giveWay: scheduler.giveWay,
       signal,
     });
@@ -101,6 +106,7 @@ export class Cluster {
     this.#record = record;
     this.#access = access;
     this.#retention = retention;
+    this.#runners = runners;
     this.name = name;
     this.scheduler = scheduler;
     this.watches = watches;
@@ -111,10 +117,11 @@ export class Cluster {
     scheduler.add(
       { hasWork: () => connections.isExhausted, run: () => connections.renew() },
       { hasWork: () => watches.entries().length > 0, run: () => watches.saveContact(UNSAVED_CONTACT_MS) },
-      { hasWork: () => alerts.hasWork, run: () => alerts.run() },
+
       stalls,
       afterRestore,
-      { hasWork: () => webhooks.hasWork, run: () => webhooks.run() },
+      { hasWork: () => webhooks.hasFormer, run: () => webhooks.dismissFormer() },
+      ...runners,
 
       { hasWork: () => access.settings.renewToken, run: () => void access.renewIfDue() },
       retention,
@@ -123,8 +130,7 @@ export class Cluster {
       const resume = (): void => {
         webhooks.start();
         afterRestore.start(() => {
-          alerts.wake();
-          webhooks.wake();
+          for (const runner of runners) runner.wake();
         });
       };
       watches.start();
@@ -265,14 +271,15 @@ export class Cluster {
 
   deleteWatch(name: string): void {
     this.watches.delete(name);
-    this.alerts.wake();
+    this.alerts.runner.wake();
     void this.#retention.run();
   }
 
   /** For a process that is about to end. */
-  drain(): Promise<void> {
+  async drain(): Promise<void> {
     this.watches.saveContact(0);
-    return this.webhooks.drain();
+    await this.webhooks.drain();
+    for (const runner of this.#runners) runner.checkpoint(true);
   }
 
   stop(): void {

@@ -215,7 +215,7 @@ export class Host {
   async #eraseIfTold(): Promise<void> {
     const cluster = this.#cluster;
     if (!cluster?.isDeleted) return;
-    cluster.webhooks.run();
+    cluster.webhooks.dismissFormer();
     if (cluster.webhooks.hasFormer) return;
     cluster.stop();
     this.#vacate();

@@ -12,6 +12,7 @@ export interface RetentionContext extends Context {
   record: Stored<ClusterRecord>;
   watches: Watches;
   backlogs: Backlogs;
+  runners: { doneThrough: number }[];
   giveWay(): Promise<void>;
   signal: AbortSignal;
 }
@@ -147,7 +148,7 @@ export class Retention implements Job {
   }
 
   async #trimByAge(): Promise<void> {
-    const { log, record, backlogs, platform, signal } = this.#context;
+    const { log, record, backlogs, runners, platform, signal } = this.#context;
     const keepMs = record.value.settings.historySeconds * 1000;
     const cutoff = platform.clock.now() - keepMs;
     const [oldest] = log.after(log.horizon);
@@ -155,7 +156,7 @@ export class Retention implements Job {
     const expiring = log.positionAt(cutoff);
     while (!signal.aborted && backlogs.readExpiring(expiring)) await this.#betweenTurns();
     await this.#trim(
-      () => backlogs.doneWithHistoryThrough,
+      () => Math.min(...runners.map(({ doneThrough }) => doneThrough)),
       (row) => row.time <= cutoff,
     );
   }

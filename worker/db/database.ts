@@ -1,4 +1,4 @@
-import { KubeError, messageOf } from "../../src/kube/errors.ts";
+import { hasReason, KubeError, messageOf } from "../../src/kube/errors.ts";
 import type { SqlDriver, SqlValue } from "../base/platform.ts";
 
 interface Transaction {
@@ -151,8 +151,11 @@ export class Database {
 }
 
 /** For a write that can wait. A full database shows elsewhere, and must not hold up a status or a stream. */
-export function unlessFull(write: () => void): void {
+export function unlessFull<T>(write: () => T): T | undefined {
   try {
-    write();
-  } catch {}
+    return write();
+  } catch (error) {
+    if (!hasReason(error, "StorageFull")) throw error;
+    return undefined;
+  }
 }

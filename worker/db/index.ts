@@ -4,5 +4,5 @@ export { Mirror } from "./mirror.ts";
 export { dropTables, hasSchema, hasTable, MIGRATIONS, migrate, schemaVersion, tablesOf } from "./schema.ts";
 export { BALLAST_BYTES, dropBallast, isFull, keepBallast } from "./space.ts";
 export { splitText } from "./split-text.ts";
-export { Stored } from "./stored.ts";
+export { type RecordType, Stored } from "./stored.ts";
 export { KeyError, Vault } from "./vault.ts";

@@ -25,10 +25,6 @@ export class Backlogs {
     return Math.min(...this.#all().map(({ outbox }) => outbox.acknowledgedThrough));
   }
 
-  get doneWithHistoryThrough(): number {
-    return Math.min(...this.#all().map(({ outbox }) => outbox.doneWithHistoryThrough));
-  }
-
   /** Has the webhooks that are not reading take what they are owed of the rows that expire. Returns whether any read. */
   readExpiring(through: number): boolean {
     return this.#all().filter((webhook) => webhook.readExpiring(through) > 0).length > 0;
@@ -67,18 +63,18 @@ export class Backlogs {
 
   /**
    * Gives up what is due at or before `horizon`. Dead letters, periods of `once` and notes can outlast their events,
-   * until they take more than `share` bytes each. Returns whether any of the last two were given up.
+   * until they take more than `most` bytes each. Returns whether any of the last two were given up.
    */
-  overflow(horizon: number, share: number, heldBytes: number): boolean {
+  overflow(horizon: number, most: number, heldBytes: number): boolean {
     const { notes, once, platform } = this.#context;
-    const shed = heldBytes + this.#sum("dead") > share;
+    const shed = heldBytes + this.#sum("dead") > most;
     for (const webhook of this.#all()) {
       if (!shed && webhook.outbox.acknowledgedThrough >= horizon) continue;
       const lost = webhook.change((outbox) => outbox.overflow(horizon, shed));
       if (lost > 0) platform.report("error", "events lost over historyBytes", { webhook: webhook.name, lost });
     }
     this.trim(horizon);
-    const swollen = [notes, once].filter(({ bytes }) => bytes > share);
+    const swollen = [notes, once].filter(({ bytes }) => bytes > most);
     for (const table of swollen) table.shed();
     return swollen.length > 0;
   }

@@ -1,16 +1,14 @@
 import type { Fetch } from "../../src/kube/connection.ts";
-import { toKubeError } from "../../src/kube/errors.ts";
 import type { Binding } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
 import { Mirror, type Stored } from "../db/index.ts";
 import type { Event } from "../events/index.ts";
+import { Guard, type Runnable } from "../follow/index.ts";
 import { formatSequence, type Moment, startOf } from "../log/index.ts";
 import {
   credentialsOf,
   type Dropped,
   type Explanation,
-  type Failure,
-  failureOf,
   originOf,
   type Share,
   type TestResult,
@@ -32,26 +30,29 @@ export interface WebhookContext extends QueueContext {
     /** Gives `undefined` if the platform would not make the request. `through` is a binding, in place of the network. */
     post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>, through?: Binding): Promise<T | undefined>;
   };
-  /** Something may be ready to send. */
-  wake(): void;
+  signal: AbortSignal;
 }
 
 /** Acknowledgements are saved at most this often, since a request cannot leave while a write is being made durable. */
 const SAVE_MS = 250;
-const RECOVER_MS = 5000;
+
 /** A request may make up for this much of a late timer, or a high rate would not be reached. */
 const LATE_MS = 3;
 /** What a request counts for at least, so that the budget for bytes also bounds their number. */
 const LEAST_BYTES = 16 * 1024;
 
+/** Whether it reads and sends, or else why not. */
+type Standing = { is: "active"; channel: OpenChannel } | { is: "paused" | "disabled" | "resting" };
+
 /** One webhook at work: its requests, its timers, and its way back from a failed write. */
-export class Webhook {
+export class Webhook implements Runnable {
   readonly #context: WebhookContext;
   readonly #record: Stored<WebhookRecord>;
   readonly #channel: Mirror<Channel>;
   readonly #outbox: Mirror<Outbox>;
+  readonly #guard: Guard;
   #requests = new AbortController();
-  #fault: { failure: Failure; until: number } | undefined;
+
   #savedAt = Number.NEGATIVE_INFINITY;
   /** No request starts before this, for the sake of `ratePerSecond`. */
   #sendAt = 0;
@@ -62,6 +63,7 @@ export class Webhook {
   constructor(context: WebhookContext, name: string) {
     this.#context = context;
     this.name = name;
+    this.#guard = new Guard(context.platform, { webhook: name });
     this.#record = webhookRecord(context.db, name);
     this.#channel = new Mirror(context.db, () => channelOf(this.record, this.#record.fault, context));
     this.#outbox = new Mirror(
@@ -84,36 +86,34 @@ export class Webhook {
     return this.#outbox.value;
   }
 
-  get isActive(): boolean {
-    return !this.record.settings.paused && !this.#channel.value.unusable && !this.#isFaulty && !this.outbox.isDisabled;
-  }
-
   get hasWork(): boolean {
-    return this.#isFaulty || (this.isActive && !this.outbox.isEmpty);
+    return this.#guard.rest !== undefined || (this.#isActive && !this.outbox.isEmpty);
   }
 
   get wakeAt(): number {
-    if (this.#isFaulty || !this.isActive) return (this.#isFaulty ? this.#fault?.until : undefined) ?? Infinity;
-    return this.#isHeldBack && !this.outbox.isEmpty ? this.#sendAt : this.outbox.wakeAt;
+    if (!this.#isActive) return this.#guard.rest?.until ?? Infinity;
+    return this.#isThrottled && !this.outbox.isEmpty ? this.#sendAt : this.outbox.wakeAt;
+  }
+
+  get doneThrough(): number {
+    return this.outbox.doneThrough;
   }
 
   get status(): WebhookStatus {
     const { settings } = this.record;
-    const { paused, binding, watches, alerts } = settings;
+    const { binding, watches, alerts } = settings;
     // What a status reports must not be undone by a crash.
     this.saveAcknowledgements();
-    const { status } = this.outbox;
-    const channel = this.#channel.value;
-    const { unusable } = channel;
-    const fault = this.#isFaulty ? this.#fault?.failure : undefined;
-    const phase = fault && status.phase === "delivering" ? "retrying" : status.phase;
+    const [{ status }, standing, channel] = [this.outbox, this.#standing, this.#channel.value];
+    const stopped = standing.is === "paused" || standing.is === "disabled" ? standing.is : undefined;
+    const isRetrying = standing.is === "resting" && status.phase === "delivering";
     return {
       ...status,
-      phase: paused ? "paused" : unusable ? "disabled" : phase,
-      nextAttemptAt: paused || unusable ? null : status.nextAttemptAt,
+      phase: stopped ?? (isRetrying ? "retrying" : status.phase),
+      nextAttemptAt: stopped ? null : status.nextAttemptAt,
       origin: binding ? `binding:${binding}` : (originOf(urlOf(settings)) ?? ""),
       credentials: credentialsOf(webhookSettings, settings),
-      lastError: unusable ?? fault ?? status.lastError,
+      lastError: channel.unusable ?? this.#guard.rest?.failure ?? status.lastError,
       missingWatches: watches.filter((watch) => !this.#context.watches.has(watch)),
       missingAlerts: alerts.filter((alert) => alert !== "*" && !this.#context.alerts.has(alert)),
       ratePerSecond: channel.unusable ? undefined : channel.ratePerSecond,
@@ -161,7 +161,7 @@ export class Webhook {
     if (phase === "paused") throw new Refusal("conflict", 'the webhook is paused. Set "paused" to false first.');
     if (phase === "disabled")
       throw new Refusal("conflict", "the webhook is disabled. Mend what its last error names, then save it again.");
-    this.#fault = undefined;
+    this.#guard.endRest();
     this.change((outbox) => outbox.retry());
     return { pending };
   }
@@ -218,34 +218,34 @@ export class Webhook {
 
   /** Reads on in the log. Returns the steps that this took. */
   read(): number {
-    return (this.isActive && this.#guard((outbox) => outbox.read())) || 0;
+    return (this.#isActive && this.#attempt((outbox) => outbox.read())) || 0;
   }
 
   /** The same up to a position whose history is about to expire, for one that is paused or disabled. */
   readExpiring(through: number): number {
-    const mayRead = !this.isActive && this.isValid && !this.#isFaulty && this.outbox.cursor < through;
-    return (mayRead && this.#guard((outbox) => outbox.read(through))) || 0;
+    const mayRead = !this.#isActive && this.isValid && !this.#guard.rest && this.outbox.cursor < through;
+    return (mayRead && this.#attempt((outbox) => outbox.read(through))) || 0;
   }
 
   /** For one that was stored without pairs. If that fails, the next start does it. */
   seedPairs(): void {
-    if (this.isValid && !this.outbox.keepsPairs) this.#guard(() => this.change((outbox) => outbox.seedPairs()));
+    if (this.isValid && !this.outbox.keepsPairs) this.#attempt(() => this.change((outbox) => outbox.seedPairs()));
   }
 
   /** Whether a former receiver has been told all, or cannot be. */
   get isSpent(): boolean {
     const { outbox } = this;
-    const isStuck = outbox.isDisabled || this.#channel.value.unusable !== undefined;
-    return isStuck || (outbox.isEmpty && outbox.pairs.count <= outbox.status.deadLetters);
+    return this.#standing.is === "disabled" || (outbox.isEmpty && outbox.pairs.count <= outbox.status.deadLetters);
   }
 
   /** Starts one request, if there is anything to send. */
   sendNext(): boolean {
     if (this.inFlight.requests >= this.record.settings.concurrency) return false;
     const { connections, platform } = this.#context;
-    const channel = this.#channel.value;
-    if (channel.unusable || !this.isActive || this.#isHeldBack || !connections.canPost()) return false;
-    const batch = this.#guard((outbox) => outbox.next(channel.format));
+    const standing = this.#standing;
+    if (standing.is !== "active" || this.#isThrottled || !connections.canPost()) return false;
+    const { channel } = standing;
+    const batch = this.#attempt((outbox) => outbox.next(channel.format));
     if (!batch) return false;
     const { signal } = this.#requests;
     const { url, binding } = this.record.settings;
@@ -266,7 +266,7 @@ export class Webhook {
           ? answer
           : undefined;
       const failure = outcome?.ok === false ? outcome : undefined;
-      this.#guard((outbox) => outbox.settle(batch, outcome));
+      this.#attempt((outbox) => outbox.settle(batch, outcome));
       if (failure) report("warn", failure.message, { webhook: this.name, reason: failure.reason });
       if (!signal.aborted) this.#saveSoon();
     });
@@ -274,7 +274,11 @@ export class Webhook {
   }
 
   saveAcknowledgements(): void {
-    if (this.outbox.unsaved === "acknowledgements") this.#guard((outbox) => outbox.save());
+    if (this.outbox.unsaved === "acknowledgements") this.#attempt((outbox) => outbox.save());
+  }
+
+  checkpoint(isEnding: boolean): void {
+    if (isEnding ? this.outbox.unsaved : this.outbox.isSaveDue) this.#attempt((outbox) => outbox.save());
   }
 
   /** Ends its requests and its timer. */
@@ -285,11 +289,18 @@ export class Webhook {
     this.#cancelSave = undefined;
   }
 
-  get #isFaulty(): boolean {
-    return this.#fault !== undefined && this.#context.platform.clock.now() < this.#fault.until;
+  get #standing(): Standing {
+    const channel = this.#channel.value;
+    if (this.record.settings.paused) return { is: "paused" };
+    if (channel.unusable || this.outbox.isDisabled) return { is: "disabled" };
+    return this.#guard.rest ? { is: "resting" } : { is: "active", channel };
   }
 
-  get #isHeldBack(): boolean {
+  get #isActive(): boolean {
+    return this.#standing.is === "active";
+  }
+
+  get #isThrottled(): boolean {
     return this.#context.platform.clock.now() < this.#sendAt;
   }
 
@@ -313,18 +324,11 @@ export class Webhook {
   }
 
   /** When a write fails, memory is ahead of storage and cannot be trusted. */
-  #guard<T>(work: (outbox: Outbox) => T): T | undefined {
-    const { platform, wake } = this.#context;
-    try {
-      return work(this.outbox);
-    } catch (error) {
-      const { reason, message } = toKubeError(error);
-      const now = platform.clock.now();
+  #attempt<T>(work: (outbox: Outbox) => T): T | undefined {
+    const startAgain = (): void => {
       this.#outbox.drop();
-      this.#fault = { failure: failureOf(reason, message, now), until: now + RECOVER_MS };
-      platform.report("error", message, { webhook: this.name, reason });
-      wake();
-      return undefined;
-    }
+      this.#context.wake();
+    };
+    return this.#guard.run(() => work(this.outbox), startAgain);
   }
 }

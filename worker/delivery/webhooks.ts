@@ -4,6 +4,7 @@ import { isAmong } from "../../src/kube/sets.ts";
 import { Refusal } from "../base/refusal.ts";
 import { dropBallast, Stored, unlessFull } from "../db/index.ts";
 import type { Event } from "../events/index.ts";
+import type { Runner } from "../follow/index.ts";
 import type { Notice } from "../log/index.ts";
 import type { Dropped, WebhookPreview, WebhookSettings } from "../settings/index.ts";
 import { Backlogs } from "./backlogs.ts";
@@ -34,7 +35,7 @@ export type WebhookFront = Pick<
 >;
 
 const MAX_WEBHOOKS = 100;
-const DRAIN = { waitMs: 3000, pollMs: 20, holdMs: 30_000 };
+const DRAIN = { waitMs: 3000, pollMs: 20, restMs: 30_000 };
 
 /** A cluster's webhooks. */
 export class Webhooks {
@@ -44,16 +45,15 @@ export class Webhooks {
   readonly #former: FormerReceivers;
   #pairsRevision = 0;
   readonly backlogs: Backlogs;
-  readonly wake: () => void;
+  readonly runner: Runner<Webhook>;
 
-  constructor(context: Omit<WebhookContext, "wake" | "wakeSoon" | "notes" | "once" | "onPairs">) {
-    const { db, log } = context;
+  constructor(context: Omit<WebhookContext, "wake" | "notes" | "once" | "onPairs">) {
+    const { db } = context;
     this.#dispatcher = new Dispatcher(context);
-    this.wake = this.#dispatcher.wake;
+    this.runner = this.#dispatcher.runner;
     this.#context = {
       ...context,
-      wake: this.wake,
-      wakeSoon: this.#dispatcher.wakeSoon,
+      wake: this.runner.wake,
       notes: new Notes(db),
       once: new Once(db),
       onPairs: () => this.#pairsRevision++,
@@ -64,11 +64,6 @@ export class Webhooks {
       if (isFormer(webhook.name)) this.#former.add(webhook);
       else this.#add(webhook);
     }
-    log.subscribe(this.wake);
-  }
-
-  get hasWork(): boolean {
-    return this.hasFormer || this.#byName.values().some((webhook) => webhook.hasWork);
   }
 
   /** Whether a former receiver has yet to be told that an incident is over. */
@@ -99,9 +94,8 @@ export class Webhooks {
   }
 
   /** For each heartbeat. */
-  run(): void {
+  dismissFormer(): void {
     unlessFull(() => this.#former.sweep());
-    this.wake();
   }
 
   /** The dead letters that would go with a watch. */
@@ -201,13 +195,12 @@ export class Webhooks {
     for (const webhook of this.#everyone()) webhook.saveAcknowledgements();
   }
 
-  /** For a process that is about to end: it starts no request, waits a little for those in flight, and saves. */
+  /** For a process that is about to end: it starts no request, and waits a little for those in flight. */
   async drain(): Promise<void> {
     const { clock } = this.#context.platform;
     const isBusy = (): boolean => this.#everyone().some(({ inFlight }) => inFlight.requests > 0);
-    this.#dispatcher.holdUntil(clock.now() + DRAIN.holdMs);
+    this.runner.restUntil(clock.now() + DRAIN.restMs);
     for (const end = clock.now() + DRAIN.waitMs; isBusy() && clock.now() < end; ) await sleep(clock, DRAIN.pollMs);
-    this.saveAcknowledgements();
   }
 
   delete(name: string): void {

@@ -106,9 +106,9 @@ export class WholeLog {
   }
 
   /** This cluster's part of a budget that holds for the whole isolate. */
-  get memoryShare(): number {
+  get memoryFraction(): number {
     const { isolate, clock } = this.#storage.platform;
-    return isolate.share(this.id, clock.now());
+    return isolate.fractionFor(this.id, clock.now());
   }
 
   /** Whether this log has ever been at a position. One from a future that a restored copy has lost lies in a gap. */

@@ -204,7 +204,7 @@ export class ObjectWriter {
   }
 
   get #mustSeal(): boolean {
-    const mostKeys = WAITING_KEYS * Math.min(1, 2 * this.#log.memoryShare);
+    const mostKeys = WAITING_KEYS * Math.min(1, 2 * this.#log.memoryFraction);
     return this.#sealer.isFull || this.#storage.keys.waitingCount > mostKeys;
   }
 

@@ -1,3 +1,4 @@
+import { STRIDE_STEPS } from "../../follow/index.ts";
 import { isEvent, isNotice, isVersion, type Row } from "../../log/index.ts";
 import { Filter } from "../filter/filter.ts";
 import { type Item, laneOfRow, newItem } from "./item.ts";
@@ -10,8 +11,6 @@ import type { State } from "./state.ts";
 import { follows } from "./subscription.ts";
 import type { Syncs } from "./syncs.ts";
 
-/** Work is counted in steps of an expression, since a Worker's clock stands still while it computes. */
-export const STRIDE_STEPS = 5000;
 const ROW_STEPS = 10;
 const UNPACK_STEPS = 2000;
 
@@ -106,23 +105,18 @@ export class Intake {
   }
 
   #readLog(room: number, through: number): void {
-    const { progress, context } = this.#state;
     const isPassing = this.#syncs.passing.length > 0;
-    const { head } = context.log;
     let left = room;
-    for (const row of context.log.after(progress.cursor)) {
-      if (row.seq > through) break;
+    this.#state.follower.read((row) => {
       const watch = follows(this.#state, row, row.seq);
       const lane = watch === undefined || row.type === "sync" ? undefined : laneOfRow(watch, row);
-      if (lane && !this.#wants(lane, row.seq)) return;
+      if (lane && !this.#wants(lane, row.seq)) return "wait";
       if (isPassing && isVersion(row)) this.#syncs.precede(row, this.#offer);
       if (lane) this.#offer(newItem(lane, "event", row.seq, row.seq, row.type === "updated" ? row.prev : 0), row);
       else if (watch) this.#syncs.begin(watch, row);
-      progress.cursor = row.seq;
       this.#steps += ROW_STEPS;
-      if ((watch && !lane) || --left === 0 || this.#steps >= STRIDE_STEPS) return;
-    }
-    progress.cursor = Math.min(head, through);
+      return (watch && !lane) || --left === 0 || this.#steps >= STRIDE_STEPS ? "stop" : "next";
+    }, through);
   }
 
   /**

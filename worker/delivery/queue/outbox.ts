@@ -93,7 +93,7 @@ export class Outbox {
   }
 
   /** History up to here may expire. A queued item keeps its own rows. */
-  get doneWithHistoryThrough(): number {
+  get doneThrough(): number {
     const { queue, parked } = this.#state;
     if (queue.size + parked.count > MOST_HELD_ALONE) return this.acknowledgedThrough;
     return Math.min(this.cursor, ...this.#syncs.passing.map(({ marker }) => marker - 1));
@@ -116,7 +116,15 @@ export class Outbox {
 
   /** What a crash would undo: an acknowledgement, or only that rows were passed over. */
   get unsaved(): "acknowledgements" | "cursor" | undefined {
-    return this.#state.unrecorded.size > 0 ? "acknowledgements" : this.#state.hasUnsaved ? "cursor" : undefined;
+    return this.#state.unrecorded.size > 0
+      ? "acknowledgements"
+      : this.#state.follower.hasUnsaved
+        ? "cursor"
+        : undefined;
+  }
+
+  get isSaveDue(): boolean {
+    return this.#state.follower.isSaveDue;
   }
 
   get status(): Omit<WebhookStatus, "origin" | "credentials" | "missingWatches" | "missingAlerts"> {

@@ -266,6 +266,6 @@ export class Sender {
       }
       this.#syncs.complete();
     });
-    context.wakeSoon();
+    context.wake();
   }
 }

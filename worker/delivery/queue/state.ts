@@ -1,6 +1,6 @@
 import { messageOf } from "../../../src/kube/errors.ts";
-import { Stored } from "../../db/index.ts";
 import type { Events, Incidents } from "../../events/index.ts";
+import { Follower } from "../../follow/index.ts";
 import type { Context, Row, Tally } from "../../log/index.ts";
 import type { Objects } from "../../objects/index.ts";
 import { failureOf, type WatchSettings, type WebhookSettings } from "../../settings/index.ts";
@@ -46,8 +46,8 @@ export interface QueueContext extends Context {
   /** Hears that a pair has come or gone. */
   onPairs(): void;
   historyBytes(): number;
-  /** Has the webhooks look for work again, once requests have had their turn. */
-  wakeSoon(): void;
+  /** Something may be ready to send. */
+  wake(): void;
   notes: Notes;
   once: Once;
 }
@@ -60,8 +60,7 @@ export type Retirement = "waits" | "closes";
  * crash or a failed write, loading it again gives a state that really was. Nothing outside this folder sees it.
  */
 export class State {
-  readonly #stored: Stored<Progress>;
-  #savedCursor: number;
+  readonly follower: Follower<Progress>;
   readonly context: QueueContext;
   readonly name: string;
   readonly progress: Progress;
@@ -81,19 +80,19 @@ export class State {
   ) {
     const { db, log, platform } = context;
     const blank = (): Progress => progress.parse({ cursor: log.head, joined: {}, pairedAfter: 0, review: { from: 0 } });
-    this.#stored = new Stored(db, { kind: "progress", schema: progress, blank }, name);
-    const { fault, value } = this.#stored;
+    this.follower = new Follower(context, { kind: "progress", schema: progress, blank }, name);
+    const { fault } = this.follower;
     this.context = context;
     this.name = name;
     this.settings = settings;
     this.retirement = retirement;
-    this.progress = fault ? blank() : value;
+    this.progress = this.follower.progress;
     if (fault && !retirement) {
       const message = `its stored progress cannot be read (${fault}), so it goes on from now. Ask for a resync to catch up.`;
       this.progress.overflow = failureOf("Overflow", message, platform.clock.now());
       this.progress.joined = Object.fromEntries(topicsOf(settings).map((topic) => [topic, log.head]));
     }
-    this.#savedCursor = this.progress.cursor;
+
     this.parked = new Parked(db, name);
     this.dead = new DeadLetters(db, name);
     this.pairs = new Pairs(db, name, context.onPairs);
@@ -102,19 +101,9 @@ export class State {
     this.queue = new Queue(this.parked, this.progress.window, capacity);
   }
 
-  /** Whether anything has changed since the last save, if only that rows were passed over. */
-  get hasUnsaved(): boolean {
-    return this.unrecorded.size > 0 || this.#savedCursor !== this.progress.cursor;
-  }
-
-  /** Runs `work` in a transaction, and saves the progress with it if it wrote to any table. */
+  /** Runs `work` in a transaction, and saves the progress with it if need be. */
   commit(work: () => void): void {
-    const { db } = this.context;
-    db.transact(() => {
-      const { writes } = db;
-      work();
-      if (db.writes !== writes) this.save();
-    });
+    this.follower.commit(work, () => this.save());
   }
 
   /** Runs `work` in a transaction, and saves the progress with it. */
@@ -126,14 +115,14 @@ export class State {
   }
 
   save(): void {
-    this.#stored.save({ ...this.progress, window: this.queue.save() });
-    this.#savedCursor = this.progress.cursor;
+    this.follower.save({ window: this.queue.save() });
+
     this.unrecorded.clear();
   }
 
   erase(): void {
     const { db, notes, once } = this.context;
-    this.#stored.delete();
+    this.follower.delete();
     for (const table of ["parked", "dead_letters"]) db.run(`DELETE FROM ${table} WHERE webhook = ?`, this.name);
     this.pairs.clear();
     notes.erase(this.name);

@@ -63,18 +63,17 @@ export class Syncs {
 
   /** Takes the first pass some keys further, and stops early if `offer` makes `hasTime` false. */
   pass(limit: number, offer: Offer, hasTime: () => boolean): void {
-    const { context, progress } = this.#state;
+    const { context, progress, follower } = this.#state;
     const [sync] = this.passing;
     if (!sync?.after) return;
-    const watch = context.watches.byId(sync.watch);
-    let keys = 0;
-    for (const [name, row] of watch?.objects.asOf(progress.cursor, sync.after, limit) ?? []) {
-      sync.after = name;
-      this.#send(sync, row, offer);
-      if (++keys === limit || !hasTime()) return;
-    }
-    sync.after = undefined;
-    this.#state.note(sync.marker, "passed");
+    const objects = context.watches.byId(sync.watch)?.objects;
+    sync.after =
+      objects &&
+      follower.pass(objects, { at: progress.cursor, after: sync.after, keys: limit }, (row) => {
+        this.#send(sync, row, offer);
+        return hasTime() ? "next" : "stop";
+      });
+    if (!sync.after) this.#state.note(sync.marker, "passed");
   }
 
   /** To be called before the cursor moves over a version while a pass is under way. */
