@@ -38,6 +38,13 @@ it("closes each incident for exactly those who were told of it, through a hundre
   }
 });
 
+it.for([84, 129])(
+  "opens an incident again when a restore brings back its old closing event (seed %i)",
+  async (seed) => {
+    expect((await runOnCall(seed)).violations).toEqual([]);
+  },
+);
+
 it("replays a seed exactly", async () => {
   for (const seed of [2, 3, 5, 8, 13]) {
     const { trace } = await runSeed(seed);

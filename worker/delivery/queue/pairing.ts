@@ -109,10 +109,13 @@ export class Pairing {
   acknowledged(notices: Leaving[]): void {
     const { pairs, name, context } = this.#state;
     for (const { instance, isClosing } of notices) {
+      const pair = pairs.get(instance);
       if (isClosing) {
+        // A restore can bring back both an old closing event and the incident itself, which must then be opened again.
+        if (pair && this.#mayOpen && !context.incidents.endOf(openingOf(pair))) this.requestReview();
         pairs.remove(instance);
         context.once.claim(closedOf(name), instance, context.platform.clock.now(), CLOSED_SECONDS);
-      } else if (pairs.get(instance)?.sent === SENT.no) {
+      } else if (pair?.sent === SENT.no) {
         // The webhook has moved meanwhile, and this was the old receiver's answer.
         this.requestReview();
       } else {
