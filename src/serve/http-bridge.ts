@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { Readable } from "node:stream";
+import { createRequest, sendResponse } from "@remix-run/node-fetch-server";
 
 export type FetchHandler = (request: Request) => Response | Promise<Response>;
 
@@ -17,8 +17,22 @@ export interface FetchServer {
  * bridge is a network failure in front of it.
  */
 export function toNodeHandler(handler: FetchHandler) {
-  return (incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> =>
-    relay(handler, incoming, outgoing).catch(() => void outgoing.destroy());
+  return async (incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> => {
+    try {
+      const request = createRequest(incoming, outgoing);
+      // The listener holds the request: once that is collected, its signal no longer aborts.
+      outgoing.once("close", () => request);
+      const response = await handler(request);
+      if (request.signal.aborted) return await response.body?.cancel();
+      const sent = sendResponse(outgoing, response);
+      // A quiet watch has no first chunk for its headers to go with.
+      if (!outgoing.writableEnded) outgoing.flushHeaders();
+      await sent;
+    } catch {
+      // What the body gave before it failed still reaches the client.
+      outgoing.socket?.destroySoon();
+    }
+  };
 }
 
 /**
@@ -38,44 +52,4 @@ export async function serveFetch(handler: FetchHandler, { port = 0 }: { port?: n
         server.closeAllConnections();
       }),
   };
-}
-
-function toRequest(incoming: IncomingMessage, signal: AbortSignal): Request {
-  const { method = "GET", url, headersDistinct } = incoming;
-  const headers = Object.entries(headersDistinct).flatMap(([name, values = []]) =>
-    values.map((value): [string, string] => [name, value]),
-  );
-  const body = method === "GET" || method === "HEAD" ? null : Readable.toWeb(incoming);
-  const init = { method, headers, body, signal, duplex: "half" };
-  return new Request(`http://${incoming.headers.host}${url}`, init as RequestInit);
-}
-
-async function relay(handler: FetchHandler, incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
-  const disconnect = new AbortController();
-  const request = toRequest(incoming, disconnect.signal);
-  // The listener holds the request: once that is collected, its signal no longer follows ours.
-  outgoing.on("close", () => {
-    if (!outgoing.writableFinished && !request.signal.aborted) disconnect.abort();
-  });
-  const response = await handler(request);
-  const reader = response.body?.getReader();
-  const cancel = (): void => void reader?.cancel().catch(() => {});
-  if (disconnect.signal.aborted) return cancel();
-  outgoing.on("close", cancel);
-
-  response.headers.forEach((value, name) => {
-    outgoing.appendHeader(name, value);
-  });
-  outgoing.writeHead(response.status).flushHeaders();
-  try {
-    while (reader && request.method !== "HEAD") {
-      const { done, value } = await reader.read();
-      if (done) break;
-      if (!outgoing.write(value)) await once(outgoing, "drain", { signal: disconnect.signal });
-    }
-    outgoing.end();
-  } catch {
-    // What the body gave before it failed still reaches the client.
-    outgoing.socket?.destroySoon();
-  }
 }
