@@ -23,6 +23,7 @@ writeFileSync(
   `type DurableObjectClass = new (state: never, env: never) => object;
 export declare const ClusterObject: DurableObjectClass;
 export declare const DirectoryObject: DurableObjectClass;
+export declare const RelayObject: DurableObjectClass;
 declare const handler: {
   fetch(request: Request, env: object, context: object): Response | Promise<Response>;
   scheduled(controller: object, env: object, context: object): Promise<void>;

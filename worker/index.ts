@@ -3,6 +3,7 @@ import { app } from "./routes/index.ts";
 
 export { ClusterObject } from "./runtime/cluster-object.ts";
 export { DirectoryObject } from "./runtime/directory-object.ts";
+export { RelayObject } from "./runtime/relay.ts";
 
 export default {
   fetch: app.fetch,

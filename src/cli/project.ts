@@ -38,6 +38,9 @@ function shipped(file: string): string {
 
 function wranglerToml({ name, vpcService }: ProjectOptions): string {
   const bindings = Object.entries(DEPLOYMENT.durableObjects);
+  const migrations = Object.entries(DEPLOYMENT.migrations).map(
+    ([tag, classes]) => `[[migrations]]\ntag = "${tag}"\nnew_sqlite_classes = ${JSON.stringify(classes)}`,
+  );
   const vpc = ["[[vpc_services]]", 'binding = "CLUSTER_API"', `service_id = "${vpcService ?? "SERVICE_ID"}"`];
   return `name = "${name}"
 main = "${ENTRY}"
@@ -51,9 +54,7 @@ ${bindings.map(([binding, className]) => `  { name = "${binding}", class_name = 
 # Without this, each deploy waits minutes for objects that never go idle.
 code_update_strategy = { mode = "immediate" }
 
-[[migrations]]
-tag = "v1"
-new_sqlite_classes = [${CLASSES.map((className) => `"${className}"`).join(", ")}]
+${migrations.join("\n\n")}
 
 # Restarts a cluster's watches if its alarm is ever lost.
 [triggers]

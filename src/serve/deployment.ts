@@ -4,7 +4,9 @@ export const DEPLOYMENT = {
   name: "watchpost",
   compatibilityDate: "2026-10-01",
   compatibilityFlags: ["global_fetch_strictly_public", "no_nodejs_compat", "no_nodejs_compat_v2"],
-  durableObjects: { CLUSTERS: "ClusterObject", DIRECTORY: "DirectoryObject" },
+  durableObjects: { CLUSTERS: "ClusterObject", DIRECTORY: "DirectoryObject", RELAYS: "RelayObject" },
+  // The classes that each tag creates. A released one never changes, and a new tag must not be one that a user would choose.
+  migrations: { v1: ["ClusterObject", "DirectoryObject"], "watchpost-relays": ["RelayObject"] },
   cronMinutes: 5,
 } as const;
 

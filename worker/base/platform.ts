@@ -35,9 +35,10 @@ export interface Platform {
   isCloudflare: boolean;
   /**
    * A `fetch` for one POST of bytes, which another Durable Object makes within its own limits. The answer has no body. A slot
-   * is a small number that no other request under way has. `binding` takes the place of the network.
+   * is a small number that no other request under way has. `binding` takes the place of the network. A Worker that was deployed
+   * without the relays' binding has none.
    */
-  relay(slot: number, timeoutMs: number, binding?: string): Fetch;
+  relay: ((slot: number, timeoutMs: number, binding?: string) => Fetch) | undefined;
   /** The `fetch` of a Workers VPC, mTLS or service binding. */
   binding(name: string): Fetch | undefined;
   /** A `fetch` that puts the JSON of a POST on a Queue, and answers 202. */

@@ -24,7 +24,7 @@ interface Call {
 /**
  * Shares one Durable Object's connections. A request to the API server waits here and not in the platform's queue, so
  * its timeout starts when it does, and a watch whose requests hang holds up no other. A webhook's request never waits:
- * with no connection free, it goes through a relay.
+ * with no connection free, it goes through a relay. Where there are no relays, its event stays queued.
  */
 export class Connections {
   readonly #platform: Platform;
@@ -50,7 +50,7 @@ export class Connections {
   }
 
   canPost(): boolean {
-    return this.#canPostItself || !this.#exhausted.has("relay");
+    return this.#canPostItself || (this.#platform.relay !== undefined && !this.#exhausted.has("relay"));
   }
 
   renew(): void {
@@ -66,7 +66,7 @@ export class Connections {
     const { relay, isCloudflare } = this.#platform;
     const { fetch } = through ?? this.#platform;
     if (!isCloudflare) return send(fetch);
-    if (this.#canPostItself) {
+    if (this.#canPostItself || !relay) {
       this.#posting++;
       return this.#attempt("network", fetch, send).finally(() => {
         this.#posting--;

@@ -44,7 +44,9 @@ export interface Env {
       options?: DurableObjectNamespaceGetDurableObjectOptions,
     ): ClusterStub & Pick<Fetcher, "fetch">;
   };
-  DIRECTORY: { getByName(name: string): Directory & Pick<Fetcher, "fetch"> };
+  DIRECTORY: { getByName(name: string): Directory };
+  /** Missing where the Worker was upgraded and its wrangler.toml was not. */
+  RELAYS?: { getByName(name: string): Pick<Fetcher, "fetch"> };
   WATCHPOST_TOKEN?: string;
   WATCHPOST_READ_TOKEN?: string;
   WATCHPOST_ENCRYPTION_KEY?: string;
@@ -55,6 +57,10 @@ export interface Env {
   /** Given by `watchpost serve`, where it is quicker than the global `fetch`. */
   WATCHPOST_NETWORK?: Fetcher;
 }
+
+export const NO_RELAYS =
+  "the Worker has no RELAYS binding, so each cluster sends at most four webhook requests at a time, and other events wait. " +
+  'Run "watchpost init" in the folder of its wrangler.toml, and deploy again.';
 
 export function directoryOf(env: Env): Directory {
   return env.DIRECTORY.getByName("directory");

@@ -1,8 +1,6 @@
 /** Work that spans every cluster. One that fails or is slow is named, and holds up no other. */
 import { z } from "@hono/zod-openapi";
 import pLimit from "p-limit";
-import { systemClock } from "../../src/kube/clock.ts";
-import { Deadline } from "../../src/kube/deadline.ts";
 import { messageOf } from "../../src/kube/errors.ts";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { report } from "../base/platform.ts";
@@ -10,7 +8,8 @@ import type { Sample } from "../cluster/index.ts";
 import { PAGE_BYTES } from "../objects/index.ts";
 import type { ObjectsAnswer, ObjectsRequest } from "../query/index.ts";
 import { type Grant, hasCluster, requireInside } from "../settings/index.ts";
-import { type ClusterStub, directoryOf, type Env } from "./env.ts";
+import { answerWithin } from "./answer-within.ts";
+import { type ClusterStub, directoryOf, type Env, NO_RELAYS } from "./env.ts";
 import { listTokens } from "./tokens.ts";
 
 type Question<T> = (object: ClusterStub) => Promise<T>;
@@ -18,20 +17,22 @@ type Fallback<T> = (failure: string, cluster: string) => T;
 type Silence = { refusal: string };
 
 const AT_ONCE = 16;
-const STATUS_MS = 5000;
 const QUERY_MS = 20_000;
 const CLUSTERS_PER_PAGE = 100;
 const refuse = (refusal: string): Silence => ({ refusal });
 const fleetToken = z.tuple([z.string(), z.string()]);
 
-async function ask<T>(env: Env, cluster: string, ms: number, question: Question<T>, fallback: Fallback<T>): Promise<T> {
-  const deadline = new Deadline(systemClock, ms);
+async function ask<T>(
+  env: Env,
+  cluster: string,
+  question: Question<T>,
+  fallback: Fallback<T>,
+  ms?: number,
+): Promise<T> {
   try {
-    return await deadline.race(question(env.CLUSTERS.getByName(cluster)));
+    return await answerWithin(question(env.CLUSTERS.getByName(cluster)), ms);
   } catch (error) {
-    return fallback(deadline.expired ? `no answer within ${ms / 1000} s` : messageOf(error), cluster);
-  } finally {
-    deadline.close();
+    return fallback(messageOf(error), cluster);
   }
 }
 
@@ -40,11 +41,12 @@ async function clustersOf(env: Env, grant: Grant): Promise<string[]> {
 }
 
 export async function askAll<T>(env: Env, grant: Grant, question: Question<T>, fallback: Fallback<T>): Promise<T[]> {
-  return pLimit(AT_ONCE).map(await clustersOf(env, grant), (name) => ask(env, name, STATUS_MS, question, fallback));
+  return pLimit(AT_ONCE).map(await clustersOf(env, grant), (name) => ask(env, name, question, fallback));
 }
 
 /** What the cron trigger does. */
 export async function watchdog(env: Env): Promise<void> {
+  if (!env.RELAYS) report("error", NO_RELAYS);
   const fallback: Fallback<void> = (failure, cluster) =>
     report("error", `cannot check the heartbeat: ${failure}`, { cluster });
   await askAll(env, { access: "admin" }, (object) => object.checkAlarm(), fallback);
@@ -55,7 +57,7 @@ export async function drain(env: Env): Promise<void> {
   const fallback: Fallback<void> = (failure, cluster) =>
     report("warn", `cannot save before the exit: ${failure}`, { cluster });
   const names = await directoryOf(env).names();
-  await Promise.all(names.map((name) => ask(env, name, STATUS_MS, (object) => object.drain(), fallback)));
+  await Promise.all(names.map((name) => ask(env, name, (object) => object.drain(), fallback)));
 }
 
 export async function listClusters(env: Env, grant: Grant): Promise<object[]> {
@@ -110,11 +112,11 @@ export async function queryFleet(env: Env, grant: Grant, watch: string, request:
     if (limit === 0 || bytes >= PAGE_BYTES || index === CLUSTERS_PER_PAGE) return endAt(cluster, "");
     const part = { ...request, limit, continue: cluster === first ? within : undefined };
     for (const name of names.slice(probes.length, index + AT_ONCE)) {
-      probes.push(ask<boolean | Silence>(env, name, STATUS_MS, (object) => object.hasWatch(watch, share), refuse));
+      probes.push(ask<boolean | Silence>(env, name, (object) => object.hasWatch(watch, share), refuse));
     }
     const probe = await probes[index];
     const read: Question<ObjectsAnswer | Silence | undefined> = (object) => object.objects(watch, part, grant);
-    const value = probe === true ? await ask(env, cluster, QUERY_MS, read, refuse) : probe;
+    const value = probe === true ? await ask(env, cluster, read, refuse, QUERY_MS) : probe;
     if (!value) {
       page.unwatched.push({ cluster });
       continue;

@@ -1,8 +1,8 @@
 /** Each isolate checks tokens against its own copy of the table, so a request seldom waits for the directory. */
 import { sleep, systemClock } from "../../src/kube/clock.ts";
-import { Deadline } from "../../src/kube/deadline.ts";
 import { messageOf } from "../../src/kube/errors.ts";
 import { Refusal } from "../base/refusal.ts";
+import { ANSWER_MS, answerWithin } from "./answer-within.ts";
 import { directoryOf, type Env } from "./env.ts";
 import { claimedTimeOf, hashOf, type TokenRecord } from "./token-store.ts";
 
@@ -11,7 +11,6 @@ const FRESH_MS = 15_000;
 /** However many wrong tokens come, the directory is asked no more often. */
 const ASK_MS = 1000;
 const LOOK_AGAIN_MS = 20;
-const ANSWER_MS = 5000;
 
 /** Counts the changes that this isolate has heard of. A copy from before the last is out of date. */
 let changes = 0;
@@ -43,17 +42,14 @@ export async function findToken(env: Env, token: string): Promise<TokenRecord | 
 
 async function refresh(env: Env): Promise<Map<string, TokenRecord>> {
   const asked = { askedAt: Date.now(), changes };
-  const deadline = new Deadline(systemClock, ANSWER_MS);
   lastAskedAt = asked.askedAt;
   try {
-    const { records, asOf } = await deadline.race(directoryOf(env).tokens());
+    const { records, asOf } = await answerWithin(directoryOf(env).tokens());
     const byHash = new Map(records.map((record) => [record.hash, record]));
     if (asked.askedAt >= copy.askedAt) copy = { byHash, asOf, ...asked };
     return byHash;
   } catch (error) {
-    throw unavailable(deadline.expired ? "it did not answer" : messageOf(error));
-  } finally {
-    deadline.close();
+    throw unavailable(messageOf(error));
   }
 }
 

@@ -3,7 +3,7 @@ import { bytesToHex, randomBytes, utf8ToBytes } from "@noble/hashes/utils.js";
 import { z } from "zod";
 import { dnsLabel, type TokenSettings, tokenSettings } from "../settings/index.ts";
 
-export const tokenRecord = z.object({
+const tokenRecord = z.object({
   name: dnsLabel,
   hash: z.string(),
   createdAt: z.number(),

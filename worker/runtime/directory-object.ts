@@ -1,19 +1,15 @@
+import { DurableObject } from "cloudflare:workers";
 import { type Env, type TokenEntry, type TokenRecord, TokenStore, type TokenTable } from "../fleet/index.ts";
 import type { TokenSettings } from "../settings/index.ts";
-import { RelayObject } from "./relay.ts";
 
 const PREFIX = "cluster/";
 
-/**
- * The object named "directory" knows the clusters' names and the tokens. No event or query passes through it, so it mostly sleeps.
- * The other objects of this class are relays, since a class of their own would need a change to each wrangler.toml.
- */
-export class DirectoryObject extends RelayObject {
+/** The one object that knows the clusters' names and the tokens. No event or query passes through it, so it mostly sleeps. */
+export class DirectoryObject extends DurableObject<Env> {
   readonly #tokens = new TokenStore(this.ctx.storage.kv);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    if (ctx.id.name !== "directory") return;
     const [anyCluster] = ctx.storage.kv.list({ prefix: PREFIX, limit: 1 });
     this.#tokens.beginNoting(anyCluster !== undefined);
   }

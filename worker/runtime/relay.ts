@@ -26,10 +26,11 @@ const NEWLINE = 10;
 const GRACE_MS = 100;
 
 /** The relays of one cluster. `owner` tells them from those of the others. */
-export function relaysOf(env: Env, owner: string): Platform["relay"] {
+export function relaysOf({ RELAYS }: Env, owner: string): Platform["relay"] {
+  if (!RELAYS) return undefined;
   return (slot, timeoutMs, binding): Fetch =>
     async (url, { headers, body, signal }) => {
-      const relay = env.DIRECTORY.getByName(`relay ${owner} ${Math.floor(slot / SLOTS)}`);
+      const relay = RELAYS.getByName(`${owner} ${Math.floor(slot / SLOTS)}`);
       const order: Order = { slot: slot % SLOTS, timeoutMs: timeoutMs + GRACE_MS, binding, url, headers };
       const call = { method: "POST", body: new Blob([JSON.stringify(order), "\n", body as Uint8Array]), signal };
       const outcome = await (await relay.fetch("https://relay.invalid/", call)).json<Outcome>();
