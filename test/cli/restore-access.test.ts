@@ -93,6 +93,7 @@ export class ClusterObject extends DurableObject {}
 export class DirectoryObject extends DurableObject {
   add(name) { this.ctx.storage.kv.put("cluster/" + name, true); }
 }
+export class RelayObject extends DurableObject {}
 export default { fetch() {}, scheduled: (_, env) => env.DIRECTORY.getByName("directory").add("prod") };`;
 
 it("does not bring back a token that may have been revoked before revocations were noted", async () => {

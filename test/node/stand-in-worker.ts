@@ -14,6 +14,7 @@ export class ClusterObject extends DurableObject {
   }
 }
 export class DirectoryObject extends DurableObject {}
+export class RelayObject extends DurableObject {}
 export default {
   scheduled: (controller, env) => env.CLUSTERS.getByName("a").count("crons", 1),
   async fetch(request, env) {

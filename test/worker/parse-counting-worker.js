@@ -2,7 +2,7 @@
 // objects in one isolate, so they share the count.
 import worker from "../../worker/index.ts";
 
-export { ClusterObject, DirectoryObject } from "../../worker/index.ts";
+export { ClusterObject, DirectoryObject, RelayObject } from "../../worker/index.ts";
 
 const LARGE = 100_000;
 const { parse } = JSON;

@@ -1,7 +1,7 @@
 // The Worker, with the location hints that it gave at /hints. Local workerd places nothing, so only the asking shows.
 import worker from "../../worker/index.ts";
 
-export { ClusterObject, DirectoryObject } from "../../worker/index.ts";
+export { ClusterObject, DirectoryObject, RelayObject } from "../../worker/index.ts";
 
 const hints = {};
 

@@ -5,4 +5,5 @@ import { strictHandlers, strictObject } from "./wrap.ts";
 
 export const ClusterObject = strictObject(real.ClusterObject);
 export const DirectoryObject = strictObject(real.DirectoryObject);
+export const RelayObject = strictObject(real.RelayObject);
 export default strictHandlers(worker);

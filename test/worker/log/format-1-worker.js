@@ -2,7 +2,7 @@
 // Until its data is upgraded, it dies after every twentieth transaction.
 import { ClusterObject as Fresh } from "../../../worker/index.ts";
 
-export { DirectoryObject, default } from "../../../worker/index.ts";
+export { DirectoryObject, default, RelayObject } from "../../../worker/index.ts";
 
 export class ClusterObject extends Fresh {
   constructor(ctx, env) {

@@ -46,6 +46,7 @@ class Probe extends DurableObject {
 
 export const ClusterObject = strictObject(Probe);
 export const DirectoryObject = strictObject(Probe);
+export const RelayObject = strictObject(Probe);
 export default strictHandlers({
   async fetch(request, env) {
     const { url, method, body } = request;
