@@ -1,13 +1,12 @@
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { z } from "@hono/zod-openapi";
 import { parseOrUndefined, valueAt } from "../../src/kube/json.ts";
 import { dashboard } from "../dashboard/routes.ts";
-import { checkStorage, type Env } from "../fleet/index.ts";
+import { checkReady, type Env } from "../fleet/index.ts";
 import { locationHint } from "../settings/index.ts";
 import { addDirectoryBackupRoutes } from "./backup.ts";
 import { addFleetRoutes } from "./fleet.ts";
 import { identify, isRead, onlyReads, requireAccess } from "./http/auth.ts";
-import { limitBody, limitLine } from "./http/body.ts";
+import { limitBody, limitLine, MAX_BODY_BYTES } from "./http/body.ts";
 import { readParams } from "./http/parameters.ts";
 import { appWithProblems } from "./http/refusals.ts";
 import { route } from "./http/route.ts";
@@ -15,6 +14,7 @@ import { addOpenApiRoute } from "./openapi.ts";
 import { addTokenRoutes } from "./tokens.ts";
 
 const RESTORE = /^\/v1\/clusters\/[^/]+\/restore\/?$/;
+const CLUSTER = /^\/v1\/clusters\/[^/]+\/?$/;
 
 /** The Worker's front door. It checks the token, and hands whatever concerns one cluster to that cluster's object. */
 export const app = appWithProblems<Env>();
@@ -26,10 +26,10 @@ route(app, "get", "/healthz", {
   handle: () => ({ status: "ok" }),
 });
 route(app, "get", "/readyz", {
-  summary: "Check that storage works",
+  summary: "Check that storage works, and that no binding is missing",
   needs: "nothing",
   answer: z.object({ status: z.string() }),
-  handle: ({ env }) => checkStorage(env).then(() => ({ status: "ok" })),
+  handle: ({ env }) => checkReady(env).then(() => ({ status: "ok" })),
 });
 addOpenApiRoute(app);
 app.route("/", dashboard);
@@ -49,14 +49,14 @@ addDirectoryBackupRoutes(app);
 app.all("/v1/clusters/:cluster/*", async ({ req, env }) => {
   const { url, method, headers } = req.raw;
   const body = isRead(method) ? null : await req.arrayBuffer();
-  const object = env.CLUSTERS.getByName(readParams(req).cluster, { locationHint: hintIn(body) });
+  const object = env.CLUSTERS.getByName(readParams(req).cluster, { locationHint: hintIn(req.path, body) });
   return object.fetch(url, { method, headers, body });
 });
 
 /** An object is placed when it is first asked for. That is with a cluster's settings, or the first line of its backup. */
-function hintIn(body: ArrayBuffer | null): DurableObjectLocationHint | undefined {
-  const text = body ? legacyHookDecode(body) : "";
-  return text.includes("locationHint")
-    ? locationHint.safeParse(valueAt(parseOrUndefined(text), ["locationHint"])).data
-    : undefined;
+function hintIn(path: string, body: ArrayBuffer | null): DurableObjectLocationHint | undefined {
+  // A backup's later lines can be too long to parse within the Worker's CPU time.
+  if (!body || body.byteLength > MAX_BODY_BYTES || !(CLUSTER.test(path) || RESTORE.test(path))) return undefined;
+  const settings = parseOrUndefined(new TextDecoder().decode(body));
+  return locationHint.safeParse(valueAt(settings, ["locationHint"])).data;
 }

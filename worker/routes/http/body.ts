@@ -1,8 +1,7 @@
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { bodyLimit } from "hono/body-limit";
 import { Problem } from "./problem.ts";
 
-const MAX_BODY_BYTES = 256 * 1024;
+export const MAX_BODY_BYTES = 256 * 1024;
 const MAX_LINE_BYTES = 16 * 2 ** 20;
 const MAX_DEPTH = 32;
 
@@ -21,9 +20,9 @@ export const limitLine = bodyLimit({
   },
 });
 
-/** Takes any content type, since `curl -d` sends another, and UTF-16 with a byte order mark, as PowerShell writes. */
+/** Takes any content type, since `curl -d` sends another. */
 export async function readJson(request: Request): Promise<unknown> {
-  const text = legacyHookDecode(await request.arrayBuffer());
+  const text = new TextDecoder().decode(await request.arrayBuffer());
   // The decoder replaces what it cannot read, and a value must not be stored changed.
   if (text.includes("\ufffd")) throw new Problem(400, "body: holds a damaged character. Send it in UTF-8.");
   let value: unknown;
