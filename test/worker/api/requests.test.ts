@@ -123,14 +123,17 @@ const ACCENTED = JSON.stringify({ resource: "pods", drop: ["/café"] });
 
 test.for([
   ["UTF-8", Buffer.from(ACCENTED)],
-  ["UTF-16, as PowerShell writes it", Buffer.from(`\ufeff${ACCENTED}`, "utf16le")],
-  ["big-endian UTF-16", Buffer.from(`\ufeff${ACCENTED}`, "utf16le").swap16()],
+  ["UTF-8 with a byte order mark", Buffer.from(`\ufeff${ACCENTED}`)],
 ])("reads a body in %s", async ([, body], { worker, cluster }) => {
   expect(JSON.parse((await send(worker, "PUT", `${cluster.path}/watches/main`, body)).text).drop).toEqual(["/café"]);
 });
 
-test("refuses a body in Latin-1 rather than store a changed value", async ({ worker, cluster }) => {
-  const answer = await send(worker, "PUT", `${cluster.path}/watches/main`, Buffer.from(ACCENTED, "latin1"));
+test.for([
+  ["Latin-1", Buffer.from(ACCENTED, "latin1")],
+  ["UTF-16", Buffer.from(`\ufeff${ACCENTED}`, "utf16le")],
+  ["big-endian UTF-16", Buffer.from(`\ufeff${ACCENTED}`, "utf16le").swap16()],
+])("refuses a body in %s rather than store a changed value", async ([, body], { worker, cluster }) => {
+  const answer = await send(worker, "PUT", `${cluster.path}/watches/main`, body);
   expect(answer).toEqual({ status: 400, text: expect.stringContaining("UTF-8") });
 });
 
