@@ -7,11 +7,15 @@ import type { CliContext } from "../context.ts";
 import { notEmpty, parseName } from "../options.ts";
 import { print } from "../output/terminal.ts";
 import { ENTRY, GENERATED, type ProjectOptions, projectFiles, REEXPORT } from "../project.ts";
+import { checkJsonConfig, upgradeToml } from "../wrangler-upgrade.ts";
+
+/** In the order in which wrangler looks for them. */
+const CONFIGS = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 
 export function addInitCommand(program: Command, context: CliContext): void {
   program
     .command("init")
-    .description("write a wrangler project that deploys Watchpost to Cloudflare")
+    .description("write a wrangler project that deploys Watchpost to Cloudflare, or bring one up to date")
     .argument("[folder]", "where to write it", notEmpty, ".")
     .option("--name <name>", "the Worker's name", parseName, DEPLOYMENT.name)
     .option("--vpc-service <id>", "bind this Workers VPC service as CLUSTER_API", parseServiceId)
@@ -26,10 +30,14 @@ function parseServiceId(value: string): string {
 async function init(folder: string, options: ProjectOptions, context: CliContext): Promise<void> {
   const entry = resolve(folder, ENTRY);
   const wasInitialised = existsSync(entry) && readFileSync(entry, "utf8").startsWith(GENERATED);
-  const rival = [ENTRY, "wrangler.toml", "wrangler.json", "wrangler.jsonc"].find((f) => existsSync(resolve(folder, f)));
+  const config = CONFIGS.find((name) => existsSync(resolve(folder, name)));
+  const rival = existsSync(entry) ? ENTRY : config;
   if (rival && !wasInitialised) {
     throw new Error(`${folder} has a ${rival} of another project. Name a new folder, as in "watchpost init watcher".`);
   }
+
+  // First, so that a refusal leaves the whole project as it was.
+  if (config) upgradeConfig(relative(".", resolve(folder, config)), options);
 
   // A command run through npx, or installed globally, is out of the project's reach, so its Worker is copied in.
   const script = canImportWorker(entry) ? REEXPORT : await context.loadWorker();
@@ -37,14 +45,12 @@ async function init(folder: string, options: ProjectOptions, context: CliContext
   writeFileSync(entry, GENERATED + script);
   print(`${wasInitialised ? "updated" : "created"} ${relative(".", entry)}`);
   for (const [name, content] of Object.entries(projectFiles(options))) {
+    if (config && CONFIGS.includes(name)) continue;
     const file = resolve(folder, name);
     const exists = existsSync(file);
     mkdirSync(dirname(file), { recursive: true });
     if (!exists) writeFileSync(file, content);
-    const ignored = exists && name === "wrangler.toml" && (options.vpcService || options.name !== DEPLOYMENT.name);
-    print(
-      `${exists ? "kept   " : "created"} ${relative(".", file)}${ignored ? " (edit it to change its settings)" : ""}`,
-    );
+    print(`${exists ? "kept   " : "created"} ${relative(".", file)}`);
   }
   print([
     "",
@@ -59,6 +65,14 @@ async function init(folder: string, options: ProjectOptions, context: CliContext
           "  watchpost connect --help",
         ]),
   ]);
+}
+
+function upgradeConfig(file: string, { name, vpcService }: ProjectOptions): void {
+  const before = readFileSync(file, "utf8");
+  const after = file.endsWith(".toml") ? upgradeToml(file, before) : checkJsonConfig(file, before);
+  if (after !== before) writeFileSync(file, after);
+  const hint = vpcService || name !== DEPLOYMENT.name ? " (edit it to change its settings)" : "";
+  print(`${after === before ? "kept   " : "updated"} ${file}${hint}`);
 }
 
 function canImportWorker(from: string): boolean {
