@@ -8,8 +8,8 @@ const TSC = "node_modules/.bin/tsc";
 const PROJECTS = [".", "src/node", "scripts", "worker", "worker/dashboard/client"];
 
 /**
- * Each step is a script for Node and its first arguments.
- * @type {Record<string, { steps: string[][], cluster?: boolean }>}
+ * Each step is a script for Node and its first arguments. The steps of `after` get none of the caller's arguments.
+ * @type {Record<string, { steps: string[][], after?: string[][], cluster?: boolean }>}
  */
 const TASKS = {
   start: { steps: [["scripts/demo/main.ts"]], cluster: true },
@@ -17,7 +17,7 @@ const TASKS = {
   serve: { steps: [["scripts/serve.ts"]] },
   bench: { steps: [["test/bench/main.ts"]] },
   simulate: { steps: [["test/simulation/main.ts"]] },
-  lint: { steps: [["node_modules/.bin/biome", "check", "--error-on-warnings"]] },
+  lint: { steps: [["node_modules/.bin/biome", "check", "--error-on-warnings"]], after: [["node_modules/.bin/knip"]] },
   typecheck: { steps: PROJECTS.map((dir) => [TSC, "-p", dir]) },
   build: { steps: [["scripts/build.js"], ["scripts/build-informer.js"]] },
 };
@@ -35,8 +35,9 @@ async function launch([name = "", ...args]) {
   if (task.cluster) ensureCluster();
   if (name === "test") ensureChartTools();
   process.env.PATH = join(ROOT, "node_modules/.bin") + delimiter + process.env.PATH;
-  for (const [script = "", ...first] of task.steps) {
-    const code = await run(node, [join(ROOT, script), ...first, ...args]);
+  const steps = [...task.steps.map((step) => [...step, ...args]), ...(task.after ?? [])];
+  for (const [script = "", ...rest] of steps) {
+    const code = await run(node, [join(ROOT, script), ...rest]);
     if (code !== 0) return code;
   }
   return 0;

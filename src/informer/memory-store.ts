@@ -7,7 +7,7 @@ import type { InformerEvent } from "./events.ts";
 import { createInterner } from "./intern.ts";
 import type { Change, Checkpoint, Store, Version, Writer } from "./reflector/store.ts";
 
-export interface MemoryEntry<T> extends Version {
+interface MemoryEntry<T> extends Version {
   namespace: string;
   name: string;
   object: T;

@@ -33,7 +33,7 @@ export interface KubeRequest {
 }
 
 /** The bytes are only valid during the call. Reading waits for a returned promise. */
-export type OnChunk = (bytes: Uint8Array) => Promise<void> | undefined;
+type OnChunk = (bytes: Uint8Array) => Promise<void> | undefined;
 
 /** Sends requests to one API server, under a deadline, and turns every failure into a `KubeError`. */
 export interface KubeClient {

@@ -7,7 +7,7 @@ import { MAX_RENDERED_LENGTH, MAX_STEPS, MAX_TEMPLATE_EXPRESSIONS } from "./limi
 import { toJson, toText } from "./result.ts";
 import { endOfExpression } from "./syntax.ts";
 
-export const TEMPLATE_VARIABLES = ["object", "oldObject", "type", "owner", "event"];
+const TEMPLATE_VARIABLES = ["object", "oldObject", "type", "owner", "event"];
 
 /** The author's own text at even places, and between them what each expression gave. */
 export type Parts = string[];
