@@ -1,4 +1,4 @@
-import { type Clock, onAbort } from "./clock.ts";
+import { type Clock, onAbort, unlessAborted } from "./clock.ts";
 
 /** An abort signal that fires when its parent does, or after a stretch with no sign of life. */
 export class Deadline {
@@ -32,10 +32,7 @@ export class Deadline {
 
   /** Settles as `work` does, or rejects on abort: an injected `fetch` may ignore its signal. */
   race<T>(work: Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      const unlisten = onAbort(this.signal, () => reject(this.signal.reason));
-      work.then(resolve, reject).finally(unlisten);
-    });
+    return unlessAborted(work, this.signal);
   }
 
   /** It aborts too: to cancel a body that is being piped does not close a silent connection. */

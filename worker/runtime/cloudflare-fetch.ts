@@ -1,4 +1,5 @@
 /** The ways out of a Worker, each as a `fetch`. */
+import { unlessAborted } from "../../src/kube/clock.ts";
 import type { Fetch } from "../../src/kube/connection.ts";
 import type { Env } from "../fleet/index.ts";
 import { isPublicIp } from "../settings/index.ts";
@@ -28,10 +29,7 @@ export function queueFetch(env: Env, name: string): Fetch | undefined {
   if (typeof binding?.sendBatch !== "function" || typeof binding.fetch === "function") return undefined;
   return async (_, { body, signal }) => {
     const sent = (binding as Queue).send(await new Response(body).json(), { contentType: "json" });
-    await new Promise((resolve, reject) => {
-      sent.then(resolve, reject);
-      signal?.addEventListener("abort", reject);
-    });
+    await unlessAborted(sent, signal);
     return new Response(null, { status: 202 });
   };
 }

@@ -1,4 +1,4 @@
-import { type Clock, onAbort } from "../../kube/clock.ts";
+import { type Clock, unlessAborted } from "../../kube/clock.ts";
 import { statusError } from "../../kube/errors.ts";
 import type { Selectors } from "../../kube/selection.ts";
 import type { Source } from "../../kube/source.ts";
@@ -57,10 +57,8 @@ export function createCustomSource({
       const query = { resourceVersion, ...Object.fromEntries(selectors) };
       const request = Promise.resolve(watch.watch(path, query, onEvent, onDone));
       request.then(() => isOpen && sink.opened(), onDone);
-      const unlisten = onAbort(signal, () => reject(signal.reason));
-      await ended.finally(() => {
+      await unlessAborted(ended, signal).finally(() => {
         isOpen = false;
-        unlisten();
         request.then((controller) => controller?.abort()).catch(() => {});
       });
     },

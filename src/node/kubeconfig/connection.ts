@@ -1,6 +1,6 @@
-import { addAbortListener } from "node:events";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { type Dispatcher, fetch } from "undici";
+import { unlessAborted } from "../../kube/clock.ts";
 import type { Connection, Fetch } from "../../kube/connection.ts";
 import { equal } from "../../kube/json.ts";
 import { USER_AGENT } from "../../version.ts";
@@ -83,12 +83,4 @@ export function connect(config: KubeConfig, route?: (tls: Tls) => Dispatcher): N
       }
     },
   };
-}
-
-function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | null | undefined): Promise<T> {
-  if (!signal) return promise;
-  return new Promise((resolve, reject) => {
-    const listener = addAbortListener(signal, () => reject(signal.reason));
-    promise.then(resolve, reject).finally(() => listener[Symbol.dispose]());
-  });
 }
