@@ -1,7 +1,7 @@
 import { createApiSource } from "../kube/api-source.ts";
 import { need } from "../kube/errors.ts";
 import { listAll } from "../kube/source.ts";
-import { apiVersionOf, joinKey, type KubeObject, keyOf, splitKey } from "../kube/types.ts";
+import { apiVersionOf, joinKey, type KubeObject, keyOf, type Resource, splitKey } from "../kube/types.ts";
 import { type Applied, applyTo } from "./server-side-apply.ts";
 import type { Found, Streams } from "./streams.ts";
 import { type Mutation, ObjectGoneError, type WriterOptions } from "./writer.ts";
@@ -35,7 +35,14 @@ interface Located extends Found {
   identity: KubeObject;
 }
 
-/** Finds an object by its name. The namespace is dropped if the resource has none. */
+/** What names an object. The namespace is dropped if the resource has none. */
+export function identityOf(resource: Resource, name: string, namespace: string | undefined): KubeObject {
+  need(namespace || !resource.namespaced, `${resource.plural} need a namespace`);
+  const metadata = resource.namespaced ? { name, namespace } : { name };
+  return { apiVersion: apiVersionOf(resource), kind: resource.kind, metadata };
+}
+
+/** Finds an object by its name. */
 export async function locate(
   access: Access,
   resourceName: string,
@@ -47,9 +54,7 @@ export async function locate(
   const resource = await resolver.resolve(signal);
   // Such a name would be read as another path.
   need(name && !/^\.\.?$|\//.test(name), `${JSON.stringify(name)} is not the name of an object`);
-  need(namespace || !resource.namespaced, `${resource.plural} need a namespace`);
-  const metadata = resource.namespaced ? { name, namespace } : { name };
-  const identity = { apiVersion: apiVersionOf(resource), kind: resource.kind, metadata };
+  const identity = identityOf(resource, name, namespace);
   return { ...(await streams.find(resolver, keyOf(identity), signal)), identity };
 }
 

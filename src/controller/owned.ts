@@ -1,15 +1,6 @@
 import { hasReason, need } from "../kube/errors.ts";
-import {
-  apiVersionOf,
-  isDeleting,
-  joinKey,
-  type KubeObject,
-  keyOf,
-  type OwnerReference,
-  ownersOf,
-  uidOf,
-} from "../kube/types.ts";
-import { type Access, locate, named } from "./objects.ts";
+import { isDeleting, joinKey, type KubeObject, keyOf, type OwnerReference, ownersOf, uidOf } from "../kube/types.ts";
+import { type Access, identityOf, locate, named } from "./objects.ts";
 import { applyTo, resourceOf } from "./server-side-apply.ts";
 import { OWNER_INDEX, type Stream } from "./streams.ts";
 import { MOST_CONFLICTS, type Mutation, mutated, ObjectGoneError } from "./writer.ts";
@@ -45,22 +36,20 @@ export function ownedBy<Child extends KubeObject>(
   };
 
   async function apply(namespace: string | undefined, name: string, change: Mutation<Child>): Promise<Child> {
-    const resource = await resolver.resolve(signal);
-    const { namespaced, plural, kind } = resource;
-    need(namespace || !namespaced, `${plural} need a namespace`);
-    const metadata = namespaced ? { name, namespace } : { name };
-    const identity = { apiVersion: apiVersionOf(resource), kind };
-    const key = joinKey(metadata.namespace, name);
+    const identity = identityOf(await resolver.resolve(signal), name, namespace);
+    const key = keyOf(identity);
     let current = overlay.get(key);
     for (let conflicts = 1; ; conflicts++) {
       const adopts = !current || (!isOwnedBy(current, owner) && (await mayAdopt()));
       const mutate = (child: Child): Child => withOwners(mutated(child, change), child, owner, adopts);
       try {
         if (current) return await writer.update(current, mutate, signal);
-        const wanted = mutate({ ...identity, metadata } as Child);
-        const body = { ...wanted, ...identity, metadata: { ...wanted.metadata, ...metadata } };
+        const wanted = mutate(identity as Child);
+        const body = { ...wanted, ...identity, metadata: { ...wanted.metadata, ...identity.metadata } };
         const request = { method: "POST", body, signal };
-        return writer.record(await writer.send(`create ${name} in`, joinKey(metadata.namespace, ""), request));
+        return writer.record(
+          await writer.send(`create ${name} in`, joinKey(identity.metadata?.namespace, ""), request),
+        );
       } catch (error) {
         if (!(error instanceof ObjectGoneError || hasReason(error, "Conflict")) || conflicts === MOST_CONFLICTS)
           throw error;

@@ -139,7 +139,7 @@ function listable({ group, version }: GroupVersion, listed: ListedResource): Res
   return [{ group, version, plural, singular, kind, shortNames: shortNames ?? [], namespaced, watchable }];
 }
 
-function apiPath(resource: Pick<Resource, "group" | "version">): string {
+export function apiPath(resource: Pick<Resource, "group" | "version">): string {
   return `${resource.group ? "/apis" : "/api"}/${apiVersionOf(resource)}`;
 }
 

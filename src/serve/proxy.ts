@@ -3,7 +3,7 @@ import { BlockList, isIP } from "node:net";
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici";
 import { isLoopback } from "../cli/api/endpoint.ts";
 import type { Tls } from "../node/kubeconfig/credentials.ts";
-import { KEEP_ALIVE } from "../node/kubeconfig/dispatcher.ts";
+import { KEEP_ALIVE, unbracketed } from "../node/kubeconfig/dispatcher.ts";
 
 /** Makes connections that go through the proxy, or around it where the environment says so. */
 export type ProxyRoute = (tls?: Tls) => Dispatcher;
@@ -18,7 +18,7 @@ export function proxyFrom(environment: NodeJS.ProcessEnv): ProxyRoute | undefine
   const ranges = rangesIn(noProxy);
   // undici matches names and addresses. It knows no ranges, and would send loopback to the proxy, and https to HTTP_PROXY.
   const isExempt = ({ href, protocol, hostname }: URL): boolean => {
-    const address = hostname.replace(/^\[|\]$/g, "");
+    const address = unbracketed(hostname);
     return isLoopback(href) || (protocol === "https:" && !httpsProxy) || ranges.check(address, familyOf(address));
   };
   return (tls) => {

@@ -1,3 +1,4 @@
+import { apiPath } from "../kube/discovery.ts";
 import { apiVersionOf } from "../kube/types.ts";
 import { type Exchange, jsonReply, type Reply } from "./exchange.ts";
 import type { SimulatedResource } from "./resources.ts";
@@ -26,7 +27,7 @@ export function discovery({ request, store, behavior }: Exchange): Reply {
 
   const inGroup = resources.filter(({ group }) => path === `/apis/${group}`);
   if (inGroup[0]) return jsonReply({ kind: "APIGroup", apiVersion: "v1", ...legacyGroup(inGroup[0].group, inGroup) });
-  const inVersion = resources.filter((each) => path === `/${each.group ? "apis" : "api"}/${apiVersionOf(each)}`);
+  const inVersion = resources.filter((each) => path === apiPath(each));
   if (!inVersion[0]) throw unknownPath();
   const groupVersion = apiVersionOf(inVersion[0]);
   return jsonReply({ kind: "APIResourceList", apiVersion: "v1", groupVersion, resources: inVersion.flatMap(legacy) });

@@ -65,13 +65,10 @@ function unescapePath(part: string | undefined): string | undefined {
 export function parseRequest(url: string, init: RequestInit, body: string, at: number): SimulatedRequest {
   const { pathname: path, searchParams } = new URL(url);
   const query: Record<string, string> = {};
-  const headers: Record<string, string> = {};
   searchParams.forEach((value, name) => {
     query[name] ??= value;
   });
-  new Headers(init.headers).forEach((value, name) => {
-    headers[name] = value;
-  });
+  const headers = Object.fromEntries(new Headers(init.headers));
   const method = init.method?.toUpperCase() ?? "GET";
   const request: SimulatedRequest = { verb: "discovery", method, path, query, headers, body, at, bytesSent: 0 };
   const parts = RESOURCE_PATH.exec(path);

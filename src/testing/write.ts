@@ -1,4 +1,4 @@
-import { applyMergePatch, isRecord, parseExact } from "../kube/json.ts";
+import { applyMergePatch, isRecord, parseExact, parseOrUndefined } from "../kube/json.ts";
 import { joinKey, type KubeObject, type ObjectMeta } from "../kube/types.ts";
 import { jsonReply, type Reply } from "./exchange.ts";
 import type { Registry } from "./registry.ts";
@@ -50,12 +50,8 @@ export function write(request: SimulatedRequest, table: Table, registry: Registr
 }
 
 function bodyOf({ body }: SimulatedRequest): Record<string, unknown> {
-  try {
-    const value = parseExact(body);
-    if (isRecord(value)) return value;
-  } catch {
-    // Refused below, like any other body that is no object.
-  }
+  const value = parseOrUndefined(body, parseExact);
+  if (isRecord(value)) return value;
   throw new StatusError(400, "the body of the request is not a JSON object");
 }
 

@@ -1,9 +1,8 @@
 import { z } from "@hono/zod-openapi";
-import { headers, headerValue, httpUrl } from "./fields.ts";
+import { baseUrl, headers, headerValue } from "./fields.ts";
 import { sensitive } from "./secrets.ts";
 
 const token = headerValue.regex(/^\S*$/, 'must be the token alone, with no "Bearer " and no spaces');
-const server = httpUrl.refine((url) => !/[?#]/.test(url), "must have no query or fragment");
 
 export const locationHint = z.enum([
   "wnam",
@@ -20,7 +19,7 @@ export const locationHint = z.enum([
 ]);
 
 export const clusterSettings = z.strictObject({
-  server: sensitive("address", server, {
+  server: sensitive("address", baseUrl, {
     writeOnly: false,
     description: "The API server's URL, which may have a path prefix. A change keeps all state and relists.",
   }),

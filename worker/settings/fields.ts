@@ -77,10 +77,11 @@ export const httpUrl = z
     }),
   );
 
-/** An address to which the dashboard's own can be added. */
-export const publicUrl = httpUrl
-  .refine((text) => !/[?#]/.test(text), "must have no query or fragment")
-  .transform((text) => new URL(text).href.replace(/\/$/, ""));
+/** A URL to which a path can be added. */
+export const baseUrl = httpUrl.refine((text) => !/[?#]/.test(text), "must have no query or fragment");
+
+/** Where people reach the dashboard. */
+export const publicUrl = baseUrl.transform((text) => new URL(text).href.replace(/\/$/, ""));
 
 /** Validates a request body. `name` and `status` are ignored, so that what was read can be sent back. */
 export function parseSettings<Schema extends z.ZodObject>(schema: Schema, body: unknown): z.output<Schema> {

@@ -23,9 +23,11 @@ export function forRequests(dispatcher: Dispatcher | undefined, headers: Record<
   });
 }
 
+/** A URL has an IPv6 address in brackets, which sockets do not take. */
+export const unbracketed = (host: string): string => host.replace(/^\[|\]$/g, "");
+
 function throughSocks(url: URL, tls: Tls): buildConnector.connector {
   const secure = buildConnector({ ...tls, ...KEEP_ALIVE, allowH2: false });
-  const unbracketed = (host: string): string => host.replace(/^\[|\]$/g, "");
   const proxy = {
     type: url.protocol.startsWith("socks4") ? (4 as const) : (5 as const),
     host: unbracketed(url.hostname),
