@@ -26,11 +26,11 @@ interface Config {
 }
 
 const BINDINGS = Object.entries(DEPLOYMENT.durableObjects).map(([name, class_name]) => ({ name, class_name }));
-/** Cloudflare refuses a flag beside its opposite, so a user who chose that one keeps it. */
+/** A flag is not added where it would contradict one that the user chose. */
 const OPPOSITES = {
   global_fetch_strictly_public: ["global_fetch_private_origin"],
   no_nodejs_compat: ["nodejs_compat", "nodejs_compat_v2"],
-  no_nodejs_compat_v2: ["nodejs_compat_v2"],
+  no_nodejs_compat_v2: ["nodejs_compat", "nodejs_compat_v2"],
 };
 
 /** Gives the text with all that it lacked, or throws with the cause and the lines to add. */

@@ -31,7 +31,8 @@ const run = commandFor({ url: "", token: "" }, STAND_IN_SERVE.slice(0, -1));
 
 async function project(config: string, text: string) {
   const folder = await temporaryFolder();
-  writeFileSync(join(folder, ENTRY), GENERATED);
+  // As git checks it out on Windows.
+  writeFileSync(join(folder, ENTRY), GENERATED.replace("\n", "\r\n"));
   writeFileSync(join(folder, config), text);
   const files = () => readdirSync(folder).filter((name) => name !== "tunnel");
   const contents = () => Object.fromEntries(files().map((name) => [name, readFileSync(join(folder, name), "utf8")]));
@@ -67,11 +68,7 @@ it.each([
 
 it("keeps the user's flags and schedules, and adds no flag beside its opposite", () => {
   const upgraded = parse(upgrade('compatibility_flags = ["nodejs_compat"]\n[triggers]\ncrons = ["0 0 * * *"]\n'));
-  expect(upgraded.compatibility_flags).toEqual([
-    "nodejs_compat",
-    "global_fetch_strictly_public",
-    "no_nodejs_compat_v2",
-  ]);
+  expect(upgraded.compatibility_flags).toEqual(["nodejs_compat", "global_fetch_strictly_public"]);
   expect(upgraded.triggers.crons).toEqual(["0 0 * * *", "*/5 * * * *"]);
 });
 

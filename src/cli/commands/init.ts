@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, relative, resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
+import { readTextFile } from "../../node/text-file.ts";
 import { DEPLOYMENT } from "../../serve/deployment.ts";
 import type { CliContext } from "../context.ts";
 import { notEmpty, parseName } from "../options.ts";
@@ -29,7 +30,7 @@ function parseServiceId(value: string): string {
 
 async function init(folder: string, options: ProjectOptions, context: CliContext): Promise<void> {
   const entry = resolve(folder, ENTRY);
-  const wasInitialised = existsSync(entry) && readFileSync(entry, "utf8").startsWith(GENERATED);
+  const wasInitialised = existsSync(entry) && readTextFile(entry, "Worker").startsWith(GENERATED);
   const config = CONFIGS.find((name) => existsSync(resolve(folder, name)));
   const rival = existsSync(entry) ? ENTRY : config;
   if (rival && !wasInitialised) {
