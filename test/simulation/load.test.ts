@@ -94,7 +94,7 @@ it("shares the turns to list among the clusters of one isolate", async () => {
   await clock.advance(500);
   expect(servers.flatMap(({ requests }) => requests.filter(({ resource }) => resource === "pods"))).toHaveLength(8);
   await clock.advance(MINUTE);
-  expect(machines.map(({ cluster }) => cluster.status.phase)).toEqual(Array(12).fill("live"));
+  expect(machines.map(({ reader }) => reader.cluster().status.phase)).toEqual(Array(12).fill("live"));
 });
 
 it("splits a memory budget among the busy clusters of an isolate", () => {

@@ -63,7 +63,7 @@ it("says that the database is full, makes room, and loses no change", async () =
 
   machine.full = false;
   await clock.advance(MINUTE);
-  expect(machine.cluster.status).toMatchObject({ phase: "live", storage: { full: false } });
+  expect(machine.reader.cluster().status).toMatchObject({ phase: "live", storage: { full: false } });
   expect(machine.cluster.status.storage.historyBytes).toBeLessThan(historyBytes * 0.6);
   expect(receiver.mirror).toEqual(truth.expected());
 });

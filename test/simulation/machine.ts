@@ -5,7 +5,7 @@ import type { Fetch } from "../../src/kube/connection.ts";
 import type { FakeClock } from "../../src/testing/index.ts";
 import { Isolate } from "../../worker/base/isolate.ts";
 import type { Platform, SqlValue } from "../../worker/base/platform.ts";
-import { Host } from "../../worker/cluster/index.ts";
+import { ClusterReader, Host } from "../../worker/cluster/index.ts";
 
 /** Cloudflare's limit, which SQLite here does not have. */
 const ROW_BYTES = 2_000_000;
@@ -80,8 +80,12 @@ export class Machine {
     return this.host.get("sim");
   }
 
+  get reader() {
+    return new ClusterReader(this.cluster, {});
+  }
+
   get queries() {
-    return this.cluster.queriesFor({});
+    return this.reader.queries;
   }
 
   get rowsWritten() {

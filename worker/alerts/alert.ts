@@ -110,7 +110,7 @@ export class Alert implements Runnable {
     };
   }
 
-  instances(page: { limit: number; continue?: string | undefined }, share: Share = {}): InstancePage {
+  instances(page: { limit: number; continue?: string | undefined }, share: Share): InstancePage {
     return this.#views.page(page, share);
   }
 

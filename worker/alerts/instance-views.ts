@@ -76,7 +76,7 @@ export class InstanceViews {
       summary: fired?.data.summary,
       webhooks: fired && isWhole(share) ? this.#context.takers().of(fired.data.instance) : undefined,
       count: this.#instances.extentOf(id).count,
-      subjects: this.#instances.membersOf(id, MOST_SUBJECTS).map(({ namespace, name }) => joinKey(namespace, name)),
+      subjects: this.#instances.matchesOf(id, MOST_SUBJECTS).map(({ namespace, name }) => joinKey(namespace, name)),
     };
   }
 }

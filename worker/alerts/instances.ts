@@ -11,7 +11,7 @@ export interface Group {
 /** A group for which an alert's condition holds, or held a short while ago. */
 export interface Instance extends Group {
   since: number;
-  /** Since when it has had no member. */
+  /** Since when it has had no match. */
   cleared: number | null;
   /** When it fires, or if it is cleared, when it ends. One that is firing has none. */
   due: number | null;
@@ -19,7 +19,7 @@ export interface Instance extends Group {
   fired: string | null;
 }
 
-/** How many members an instance has, and where. */
+/** How many matches an instance has, and where. */
 export interface Extent {
   count: number;
   namespace: string;
@@ -30,14 +30,14 @@ type Periods = Pick<AlertSettings, "forSeconds" | "resolveSeconds">;
 type Counts = { pending: number; firing: number };
 
 const SELECT = "SELECT id, label, since, cleared, due, fired FROM instances";
-const MEMBER = "members WHERE alert = ? AND watch = ? AND namespace = ? AND name = ?";
+const MATCH = "members WHERE alert = ? AND watch = ? AND namespace = ? AND name = ?";
 const OF_INSTANCE = "members INDEXED BY members_by_instance WHERE alert = ? AND instance = ?";
 
 const PAGE = 500;
 
 const toMs = (seconds: number): number => Math.ceil(seconds * 1000);
 
-/** One alert's instances and their members. They live in SQLite alone, so their number costs no memory. */
+/** One alert's instances and their matches. They live in SQLite alone, so their number costs no memory. */
 export class Instances {
   readonly #db: Database;
   readonly #alert: string;
@@ -98,11 +98,11 @@ export class Instances {
     return this.#db.all(`${SELECT} INDEXED BY instances_by_due ${where}`, this.#alert, due, id, limit);
   }
 
-  membersOf(id: string, limit: number): Key[] {
+  matchesOf(id: string, limit: number): Key[] {
     return this.#db.all(`SELECT watch, namespace, name FROM ${OF_INSTANCE} LIMIT ?`, this.#alert, id, limit);
   }
 
-  /** `namespace` is that of all its members, or else empty. */
+  /** `namespace` is that of all its matches, or else empty. */
   extentOf(id: string): Extent {
     const columns = `count(*) AS count, iif(min(namespace) = max(namespace), min(namespace), '') AS namespace,
       json_group_array(DISTINCT watch) AS watches`;
@@ -112,7 +112,7 @@ export class Instances {
     return { ...found, watches: JSON.parse(found.watches) };
   }
 
-  membersAfter({ watch, namespace, name }: Key, limit: number): Key[] {
+  matchesAfter({ watch, namespace, name }: Key, limit: number): Key[] {
     const where = "WHERE alert = ? AND (watch, namespace, name) > (?, ?, ?) ORDER BY watch, namespace, name LIMIT ?";
     return this.#db.all(
       `SELECT watch, namespace, name FROM members ${where}`,
@@ -124,9 +124,9 @@ export class Instances {
     );
   }
 
-  /** The id of the instance that an object is a member of. */
+  /** The id of the instance that an object is a match in. */
   instanceOf({ watch, namespace, name }: Key): string | undefined {
-    return this.#db.first<Group>(`SELECT instance AS id FROM ${MEMBER}`, this.#alert, watch, namespace, name)?.id;
+    return this.#db.first<Group>(`SELECT instance AS id FROM ${MATCH}`, this.#alert, watch, namespace, name)?.id;
   }
 
   /** Puts an object in a group, or with none, in no group. A new instance has held `since` then. */
@@ -136,8 +136,8 @@ export class Instances {
     const stored = pending + firing > 0 ? this.instanceOf({ watch, namespace, name }) : undefined;
     if (stored === group?.id) return;
     if (group) this.#db.run("INSERT OR REPLACE INTO members VALUES (?, ?, ?, ?, ?)", ...key, group.id);
-    else this.#db.run(`DELETE FROM ${MEMBER}`, ...key);
-    if (stored && this.membersOf(stored, 1).length === 0) this.#clear(stored, time);
+    else this.#db.run(`DELETE FROM ${MATCH}`, ...key);
+    if (stored && this.matchesOf(stored, 1).length === 0) this.#clear(stored, time);
     if (group) this.#hold(group, time, since);
   }
 
@@ -146,7 +146,7 @@ export class Instances {
     this.#write(instance, { ...instance, fired });
   }
 
-  /** Takes in an instance that fired where this database did not see it. Without a member it counts as cleared `now`. */
+  /** Takes in an instance that fired where this database did not see it. Without a match it counts as cleared `now`. */
   adopt(group: Group & { since: number }, fired: string, now: number): void {
     const known = this.get(group.id);
     this.#write(known, { ...group, cleared: known ? known.cleared : now, fired });

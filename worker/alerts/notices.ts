@@ -26,18 +26,18 @@ export interface Firing {
   alert: string;
   settings: AlertSettings;
   instance: Pick<Instance, "id" | "label" | "since">;
-  members: Key[];
+  matches: Key[];
   extent: Extent;
   /** What its events are known by. */
   id: string;
-  /** One of the members. */
+  /** One of the matches. */
   watch: WatchInfo;
   row: Row;
 }
 
 export function firing(context: AlertsContext, cache: Cache, rule: Rule, of: Firing): { notice: Notice; fired: Fired } {
   const { log, events, platform } = context;
-  const { alert, settings, instance, members, extent, id, watch, row } = of;
+  const { alert, settings, instance, matches, extent, id, watch, row } = of;
   const object = cache.object(watch, row);
   const owner = cache.ownerOf(object);
   const { namespace, name } = row;
@@ -55,7 +55,7 @@ export function firing(context: AlertsContext, cache: Cache, rule: Rule, of: Fir
       since: new Date(instance.since).toISOString(),
       summary: `${alert}: ${owner.kind} ${joinKey(owner.namespace, owner.name)}`,
       count: extent.count,
-      subjects: members.map((member) => joinKey(member.namespace, member.name)),
+      subjects: matches.map((match) => joinKey(match.namespace, match.name)),
       watches: [...cache.watchesOf(settings.watch).values()].flatMap(({ record }) =>
         extent.watches.includes(record.id) ? record.name : [],
       ),

@@ -22,7 +22,7 @@ function fire(context: AlertsContext, { name: alert, settings }: Named, subject:
     const instance = { ...rule.groupOf(cache, watch, row), since: context.platform.clock.now() };
     const extent = { count: 1, namespace: row.namespace, watches: [row.watch] };
     const id = bytesToHex(context.platform.randomBytes(12));
-    const fired = firing(context, cache, rule, { alert, settings, instance, members: [row], extent, id, watch, row });
+    const fired = firing(context, cache, rule, { alert, settings, instance, matches: [row], extent, id, watch, row });
     return { ...fired, holds: (): boolean => rule.judge(cache, watch, row) !== undefined };
   }
   throw new Refusal("missing", `the watch "${settings.watch}" has no object ${JSON.stringify(subject)}.`);

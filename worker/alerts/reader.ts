@@ -20,7 +20,7 @@ const schema = z.object({
   unjudged: z.array(z.number()).default([]),
   /** How far the pass over one of those has come. */
   pass: key.optional(),
-  /** How far the search has come for members whose object or watch went with no row. */
+  /** How far the search has come for matches whose object or watch went with no row. */
   sweep: key.optional(),
   /** The log's head when the last pass ended. It leaves the objects that have changed by then to the cursor. */
   passedAt: z.number().default(0),
@@ -50,7 +50,7 @@ const FIRST_KEY: Key = { watch: 0, ...BEFORE_ALL };
 /** Groups share 256 counters, so that their number is bounded. */
 const bucketOf = (group: string): string => group.slice(0, 2);
 
-/** Keeps an alert's members equal to the objects for which its condition holds, as of its cursor. */
+/** Keeps an alert's matches equal to the objects for which its condition holds, as of its cursor. */
 export class Reader {
   readonly #context: AlertsContext;
   readonly #instances: Instances;
@@ -72,7 +72,7 @@ export class Reader {
     return this.#follower.value.progress;
   }
 
-  /** Whether the members are those of exactly these watches. */
+  /** Whether the matches are those of exactly these watches. */
   isSettled(watches: Stride["watches"]): boolean {
     const { cursor, unjudged, sweep, passedAt } = this.progress;
     return !sweep && unjudged.length === 0 && cursor >= passedAt && this.#reads(watches);
@@ -163,13 +163,13 @@ export class Reader {
 
   #sweep({ rule, watches }: Stride, after: Key): void {
     const now = Math.floor(this.#context.platform.clock.now());
-    const members = this.#instances.membersAfter(after, KEYS);
-    for (const member of members) {
-      const row = watches.get(member.watch)?.objects.last(member);
-      if (!row || row.type === "deleted") this.#instances.place(member, undefined, now);
+    const matches = this.#instances.matchesAfter(after, KEYS);
+    for (const match of matches) {
+      const row = watches.get(match.watch)?.objects.last(match);
+      if (!row || row.type === "deleted") this.#instances.place(match, undefined, now);
     }
-    rule.steps += (members.length + 1) * STEPS.lookUp;
-    this.amend({ sweep: members[KEYS - 1] });
+    rule.steps += (matches.length + 1) * STEPS.lookUp;
+    this.amend({ sweep: matches[KEYS - 1] });
   }
 
   #pass(stride: Stride): void {

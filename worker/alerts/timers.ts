@@ -85,7 +85,7 @@ export class Timers {
     return watch.objects.last(key)?.cause === "scope" ? "unwatched" : "cleared";
   }
 
-  /** Whether the members in a namespace are as the cluster has them. */
+  /** Whether the matches in a namespace are as the cluster has them. */
   #isCurrent(watch: WatchInfo, namespace: string): boolean {
     return this.#reader.progress.cursor >= watch.currentFrom(namespace);
   }
@@ -96,10 +96,10 @@ export class Timers {
     const { log, db, platform } = this.#context;
     const now = Math.floor(platform.clock.now());
     if (rule.usesOwner && now < (instance.due ?? 0) + OWNERS_MS && cache.isStarting) return false;
-    const members = this.#instances.membersOf(instance.id, MOST_SUBJECTS);
-    const current = members.flatMap((member) => {
-      const watch = watches.get(member.watch);
-      const row = watch && this.#isCurrent(watch, member.namespace) && watch.objects.last(member);
+    const matches = this.#instances.matchesOf(instance.id, MOST_SUBJECTS);
+    const current = matches.flatMap((match) => {
+      const watch = watches.get(match.watch);
+      const row = watch && this.#isCurrent(watch, match.namespace) && watch.objects.last(match);
       return row && row.seq <= this.#reader.progress.cursor ? { watch, row } : [];
     });
     // An owner may have reached the cache after its object did.
@@ -109,7 +109,7 @@ export class Timers {
     }
     if (db.writes !== writes) return true;
     if (!current[0]) return false;
-    const of = { alert: this.#alert, settings, instance, members, extent: this.#instances.extentOf(instance.id) };
+    const of = { alert: this.#alert, settings, instance, matches, extent: this.#instances.extentOf(instance.id) };
     const id = this.#reader.nextInstance(this.#alert, instance.id);
     const { notice, fired } = firing(this.#context, cache, rule, { ...of, id, ...current[0] });
     const { seq } = log.notify(notice);

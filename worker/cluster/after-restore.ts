@@ -12,8 +12,8 @@ import type { Job } from "./scheduler.ts";
 const schema = z.object({
   /** The tag of the receivers that were carried over, if what they hold open is newer than the backup. */
   carried: z.string().optional(),
-  /** For each mirror, the watches of which it has yet to get a sync. Until the first step has been taken, this is absent. */
-  mirrors: z.record(z.string(), z.array(z.string())).optional(),
+  /** For each webhook with `existing`, the watches of which it has yet to get a sync. Until the first step has been taken, this is absent. */
+  syncs: z.record(z.string(), z.array(z.string())).optional(),
 });
 
 export type Restored = z.output<typeof schema>;
@@ -52,8 +52,8 @@ export class AfterRestore implements Job {
     const { db } = this.#context;
     if (!this.#onReady) return;
     if (this.#record.exists)
-      unlessFull(() => db.transact(() => (this.#record.value.mirrors ? this.#sync() : this.#begin())));
-    db.awaitsRoom = this.#record.exists && !this.#record.value.mirrors;
+      unlessFull(() => db.transact(() => (this.#record.value.syncs ? this.#sync() : this.#begin())));
+    db.awaitsRoom = this.#record.exists && !this.#record.value.syncs;
     if (db.awaitsRoom) return;
     this.#onReady();
     this.#onReady = () => {};
@@ -64,24 +64,24 @@ export class AfterRestore implements Job {
     const { carried } = this.#record.value;
     if (carried) incidents.align(webhooks.takeBack(carried));
     webhooks.review(carried !== undefined);
-    const mirrors = webhooks.all().filter(({ record }) => record.settings.existing);
+    const wanting = webhooks.all().filter(({ record }) => record.settings.existing);
     const namesOf = ({ record }: WebhookFront): string[] =>
       watches.named(record.settings.watches).map((watch) => watch.record.name);
-    this.#record.save({ mirrors: Object.fromEntries(mirrors.map((mirror) => [mirror.name, namesOf(mirror)])) });
+    this.#record.save({ syncs: Object.fromEntries(wanting.map((webhook) => [webhook.name, namesOf(webhook)])) });
   }
 
-  /** A mirror may have objects that only the replaced data saw. Each watch's sync waits until that has caught up. */
+  /** A receiver may have objects that only the replaced data saw. Each watch's sync waits until that has caught up. */
   #sync(): void {
     const { watches, webhooks } = this.#context;
-    const mirrors: Record<string, string[]> = {};
-    for (const [webhook, names] of Object.entries(this.#record.value.mirrors ?? {})) {
+    const syncs: Record<string, string[]> = {};
+    for (const [webhook, names] of Object.entries(this.#record.value.syncs ?? {})) {
       const { ready, behind } = Object.groupBy(names, (name) =>
         watches.find(name)?.currentFrom() === Infinity ? "behind" : "ready",
       );
       if (ready) webhooks.sync(webhook, ready);
-      if (behind) mirrors[webhook] = behind;
+      if (behind) syncs[webhook] = behind;
     }
-    if (Object.keys(mirrors).length === 0) this.#record.delete();
-    else if (!equal(mirrors, this.#record.value.mirrors)) this.#record.save({ mirrors });
+    if (Object.keys(syncs).length === 0) this.#record.delete();
+    else if (!equal(syncs, this.#record.value.syncs)) this.#record.save({ syncs });
   }
 }

@@ -1,13 +1,12 @@
-import { isFailing } from "../../src/display/health.ts";
 import { problemOf } from "../../src/informer/reflector/health.ts";
 import { equal } from "../../src/kube/json.ts";
 import { splitKey } from "../../src/kube/types.ts";
-import { type AlertFront, Alerts, incidentsOf, Stalls } from "../alerts/index.ts";
+import { Alerts, incidentsOf, Stalls } from "../alerts/index.ts";
 import { Snapshot } from "../backup/index.ts";
 import type { Platform, Report } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
 import { Database, hasSchema, type Stored, type Vault } from "../db/index.ts";
-import { type WebhookFront, Webhooks } from "../delivery/index.ts";
+import { Webhooks } from "../delivery/index.ts";
 import type { Event, Events } from "../events/index.ts";
 import type { Runnable, Runner } from "../follow/index.ts";
 import { formatSequence, type Log } from "../log/index.ts";
@@ -19,10 +18,6 @@ import {
   clusterSettings,
   credentialsOf,
   type EmptyNamespace,
-  hasAllOf,
-  isShared,
-  isWhole,
-  outside,
   type Share,
   type WebhookSettings,
 } from "../settings/index.ts";
@@ -55,7 +50,7 @@ export class Cluster {
   readonly watches: Watches;
   readonly alerts: Alerts;
   readonly webhooks: Webhooks;
-  /** For one share of the cluster. */
+  /** For `ClusterReader`. */
   readonly queriesFor: (share: Share) => Queries;
 
   private constructor(db: Database, given: Platform, record: Stored<ClusterRecord>) {
@@ -183,57 +178,20 @@ export class Cluster {
     return this.#db.full;
   }
 
-  get status(): ClusterStatus {
-    return this.statusFor({});
-  }
-
-  /** As far as a share sees it. */
-  statusFor(share: Share): ClusterStatus {
-    const entries = this.watches.entries().filter((entry) => isShared(share, entry));
-    const watches = entries.map((entry) => entry.freshnessIn(share.namespaces));
+  /** What does not depend on which watches and webhooks a reader may see. */
+  get status(): Pick<
+    ClusterStatus,
+    "sequence" | "credentials" | "tokenExpiresAt" | "storage" | "lastError" | "renewalError"
+  > {
     const { tokenExpiresAt, renewalError, unusable } = this.#access;
-    const webhooks = this.webhooksFor(share);
-    const worst = watches.find(({ phase }) => phase === "retrying") ?? watches.find(({ phase }) => phase === "syncing");
     return {
-      phase: worst?.phase ?? (watches.length > 0 ? "live" : "idle"),
-      watches: watches.length,
-      webhooks: webhooks.length,
-      failingWebhooks: webhooks.filter(({ status }) => isFailing(status)).length,
-      firingAlerts: this.alertsFor(share).filter(({ status }) => status.firing > 0).length,
       sequence: formatSequence(this.#log.head),
       credentials: credentialsOf(clusterSettings, this.settings),
       tokenExpiresAt: tokenExpiresAt ? new Date(tokenExpiresAt).toISOString() : null,
       storage: { bytes: this.#db.sizeBytes, historyBytes: this.#retention.historyBytes, full: this.#db.full },
-      lastError:
-        worst?.lastError ?? renewalError ?? (unusable ? problemOf(unusable, this.#platform.clock.now()) : null),
+      lastError: renewalError ?? (unusable ? problemOf(unusable, this.#platform.clock.now()) : null),
       renewalError,
     };
-  }
-
-  /** Those that follow a watch of the share. */
-  webhooksFor(share: Share): WebhookFront[] {
-    const isOfShare = ({ record }: WebhookFront): boolean =>
-      this.watches.named(record.settings.watches).some((watch) => isShared(share, watch));
-    return this.webhooks.all().filter((webhook) => isWhole(share) || isOfShare(webhook));
-  }
-
-  webhookFor(share: Share, name: string): WebhookFront {
-    const webhook = isWhole(share)
-      ? this.webhooks.get(name)
-      : this.webhooksFor(share).find((each) => each.name === name);
-    if (!webhook) throw outside(`the webhook "${name}"`);
-    return webhook;
-  }
-
-  /** Those whose every object may be seen. */
-  alertsFor(share: Share): AlertFront[] {
-    return this.alerts.all().filter(({ settings }) => hasAllOf(share, [settings.watch]));
-  }
-
-  alertFor(share: Share, name: string): AlertFront {
-    const alert = isWhole(share) ? this.alerts.get(name) : this.alertsFor(share).find((each) => each.name === name);
-    if (!alert) throw outside(`the alert "${name}"`);
-    return alert;
   }
 
   /** The event to preview a webhook on: a cached object's last change, or an alert that fires for it. */

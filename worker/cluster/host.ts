@@ -1,4 +1,5 @@
 import { bytesToHex } from "@noble/hashes/utils.js";
+import pLimit from "p-limit";
 import { sleep } from "../../src/kube/clock.ts";
 import { Deadline } from "../../src/kube/deadline.ts";
 import { messageOf } from "../../src/kube/errors.ts";
@@ -37,7 +38,8 @@ export class Host {
   /** For the work that takes the database as a whole. */
   readonly #db: Database;
   #backup = new AbortController();
-  #changing: Promise<unknown> = Promise.resolve();
+  /** Changes of settings go one at a time, since other requests run while one of them waits. */
+  readonly oneAtATime = pLimit(1);
   #cluster: Cluster | undefined;
   #fault: { message: string; isOfKey: boolean } | undefined;
   /** Resolves when stored data has been restored, upgraded from an earlier format and decrypted, or that has failed. */
@@ -87,7 +89,7 @@ export class Host {
   async onAlarm(): Promise<void> {
     if (this.#upgrade) return this.#platform.setAlarm(this.#platform.clock.now() + UPGRADE_ALARM_MS);
     (this.cluster ?? this.#cluster)?.scheduler.onAlarm();
-    if (this.#cluster?.isDeleted) await this.inTurn(() => this.#eraseIfTold());
+    if (this.#cluster?.isDeleted) await this.oneAtATime(() => this.#eraseIfTold());
   }
 
   /** For the watchdog, which has found that the alarm is not where it should be. */
@@ -193,13 +195,6 @@ export class Host {
   cancelRestore(): void {
     this.#retry();
     cancelRestore(this.#db);
-  }
-
-  /** Changes of settings go one at a time, since other requests run while one of them waits. */
-  inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const turn = this.#changing.then(work);
-    this.#changing = turn.catch(() => {});
-    return turn;
   }
 
   #keepOnlyReceivers(name: string): void {

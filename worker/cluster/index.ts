@@ -1,6 +1,6 @@
 /** Wires one cluster's parts together, and holds what they share: credentials, connections, the alarm and the budget. */
 export type { Cluster } from "./cluster.ts";
 export { Host } from "./host.ts";
-export { formatSamples, type Sample, samplesOf } from "./metrics.ts";
+export { formatSamples, type Sample } from "./metrics.ts";
+export { ClusterReader } from "./reader.ts";
 export { HEARTBEAT_MS } from "./scheduler.ts";
-export { activityOf, viewAlert, viewCluster, viewWatch, viewWatches, viewWebhook } from "./views.ts";

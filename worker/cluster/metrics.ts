@@ -1,4 +1,6 @@
-import { hasAllOf, isShared, isWhole, type Share } from "../settings/index.ts";
+import type { AlertFront } from "../alerts/index.ts";
+import type { WebhookFront } from "../delivery/index.ts";
+import type { Followed } from "../watch/index.ts";
 import type { Cluster } from "./cluster.ts";
 
 /** Each metric's type and help text. The names get the prefix `watchpost_`. */
@@ -38,8 +40,17 @@ export interface Sample {
   value: number;
 }
 
-/** A share gets no figure that counts what lies outside it. */
-export function samplesOf(cluster: Cluster, nowMs: number, share: Share = {}): Sample[] {
+interface Measured {
+  cluster: Pick<Cluster, "name" | "status" | "tokenRenewalAt">;
+  showsStorage: boolean;
+  /** With some, there are no figures that count all namespaces. */
+  namespaces: string[] | undefined;
+  entries: Followed[];
+  alerts: AlertFront[];
+  webhooks: WebhookFront[];
+}
+
+export function samplesOf(nowMs: number, { cluster, namespaces, ...measured }: Measured): Sample[] {
   const samples: Sample[] = [];
   const add = (labels: Sample["labels"], values: Partial<Record<Sample["metric"], number | undefined>>): void => {
     for (const [metric, value] of Object.entries(values) as [Sample["metric"], number | undefined][]) {
@@ -53,10 +64,10 @@ export function samplesOf(cluster: Cluster, nowMs: number, share: Share = {}): S
   const { bytes, historyBytes, full } = storage;
   add({}, { cluster_up: 1, storage_full: Number(full), token_expiry_timestamp_seconds: seconds(tokenExpiresAt) });
   add({}, { token_renewal_timestamp_seconds: cluster.tokenRenewalAt && cluster.tokenRenewalAt / 1000 });
-  if (isWhole(share)) add({}, { storage_bytes: bytes, history_bytes: historyBytes });
-  for (const entry of cluster.watches.entries().filter((each) => isShared(share, each))) {
+  if (measured.showsStorage) add({}, { storage_bytes: bytes, history_bytes: historyBytes });
+  for (const entry of measured.entries) {
     const watch = entry.record.name;
-    const { phase, objects, lastContactAt, members, skipped = [] } = entry.statusIn(share.namespaces);
+    const { phase, objects, lastContactAt, members, skipped = [] } = entry.statusIn(namespaces);
     const live = Number(phase === "live");
     if (!("activity" in entry)) {
       add({ watch }, { set_live: live, set_members: members?.length });
@@ -65,21 +76,18 @@ export function samplesOf(cluster: Cluster, nowMs: number, share: Share = {}): S
       continue;
     }
     add({ watch }, { watch_live: live, objects, last_contact_timestamp_seconds: seconds(lastContactAt) });
-    if (share.namespaces) continue;
+    if (namespaces) continue;
     const total = (field: "replays" | "relists"): number => entry.health.reduce((sum, each) => sum + each[field], 0);
     add({ watch }, { duplicates_dropped_total: total("replays"), relists_total: total("relists") });
     for (const [type, count] of Object.entries(entry.activity.totals)) add({ watch, type }, { events_total: count });
   }
-  for (const { name, status } of cluster.alertsFor(share)) {
+  for (const { name, status } of measured.alerts) {
     add(
       { alert: name },
       { alert_pending: status.pending, alert_firing: status.firing, alert_errors_total: status.errors },
     );
   }
-  for (const webhook of cluster.webhooks.all()) {
-    const { watches, alerts } = webhook.record.settings;
-    if (!hasAllOf(share, watches) || (alerts.length > 0 && !isWhole(share))) continue;
-    const { name, status } = webhook;
+  for (const { name, status } of measured.webhooks) {
     add(
       { webhook: name },
       {

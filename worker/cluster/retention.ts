@@ -51,8 +51,8 @@ export class Retention implements Job {
   /** All that is stored for history's sake. */
   get historyBytes(): number {
     const { trimmer, backlogs } = this.#context;
-    const { tail, sealed, held } = trimmer.bytes;
-    return tail + sealed + held + backlogs.bytes;
+    const { tail, sealed, spared } = trimmer.bytes;
+    return tail + sealed + spared + backlogs.bytes;
   }
 
   hasWork(): boolean {
@@ -90,12 +90,12 @@ export class Retention implements Job {
     if (this.#isOverBudget) await this.#trimToBytes(record.value.settings.historyBytes * (1 - SLACK));
     await this.#sealWhile(() => sealer.isDue);
     for (let watch = this.#unneeded(); watch && !signal.aborted; watch = this.#unneeded()) {
-      backlogs.forget(watch.record);
+      backlogs.forget(watch);
       await watches.purge(watch, signal, this.#giveWay);
     }
     // Objects are outside the budget, so those of a deleted watch must not wait for a webhook that is owed a few events.
     for (const watch of watches.expendable()) {
-      if (signal.aborted || this.#thinned.has(watch) || !backlogs.releaseObjects(watch.record)) continue;
+      if (signal.aborted || this.#thinned.has(watch) || !backlogs.releaseObjects(watch)) continue;
       await watch.thin(signal, backlogs.pinned, this.#giveWay);
       this.#thinned.add(watch);
     }
@@ -108,13 +108,13 @@ export class Retention implements Job {
   }
 
   #unneeded(): Watch | undefined {
-    return this.#context.watches.expendable().find(({ record }) => !this.#context.backlogs.need(record));
+    return this.#context.watches.expendable().find((watch) => !this.#context.backlogs.need(watch));
   }
 
-  /** Releasing reads every parked event and dead letter, so it waits until they or the held rows have changed. */
+  /** Releasing reads every parked event and dead letter, so it waits until they or the spared rows have changed. */
   #release(): void {
     const { log, trimmer, backlogs } = this.#context;
-    const state = (): string => `${log.horizon} ${trimmer.bytes.held} ${backlogs.bytes} ${backlogs.syncs}`;
+    const state = (): string => `${log.horizon} ${trimmer.bytes.spared} ${backlogs.bytes} ${backlogs.syncs}`;
     if (this.#releasedFor !== state()) this.#turn(() => trimmer.release(backlogs.pinned));
     this.#releasedFor = state();
   }
@@ -199,7 +199,7 @@ export class Retention implements Job {
   #giveUp(bytes: number, target: number): boolean {
     const { log, trimmer, backlogs } = this.#context;
     const through = trimmer.positionToFree(bytes);
-    const moved = backlogs.overflow(through, target / 4, trimmer.bytes.held) || through > log.horizon;
+    const moved = backlogs.overflow(through, target / 4, trimmer.bytes.spared) || through > log.horizon;
     this.#expire(through);
     return moved;
   }

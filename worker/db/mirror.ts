@@ -8,7 +8,7 @@ export class Mirror<T> {
   readonly #db: Database;
   readonly #load: () => T;
   readonly #onDrop: (() => void) | undefined;
-  #held: { value: T } | undefined;
+  #loaded: { value: T } | undefined;
 
   constructor(db: Database, load: () => T, onDrop?: () => void) {
     this.#db = db;
@@ -17,7 +17,7 @@ export class Mirror<T> {
   }
 
   get value(): T {
-    return this.#held ? this.#held.value : this.set(this.#load());
+    return this.#loaded ? this.#loaded.value : this.set(this.#load());
   }
 
   /** The value, for a caller that is about to change it in place. */
@@ -28,12 +28,12 @@ export class Mirror<T> {
 
   set(value: T): T {
     this.#db.touch(this);
-    this.#held = { value };
+    this.#loaded = { value };
     return value;
   }
 
   drop(): void {
-    this.#held = undefined;
+    this.#loaded = undefined;
     this.#onDrop?.();
   }
 }

@@ -27,7 +27,7 @@ export class Vault {
   /** The first encrypts. The others only decrypt, so that it can be replaced. */
   readonly #phrases: string[];
   /** By a field and its JSON; and back. */
-  readonly #sealed = new Map<string, string>();
+  readonly #encrypted = new Map<string, string>();
   readonly #plain = new Map<string, string>();
   #keys: Promise<Key[]> | undefined;
   #opened: true | KeyError | undefined;
@@ -75,10 +75,10 @@ export class Vault {
 
   /** Gives a stored record with its credentials, or throws `KeyError`. */
   async learn(json: unknown): Promise<unknown> {
-    for (const [field, sealed] of sealedIn(json)) {
-      const { text, isCurrent } = await this.#decrypt(field, sealed);
-      this.#plain.set(sealed, text);
-      if (isCurrent) this.#sealed.set(`${field} ${text}`, sealed);
+    for (const [field, encrypted] of encryptedIn(json)) {
+      const { text, isCurrent } = await this.#decrypt(field, encrypted);
+      this.#plain.set(encrypted, text);
+      if (isCurrent) this.#encrypted.set(`${field} ${text}`, encrypted);
     }
     return this.reveal(json);
   }
@@ -86,12 +86,12 @@ export class Vault {
   /** To be awaited before a record is saved with new credentials. */
   async prepare(kind: string, record: unknown): Promise<void> {
     for (const [field, text] of this.#credentials(kind, record)) {
-      if (this.#sealed.has(`${field} ${text}`)) continue;
+      if (this.#encrypted.has(`${field} ${text}`)) continue;
       const [[key], iv] = [await this.#derive(), this.#platform.randomBytes(IV_BYTES)];
       const data = await crypto.subtle.encrypt(cipherFor(field, iv), key as Key, encoder.encode(text));
-      const sealed = toBase64(Uint8Array.from([...iv, ...new Uint8Array(data)]));
-      this.#sealed.set(`${field} ${text}`, sealed);
-      this.#plain.set(sealed, text);
+      const encrypted = toBase64(Uint8Array.from([...iv, ...new Uint8Array(data)]));
+      this.#encrypted.set(`${field} ${text}`, encrypted);
+      this.#plain.set(encrypted, text);
     }
   }
 
@@ -99,19 +99,20 @@ export class Vault {
   hide(kind: string, record: unknown): unknown {
     const credentials = this.#credentials(kind, record);
     if (credentials.length === 0) return record;
-    const [copy, sealed] = [structuredClone(record) as Fields, {} as Fields];
+    const [copy, encrypted] = [structuredClone(record) as Fields, {} as Fields];
     for (const [field, text] of credentials) {
-      sealed[field] = this.#sealed.get(`${field} ${text}`);
-      if (!sealed[field]) throw new Error(`${field} has not been encrypted`);
+      encrypted[field] = this.#encrypted.get(`${field} ${text}`);
+      if (!encrypted[field]) throw new Error(`${field} has not been encrypted`);
       place(copy, field, undefined);
     }
-    return { ...copy, sealed };
+    return { ...copy, sealed: encrypted };
   }
 
   reveal(json: unknown): unknown {
     if (!isRecord(json) || !isRecord(json.sealed)) return json;
     const { sealed: _, ...record } = structuredClone(json);
-    for (const [field, sealed] of sealedIn(json)) place(record, field, JSON.parse(this.#plain.get(sealed) ?? "null"));
+    for (const [field, encrypted] of encryptedIn(json))
+      place(record, field, JSON.parse(this.#plain.get(encrypted) ?? "null"));
     return record;
   }
 
@@ -132,8 +133,8 @@ export class Vault {
     });
   }
 
-  async #decrypt(field: string, sealed: string): Promise<{ text: string; isCurrent: boolean }> {
-    const bytes = fromBase64(sealed);
+  async #decrypt(field: string, encrypted: string): Promise<{ text: string; isCurrent: boolean }> {
+    const bytes = fromBase64(encrypted);
     for (const [index, key] of (await this.#derive()).entries()) {
       const cipher = cipherFor(field, bytes.subarray(0, IV_BYTES));
       const data = await crypto.subtle.decrypt(cipher, key, bytes.subarray(IV_BYTES)).catch(() => undefined);
@@ -171,9 +172,9 @@ function cipherFor(field: string, iv: Uint8Array): { name: string; iv: Uint8Arra
   return { name: "AES-GCM", iv, additionalData: encoder.encode(field) };
 }
 
-function sealedIn(json: unknown): [field: string, sealed: string][] {
-  const sealed = valueAt(json, ["sealed"]);
-  return isRecord(sealed) ? Object.entries(sealed as Record<string, string>) : [];
+function encryptedIn(json: unknown): [field: string, encrypted: string][] {
+  const encrypted = valueAt(json, ["sealed"]);
+  return isRecord(encrypted) ? Object.entries(encrypted as Record<string, string>) : [];
 }
 
 function place(record: Fields, field: string, value: unknown): void {

@@ -1,8 +1,6 @@
 import type { QueueContext, WatchInfo } from "./queue/state.ts";
 import type { Webhook } from "./webhook.ts";
 
-type Deleted = WatchInfo["record"];
-
 /** One table at a time, since a Durable Object allows few terms in a compound SELECT. */
 const pinnedIn = (table: string): string => {
   const selects = ["seq", "row", "old"].map(
@@ -40,14 +38,14 @@ export class Backlogs {
   }
 
   /** Whether a webhook has yet to deliver events of a deleted watch. */
-  need(watch: Deleted): boolean {
+  need(watch: WatchInfo): boolean {
     return this.#all().some(({ outbox }) => outbox.needs(watch));
   }
 
   /** Gives up the objects of a deleted watch, unless a webhook is owed them all. Returns whether it did. */
-  releaseObjects(watch: Deleted): boolean {
+  releaseObjects(watch: WatchInfo): boolean {
     if (this.#all().some(({ outbox }) => outbox.needsObjects(watch))) return false;
-    for (const webhook of this.#all()) webhook.change((outbox) => outbox.abandonSyncs(watch.id));
+    for (const webhook of this.#all()) webhook.change((outbox) => outbox.abandonSyncs(watch.record.id));
     return true;
   }
 
@@ -65,9 +63,9 @@ export class Backlogs {
    * Gives up what is due at or before `horizon`. Dead letters, periods of `once` and notes can outlast their events,
    * until they take more than `most` bytes each. Returns whether any of the last two were given up.
    */
-  overflow(horizon: number, most: number, heldBytes: number): boolean {
+  overflow(horizon: number, most: number, sparedBytes: number): boolean {
     const { notes, once, platform } = this.#context;
-    const shed = heldBytes + this.#sum("dead") > most;
+    const shed = sparedBytes + this.#sum("dead") > most;
     for (const webhook of this.#all()) {
       if (!shed && webhook.outbox.acknowledgedThrough >= horizon) continue;
       const lost = webhook.change((outbox) => outbox.overflow(horizon, shed));
@@ -90,7 +88,7 @@ export class Backlogs {
     }
   }
 
-  forget(watch: Deleted): void {
+  forget(watch: WatchInfo): void {
     for (const webhook of this.#all()) webhook.change((outbox) => outbox.forgetWatch(watch));
   }
 

@@ -120,12 +120,12 @@ export class Webhook implements Runnable {
     };
   }
 
-  explain(subject: string, share: Share = {}): Explanation[] {
+  explain(subject: string, share: Share): Explanation[] {
     const { unusable } = this.#channel.value;
     return this.outbox.explain(subject, unusable && `The webhook is disabled, since ${unusable.message}`, share);
   }
 
-  deadLetters(page: { limit: number; continue?: string | undefined }, share: Share = {}): Promise<DeadLetterPage> {
+  deadLetters(page: { limit: number; continue?: string | undefined }, share: Share): Promise<DeadLetterPage> {
     return this.outbox.deadLetters(page.limit, page.continue, share);
   }
 

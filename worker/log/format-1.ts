@@ -41,15 +41,15 @@ function takeOldest(db: Database, bytes: number): StoredRow[] {
 }
 
 function store(storage: Storage, rows: StoredRow[]): void {
-  const { db, tail, table, keys, held, parts } = storage;
+  const { db, tail, table, keys, spared, parts } = storage;
   const { horizon } = new WholeLog(storage);
   for (const row of rows) {
     row.body = parts.spill(row.seq, row.body);
     const isHistory = row.seq > horizon && !isFirstListed(row);
-    const isHeld = row.seq <= horizon && db.first("SELECT 1 FROM held WHERE seq = ?", row.seq) !== undefined;
-    if (isHeld) held.add(row);
+    const isSpared = row.seq <= horizon && db.first("SELECT 1 FROM held WHERE seq = ?", row.seq) !== undefined;
+    if (isSpared) spared.add(row);
     if (row.type === "sync" && isHistory) tail.add(row);
-    if (row.type === "sync" || isHeld) continue;
+    if (row.type === "sync" || isSpared) continue;
 
     const { version = row.version, hash = UNKNOWN_HASH } =
       db.first<{ version: string; hash: number }>(

@@ -207,10 +207,10 @@ export class WholeLog {
     this.#record.amend({ head: this.head });
   }
 
-  /** A row of history, or one that is held. */
+  /** A row of history, or one that is spared. */
   row(seq: number): Row | undefined {
-    const { tail, segments, held } = this.#storage;
-    return tail.row(seq) ?? segments.row(seq) ?? held.row(seq);
+    const { tail, segments, spared } = this.#storage;
+    return tail.row(seq) ?? segments.row(seq) ?? spared.row(seq);
   }
 
   /** The version `seq` of an object. Unlike `row`, it also finds one that is older than history, and still needed. */

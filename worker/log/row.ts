@@ -6,18 +6,6 @@ export type NoticeType = "firing" | "resolved" | "stalled" | "recovered";
 /** The `watch` of a notice. It belongs to none, so that it outlasts them. */
 export const NO_WATCH = 0;
 
-/**
- * Besides events, the log holds:
- * - `listed`: a version from a first list, or one rewritten for new settings. No webhook is told of it.
- * - `gained`: an object that a wider watch took in. Only webhooks with `existing` are told.
- * - `sync`: a marker at which webhooks send all current objects. Its `name` is the webhook, or empty for each
- *   one with `existing`, and its `uid` is the syncId.
- * - a notice, from an alert or about a watch. Its `cause` is their name, and its body is the event's `data`. Notices with
- *   one `uid` must be sent in order. An alert's has the name of its watch as its `version`. One with a `manager` is said again for that
- *   webhook alone, which queues it as it is written, and no other reader sees it.
- */
-export type RowType = EventType | "listed" | "gained" | "sync" | NoticeType;
-
 export interface Name {
   namespace: string;
   name: string;
@@ -30,28 +18,44 @@ export interface Key extends Name {
   watch: number;
 }
 
-/** One version of an object, or a marker. `log.body` gives its text. */
-export interface Row extends Key {
+interface RowFields extends Key {
   seq: number;
-  type: RowType;
   uid: string;
   version: string;
   /** The previous row of the same key, or 0. */
   prev: number;
   time: number;
   cause: string;
-  /** The length of the body. */
+  /** The length of the body, whose text `log.body` gives. */
   size: number;
-  /** The field manager that made the change, where that is known. */
   manager?: string | undefined;
   late?: Late | undefined;
 }
+
+/**
+ * One version of an object, with the field `manager` that made it, where that is known. Besides events, there are:
+ * - `listed`: a version from a first list, or one rewritten for new settings. No webhook is told of it.
+ * - `gained`: an object that a wider watch took in. Only webhooks with `existing` are told.
+ */
+type VersionRow = RowFields & { type: EventType | "listed" | "gained" };
+
+/** Where webhooks send all current objects. Its `name` is the webhook, or empty for each with `existing`. Its `uid` is the syncId. */
+type MarkerRow = RowFields & { type: "sync" };
+
+/**
+ * From an alert or about a watch. Its `cause` is their name, and its body is the event's `data`. Notices with one `uid` must
+ * be sent in order. An alert's has the name of its watch as its `version`. One with a `manager` is said again for that webhook
+ * alone, which queues it as it is written, and no other reader sees it.
+ */
+type NoticeRow = RowFields & { type: NoticeType };
+
+export type Row = VersionRow | MarkerRow | NoticeRow;
 
 /** Of a change that was found late: the last contact before it, and any time that the object itself gives for it. */
 export type Late = [after: number, at?: number];
 
 /** A row as this folder sees it. */
-export interface StoredRow extends Row {
+export type StoredRow = Row & {
   flags: number;
   /** Empty for a marker, and for a body that is in `parts`. */
   body: string;
@@ -59,7 +63,7 @@ export interface StoredRow extends Row {
   previous?: StoredRow | undefined;
   /** The entry's. Only the tail keeps it, for a start to find. */
   managed?: string | undefined;
-}
+};
 
 export const FINAL_STATE_UNKNOWN = 1;
 export const GONE = 2;
@@ -118,7 +122,7 @@ export function identityOf(row: Row): string {
   return `${row.watch} ${isVersion(row) ? joined(row) : ""}`;
 }
 
-export function isNotice<R extends Pick<Row, "watch" | "type">>(row: R): row is R & { type: NoticeType } {
+export function isNotice<R extends Pick<Row, "watch" | "type">>(row: R): row is R & Pick<NoticeRow, "type"> {
   return row.watch === NO_WATCH;
 }
 
@@ -132,7 +136,7 @@ export function isClosing({ type }: { type: string }): boolean {
 }
 
 /** Whether a row is a version of an object, and not a marker or a notice. */
-export function isVersion(row: Pick<Row, "watch" | "type">): boolean {
+export function isVersion<R extends Pick<Row, "watch" | "type">>(row: R): row is R & Pick<VersionRow, "type"> {
   return row.type !== "sync" && row.watch !== NO_WATCH;
 }
 
@@ -140,7 +144,7 @@ export function joined({ namespace, name, key }: Name): string {
   return key ?? joinKey(namespace, name);
 }
 
-export function isEvent(row: Pick<Row, "type">): row is { type: EventType } {
+export function isEvent<R extends Pick<Row, "type">>(row: R): row is R & { type: EventType } {
   return row.type === "added" || row.type === "updated" || row.type === "deleted";
 }
 

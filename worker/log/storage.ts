@@ -1,17 +1,17 @@
 import type { Platform } from "../base/platform.ts";
 import type { Database } from "../db/index.ts";
 import { Blocks } from "./block.ts";
-import { Held } from "./held.ts";
 import { Keys, stateOf } from "./keys.ts";
 import { type KeyState, ObjectTable } from "./object-table.ts";
 import { Parts } from "./parts.ts";
 import type { StoredRow } from "./row.ts";
 import { Segments } from "./segments.ts";
+import { Spared } from "./spared.ts";
 import { Tail } from "./tail.ts";
 
 /**
  * The places of a row. It is appended to the `tail`. Sealing moves it to the `segments`, and to the `table` of objects
- * if it is still its key's last. When its segment is trimmed, it is `held` if a webhook still needs it.
+ * if it is still its key's last. When its segment is trimmed, it is `spared` if a webhook still needs it.
  */
 export interface Storage {
   db: Database;
@@ -21,7 +21,7 @@ export interface Storage {
   segments: Segments;
   table: ObjectTable;
   keys: Keys;
-  held: Held;
+  spared: Spared;
   parts: Parts;
 }
 
@@ -37,7 +37,7 @@ export function openStorage(db: Database, platform: Platform): Storage {
     segments,
     table,
     keys: new Keys(db, table, tail),
-    held: new Held(db, parts),
+    spared: new Spared(db, parts),
     parts,
   };
 }

@@ -23,9 +23,9 @@ export class Trimmer {
     this.#tally = tally;
   }
 
-  get bytes(): Record<"tail" | "sealed" | "held", number> {
-    const { tail, segments, held } = this.#storage;
-    return { tail: tail.bytes, sealed: segments.bytes, held: held.bytes };
+  get bytes(): Record<"tail" | "sealed" | "spared", number> {
+    const { tail, segments, spared } = this.#storage;
+    return { tail: tail.bytes, sealed: segments.bytes, spared: spared.bytes };
   }
 
   /** Where the horizon must go to free some bytes of the segments, or as many as one turn can. */
@@ -41,7 +41,7 @@ export class Trimmer {
 
   /** Moves the horizon up to a position, which must not be far. Belongs within a transaction. */
   expire(through: number, pinned: Pinned): void {
-    const { segments, table, held, parts } = this.#storage;
+    const { segments, table, spared, parts } = this.#storage;
     const [last] = this.#log.before(through + 1);
     while (this.#sealer.isBehind(through)) this.#sealer.seal();
     const rows: StoredRow[] = [];
@@ -52,10 +52,10 @@ export class Trimmer {
     // Any other version lives on, in the table of objects or in a later segment.
     const ended = new Set(rows.flatMap(({ previous }) => previous ?? []));
     for (const row of rows) if (row.type === "deleted" || !isVersion(row)) ended.add(row);
-    const spared = pinned([...ended].map(({ seq }) => seq));
+    const kept = pinned([...ended].map(({ seq }) => seq));
     segments.remove(0, through);
     for (const row of ended) {
-      if (spared.has(row.seq)) held.add(row);
+      if (kept.has(row.seq)) spared.add(row);
       else parts.remove(row);
       if (row.type === "deleted") table.removeDeleted(row, row.seq);
     }
@@ -63,12 +63,12 @@ export class Trimmer {
     this.#tally.trim(through);
   }
 
-  /** Removes the held rows that nothing pins any more. */
+  /** Removes the spared rows that nothing pins any more. */
   release(pinned: Pinned): void {
-    const { held } = this.#storage;
-    for (let seqs = held.seqsAfter(0, 20_000); seqs.length > 0; seqs = held.seqsAfter(seqs.at(-1) ?? 0, 20_000)) {
-      const spared = pinned(seqs);
-      for (const seq of seqs) if (!spared.has(seq)) held.remove(seq);
+    const { spared } = this.#storage;
+    for (let seqs = spared.seqsAfter(0, 20_000); seqs.length > 0; seqs = spared.seqsAfter(seqs.at(-1) ?? 0, 20_000)) {
+      const kept = pinned(seqs);
+      for (const seq of seqs) if (!kept.has(seq)) spared.remove(seq);
     }
   }
 }

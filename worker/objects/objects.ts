@@ -81,7 +81,7 @@ export class Objects {
   *history(name: Name): Generator<Row, undefined> {
     const last = this.#storage.keys.get(this.#watch, name)?.seq ?? 0;
     for (let row = this.#log.version(this.#keyOf(name), last); row; row = this.#log.version(row, row.prev)) {
-      yield { ...row, body: "", previous: undefined } as Row;
+      yield Object.assign({ ...row }, { body: "", previous: undefined });
     }
   }
 

@@ -31,7 +31,7 @@ export async function rewrite(
   signal: AbortSignal,
   mask: ((body: string) => string) | undefined,
 ): Promise<void> {
-  const { db, platform, blocks, tail, table, segments, held, parts } = storage;
+  const { db, platform, blocks, tail, table, segments, spared, parts } = storage;
   /** Runs each step in a transaction, until one returns false. */
   const inSteps = async (step: () => boolean): Promise<void> => {
     for (signal.throwIfAborted(); db.transact(step); signal.throwIfAborted()) await platform.yield();
@@ -84,11 +84,11 @@ export async function rewrite(
 
   at = 0;
   await inSteps(() => {
-    const seqs = held.seqsAfter(at, BATCH, watch);
+    const seqs = spared.seqsAfter(at, BATCH, watch);
     for (const seq of seqs) {
-      const revised = revise(held.row(seq) as StoredRow);
-      if (revised) held.add(revised);
-      else held.remove(seq);
+      const revised = revise(spared.row(seq) as StoredRow);
+      if (revised) spared.add(revised);
+      else spared.remove(seq);
       at = seq;
     }
     return seqs.length > 0;

@@ -1,6 +1,7 @@
 import type { PrinterColumn } from "../../src/display/columns/index.ts";
 import type { Resource } from "../../src/kube/types.ts";
 import type { Stretch } from "../base/stretches.ts";
+import type { WatchState } from "../base/watch-state.ts";
 import type { Events } from "../events/index.ts";
 import type { Context, Moment, Point } from "../log/index.ts";
 import type { Objects } from "../objects/index.ts";
@@ -32,14 +33,13 @@ export interface WatchInfo extends Followed {
   record: Followed["record"] & {
     id: number;
     isLate: boolean;
-    isDropped: boolean;
-    evict: boolean;
-    retiredAt?: number;
+
     settings: WatchSettings;
     resource?: Resource;
     printerColumns?: PrinterColumn[];
   };
   objects: Objects;
+  state: WatchState;
   /** Those that it names or selects. */
   namespaces: Namespaces;
   versionIn(namespaces: Namespaces): string;

@@ -1,6 +1,8 @@
 /** What an answer about the past must say of the time that its watches did not see. */
+
 import { setOf } from "../../src/kube/sets.ts";
 import { complement, type Stretch, union } from "../base/stretches.ts";
+import { isRetired } from "../base/watch-state.ts";
 import type { Gap } from "../settings/index.ts";
 import type { Followed, QueryContext, WatchInfo } from "./context.ts";
 
@@ -63,7 +65,7 @@ function unseenIn(
 /** A set's members, with those that it has dropped. */
 function watchesOf({ watches }: QueryContext, { record: { name } }: Followed): WatchInfo[] {
   const all = watches.idsOf([name]).flatMap((id) => watches.byId(id) ?? []);
-  return all.filter(({ record }) => record.retiredAt === undefined || record.isDropped);
+  return all.filter(({ state }) => state.is !== "deleted");
 }
 
 function named(watch: string, stretches: Stretch[]): Unseen[] {
@@ -72,7 +74,7 @@ function named(watch: string, stretches: Stretch[]): Unseen[] {
 
 /** A set with no member has none that could tell of the time in which it records nothing. */
 function withoutMembers(members: WatchInfo[]): Stretch[] {
-  if (members.some(({ record }) => record.retiredAt === undefined)) return [];
+  if (members.some(({ state }) => !isRetired(state))) return [];
   return complement(members.flatMap(({ coverage }) => coverage.held()).filter(({ to }) => to < Infinity));
 }
 

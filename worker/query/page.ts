@@ -62,8 +62,7 @@ export async function pageOf(
   const position = pinned ? seq : undefined;
   const { items, next } = await watch.objects.page({ ...request, after, position, latestVersions: !at });
   // The watch may have been deleted in the meantime, and its rows with it.
-  if (watches.byId(id) !== watch || (watch.record.retiredAt !== undefined && !watch.record.isDropped))
-    throw expired("the watch was deleted");
+  if (watches.byId(id) !== watch || watch.state.is === "deleted") throw expired("the watch was deleted");
   if (watch.record.settings.redactSecrets && !settings.redactSecrets) throw expired("redaction was turned on");
   const pin = pinned ? [1, ...(at ? [at.time] : [])] : [];
   const token = next && encodeToken([identity, seq, resourceVersion, next.namespace, next.name, ...pin]);

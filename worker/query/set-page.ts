@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
+import { isRetired } from "../base/watch-state.ts";
 import { ALWAYS, formatSequence, isAfter, type Moment, pointAt } from "../log/index.ts";
 import { PAGE_BYTES } from "../objects/index.ts";
 import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
@@ -88,10 +89,10 @@ function viewsOf(
 ): View[] {
   const { watches, log } = context;
   const { namespace, namespaces } = request;
-  const wasMember = ({ record: { retiredAt, isDropped, isLate, evict }, coverage }: WatchInfo): boolean => {
-    if (!at) return retiredAt === undefined;
+  const wasMember = ({ record: { isLate }, state, coverage }: WatchInfo): boolean => {
+    if (!at) return !isRetired(state);
     const isOver =
-      retiredAt !== undefined && !(isDropped && (evict || (at.seq ?? log.positionAt(at.time)) < retiredAt));
+      state.is === "deleted" || (state.is === "dropped" && (at.seq ?? log.positionAt(at.time)) >= state.at);
     return !isOver && !(isLate && isAfter(coverage.eras[0] ?? ALWAYS, at) && coverage.eras[0]?.isPartial);
   };
   // What a member is set to hold now says nothing of what it held then.

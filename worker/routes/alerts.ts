@@ -1,9 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import type { AlertFront } from "../alerts/index.ts";
-import { viewAlert } from "../cluster/index.ts";
 import { alertInstance, alertPreview, alertSettings, alertView } from "../settings/index.ts";
 import { readJson } from "./http/body.ts";
-import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./http/in-cluster.ts";
+import { type ClusterApp, clusterItem, clusterOf, readerOf } from "./http/in-cluster.ts";
 import { addItemRoutes } from "./http/items.ts";
 import { route } from "./http/route.ts";
 import { listOf, pageMetadata, pageQuery, subject } from "./http/schemas.ts";
@@ -11,16 +9,12 @@ import { listOf, pageMetadata, pageQuery, subject } from "./http/schemas.ts";
 const collection = "/v1/clusters/{cluster}/alerts";
 const path = `${collection}/{alert}`;
 
-function alertOf(call: ClusterCall): AlertFront {
-  return clusterOf(call).alertFor(call.grant, call.params.alert);
-}
-
 export function addAlertRoutes(app: ClusterApp): void {
   route(app, "get", collection, {
     summary: "List a cluster's alerts",
     needs: "share",
     answer: listOf(alertView),
-    handle: (call) => ({ items: clusterOf(call).alertsFor(call.grant).map(viewAlert) }),
+    handle: (call) => ({ items: readerOf(call).alerts() }),
   });
   addItemRoutes(app, {
     noun: "alert",
@@ -29,8 +23,8 @@ export function addAlertRoutes(app: ClusterApp): void {
     view: alertView,
     ...clusterItem,
     exists: ({ env, params }) => env.host.cluster?.alerts.has(params.alert) ?? false,
-    stored: (call) => alertOf(call).settings,
-    read: (call) => viewAlert(alertOf(call)),
+    stored: (call) => clusterOf(call).alerts.get(call.params.alert).settings,
+    read: (call) => readerOf(call).alert(call.params.alert),
     check: ({ env, params }, body) => env.host.check.alert(params.alert, body),
     put: async (call, body) => void (await clusterOf(call).alerts.put(call.params.alert, body)),
     delete: (call) => clusterOf(call).alerts.delete(call.params.alert),
@@ -49,6 +43,6 @@ export function addAlertRoutes(app: ClusterApp): void {
     needs: "share",
     query: pageQuery.extend({ limit: z.coerce.number().int().min(1).max(1000).default(500) }),
     answer: listOf(alertInstance).extend({ metadata: pageMetadata }),
-    handle: (call) => alertOf(call).instances(call.query, call.grant),
+    handle: (call) => readerOf(call).instances(call.params.alert, call.query),
   });
 }

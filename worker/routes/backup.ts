@@ -52,13 +52,13 @@ export function addClusterBackupRoutes(app: ClusterApp): void {
     statuses: [204],
     async handle({ env: { host }, params, req, query }) {
       const line = (await req.text()).trimEnd();
-      await host.inTurn(() => host.restore(params.cluster, line, query.force));
+      await host.oneAtATime(() => host.restore(params.cluster, line, query.force));
     },
   });
   route(app, "delete", restore, {
     summary: "Discard the lines of a restore that is not finished",
     needs: "admin",
     statuses: [204],
-    handle: ({ env: { host } }) => host.inTurn(async () => host.cancelRestore()),
+    handle: ({ env: { host } }) => host.oneAtATime(async () => host.cancelRestore()),
   });
 }

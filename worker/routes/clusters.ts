@@ -1,8 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import { activityOf, viewCluster } from "../cluster/index.ts";
 import { requireUnshared } from "../fleet/index.ts";
 import { type ClusterSettings, check, clusterSettings, clusterView, emptyNamespace } from "../settings/index.ts";
-import { type ClusterApp, type ClusterCall, clusterItem, clusterOf } from "./http/in-cluster.ts";
+import { type ClusterApp, type ClusterCall, clusterItem, clusterOf, readerOf } from "./http/in-cluster.ts";
 import { addItemRoutes } from "./http/items.ts";
 import { route } from "./http/route.ts";
 import { listOf } from "./http/schemas.ts";
@@ -25,7 +24,7 @@ export function addClusterRoutes(app: ClusterApp): void {
     ...clusterItem,
     exists: ({ env }) => env.host.exists,
     stored: (call) => clusterOf(call).settings,
-    read: (call) => viewCluster(clusterOf(call), call.grant),
+    read: (call) => readerOf(call).cluster(),
     check: checkCluster,
     async put(call, body) {
       await checkCluster(call, body);
@@ -49,6 +48,6 @@ export function addClusterRoutes(app: ClusterApp): void {
     summary: "Count each watch's events in each of the last 60 minutes, oldest first",
     needs: "share",
     answer: listOf(z.object({ watch: z.string(), perMinute: z.array(z.int()) })),
-    handle: (call) => ({ items: activityOf(clusterOf(call), call.grant) }),
+    handle: (call) => ({ items: readerOf(call).activity() }),
   });
 }

@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { Refusal } from "../base/refusal.ts";
 import type { Moment } from "../query/index.ts";
 import { dnsLabel, gap, sequence, watchName } from "../settings/index.ts";
-import { type ClusterApp, queriesOf } from "./http/in-cluster.ts";
+import { type ClusterApp, readerOf } from "./http/in-cluster.ts";
 import { moment } from "./http/moment.ts";
 import { gapsHeader, jsonList, unchecked } from "./http/responses.ts";
 import { route } from "./http/route.ts";
@@ -77,7 +77,7 @@ export function addEventRoutes(app: ClusterApp): void {
     async handle(call) {
       const { req, query } = call;
       const { watch: watches, alert: alerts, limit, order, ...rest } = query;
-      const { events, streams } = queriesOf(call);
+      const { events, streams } = readerOf(call).queries;
       if (!req.header("accept")?.includes("text/event-stream")) {
         const { items, ...positions } = await events.list({ ...rest, watches, alerts, limit, order });
         return jsonList(items, positions);

@@ -25,7 +25,7 @@ export function addTokenRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
     view: tokenView,
     needs: { read: "admin", write: "admin" },
     // The directory takes each write whole.
-    inTurn: (_, work) => work(),
+    oneAtATime: (_, work) => work(),
     exists: async ({ env, params }) => (await listTokens(env)).some(({ name }) => name === params.token),
     stored: async ({ env, params }) => parseSettings(tokenSettings, await getToken(env, params.token)),
     read: ({ env, params }) => getToken(env, params.token),

@@ -1,7 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import { viewWatch, viewWatches } from "../cluster/index.ts";
 import { gap, sequence, watchSettings, watchView } from "../settings/index.ts";
-import { type ClusterApp, clusterItem, clusterOf, queriesOf } from "./http/in-cluster.ts";
+import { type ClusterApp, clusterItem, clusterOf, readerOf } from "./http/in-cluster.ts";
 import { addItemRoutes } from "./http/items.ts";
 import { moment } from "./http/moment.ts";
 import { freshness, jsonList, jsonText } from "./http/responses.ts";
@@ -25,7 +24,7 @@ export function addWatchRoutes(app: ClusterApp): void {
     summary: "List a cluster's watches",
     needs: "share",
     answer: listOf(watchView),
-    handle: (call) => ({ items: viewWatches(clusterOf(call), call.grant) }),
+    handle: (call) => ({ items: readerOf(call).watches() }),
   });
   addItemRoutes(app, {
     noun: "watch",
@@ -35,7 +34,7 @@ export function addWatchRoutes(app: ClusterApp): void {
     ...clusterItem,
     exists: ({ env, params }) => env.host.cluster?.watches.has(params.watch) ?? false,
     stored: (call) => clusterOf(call).watches.entry(call.params.watch).record.settings,
-    read: (call) => viewWatch(clusterOf(call), call.params.watch, call.grant),
+    read: (call) => readerOf(call).watch(call.params.watch),
     check: ({ env, params }, body) => env.host.check.watch(params.watch, body),
     put: async (call, body) => void (await clusterOf(call).watches.put(call.params.watch, body)),
     delete: (call) => clusterOf(call).deleteWatch(call.params.watch),
@@ -47,7 +46,7 @@ export function addWatchRoutes(app: ClusterApp): void {
     query: objectsQuery.extend(atQuery.shape),
     answer: objectsPage,
     async handle(call) {
-      const { items, metadata, status } = await queriesOf(call).objects.page(call.params.watch, call.query);
+      const { items, metadata, status } = await readerOf(call).queries.objects.page(call.params.watch, call.query);
       return jsonList(items, { metadata, gaps: status.gaps }, freshness(status));
     },
   });
@@ -59,7 +58,7 @@ export function addWatchRoutes(app: ClusterApp): void {
       answer: kubeObject,
       handle(call) {
         const { watch, namespace = "", name } = call.params;
-        const { body, status } = queriesOf(call).objects.get(watch, { namespace, name }, call.query.at);
+        const { body, status } = readerOf(call).queries.objects.get(watch, { namespace, name }, call.query.at);
         return jsonText(body, freshness(status, status.gaps));
       },
     });

@@ -1,5 +1,4 @@
 import { z } from "@hono/zod-openapi";
-import { viewWebhook } from "../cluster/index.ts";
 import type { WebhookFront } from "../delivery/index.ts";
 import { requireUnshared } from "../fleet/index.ts";
 import {
@@ -18,7 +17,7 @@ import {
   webhookView,
 } from "../settings/index.ts";
 import { readJson } from "./http/body.ts";
-import { type ClusterApp, type ClusterCall, clusterItem, clusterOf, queriesOf } from "./http/in-cluster.ts";
+import { type ClusterApp, type ClusterCall, clusterItem, clusterOf, readerOf } from "./http/in-cluster.ts";
 import { addItemRoutes } from "./http/items.ts";
 import { moment } from "./http/moment.ts";
 import { dryRunOf } from "./http/parameters.ts";
@@ -41,7 +40,7 @@ const testQuery = previewQuery.partial().refine(({ subject, watch, alert }) => s
 });
 
 function webhookOf(call: ClusterCall): WebhookFront {
-  return clusterOf(call).webhookFor(call.grant, call.params.webhook);
+  return clusterOf(call).webhooks.get(call.params.webhook);
 }
 
 async function check({ env, params, grant }: ClusterCall, body: unknown): Promise<WebhookSettings> {
@@ -58,10 +57,7 @@ export function addWebhookRoutes(app: ClusterApp): void {
     summary: "List a cluster's webhooks",
     needs: "share",
     answer: listOf(webhookView),
-    handle(call) {
-      const webhooks = clusterOf(call).webhooksFor(call.grant);
-      return { items: webhooks.map((webhook) => viewWebhook(webhook, call.grant)) };
-    },
+    handle: (call) => ({ items: readerOf(call).webhooks() }),
   });
   addItemRoutes(app, {
     noun: "webhook",
@@ -71,7 +67,7 @@ export function addWebhookRoutes(app: ClusterApp): void {
     ...clusterItem,
     exists: ({ env, params }) => env.host.cluster?.webhooks.find(params.webhook) !== undefined,
     stored: (call) => webhookOf(call).record.settings,
-    read: (call) => viewWebhook(webhookOf(call), call.grant),
+    read: (call) => readerOf(call).webhook(call.params.webhook),
     check,
     async put(call, body) {
       await check(call, body);
@@ -130,7 +126,7 @@ export function addWebhookRoutes(app: ClusterApp): void {
       const watches = webhook.record.settings.watches.filter((name) => clusterOf(call).watches.has(name));
       return {
         ...webhook.replay(since),
-        gaps: queriesOf(call).events.gaps({ watches, since, include: [] }, undefined),
+        gaps: readerOf(call).queries.events.gaps({ watches, since, include: [] }, undefined),
       };
     },
   });
@@ -146,14 +142,14 @@ export function addWebhookRoutes(app: ClusterApp): void {
     needs: "share",
     query: z.object({ subject }),
     answer: listOf(explanation),
-    handle: (call) => ({ items: webhookOf(call).explain(call.query.subject, call.grant) }),
+    handle: (call) => ({ items: readerOf(call).explain(call.params.webhook, call.query.subject) }),
   });
   route(app, "get", letters, {
     summary: "List the dead letters, by object",
     needs: "share",
     query: pageQuery.extend({ limit: z.coerce.number().int().min(1).max(5000).default(500) }),
     answer: listOf(deadLetter).extend({ metadata: pageMetadata }),
-    handle: (call) => webhookOf(call).deadLetters(call.query, call.grant),
+    handle: (call) => readerOf(call).deadLetters(call.params.webhook, call.query),
   });
   route(app, "post", `${letters}/retry`, {
     summary: "Queue the dead letters again, and drop those that were overtaken",

@@ -1,10 +1,10 @@
 import { DurableObject } from "cloudflare:workers";
 import { Refusal } from "../base/refusal.ts";
-import { HEARTBEAT_MS, Host, type Sample, samplesOf, viewCluster } from "../cluster/index.ts";
+import { ClusterReader, HEARTBEAT_MS, Host, type Sample } from "../cluster/index.ts";
 import { type BindingUses, type ClusterStub, directoryOf, type Env } from "../fleet/index.ts";
 import type { ObjectsRequest } from "../query/index.ts";
 import { clusterApp } from "../routes/index.ts";
-import { isShared, type Share } from "../settings/index.ts";
+import type { Share } from "../settings/index.ts";
 import { cloudflarePlatform } from "./cloudflare.ts";
 
 /** The Durable Object of one cluster. Whatever wakes it also starts its watches and deliveries. */
@@ -45,13 +45,12 @@ export class ClusterObject extends DurableObject<Env> implements ClusterStub {
   }
 
   async view(share: Share): Promise<string | undefined> {
-    const cluster = await this.#cluster();
-    return cluster && JSON.stringify(viewCluster(cluster, share));
+    const reader = await this.#reader(share);
+    return reader && JSON.stringify(reader.cluster());
   }
 
   async samples(share: Share): Promise<Sample[] | undefined> {
-    const cluster = await this.#cluster();
-    return cluster && samplesOf(cluster, Date.now(), share);
+    return (await this.#reader(share))?.samples(Date.now());
   }
 
   async bindings(): Promise<BindingUses> {
@@ -61,20 +60,21 @@ export class ClusterObject extends DurableObject<Env> implements ClusterStub {
   }
 
   async hasWatch(name: string, share: Share): Promise<boolean> {
-    const watches = (await this.#cluster())?.watches;
-    return watches?.has(name) === true && isShared(share, watches.entry(name));
+    return (await this.#reader(share))?.hasWatch(name) ?? false;
   }
 
   async objects(watch: string, request: ObjectsRequest, share: Share): ReturnType<ClusterStub["objects"]> {
     const cluster = await this.#cluster();
     if (!cluster?.watches.has(watch)) return undefined;
-    return cluster
-      .queriesFor(share)
-      .objects.page(watch, request)
-      .catch((error: unknown) => {
-        if (error instanceof Refusal) return { refusal: error.message };
-        throw error;
-      });
+    return new ClusterReader(cluster, share).queries.objects.page(watch, request).catch((error: unknown) => {
+      if (error instanceof Refusal) return { refusal: error.message };
+      throw error;
+    });
+  }
+
+  async #reader(share: Share): Promise<ClusterReader | undefined> {
+    const cluster = await this.#cluster();
+    return cluster && new ClusterReader(cluster, share);
   }
 
   async #cluster(): Promise<Host["cluster"]> {

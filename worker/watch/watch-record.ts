@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { WatchState } from "../base/watch-state.ts";
 import { type Database, Stored } from "../db/index.ts";
 import { printerColumn, resource, watchSettings } from "../settings/index.ts";
 
@@ -8,11 +9,12 @@ const schema = z.object({
   settings: watchSettings,
   resource: resource.optional(),
   printerColumns: z.array(printerColumn).optional(),
-  /** Its changes are events, and queries are answered. */
+  /** These four are how a `WatchState` is stored. A watch that has left `listing` is `synced` for good. */
   synced: z.boolean(),
-  /** It is `synced`, though some namespace has yet to complete a first list. */
   isPartial: z.boolean().default(false),
-  /** The log's head when that ended. */
+  retiredAt: z.number().optional(),
+  isDropped: z.boolean().default(false),
+  /** The log's head when it ceased to be partial. */
   completeAt: z.number().default(0),
   /** A member that came after its set's first discovery. It is `synced` from the start, so its objects are announced. */
   isLate: z.boolean().default(false),
@@ -27,10 +29,6 @@ const schema = z.object({
   since: z.number().default(0),
   /** Every stream has been in contact at this time or later. */
   contactAt: z.number().default(0),
-  /** The log's head when the watch was deleted. Its rows stay until no webhook needs them. */
-  retiredAt: z.number().optional(),
-  /** A member that was retired by its set, which goes on. Its objects are deleted, and its history stays. */
-  isDropped: z.boolean().default(false),
 });
 
 export type WatchRecord = z.output<typeof schema>;
@@ -39,4 +37,9 @@ export function watchRecord(db: Database, id: number): Stored<WatchRecord> {
   const blank = (): WatchRecord =>
     schema.parse({ id, name: `unreadable-${id}`, settings: { resource: "unknown" }, synced: false });
   return new Stored(db, { kind: "watch", schema, blank }, String(id));
+}
+
+export function stateOf({ synced, isPartial, retiredAt: at, isDropped, evict }: WatchRecord): WatchState {
+  if (at === undefined) return { is: !synced ? "listing" : isPartial ? "partial" : "complete" };
+  return isDropped ? { is: evict ? "dropping" : "dropped", at } : { is: "deleted", at, wasPartial: isPartial };
 }

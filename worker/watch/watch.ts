@@ -1,11 +1,12 @@
 import { Barrier } from "../../src/informer/barrier.ts";
 import { type Health, problemOf, type StreamStatus, statusOf } from "../../src/informer/reflector/health.ts";
 import { KubeError } from "../../src/kube/errors.ts";
-import { equal, parseExact } from "../../src/kube/json.ts";
+import { equal } from "../../src/kube/json.ts";
 import { isMember } from "../../src/kube/sets.ts";
-import type { KubeObject, Resource } from "../../src/kube/types.ts";
+import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
 import { type Stretch, union } from "../base/stretches.ts";
+import { isRetired, type WatchState } from "../base/watch-state.ts";
 import { Stored, unlessFull } from "../db/index.ts";
 import type { Pinned } from "../log/index.ts";
 import type { Objects, ObjectWriter } from "../objects/index.ts";
@@ -13,6 +14,7 @@ import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
 import { Contact, type Outage } from "./contact.ts";
 import { Coverage } from "./coverage.ts";
+import { finishLeftovers } from "./leftovers.ts";
 import { Selected, withoutSelector } from "./selected.ts";
 import type { Selections } from "./selections.ts";
 import { redactText } from "./shape/redact.ts";
@@ -21,9 +23,8 @@ import { above, type Run } from "./stream/run.ts";
 import { scopesOf, within } from "./stream/scope.ts";
 import { spendBelow } from "./stream/spent-versions.ts";
 import { StreamRecord } from "./stream/stream-record.ts";
-import { evict } from "./stream/stream-store.ts";
 import { isForbidden, openStream, runStreams, type Stream, type StreamsContext } from "./stream/streams.ts";
-import { type WatchRecord, watchRecord } from "./watch-record.ts";
+import { stateOf, type WatchRecord, watchRecord } from "./watch-record.ts";
 
 export interface WatchContext extends StreamsContext {
   selections: Selections;
@@ -70,6 +71,10 @@ export class Watch {
     return this.#record.value;
   }
 
+  get state(): WatchState {
+    return stateOf(this.record);
+  }
+
   /** Whether its stored settings can be used. */
   get isValid(): boolean {
     return !this.#record.fault;
@@ -89,7 +94,7 @@ export class Watch {
 
   /** Whether it is making its first list, and has not failed at that. */
   get isStarting(): boolean {
-    return !this.record.synced && this.health.every(({ failure }) => !failure);
+    return this.state.is === "listing" && this.health.every(({ failure }) => !failure);
   }
 
   /** Those that it names or selects. */
@@ -154,7 +159,7 @@ export class Watch {
   gaps(namespace?: string): Stretch[] {
     const gaps = union([...this.coverage.gaps(namespace), ...this.contact.lapses]);
     // What follows a member's end is no more missed than any other kind that its set leaves out.
-    return this.record.retiredAt === undefined ? gaps : gaps.filter(({ to }) => to < Infinity);
+    return isRetired(this.state) ? gaps.filter(({ to }) => to < Infinity) : gaps;
   }
 
   /** The version and the run of the stream that has a namespace. */
@@ -265,8 +270,9 @@ export class Watch {
     return this.#changed;
   }
 
-  /** Stops it for good. One that `isDropped` deletes its objects first. */
-  retire(isDropped: boolean): void {
+  /** Stops it for good. */
+  retire(how: "dropping" | "deleted"): void {
+    const isDropped = how === "dropping";
     const fields = { retiredAt: this.#context.log.head, isDropped, evict: isDropped };
     this.reconfigure(this.record.settings, { fields });
   }
@@ -346,37 +352,11 @@ export class Watch {
   }
 
   async #finishChange(signal: AbortSignal): Promise<void> {
-    const { db, log } = this.#context;
-    const writer = this.#writer;
-    const { id, settings, synced, isPartial, isDropped, scrub, evict: mustEvict } = this.record;
-    const kept = new Set(isDropped ? [] : settings.namespaces);
-    if (scrub) await writer.rewrite(signal);
-    if (this.record.recheck) await this.#recheck(signal);
-    if (mustEvict && (isDropped || kept.size > 0)) {
-      await writer.eachName(signal, (name) => kept.has(name.namespace) || evict(writer, name, synced));
-    }
-    signal.throwIfAborted();
-    const end = mustEvict && isDropped && { retiredAt: log.head };
-    if (scrub || mustEvict) this.#record.amend({ scrub: false, evict: false, ...end });
-    log.mask(id, undefined);
+    const { synced, isPartial } = this.record;
+    const watch = { record: this.#record, writer: this.#writer, reshape: () => this.#reshape() };
+    await finishLeftovers(this.#context, watch, signal);
     // The one stream that the others were waiting for may have been taken out of the watch.
-    if ((!synced || isPartial) && this.#streams.length > 0) db.transact(() => this.#completeSync());
-  }
-
-  /** Has the streams list again if any cached object would now be stored otherwise. */
-  async #recheck(signal: AbortSignal): Promise<void> {
-    const { db, log } = this.#context;
-    const shape = shaper(this.record.settings, log.secret);
-    let differs = false;
-    await this.#writer.eachName(signal, (name) => {
-      const body = this.objects.get(name);
-      differs ||= body !== undefined && shape(parseExact(body) as KubeObject).body !== body;
-    });
-    signal.throwIfAborted();
-    db.transact(() => {
-      if (differs) this.#reshape();
-      this.#record.amend({ recheck: undefined });
-    });
+    if ((!synced || isPartial) && this.#streams.length > 0) this.#context.db.transact(() => this.#completeSync());
   }
 
   #reshape(): void {

@@ -2,12 +2,13 @@ import { z } from "zod";
 import { equal } from "../../src/kube/json.ts";
 import { isAmong, isMember, isSet, setOf, spellingsOf } from "../../src/kube/sets.ts";
 import { Refusal } from "../base/refusal.ts";
+import { isDropped, isRetired } from "../base/watch-state.ts";
 import { Stored } from "../db/index.ts";
 import { MAX_STREAMS, parseSettings, type WatchSettings, watchSettings } from "../settings/index.ts";
 import type { WatchesContext } from "./context.ts";
 import { Selections } from "./selections.ts";
 import { type Roster, WatchSet } from "./set.ts";
-import { ListTurns } from "./stream/list-turns.ts";
+import { ListSlots } from "./stream/list-slots.ts";
 import { Watch, type WatchContext } from "./watch.ts";
 import type { WatchRecord } from "./watch-record.ts";
 
@@ -41,13 +42,13 @@ export class Watches {
     vacated: (name) => Promise.all(this.#retired([name]).map((watch) => watch.finishChange())),
     hasRoomFor: (settings) => this.#hasRoomFor(streamsOf(settings)),
     add: (name, settings, fields) => void this.#create(settings, { ...fields, name }),
-    drop: (member) => this.#retire(member, true),
+    drop: (member) => this.#retire(member, "dropping"),
   };
 
   constructor(context: WatchesContext) {
     const { db, platform, access } = context;
-    const [turns, selections] = [new ListTurns(platform), new Selections(platform, access)];
-    this.#context = { ...context, turns, selections, groups: new Set(), drop: this.#roster.drop };
+    const [slots, selections] = [new ListSlots(platform), new Selections(platform, access)];
+    this.#context = { ...context, slots, selections, groups: new Set(), drop: this.#roster.drop };
     this.#lastId = new Stored(db, { kind: "last-watch-id", schema: z.number(), blank: () => 0 });
     this.#formerNames = new Stored(db, { kind: "former-watches", schema: z.array(z.string()), blank: () => [] });
     for (const id of Stored.names(db, "watch")) this.#add(new Watch(this.#context, Number(id)));
@@ -78,8 +79,7 @@ export class Watches {
   expendable(): Watch[] {
     const { horizon } = this.#context.log;
     return [...this.#byId.values()].filter(
-      ({ record: { retiredAt, isDropped, evict } }) =>
-        retiredAt !== undefined && (!isDropped || (!evict && retiredAt <= horizon)),
+      ({ state }) => state.is === "deleted" || (state.is === "dropped" && state.at <= horizon),
     );
   }
 
@@ -157,8 +157,8 @@ export class Watches {
     const { db } = this.#context;
     db.transact(() => {
       this.#formerNames.save([...new Set([name, ...this.#formerNames.value])].slice(0, MOST_FORMER_NAMES));
-      const dropped = this.#retired([name]).filter(({ record }) => record.isDropped);
-      for (const watch of [...dropped, ...this.named([name])]) this.#retire(watch, false);
+      const dropped = this.#retired([name]).filter(({ state }) => isDropped(state));
+      for (const watch of [...dropped, ...this.named([name])]) this.#retire(watch, "deleted");
       if (entry instanceof WatchSet) entry.delete();
       db.onCommit(() => this.#sets.delete(name));
     });
@@ -213,9 +213,7 @@ export class Watches {
   }
 
   #retired(names: string[]): Watch[] {
-    return [...this.#byId.values()].filter(
-      ({ record }) => record.retiredAt !== undefined && isAmong(names, record.name),
-    );
+    return [...this.#byId.values()].filter(({ record, state }) => isRetired(state) && isAmong(names, record.name));
   }
 
   #putSet(name: string, settings: WatchSettings, since: number): void {
@@ -238,17 +236,17 @@ export class Watches {
     });
   }
 
-  #retire(watch: Watch, isDropped: boolean): void {
+  #retire(watch: Watch, how: "dropping" | "deleted"): void {
     const { db } = this.#context;
     const { name } = watch.record;
     db.transact(() => {
-      watch.retire(isDropped);
+      watch.retire(how);
       db.onCommit(() => this.#live.get(name) === watch && this.#live.delete(name));
     });
   }
 
   #add(watch: Watch): void {
     this.#byId.set(watch.record.id, watch);
-    if (watch.record.retiredAt === undefined) this.#live.set(watch.record.name, watch);
+    if (!isRetired(watch.state)) this.#live.set(watch.record.name, watch);
   }
 }

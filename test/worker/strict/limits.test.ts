@@ -41,8 +41,8 @@ test("refuses a statement over 100 KB, and more than 100 parameters", async () =
 test("allows each invocation of each object 50 subrequests, those through bindings included", async () => {
   const url = await serve();
   const expected = [...Array(50).fill(200), ...Array(2).fill("Too many subrequests.")];
-  const both = await Promise.all(["a", "b"].map((object) => probe(`/${object}/inTurn`, url, 52)));
-  expect([...both, await probe("/a/inTurn", url, 52)]).toEqual([expected, expected, expected]);
+  const both = await Promise.all(["a", "b"].map((object) => probe(`/${object}/oneAtATime`, url, 52)));
+  expect([...both, await probe("/a/oneAtATime", url, 52)]).toEqual([expected, expected, expected]);
   expect(await tally("a")).toMatchObject({ refused: 4 });
 });
 

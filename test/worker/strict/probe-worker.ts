@@ -10,7 +10,7 @@ const outcome = (pending) =>
 
 const probes = {
   sql: ({ storage }, _, statements) => statements.map((statement) => storage.sql.exec(...statement).toArray()).at(-1),
-  async inTurn(_, env, url, count) {
+  async oneAtATime(_, env, url, count) {
     const outcomes = [];
     while (outcomes.length < count)
       outcomes.push(await outcome(outcomes.length % 2 ? env.BOUND.fetch(url) : fetch(url)));

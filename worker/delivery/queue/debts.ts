@@ -1,11 +1,10 @@
 /** What a webhook still owes, for those who are about to give it up or must keep it. */
+import { isDropped, isRetired } from "../../base/watch-state.ts";
 import type { Dropped } from "../../settings/index.ts";
 import { type TopicCount, watchOf } from "./item.ts";
 import { joinedAt } from "./progress.ts";
 import type { State, WatchInfo } from "./state.ts";
 import { isReplaced, unread } from "./subscription.ts";
-
-type Retired = WatchInfo["record"];
 
 function total(counts: TopicCount[], isOf: (topic: string) => boolean): number {
   return counts.reduce((sum, { topic, n }) => sum + (isOf(topic) ? n : 0), 0);
@@ -27,28 +26,29 @@ export function retriable({ dead }: State): number {
 }
 
 /** Whether it is owed a sync of a deleted watch, and so all of its objects. */
-export function needsObjects(state: State, { id }: Retired): boolean {
+export function needsObjects(state: State, { record: { id } }: WatchInfo): boolean {
   const { progress, context } = state;
   if (isReplaced(state, id)) return false;
   return progress.syncs.some(({ watch }) => watch === id) || unread(state, context.log.head).marked.includes(id);
 }
 
 /** Whether it is owed anything of a deleted watch. */
-export function needs(state: State, record: Retired): boolean {
+export function needs(state: State, watch: WatchInfo): boolean {
   const { queue, parked, dead, progress } = state;
-  const { id, name, retiredAt = 0, isDropped } = record;
+  const { id, name } = watch.record;
+  const retiredAt = isRetired(watch.state) ? watch.state.at : 0;
   if (joinedAt(progress, name) === undefined) return false;
   const through = isReplaced(state, id) ? retiredAt : Number.MAX_SAFE_INTEGER;
   // If the deletions of a dropped kind did not arrive, only a sync of that kind can make up for them.
   const awaitsSweep =
-    isDropped &&
+    isDropped(watch.state) &&
     !isReplaced(state, id) &&
     (progress.overflow !== undefined || total(dead.countsByTopic(), (topic) => topic === name) > 0);
   return (
     awaitsSweep ||
     queue.items().some((item) => watchOf(item) === name && item.seq <= through) ||
     parked.anyThrough(name, through) !== undefined ||
-    unread(state, retiredAt, (_, watch) => watch === id).events > 0 ||
-    needsObjects(state, record)
+    unread(state, retiredAt, (_, other) => other === id).events > 0 ||
+    needsObjects(state, watch)
   );
 }

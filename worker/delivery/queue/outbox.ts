@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { equal } from "../../../src/kube/json.ts";
 import { decodeToken, encodeToken } from "../../base/continue-token.ts";
+import { isRetired } from "../../base/watch-state.ts";
 import { formatSequence } from "../../log/index.ts";
 import type {
   DeadLetterSummary,
@@ -34,7 +35,7 @@ export type DeadLetterPage = { items: DeadLetterSummary[]; metadata: { continue:
 const DEAD_LETTERS_PER_TURN = 500;
 
 /** Up to this many queued items let the history around them expire. More would take more room one by one than it does. */
-const MOST_HELD_ALONE = 1000;
+const MOST_SPARED = 1000;
 /** About what each takes in SQLite. */
 const BYTES = { queued: 80, parked: 150, dead: 350 };
 const position = z.tuple([z.string(), z.number()]);
@@ -95,7 +96,7 @@ export class Outbox {
   /** History up to here may expire. A queued item keeps its own rows. */
   get doneThrough(): number {
     const { queue, parked } = this.#state;
-    if (queue.size + parked.count > MOST_HELD_ALONE) return this.acknowledgedThrough;
+    if (queue.size + parked.count > MOST_SPARED) return this.acknowledgedThrough;
     return Math.min(this.cursor, ...this.#syncs.passing.map(({ marker }) => marker - 1));
   }
 
@@ -154,11 +155,11 @@ export class Outbox {
     return joinedAt(this.#state.progress, watch) !== undefined;
   }
 
-  needs(deleted: WatchInfo["record"]): boolean {
+  needs(deleted: WatchInfo): boolean {
     return needs(this.#state, deleted);
   }
 
-  needsObjects(deleted: WatchInfo["record"]): boolean {
+  needsObjects(deleted: WatchInfo): boolean {
     return needsObjects(this.#state, deleted);
   }
 
@@ -329,8 +330,8 @@ export class Outbox {
   }
 
   /** Gives up the dead letters of a deleted watch, whose rows are about to go. */
-  forgetWatch({ id, name, retiredAt }: { id: number; name: string; retiredAt?: number }): void {
-    this.#state.progress.counts.lost += this.#state.dead.dropWatch(name, retiredAt);
+  forgetWatch({ record: { id, name }, state }: WatchInfo): void {
+    this.#state.progress.counts.lost += this.#state.dead.dropWatch(name, isRetired(state) ? state.at : undefined);
     this.abandonSyncs(id);
   }
 

@@ -1,4 +1,5 @@
 import { messageOf } from "../../../src/kube/errors.ts";
+import type { WatchState } from "../../base/watch-state.ts";
 import type { Events, Incidents } from "../../events/index.ts";
 import { Follower } from "../../follow/index.ts";
 import type { Context, Row, Tally } from "../../log/index.ts";
@@ -18,15 +19,15 @@ export interface WatchInfo {
     id: number;
     name: string;
     synced: boolean;
-    isPartial: boolean;
+
     completeAt: number;
-    retiredAt?: number;
-    isDropped: boolean;
+
     since: number;
     settings: WatchSettings;
     resource?: { kind: string };
   };
   objects: Objects;
+  state: WatchState;
 }
 
 export interface QueueContext extends Context {

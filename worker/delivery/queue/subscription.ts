@@ -1,5 +1,7 @@
 /** Which rows of the log concern a webhook. */
+
 import { setOf } from "../../../src/kube/sets.ts";
+import { isRetired } from "../../base/watch-state.ts";
 import { topicOfNotice } from "../../events/index.ts";
 import { isAddressed, isClosing, isEvent, isNotice, type Notice, type Row } from "../../log/index.ts";
 import { joinedAt } from "./progress.ts";
@@ -20,8 +22,8 @@ export function wantsNotice(state: State, notice: Notice): boolean {
 
 /** Whether a deleted watch has a successor of its name, whose own sync says what there is. */
 export function isReplaced({ context: { watches } }: State, id: number): boolean {
-  const record = watches.byId(id)?.record;
-  return record?.retiredAt !== undefined && watches.has(record.name);
+  const watch = watches.byId(id);
+  return watch !== undefined && isRetired(watch.state) && watches.has(watch.record.name);
 }
 
 /** The name of the row's watch, or a notice's topic, if the row means anything to this webhook. */

@@ -6,6 +6,7 @@
  * As a rule the cursor waits at the marker. When history would run out first, it goes ahead, and an object that the
  * pass has yet to reach is sent just before its first change.
  */
+import { isDropped } from "../../base/watch-state.ts";
 import { BEFORE_ALL, type Row } from "../../log/index.ts";
 import { type Item, laneOf, newItem, watchOf } from "./item.ts";
 import type { Sync } from "./progress.ts";
@@ -49,7 +50,7 @@ export class Syncs {
   request(names: string[], sweeps = false): { syncId: string; watches: string[] } {
     const { log, watches } = this.#state.context;
     const former = sweeps ? watches.idsOf(names).flatMap((id) => watches.byId(id) ?? []) : [];
-    const dropped = former.filter(({ record: { isDropped, name } }) => isDropped && !watches.has(name));
+    const dropped = former.filter(({ record, state }) => isDropped(state) && !watches.has(record.name));
     const synced = [...watches.named(names), ...dropped].flatMap(({ record }) => (record.synced ? record : []));
     const ids = synced.map(({ id }) => id);
     return { syncId: ids.length > 0 ? log.mark(ids, this.#state.name) : "", watches: synced.map(({ name }) => name) };
@@ -127,8 +128,9 @@ export class Syncs {
 
   /** Where the objects of a watch that lacked a namespace at the marker have all come. Else the marker. */
   #endOf({ watch, marker }: Sync): number {
-    const { isPartial, isDropped, completeAt = 0 } = this.#state.context.watches.byId(watch)?.record ?? {};
-    return isPartial && !isDropped ? Infinity : Math.max(marker, completeAt);
+    const { state, record } = this.#state.context.watches.byId(watch) ?? {};
+    const isPartial = state?.is === "partial" || (state?.is === "deleted" && state.wasPartial);
+    return isPartial ? Infinity : Math.max(marker, record?.completeAt ?? 0);
   }
 
   #isStillBlocked(sync: Sync, through: number): boolean {

@@ -2,6 +2,7 @@ import { equal } from "../../../src/kube/json.ts";
 import { formatFieldSelector } from "../../../src/kube/selectors.ts";
 import { apiVersionOf, type Resource } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { isRetired } from "../../base/watch-state.ts";
 import type { Freshness, QueryContext } from "../context.ts";
 import type { Streams } from "../follow.ts";
 import { type ObjectsAnswer, pageOf, type Start } from "../page.ts";
@@ -104,7 +105,7 @@ export class KubeReader {
         fieldSelector: formatFieldSelector(openFieldTerms(view.settings, request)),
       },
       check() {
-        const isSame = watch.record.retiredAt === undefined && equal(watch.record.settings, settings);
+        const isSame = !isRetired(watch.state) && equal(watch.record.settings, settings);
         if (!signal.aborted && isSame && coversInFull(view, request)) return;
         throw new Refusal("expired", `watch "${name}" has changed. Start again.`);
       },

@@ -18,7 +18,7 @@ interface Kind<Bindings, View> {
   view: z.ZodType<View>;
   needs: { read: Need; write: Need };
   /** Runs a change when no other is under way. */
-  inTurn<T>(call: Call<Bindings>, work: () => Promise<T>): Promise<T>;
+  oneAtATime<T>(call: Call<Bindings>, work: () => Promise<T>): Promise<T>;
   exists(call: Call<Bindings>): Awaitable<boolean>;
   /** With the write-only fields that a patch may merge into. Throws 404. */
   stored(call: Call<Bindings>): Awaitable<Record<string, unknown>>;
@@ -71,7 +71,7 @@ export function addItemRoutes<Bindings extends Env, View extends object>(
     statuses: [200, 201],
     async handle(call) {
       const body = await readJson(call.req.raw);
-      return kind.inTurn(call, () => write(call, call.query.dryRun, body));
+      return kind.oneAtATime(call, () => write(call, call.query.dryRun, body));
     },
   });
   route(app, "patch", path, {
@@ -81,7 +81,7 @@ export function addItemRoutes<Bindings extends Env, View extends object>(
     async handle(call) {
       const patch = await readJson(call.req.raw);
       const merged = async (): Promise<unknown> => patched(settings, await kind.stored(call), patch);
-      return kind.inTurn(call, async () => write(call, call.query.dryRun, await merged()));
+      return kind.oneAtATime(call, async () => write(call, call.query.dryRun, await merged()));
     },
   });
   route(app, "delete", path, {
@@ -91,7 +91,7 @@ export function addItemRoutes<Bindings extends Env, View extends object>(
     statuses: [204, 200],
     answer: z.object({ name: z.string(), dropped: dropped.optional() }).optional(),
     handle: (call) =>
-      kind.inTurn(call, async () => {
+      kind.oneAtATime(call, async () => {
         if (!call.query.dryRun) return void (await kind.delete(call));
         await kind.stored(call);
         return json({ name: call.params[noun], ...ifAny(kind.drops?.(call, undefined)) }, 200);

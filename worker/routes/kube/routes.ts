@@ -4,7 +4,7 @@ import { apiVersionOf, type Resource } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { discovery, type Freshness, type Moment } from "../../query/index.ts";
 import { onlyReads } from "../http/auth.ts";
-import { type ClusterApp, queriesOf } from "../http/in-cluster.ts";
+import { type ClusterApp, readerOf } from "../http/in-cluster.ts";
 import { moment } from "../http/moment.ts";
 import { validate } from "../http/parameters.ts";
 import { Problem } from "../http/problem.ts";
@@ -53,7 +53,7 @@ function addDiscovery(app: ClusterApp, base: string): void {
       summary,
       needs: "share",
       answer: kubeObject,
-      handle: (call) => ({ ...build(queriesOf(call).kube.resources, call.params) }),
+      handle: (call) => ({ ...build(readerOf(call).queries.kube.resources, call.params) }),
     });
   }
 }
@@ -70,7 +70,7 @@ function addAccessReview(app: ClusterApp, base: string): void {
       const { spec } = await readAccessReview(req.raw);
       const { verb, subresource, ...target } = spec.resourceAttributes;
       const isServed = !subresource && ["get", "list", ...(momentOf(params) ? [] : ["watch"])].includes(verb);
-      const allowed = queriesOf(call).kube.follows(target) && isServed;
+      const allowed = readerOf(call).queries.kube.follows(target) && isServed;
       return { kind: "SelfSubjectAccessReview", apiVersion: "authorization.k8s.io/v1", spec, status: { allowed } };
     },
   });
@@ -85,7 +85,7 @@ function addRead(app: ClusterApp, path: string): void {
     async handle(call) {
       const { req, params, query } = call;
       const { namespace = "", resource: plural = "", name }: Params = params;
-      const { kube } = queriesOf(call);
+      const { kube } = readerOf(call).queries;
       const [form, at] = [formOf(req.header("accept"), query.includeObject), momentOf(params)];
       const request = { ...query, apiVersion: groupVersion(params), plural, namespace, form, at };
       if (at && query.watch) throw new Problem(405, "the past cannot be watched.", { headers: { allow: "GET" } });

@@ -12,7 +12,7 @@ import { parserFor } from "../shape/shape.ts";
 import type { WatchRecord } from "../watch-record.ts";
 import { CatchUp, type CatchUpContext } from "./catch-up.ts";
 import { createGroupTimer } from "./group-timer.ts";
-import type { ListTurns } from "./list-turns.ts";
+import type { ListSlots } from "./list-slots.ts";
 import { printerColumnsReader } from "./printer-columns.ts";
 import type { StreamRecord } from "./stream-record.ts";
 import { type StreamContext, StreamStore } from "./stream-store.ts";
@@ -26,7 +26,7 @@ export interface Stream {
 
 /** What bounds the memory of all of a cluster's streams. */
 export interface StreamsContext extends WatchesContext {
-  turns: ListTurns;
+  slots: ListSlots;
   groups: Set<object>;
 }
 
@@ -51,7 +51,7 @@ export function isForbidden({ health }: Stream): boolean {
 }
 
 /** Runs a reflector for each stream of a watch, until the signal aborts. */
-export function runStreams({ platform, access, turns, groups }: StreamsContext, run: Run): void {
+export function runStreams({ platform, access, slots, groups }: StreamsContext, run: Run): void {
   const { watch, streams, selected, prepare, adopt, ...listeners } = run;
   const { id, name, settings, resource } = watch.value;
   const [{ clock, random }, { signal }] = [platform, run];
@@ -63,9 +63,9 @@ export function runStreams({ platform, access, turns, groups }: StreamsContext, 
     if (!equal(printerColumns, watch.value.printerColumns)) watch.amend({ printerColumns });
   });
   for (const { record, store, health, catchUp } of streams) {
-    const source = turns.limit(id, createApiSource({ ...record.scope, ...reading }));
+    const source = slots.limit(id, createApiSource({ ...record.scope, ...reading }));
     const filtered = selected?.filter(source, (namespace) =>
-      turns.limit(id, createApiSource({ ...record.scope, ...reading, namespace, streamingLists: false })),
+      slots.limit(id, createApiSource({ ...record.scope, ...reading, namespace, streamingLists: false })),
     );
     void reflect({
       ...{ ...listeners, store, health, clock, random, relistMs: settings.relistSeconds * 1000 },

@@ -4,7 +4,7 @@ import type { Parts } from "./parts.ts";
 import { field, headerOf, rowOf, type StoredRow } from "./row.ts";
 
 /** Rows that outlast their last segment, because a webhook still needs them. */
-export class Held {
+export class Spared {
   readonly #db: Database;
   readonly #parts: Parts;
   readonly #bytes: Mirror<number>;
