@@ -45,13 +45,13 @@ export class Follower<Progress extends { cursor: number }> {
     return this.progress.cursor - this.#saved.cursor >= UNSAVED.rows || (this.hasUnsaved && isOld);
   }
 
-  /** Runs `work` in a transaction. If that wrote to any table, or a save is due, `save` is part of it. */
-  commit(work: () => void, save = (): void => this.save()): void {
+  /** Runs `work` in a transaction. If that wrote to any table, `save` is part of it. So it is if `isDue` says so. */
+  commit(work: () => void, save = (): void => this.save(), isDue = (): boolean => this.isSaveDue): void {
     const { db } = this.#context;
     db.transact(() => {
       const { writes } = db;
       work();
-      if (db.writes !== writes || this.isSaveDue) save();
+      if (db.writes !== writes || isDue()) save();
     });
   }
 

@@ -62,7 +62,7 @@ export function topicsOf({ watches, alerts, health }: WebhookSettings): string[]
 }
 
 /** The topic that takes in this one. */
-export function widerTopic(topic: string): string {
+function widerTopic(topic: string): string {
   const slash = topic.indexOf("/");
   return slash < 0 ? setOf(topic) : `${topic.slice(0, slash)}/*`;
 }

@@ -104,7 +104,9 @@ export class State {
 
   /** Runs `work` in a transaction, and saves the progress with it if need be. */
   commit(work: () => void): void {
-    this.follower.commit(work, () => this.save());
+    // While anything is queued, its answer brings a save. One more would only hold requests up.
+    const isDue = (): boolean => this.queue.size === 0 && this.follower.isSaveDue;
+    this.follower.commit(work, () => this.save(), isDue);
   }
 
   /** Runs `work` in a transaction, and saves the progress with it. */
