@@ -1,3 +1,4 @@
+import { fetchPrinterColumns } from "../../../src/display/columns/index.ts";
 import { type Health, newHealth } from "../../../src/informer/reflector/health.ts";
 import { type ReflectorOptions, reflect } from "../../../src/informer/reflector/reflector.ts";
 import { createApiSource } from "../../../src/kube/api-source.ts";
@@ -13,9 +14,10 @@ import type { WatchRecord } from "../watch-record.ts";
 import { CatchUp, type CatchUpContext } from "./catch-up.ts";
 import { createGroupTimer } from "./group-timer.ts";
 import type { ListSlots } from "./list-slots.ts";
-import { printerColumnsReader } from "./printer-columns.ts";
 import type { StreamRecord } from "./stream-record.ts";
 import { type StreamContext, StreamStore } from "./stream-store.ts";
+
+const COLUMNS_MS = 3_600_000;
 
 export interface Stream {
   record: StreamRecord;
@@ -59,9 +61,18 @@ export function runStreams({ platform, access, slots, groups }: StreamsContext, 
   const discovery = createResolver(client, settings.resource, resource);
   const resolver = { ...discovery, resolve: async () => adopt(await discovery.resolve(signal)) };
   const reading = { client, resolver, random, metadataOnly: settings.metadataOnly, parse: parserFor(settings) };
-  const readColumns = printerColumnsReader(client, clock, signal, (printerColumns) => {
-    if (!equal(printerColumns, watch.value.printerColumns)) watch.amend({ printerColumns });
-  });
+  let columnsDueAt = 0;
+  /** Reads a custom resource's printer columns, at most once an hour. A failure leaves the old. */
+  const readColumns = async (): Promise<void> => {
+    if (!watch.value.resource || clock.now() < columnsDueAt) return;
+    columnsDueAt = clock.now() + COLUMNS_MS;
+    await fetchPrinterColumns(client, watch.value.resource, signal)
+      .then((printerColumns) => {
+        if (!printerColumns || signal.aborted) return;
+        if (!equal(printerColumns, watch.value.printerColumns)) watch.amend({ printerColumns });
+      })
+      .catch(() => {});
+  };
   for (const { record, store, health, catchUp } of streams) {
     const source = slots.limit(id, createApiSource({ ...record.scope, ...reading }));
     const filtered = selected?.filter(source, (namespace) =>
@@ -71,11 +82,11 @@ export function runStreams({ platform, access, slots, groups }: StreamsContext, 
       ...{ ...listeners, store, health, clock, random, relistMs: settings.relistSeconds * 1000 },
       source: catchUp.observe(filtered ?? source),
       group: (connection) => createGroupTimer(clock, connection, groups),
-      onConnect: () => void readColumns(watch.value.resource),
+      onConnect: () => void readColumns(),
       async guard() {
         await prepare();
         await access.verify();
-        await readColumns(watch.value.resource);
+        await readColumns();
         if (filtered) await filtered.catchUp(signal);
       },
     });
