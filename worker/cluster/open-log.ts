@@ -1,7 +1,6 @@
 import { continueRestore } from "../backup/index.ts";
 import type { Platform } from "../base/platform.ts";
-import type { Database } from "../db/index.ts";
-import { migrate } from "../db/index.ts";
+import { type Database, migrate } from "../db/index.ts";
 import { Events } from "../events/index.ts";
 import { type Log, moveFormat1, openStorage, Sealer, Tally, Trimmer, WholeLog } from "../log/index.ts";
 import { ObjectWriter, type WriterOf } from "../objects/index.ts";

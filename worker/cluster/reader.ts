@@ -110,14 +110,13 @@ export class ClusterReader {
 
   /** No figure counts what lies outside the share. */
   samples(now: number): Sample[] {
-    const { name, status, tokenRenewalAt, webhooks } = this.#cluster;
     return samplesOf(now, {
-      cluster: { name, status, tokenRenewalAt },
+      cluster: this.#cluster,
       showsStorage: isWhole(this.#share),
       namespaces: this.#share.namespaces,
       entries: this.#entries(),
       alerts: this.#alerts(),
-      webhooks: webhooks.all().filter((webhook) => this.#hasAllOf(webhook)),
+      webhooks: this.#cluster.webhooks.all().filter((webhook) => this.#hasAllOf(webhook)),
     });
   }
 

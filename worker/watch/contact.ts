@@ -4,11 +4,10 @@ import type { Stretch } from "../base/stretches.ts";
 import { type Stored, unlessFull } from "../db/index.ts";
 import type { Coverage } from "./coverage.ts";
 import type { StreamRecord } from "./stream/stream-record.ts";
-import type { Stream as WholeStream } from "./stream/streams.ts";
+import type { Stream } from "./stream/streams.ts";
 import type { WatchRecord } from "./watch-record.ts";
 
 export type Outage = { since: number | undefined; error: Problem | null };
-type Stream = Omit<WholeStream, "store">;
 
 /** When a watch last heard from its cluster. That outlasts a restart, and each outage goes in its coverage. */
 export class Contact {

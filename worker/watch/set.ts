@@ -42,7 +42,7 @@ const GENERAL = ["Unreachable", "TlsError", "Unauthorized"];
 const METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /** What a member of a set with these settings has. */
-export function memberSettings(
+function memberSettings(
   { exclude: _exclude, include: _include, ...settings }: WatchSettings,
   resource: string,
 ): WatchSettings {

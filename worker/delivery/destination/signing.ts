@@ -1,14 +1,11 @@
 /** Standard Webhooks signatures, version 1. */
+import { toBase64 } from "@exodus/bytes/base64.js";
 import type { Platform } from "../../base/platform.ts";
 
 /** Gives the value of `webhook-signature` for the bytes of `id.timestamp.body`. */
 export type Sign = (content: Uint8Array) => Promise<string>;
 
 const PREFIX = "whsec_";
-
-function toBase64(bytes: Uint8Array): string {
-  return btoa(String.fromCharCode(...bytes));
-}
 
 export function generateSecret(platform: Platform): string {
   return PREFIX + toBase64(platform.randomBytes(32));
