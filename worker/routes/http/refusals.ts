@@ -14,6 +14,10 @@ function toProblem(error: unknown): Problem {
   return new Problem(500, "the request failed inside Watchpost. Try again; the Worker's log has the cause.");
 }
 
+function noSuchRoute(): Response {
+  return new Problem(404, "there is no such route. /openapi.json lists them.", { code: "NoSuchRoute" }).toResponse();
+}
+
 function wrongMethod(methods: string[]): Response {
   const allow = methods.join(", ");
   return new Problem(405, `this path takes ${allow}.`, { headers: { allow } }).toResponse();
@@ -23,7 +27,7 @@ function wrongMethod(methods: string[]): Response {
 export function appWithProblems<Bindings extends object>(): OpenAPIHono<{ Bindings: Bindings }> {
   const app = new OpenAPIHono<{ Bindings: Bindings }>({ strict: false });
   app.onError((error, { req }) => (isKubePath(req.path) ? toStatus(toProblem(error)) : toProblem(error).toResponse()));
-  app.notFound(() => new Problem(404, "there is no such route. /openapi.json lists them.").toResponse());
+  app.notFound(noSuchRoute);
   app.use(methodNotAllowed({ app, onMethodNotAllowed: (_, methods) => wrongMethod(methods) }));
   return app;
 }

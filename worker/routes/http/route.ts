@@ -6,6 +6,7 @@ import type { Grant } from "../../settings/index.ts";
 import { isKubePath, kubeStatus } from "../kube/status.ts";
 import { type Caller, identify, type Need, requireAccess } from "./auth.ts";
 import { NAMES, type Params, readParams, readQuery } from "./parameters.ts";
+import { problemSchema } from "./problem.ts";
 import type { Reply } from "./responses.ts";
 import { whileAllowed } from "./revocation.ts";
 
@@ -29,7 +30,6 @@ export type Call<Bindings> = { env: Bindings; req: HonoRequest; params: Params; 
 type Handler<Given, Body> = (input: Given) => Body | Reply<Body> | Promise<Body | Reply<Body>>;
 
 const NOBODY: Caller = { grant: { access: "read", clusters: [] }, isRevocable: false };
-const problem = z.object({ title: z.string(), status: z.int(), detail: z.string() }).meta({ id: "Problem" });
 
 /**
  * Adds a route and its OpenAPI text from one declaration. It checks the token, and holds the handler to the type of `answer`.
@@ -64,7 +64,9 @@ function describe(method: Method, path: string, declared: Description<z.ZodObjec
   const media = (type: string, schema?: z.ZodType) => schema && { [type]: { schema } };
   const json = media("application/json", answer);
   const content = text ? { ...json, ...media(text, z.string()) } : json;
-  const refusal = isKubePath(path) ? media("application/json", kubeStatus) : media("application/problem+json", problem);
+  const refusal = isKubePath(path)
+    ? media("application/json", kubeStatus)
+    : media("application/problem+json", problemSchema);
   const responses: RouteConfig["responses"] = { default: { description: "A refusal or failure", content: refusal } };
   for (const status of statuses)
     responses[status] = {
