@@ -63,7 +63,7 @@ export function checkCluster(
     throw Refusal.ofField("binding", "the Worker has no such binding. Add it to wrangler.toml and deploy");
   }
   const objection = isMoved && objectionToServer(settings, platform);
-  if (objection) throw Refusal.ofField("server", objection);
+  if (objection) throw Refusal.ofField("server", objection, "PrivateUrl");
   if (settings.renewToken && !readClaims(settings.token)) {
     throw Refusal.ofField("renewToken", 'needs a ServiceAccount token that expires, as from "kubectl create token"');
   }

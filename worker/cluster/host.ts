@@ -239,7 +239,7 @@ export class Host {
   #retry(): void {
     if (this.#fault) this.#open();
     const busy = "the cluster's stored data is being restored, or upgraded to a new format. Try again shortly.";
-    if (this.#upgrade) throw new Refusal("unavailable", busy, { retryAfterSeconds: 5 });
+    if (this.#upgrade) throw new Refusal("unavailable", busy, { code: "Restoring", retryAfterSeconds: 5 });
   }
 
   #open(open = (): ReturnType<typeof Cluster.open> => Cluster.open(this.#platform, this.#vault)): void {

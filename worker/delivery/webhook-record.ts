@@ -59,8 +59,8 @@ export function checkWebhook(body: unknown, stored: WebhookSettings | undefined,
   const filled = stored && isRecord(body) ? { url: stored.url, secret, ...body } : body;
   const given = parseSettings(webhookSettings, filled);
   const isKept = stored && given.url === stored.url && !given.binding && !stored.binding;
-  const [field = "", , objection] = (isKept ? undefined : objectionToRoute(given, platform)) ?? [];
-  if (objection) throw Refusal.ofField(field, objection);
+  const [field = "", reason, objection] = (isKept ? undefined : objectionToRoute(given, platform)) ?? [];
+  if (objection) throw Refusal.ofField(field, objection, reason === "PrivateUrl" ? reason : undefined);
   const isPagerDuty = given.format === "pagerduty";
   const settings = keepCredentials(
     webhookSettings,

@@ -96,6 +96,7 @@ export function fieldErrors(error: z.ZodError, known: string[] = []): FieldError
     const path = issue.path.map((step) => (typeof step === "number" ? step : String(step)));
     if (issue.code !== "unrecognized_keys") return { path, message: issue.message };
     const remedy = path.length === 0 ? `The fields are ${known.join(", ")}` : "Remove it";
-    return issue.keys.map((key) => ({ path: [...path, key.slice(0, 100)], message: `unknown field. ${remedy}` }));
+    const message = `unknown field. ${remedy}`;
+    return issue.keys.map((key): FieldError => ({ path: [...path, key.slice(0, 100)], message, code: "UnknownField" }));
   });
 }
