@@ -1,4 +1,9 @@
-/** The words for events that reach no receiver. */
+/** Whether events reach a receiver, and the words for those that do not. */
+import { plural } from "./words.ts";
+
+export function takesAlert({ alerts }: { alerts: string[] }, alert: string): boolean {
+  return alerts.includes(alert) || alerts.includes("*");
+}
 
 /** For an alert with firing instances that were sent nowhere. */
 export function describeUnsent({ firing, unsent }: { firing: number; unsent: number }): string {
@@ -7,7 +12,6 @@ export function describeUnsent({ firing, unsent }: { firing: number; unsent: num
 
 /** What a change of settings gives up, as `2 pending events and 1 dead letter`. */
 export function describeDropped({ pending, deadLetters }: { pending: number; deadLetters: number }): string {
-  const count = (amount: number, noun: string): string[] =>
-    amount > 0 ? [`${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`] : [];
-  return [...count(pending, "pending event"), ...count(deadLetters, "dead letter")].join(" and ");
+  const parts = [pending && plural(pending, "pending event"), deadLetters && plural(deadLetters, "dead letter")];
+  return parts.filter(Boolean).join(" and ");
 }

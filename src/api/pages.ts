@@ -1,0 +1,50 @@
+/** Reads a list that comes a page at a time. The API may end a page early, even with no item. */
+import type { Gap } from "../display/events.ts";
+import type { Api } from "./client.ts";
+import type { Query } from "./paths.ts";
+import type { Page } from "./types.ts";
+
+/** The parameters that lead to the next page, if there is one. */
+function nextOf({ metadata, more, next }: Page<unknown>): Query | undefined {
+  if (metadata?.continue) return { continue: metadata.continue };
+  return more ? { after: next } : undefined;
+}
+
+export async function* pagesOf<Item>(
+  api: Api,
+  path: string,
+  query: Query,
+  signal?: AbortSignal,
+): AsyncGenerator<Page<Item>> {
+  for (let next: Query | undefined = {}; next; ) {
+    const page: Page<Item> = await api.page(path, { ...query, ...next }, signal);
+    yield page;
+    next = nextOf(page);
+  }
+}
+
+export interface Slice<Item> {
+  items: Item[];
+  /** Where the rest starts, if there is more. */
+  next: Query | undefined;
+  /** What was not seen of the past that was asked for. */
+  gaps: Gap[];
+}
+
+/** Reads as many items as the query's `limit`, or all that there are, however many pages that takes. */
+export async function readSlice<Item>(
+  api: Api,
+  path: string,
+  query: Query & { limit: number },
+  signal?: AbortSignal,
+): Promise<Slice<Item>> {
+  const slice: Slice<Item> = { items: [], next: {}, gaps: [] };
+  while (slice.next && slice.items.length < query.limit) {
+    const limit = query.limit - slice.items.length;
+    const page = await api.page<Item>(path, { ...query, ...slice.next, limit }, signal);
+    slice.items.push(...page.items);
+    slice.gaps = page.gaps ?? [];
+    slice.next = nextOf(page);
+  }
+  return slice;
+}
