@@ -1,4 +1,6 @@
 import { InvalidArgumentError } from "commander";
+import { isSequence } from "../api/index.ts";
+import { duration } from "../display/columns/index.ts";
 
 const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400, w: 7 * 86_400 };
 const FORMS =
@@ -6,8 +8,6 @@ const FORMS =
 const AGE = /^(\d+(\.\d+)?[smhdw])+$/;
 const TIME = /^(?:(\d{4}-\d\d-\d\d)(?:[t ]|$))?(?:(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?)?(z|[+-]\d\d:\d\d)?$/;
 const NIGHT_MS = 12 * 3_600_000;
-
-export const isSequence = (moment: string): boolean => /^\d{16}$/.test(moment);
 
 /** Turns what a person types into a moment of the HTTP API. A time of day is the last such time that has come. */
 export function parseMoment(given: string, now = new Date()): string {
@@ -80,6 +80,11 @@ function isDate(date: string): boolean {
 /** As `2026-01-31 10:05:00`, which `parseMoment` reads back. */
 export function localTime(time: Date | string): string {
   return new Date(time).toLocaleString("sv-SE");
+}
+
+/** As kubectl words an age: `45s ago`. The server's clock may be ahead of this one. */
+export function ago(time: string): string {
+  return `${duration(Math.max(0, Date.now() - Date.parse(time)))} ago`;
 }
 
 function dayOf(time: Date | string): string {

@@ -2,7 +2,15 @@ import { expect, it } from "vitest";
 import { diagnose } from "../../src/cli/doctor/kubernetes.ts";
 import { examineWebhook } from "../../src/cli/doctor/webhooks.ts";
 
-const HEALTHY = { phase: "idle", pending: 2, lastError: null, missingWatches: [], deadLetters: 0, filterErrors: 0 };
+const HEALTHY = {
+  phase: "idle",
+  pending: 2,
+  lastError: null,
+  missingWatches: [],
+  missingAlerts: [],
+  deadLetters: 0,
+  filterErrors: 0,
+};
 const examine = (status, settings = {}) =>
   examineWebhook("prod", { name: "alerts", ...settings, status: { ...HEALTHY, ...status } });
 
@@ -13,7 +21,7 @@ it.each([
 ])("says what became of an event whose %s failed", (setting, alone, summary) => {
   const all = { filter: "a", once: { key: "a" }, message: "a" };
   expect(examine({ filterErrors: 1, lastFilterErrorSetting: setting }, all)[0].summary).toMatch(summary);
-  expect(examine({ filterErrors: 1 }, alone)[0].summary, "on an older Worker").toMatch(summary);
+  expect(examine({ filterErrors: 1 }, alone)[0].summary, "once it is changed").toMatch(/1 event\.$/);
 });
 
 it.each(["InvalidSettings", "PrivateUrl"])("does not blame the receiver for a webhook disabled by %s", (reason) => {

@@ -1,12 +1,16 @@
+import {
+  type Alert,
+  type Api,
+  type Cluster,
+  ignoring,
+  type Parts,
+  type Token,
+  type Watch,
+  type Webhook,
+} from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
-import { type Api, clusterPath, hasStatus } from "./client.ts";
-import type { AlertView, ClusterView, WatchView, WebhookView } from "./types.ts";
 
-export interface Overview extends ClusterView {
-  watches: WatchView[];
-  alerts: AlertView[];
-  webhooks: WebhookView[];
-}
+export type Overview = Cluster & Parts;
 
 export const NO_CLUSTERS =
   'Watchpost has no cluster yet. Add one with "watchpost connect", "watchpost apply" or "watchpost serve --kubeconfig".';
@@ -15,11 +19,13 @@ export const didNotAnswer = (cluster: string): string => `cluster ${cluster} did
 
 const names = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 
-export const listClusters = (api: Api): Promise<ClusterView[]> => api.list("/v1/clusters");
+/** Only the full token sees any. */
+export const visibleTokens = async (api: Api): Promise<Token[]> =>
+  (await api.tokens().catch(ignoring("Forbidden"))) ?? [];
 
 /** The named cluster, or all of them. */
-export async function selectClusters(api: Api, name: string | undefined): Promise<ClusterView[]> {
-  const all = await listClusters(api);
+export async function selectClusters(api: Api, name: string | undefined): Promise<Cluster[]> {
+  const all = await api.clusters();
   if (name === undefined) return all;
   const named = all.filter((cluster) => cluster.name === name);
   if (named.length > 0) return named;
@@ -27,28 +33,30 @@ export async function selectClusters(api: Api, name: string | undefined): Promis
 }
 
 /** The named cluster, or the only one. */
-export async function selectCluster(api: Api, name: string | undefined): Promise<ClusterView> {
+export async function selectCluster(api: Api, name: string | undefined): Promise<Cluster> {
   const clusters = await selectClusters(api, name);
   if (clusters.length > 1) throw new Error(`choose a cluster with --cluster or WATCHPOST_CLUSTER: ${names(clusters)}.`);
   if (!clusters[0]) throw new Error(NO_CLUSTERS);
   return clusters[0];
 }
 
-export async function overview(api: Api, cluster: ClusterView): Promise<Overview> {
+export async function overview(api: Api, cluster: Cluster): Promise<Overview> {
   if (cluster.status.phase === "unknown") return { ...cluster, watches: [], alerts: [], webhooks: [] };
-  const [watches, alerts, webhooks] = await Promise.all([
-    api.list<WatchView>(clusterPath(cluster.name, "watches")),
-    // An older Worker has none.
-    api
-      .list<AlertView>(clusterPath(cluster.name, "alerts"))
-      .catch((error) => (hasStatus(error, 404) ? [] : Promise.reject(error))),
-    api.list<WebhookView>(clusterPath(cluster.name, "webhooks")),
-  ]);
-  return { ...cluster, watches, alerts, webhooks };
+  return { ...cluster, ...(await api.parts(cluster.name)) };
+}
+
+/** The named cluster or the only one, with its parts. */
+export async function selectOverview(api: Api, name: string | undefined): Promise<Overview> {
+  return overview(api, await selectCluster(api, name));
+}
+
+/** The named cluster or all of them, with their parts. */
+export async function selectOverviews(api: Api, name: string | undefined): Promise<Overview[]> {
+  return eachCluster(await selectClusters(api, name), (cluster) => overview(api, cluster));
 }
 
 /** A set stands for its members, but for those that have an error. */
-export function folded(watches: WatchView[]): WatchView[] {
+export function folded(watches: Watch[]): Watch[] {
   const members = new Set(watches.flatMap(({ status }) => status.members ?? []));
   return watches.filter(({ name, status }) => !members.has(name) || status.lastError);
 }
@@ -77,14 +85,14 @@ function requireItem<Item extends { name: string }>(
   throw new Error(`cluster "${cluster}" has no ${nouns[0]} "${name}". ${remedy}`);
 }
 
-export function requireWatch({ name: cluster, watches }: Overview, name: string): WatchView {
+export function requireWatch({ name: cluster, watches }: Overview, name: string): Watch {
   return requireItem(cluster, watches, ["watch", "watches"], name, isMember(name) ? watches : folded(watches));
 }
 
-export function requireAlert({ name: cluster, alerts }: Overview, name: string): AlertView {
+export function requireAlert({ name: cluster, alerts }: Overview, name: string): Alert {
   return requireItem(cluster, alerts, ["alert", "alerts"], name);
 }
 
-export function requireWebhook({ name: cluster, webhooks }: Overview, name: string): WebhookView {
+export function requireWebhook({ name: cluster, webhooks }: Overview, name: string): Webhook {
   return requireItem(cluster, webhooks, ["webhook", "webhooks"], name);
 }

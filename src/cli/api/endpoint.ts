@@ -1,9 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { Api } from "../../api/index.ts";
+import { messageOf } from "../../kube/errors.ts";
 import { readTextFile } from "../../node/text-file.ts";
 import { DEFAULTS, TOKEN_FILE } from "../../serve/defaults.ts";
+import { USER_AGENT } from "../../version.ts";
 
-export interface Endpoint {
+interface Endpoint {
   /** With no trailing slash. */
   url: string;
   token: string;
@@ -11,6 +14,30 @@ export interface Endpoint {
 
 export function isLoopback(url: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(URL.parse(url)?.hostname ?? "");
+}
+
+/** The API as the command and `serve` call it. */
+export function openApi({ url, token }: Endpoint = endpointFrom(process.env)): Api {
+  return new Api({
+    url,
+    fetch(address, init) {
+      const headers = { ...init.headers, authorization: `Bearer ${token}`, "user-agent": USER_AGENT };
+      // A redirect would carry the credentials in a body to wherever it points.
+      return fetch(address, { ...init, headers, redirect: "manual" });
+    },
+    noAnswer(error) {
+      const remedy = isLoopback(url) ? 'Start it with "watchpost serve", or set' : "Check the network and";
+      const cause = messageOf((error as Error).cause ?? error);
+      return `cannot reach Watchpost at ${url}: ${cause}. ${remedy} WATCHPOST_URL.`;
+    },
+    notWatchpost({ status, headers }) {
+      const server = headers.get("server")?.slice(0, 100);
+      const who = server ? `"${server}" at ${url}` : url;
+      const remedy = "Check WATCHPOST_URL, and any proxy, firewall or login page in front of it.";
+      return `${who} answered HTTP ${status}, and not as Watchpost does. ${remedy}`;
+    },
+    unauthorized: `${url} does not accept this token. Set WATCHPOST_TOKEN to the one that it runs with.`,
+  });
 }
 
 /** Where Watchpost is. With nothing set, that is a `watchpost serve` that was started in this folder. */

@@ -1,21 +1,10 @@
-import type { Gap } from "../../display/events.ts";
+import { type Api, pagesOf } from "../../api/index.ts";
 import { warnOfAge, warnOfGaps } from "../output/gaps.ts";
 import { note } from "../output/terminal.ts";
-import type { Api } from "./client.ts";
-import { listClusters } from "./clusters.ts";
 
 /** An item, and the time at which it is shown. */
 type Found = { item: unknown; time: number };
 type Query = Record<string, string | undefined>;
-
-interface Page {
-  items: unknown[];
-  metadata: { continue?: string; time?: string };
-  gaps?: Gap[];
-  unavailable?: { cluster: string; detail: string }[];
-  unwatched?: { cluster: string }[];
-  stale?: { cluster: string; lastContactAt: string | null }[];
-}
 
 /** The objects of a watch, in one cluster or in all, read a page at a time. It warns of whatever the list lacks. */
 export class ObjectList {
@@ -34,11 +23,11 @@ export class ObjectList {
   async *[Symbol.asyncIterator](): AsyncGenerator<Found> {
     const warned = new Set<string>();
     const without: string[] = [];
-    let next: string | undefined;
-    do {
-      const page = await this.#api.json<Page>("GET", this.#path, { query: { ...this.#query, continue: next } });
+    let isFirst = true;
+    for await (const page of pagesOf(this.#api, this.#path, this.#query)) {
       const { gaps = [], stale = [], unavailable = [], unwatched = [] } = page;
-      if (!next) warnOfGaps(gaps, this.#query.namespace);
+      if (isFirst) warnOfGaps(gaps, this.#query.namespace);
+      isFirst = false;
       for (const { cluster, lastContactAt } of stale) {
         if (!warned.has(cluster)) warnOfAge(cluster, lastContactAt);
         warned.add(cluster);
@@ -49,17 +38,16 @@ export class ObjectList {
       }
       without.push(...unwatched.map(({ cluster }) => cluster));
       this.isWhole &&= gaps.length + unavailable.length + unwatched.length === 0;
-      const time = page.metadata.time ? Date.parse(page.metadata.time) : Date.now();
+      const time = page.metadata?.time ? Date.parse(page.metadata.time) : Date.now();
       yield* page.items.map((item) => ({ item, time }));
-      next = page.metadata.continue;
-    } while (next);
+    }
     if (without.length > 0) await this.#reportUnwatched(without);
   }
 
   async #reportUnwatched(clusters: string[]): Promise<void> {
     const { watch, namespace } = this.#query;
     const lacked = `watch "${watch}"${namespace ? ` that holds the namespace ${namespace}` : ""}`;
-    if (clusters.length === (await listClusters(this.#api)).length) {
+    if (clusters.length === (await this.#api.clusters()).length) {
       throw new Error(`no cluster has a ${lacked}. "watchpost status" lists those of ${clusters.join(", ")}.`);
     }
     note(clusters.map((cluster) => `warning: cluster ${cluster} is left out: it has no ${lacked}.`));

@@ -1,16 +1,15 @@
 import { setTimeout } from "node:timers/promises";
+import type { Api, Watch } from "../../api/index.ts";
+import { plural } from "../../display/words.ts";
 import { Progress } from "../output/progress.ts";
-import { count } from "../output/words.ts";
-import { type Api, clusterPath } from "./client.ts";
 import { eachCluster } from "./clusters.ts";
-import type { WatchView } from "./types.ts";
 
 export interface WatchName {
   cluster: string;
   name: string;
 }
 
-export type ClusterWatch = WatchView & WatchName;
+export type ClusterWatch = Watch & WatchName;
 
 export interface Patience {
   /** In seconds. */
@@ -22,7 +21,7 @@ export interface Patience {
 /** Shows progress until these watches are live or failing, or the time is up. Gives them as they then are. */
 export async function awaitSync(api: Api, wanted: WatchName[], patience: Patience): Promise<ClusterWatch[]> {
   const deadline = Date.now() + patience.timeout * 1000;
-  const isPending = ({ status: { phase } }: WatchView): boolean =>
+  const isPending = ({ status: { phase } }: Watch): boolean =>
     phase === "syncing" || (phase === "retrying" && patience.throughFailures === true);
   const progress = new Progress();
   try {
@@ -32,7 +31,7 @@ export async function awaitSync(api: Api, wanted: WatchName[], patience: Patienc
       if (pending.length === 0 || Date.now() >= deadline) return watches;
       const objects = watches.reduce((sum, { status }) => sum + (status.objects || status.listed || 0), 0);
       const others = pending.length > 1 ? ` and ${pending.length - 1} more` : "";
-      const soFar = objects > 0 ? `, ${count(objects, "object")} so far` : "";
+      const soFar = objects > 0 ? `, ${plural(objects, "object")} so far` : "";
       progress.show(`Waiting for ${pending[0]?.cluster}/${pending[0]?.name}${others} to sync${soFar}`);
       await setTimeout(pause);
     }
@@ -44,7 +43,7 @@ export async function awaitSync(api: Api, wanted: WatchName[], patience: Patienc
 async function read(api: Api, wanted: WatchName[]): Promise<ClusterWatch[]> {
   const groups = [...Map.groupBy(wanted, ({ cluster }) => cluster)];
   const lists = await eachCluster(groups, async ([cluster, members]) => {
-    const all = await api.list<WatchView>(clusterPath(cluster, "watches"));
+    const all = await api.list(cluster, "watches");
     return all.filter((watch) => members.some(({ name }) => name === watch.name)).map((w) => ({ ...w, cluster }));
   });
   return lists.flat();

@@ -1,8 +1,8 @@
 /** Moves a deployment's data between Watchpost and a file, one line at a time. */
 import { setTimeout } from "node:timers/promises";
+import { type Api, clusterPath, hasCode, ignoring } from "../../api/index.ts";
 import { systemClock } from "../../kube/clock.ts";
 import { Deadline } from "../../kube/deadline.ts";
-import { type Api, clusterPath, hasStatus } from "../api/client.ts";
 import { Failure } from "../output/terminal.ts";
 import { FORMAT, type Header, linesOf, readBackupFile, writeBackupFile } from "./file.ts";
 
@@ -46,7 +46,7 @@ async function* linesOfCluster(api: Api, name: string): AsyncGenerator<string, b
       deadline.extend();
     }
   } catch (error) {
-    if (hasStatus(error, 404)) return false;
+    if (hasCode(error, "NotFound")) return false;
     if (!last) throw new Error(`cannot back up cluster "${name}": ${(error as Error).message}`);
   } finally {
     deadline.close();
@@ -104,11 +104,5 @@ async function putTokens(api: Api, { tokens }: Header, query: { force: boolean; 
 }
 
 async function untilOpen(api: Api, cluster: string): Promise<void> {
-  for (; ; await setTimeout(1000)) {
-    try {
-      return void (await api.json("GET", clusterPath(cluster)));
-    } catch (error) {
-      if (!hasStatus(error, 503) || !error.message.includes("being restored")) throw error;
-    }
-  }
+  while (!(await api.json("GET", clusterPath(cluster)).catch(ignoring("Restoring")))) await setTimeout(1000);
 }

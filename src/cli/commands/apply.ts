@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { describeDropped } from "../../display/delivery.ts";
-import { Api } from "../api/client.ts";
+import { openApi } from "../api/endpoint.ts";
 import { awaitSync, syncFailures } from "../api/sync.ts";
 import { carryOut, type Outcome, plan } from "../config/plan.ts";
 import { notEmpty, type OutputOptions, outputOption, timeoutOption } from "../options.ts";
@@ -41,7 +41,7 @@ async function apply(options: ApplyOptions): Promise<void> {
   // Loaded here, so that the other commands start without a YAML parser.
   const { readConfig } = await import("../config/read.ts");
   const config = await readConfig(file, process.env);
-  const api = new Api();
+  const api = openApi();
   const steps = await plan(api, config, { prune });
   const isDropping = !dryRun && warnOfDropped(steps.map(({ outcome }) => outcome));
   if (isDropping && !yes) await confirm("Drop them?");

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { Api } from "../api/client.ts";
+import { plural } from "../../display/words.ts";
+import { openApi } from "../api/endpoint.ts";
 import { backUp, type Contents, restore } from "../backup/transfer.ts";
 import { notEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { print, printJson } from "../output/terminal.ts";
-import { count } from "../output/words.ts";
 
 export function addBackupCommands(program: Command): void {
   program
@@ -12,7 +12,7 @@ export function addBackupCommands(program: Command): void {
     .argument("<file>", "where to write it", parseFile)
     .addOption(outputOption())
     .action(async (file: string, { output }: OutputOptions) => {
-      report(await backUp(new Api(), file), output, (what) => `Saved ${what} to ${file}.`);
+      report(await backUp(openApi(), file), output, (what) => `Saved ${what} to ${file}.`);
     });
   program
     .command("restore")
@@ -21,7 +21,7 @@ export function addBackupCommands(program: Command): void {
     .option("--force", "replace clusters that have watches, and other tokens of the same names")
     .addOption(outputOption())
     .action(async (file: string, { output, force = false }: OutputOptions & { force?: boolean }) => {
-      const contents = await restore(new Api(), file, force);
+      const contents = await restore(openApi(), file, force);
       report(contents, output, (what) => `Restored ${what}, as of ${contents.takenAt}.`);
       if (output !== "json" && contents.leftOut?.length) {
         print(
@@ -41,5 +41,5 @@ function report(contents: Contents, output: OutputOptions["output"], sentence: (
   const { clusters, tokens } = contents;
   const names = clusters.length > 0 ? ` (${clusters.join(", ")})` : "";
   if (output === "json") printJson(contents);
-  else print(sentence(`${count(clusters.length, "cluster")}${names} and ${count(tokens, "token")}`));
+  else print(sentence(`${plural(clusters.length, "cluster")}${names} and ${plural(tokens, "token")}`));
 }

@@ -1,6 +1,6 @@
 import { Argument, type Command } from "commander";
-import { Api } from "../api/client.ts";
 import { selectCluster } from "../api/clusters.ts";
+import { openApi } from "../api/endpoint.ts";
 import { type Outcome, pathOf, withDropped } from "../config/plan.ts";
 import { clusterOption, notEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { confirm } from "../output/confirm.ts";
@@ -27,7 +27,7 @@ export function addDeleteCommand(program: Command): void {
 }
 
 async function remove(kind: Outcome["kind"], given: string, options: DeleteOptions): Promise<void> {
-  const api = new Api();
+  const api = openApi();
   const steps = given.trim().toLowerCase().split("/");
   const isInCluster = kind !== "cluster" && kind !== "token";
   // An empty step or a dot would make the path that of the cluster itself.

@@ -1,11 +1,10 @@
 import type { Command } from "commander";
-import { Api } from "../api/client.ts";
-import { eachCluster, NO_CLUSTERS, selectClusters } from "../api/clusters.ts";
-import { visibleTokens } from "../api/tokens.ts";
+import { plural } from "../../display/words.ts";
+import { eachCluster, NO_CLUSTERS, selectClusters, visibleTokens } from "../api/clusters.ts";
+import { openApi } from "../api/endpoint.ts";
 import { type Examined, examine, examineTokens } from "../doctor/examine.ts";
 import { type OutputOptions, outputOption } from "../options.ts";
 import { print, printJson } from "../output/terminal.ts";
-import { count } from "../output/words.ts";
 
 interface DoctorOptions extends OutputOptions {
   sendTest?: boolean;
@@ -25,7 +24,7 @@ export function addDoctorCommand(program: Command): void {
 }
 
 async function doctor(name: string | undefined, options: DoctorOptions): Promise<void> {
-  const api = new Api();
+  const api = openApi();
   const clusters = await selectClusters(api, name);
   if (clusters.length === 0) throw new Error(NO_CLUSTERS);
   const reports = await eachCluster(clusters, (cluster) => examine(api, cluster, options));
@@ -38,7 +37,7 @@ async function doctor(name: string | undefined, options: DoctorOptions): Promise
   for (const report of reports) print([`cluster ${report[0]?.cluster}`, ...report.flatMap(describe), ""]);
   if (ofTokens.length > 0) print(["tokens", ...ofTokens.flatMap(describe), ""]);
   print(
-    `${problems ? count(problems, "problem") : "No problems"}${warnings ? `, ${count(warnings, "warning")}` : ""}.`,
+    `${problems ? plural(problems, "problem") : "No problems"}${warnings ? `, ${plural(warnings, "warning")}` : ""}.`,
   );
 }
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { Api } from "../api/client.ts";
+import { openApi } from "../api/endpoint.ts";
 import { exportConfig } from "../config/export.ts";
 import { print, printJson } from "../output/terminal.ts";
 
@@ -10,7 +10,7 @@ export function addExportCommand(program: Command): void {
     .argument("[cluster]", "only this cluster, and no tokens")
     .addOption(new Option("-o, --output <format>", "the file's format").choices(["yaml", "json"]).default("yaml"))
     .action(async (name: string | undefined, { output }: { output: string }) => {
-      const { config, variables } = await exportConfig(new Api(), name);
+      const { config, variables } = await exportConfig(openApi(), name);
       if (output === "json") return printJson(config);
       // Loaded here, so that the other commands start without a YAML writer.
       const { yamlLines } = await import("../output/documents.ts");

@@ -1,12 +1,12 @@
 import { type Command, Option } from "commander";
+import { type Api, clusterPath, type Watch } from "../../api/index.ts";
 import { describeScope } from "../../display/events.ts";
 import { isFailure } from "../../kube/sets.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import { Api, clusterPath } from "../api/client.ts";
-import { overview, requireWatch, selectCluster } from "../api/clusters.ts";
+import { requireWatch, selectOverview } from "../api/clusters.ts";
+import { openApi } from "../api/endpoint.ts";
 import { ObjectList } from "../api/objects.ts";
 import { awaitSync, syncFailures } from "../api/sync.ts";
-import type { WatchView } from "../api/types.ts";
 import { parseEnd } from "../moment.ts";
 import { clusterOption, momentOption, notEmpty, timeoutOption } from "../options.ts";
 import { printItems, printValue } from "../output/documents.ts";
@@ -49,7 +49,7 @@ export function addGetCommand(program: Command): void {
 }
 
 async function get(watch: string, subject: string | undefined, options: GetOptions): Promise<void> {
-  const api = new Api();
+  const api = openApi();
   const [, namespace = options.namespace, name] = /^(?:([^/]+)\/)?(.+)$/s.exec(subject ?? "") ?? [];
   const byName = name && `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
   const fieldSelector = [options.fieldSelector, byName].filter(Boolean).join();
@@ -88,8 +88,8 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
 }
 
 /** Waits for a first list that is under way. */
-async function findWatch(api: Api, name: string, options: GetOptions): Promise<{ watch: WatchView; path: string }> {
-  const cluster = await overview(api, await selectCluster(api, options.cluster));
+async function findWatch(api: Api, name: string, options: GetOptions): Promise<{ watch: Watch; path: string }> {
+  const cluster = await selectOverview(api, options.cluster);
   let watch = requireWatch(cluster, name);
   // A namespace that has been listed can be read while another is forbidden.
   if (!watch.status.synced && !(options.namespace && watch.status.objects > 0)) {
@@ -102,7 +102,7 @@ async function findWatch(api: Api, name: string, options: GetOptions): Promise<{
 }
 
 /** Says what the watch's cache lacks of the cluster as it is now. */
-function checkPresent(cluster: string, watch: WatchView, namespace: string | undefined): void {
+function checkPresent(cluster: string, watch: Watch, namespace: string | undefined): void {
   const { phase, lastContactAt, members, skipped = [] } = watch.status;
   if (phase === "retrying" && members?.length === 0) throw new Failure(syncFailures([{ ...watch, cluster }]));
   if (phase === "retrying") warnOfAge(cluster, lastContactAt);

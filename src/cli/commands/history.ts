@@ -1,11 +1,10 @@
 import type { Command } from "commander";
+import { isSequence, readPast, type Watch } from "../../api/index.ts";
 import { describeScope, describeWatches } from "../../display/events.ts";
 import { splitKey } from "../../kube/types.ts";
-import { Api } from "../api/client.ts";
-import { didNotAnswer, folded, overview, requireWatch, selectCluster } from "../api/clusters.ts";
-import { readPast } from "../api/history.ts";
-import type { WatchView } from "../api/types.ts";
-import { isSequence, localTime, parseRange, type Range } from "../moment.ts";
+import { didNotAnswer, folded, requireWatch, selectOverview } from "../api/clusters.ts";
+import { openApi } from "../api/endpoint.ts";
+import { localTime, parseRange, type Range } from "../moment.ts";
 import { clusterOption, momentOption, notEmpty, type OutputOptions, outputOption, wholeNumber } from "../options.ts";
 import { warnOfGaps } from "../output/gaps.ts";
 import { jsonEntries, textEntries } from "../output/history.ts";
@@ -43,8 +42,8 @@ export function addHistoryCommand(program: Command): void {
 async function history(names: string | undefined, subject: string | undefined, options: HistoryOptions): Promise<void> {
   const { since, until } = parseRange(options);
   const { namespace, output, last = since ? undefined : DEFAULT_LAST } = options;
-  const api = new Api();
-  const cluster = await overview(api, await selectCluster(api, options.cluster));
+  const api = openApi();
+  const cluster = await selectOverview(api, options.cluster);
   if (cluster.status.phase === "unknown") throw new Error(didNotAnswer(cluster.name));
   const named = names?.split(",").map((name) => requireWatch(cluster, name));
   const watches = named ?? folded(cluster.watches);
@@ -74,7 +73,7 @@ async function history(names: string | undefined, subject: string | undefined, o
 }
 
 /** Says that nothing changed only of what was watched, and only if all of the time was seen. */
-function describeNothing(all: WatchView[], namespace: string, { since, until }: Range, wasSeen: boolean): string[] {
+function describeNothing(all: Watch[], namespace: string, { since, until }: Range, wasSeen: boolean): string[] {
   const watches = all.filter(({ status }) => !namespace || status.resource?.namespaced !== false);
   if (all.length === 0) return ['Nothing is watched, so nothing is recorded. Add a watch with "watchpost apply".'];
   if (watches.length === 0) return [`Nothing is recorded of the namespace ${namespace}: what is watched is in none.`];

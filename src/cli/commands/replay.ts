@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import { Api, clusterPath } from "../api/client.ts";
-import { overview, requireWebhook, selectCluster } from "../api/clusters.ts";
-import { readPast } from "../api/history.ts";
+import { clusterPath, readPast } from "../../api/index.ts";
+import { plural } from "../../display/words.ts";
+import { requireWebhook, selectOverview } from "../api/clusters.ts";
+import { openApi } from "../api/endpoint.ts";
 import { parseRange } from "../moment.ts";
 import { clusterOption, momentOption, type OutputOptions, outputOption } from "../options.ts";
 import { warnOfGaps } from "../output/gaps.ts";
 import { note, print, printJson } from "../output/terminal.ts";
-import { count } from "../output/words.ts";
 
 interface Options extends OutputOptions {
   cluster?: string;
@@ -34,20 +34,20 @@ export function addReplayCommands(program: Command): void {
 async function ask(verb: "replay" | "retry", name: string, options: Options): Promise<void> {
   const { cluster: chosen, output } = options;
   const { since } = parseRange(options);
-  const api = new Api();
-  const cluster = await overview(api, await selectCluster(api, chosen));
+  const api = openApi();
+  const cluster = await selectOverview(api, chosen);
   const { name: webhook, watches, status } = requireWebhook(cluster, name);
   const watch = watches.filter((each) => !status.missingWatches.includes(each)).join();
   const gaps = since && watch ? (await readPast(api, cluster, { watch, since })).gaps : [];
   const path = clusterPath(cluster.name, "webhooks", webhook, verb);
   const answer = await api.json<{ pending: number }>("POST", path, { body: since && { since } });
   if (output === "json") printJson(answer);
-  else print(`Webhook ${cluster.name}/${webhook} has ${count(answer.pending, "event")} to send, before its filters.`);
+  else print(`Webhook ${cluster.name}/${webhook} has ${plural(answer.pending, "event")} to send, before its filters.`);
   warnOfGaps(gaps);
   if (status.phase === "paused" || status.phase === "disabled") note(`warning: they wait while it is ${status.phase}.`);
   if (verb === "retry" && status.deadLetters > 0) {
     note(
-      `It also has ${count(status.deadLetters, "dead letter")}, which POST ${path.replace(/retry$/, "dead-letters/retry")} sends.`,
+      `It also has ${plural(status.deadLetters, "dead letter")}, which POST ${path.replace(/retry$/, "dead-letters/retry")} sends.`,
     );
   }
 }

@@ -1,24 +1,16 @@
 import type { Command } from "commander";
+import type { Token } from "../../api/index.ts";
 import { duration } from "../../display/columns/index.ts";
 import { describeUnsent } from "../../display/delivery.ts";
+import { plural } from "../../display/words.ts";
 import { isFailure } from "../../kube/sets.ts";
-import { Api } from "../api/client.ts";
-import {
-  didNotAnswer,
-  eachCluster,
-  folded,
-  NO_CLUSTERS,
-  type Overview,
-  overview,
-  selectClusters,
-} from "../api/clusters.ts";
+import { didNotAnswer, folded, NO_CLUSTERS, type Overview, selectOverviews, visibleTokens } from "../api/clusters.ts";
+import { openApi } from "../api/endpoint.ts";
 import { awaitSync, type ClusterWatch, syncFailures } from "../api/sync.ts";
-import { visibleTokens } from "../api/tokens.ts";
-import type { TokenView } from "../api/types.ts";
+import { ago } from "../moment.ts";
 import { type OutputOptions, outputOption, timeoutOption } from "../options.ts";
 import { type Row, table } from "../output/table.ts";
 import { Failure, note, print, printJson } from "../output/terminal.ts";
-import { age, count } from "../output/words.ts";
 import { tokenRow } from "./token.ts";
 
 interface StatusOptions extends OutputOptions {
@@ -38,10 +30,9 @@ export function addStatusCommand(program: Command): void {
 }
 
 async function status(name: string | undefined, { output, wait, timeout }: StatusOptions): Promise<void> {
-  const api = new Api();
-  const read = async (): Promise<Overview[]> => eachCluster(await selectClusters(api, name), (c) => overview(api, c));
-  if (wait) await awaitSync(api, watchesOf(await read()), { timeout, throughFailures: true });
-  const clusters = await read();
+  const api = openApi();
+  if (wait) await awaitSync(api, watchesOf(await selectOverviews(api, name)), { timeout, throughFailures: true });
+  const clusters = await selectOverviews(api, name);
   if (output === "json") printJson({ items: clusters });
   else if (clusters.length === 0) note(NO_CLUSTERS);
   else printTables(clusters, name ? [] : await visibleTokens(api));
@@ -57,21 +48,20 @@ function watchesOf(clusters: Overview[]): ClusterWatch[] {
 }
 
 export function watchRow({ cluster, name, resource, namespaces, namespaceSelector, status }: ClusterWatch): Row {
-  const contact = age(status.lastContactAt);
   const { members, skipped = [] } = status;
   const named = namespaces && (namespaces.length > 3 ? `${namespaces.length} namespaces` : namespaces.join());
   return {
     WATCH: `${cluster}/${name}`,
-    RESOURCE: members ? `${resource} (${count(members.length, "kind")}, ${skipped.length} skipped)` : resource,
+    RESOURCE: members ? `${resource} (${plural(members.length, "kind")}, ${skipped.length} skipped)` : resource,
     NAMESPACES: namespaceSelector ? `${status.namespaces ?? 0} with ${namespaceSelector}` : named,
     PHASE: status.phase,
     OBJECTS: status.synced ? status.objects : status.objects || undefined,
-    CONTACT: contact && `${contact} ago`,
+    CONTACT: status.lastContactAt ? ago(status.lastContactAt) : undefined,
     PROBLEM: status.lastError?.reason ?? skipped.find(isFailure)?.reason,
   };
 }
 
-function printTables(clusters: Overview[], tokens: TokenView[]): void {
+function printTables(clusters: Overview[], tokens: Token[]): void {
   const clusterRows = clusters.map(({ name, server, status }): Row => {
     return { CLUSTER: name, SERVER: server, PHASE: status.phase, PROBLEM: status.lastError?.reason };
   });
@@ -91,7 +81,7 @@ function printTables(clusters: Overview[], tokens: TokenView[]): void {
           status.lastError?.reason ??
           (status.missingWatches.length > 0
             ? "MissingWatch"
-            : status.missingAlerts?.length
+            : status.missingAlerts.length > 0
               ? "MissingAlert"
               : status.filterErrors > 0
                 ? "FilterError"

@@ -1,10 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import type { Command } from "commander";
+import { type Api, followEvents, isTransient, type Watch } from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
-import { Api, clusterPath } from "../api/client.ts";
-import { didNotAnswer, folded, overview, requireAlert, requireWatch, selectCluster } from "../api/clusters.ts";
-import { followEvents } from "../api/events.ts";
-import type { WatchView } from "../api/types.ts";
+import { didNotAnswer, folded, requireAlert, requireWatch, selectOverview } from "../api/clusters.ts";
+import { openApi } from "../api/endpoint.ts";
 import { parseMoment } from "../moment.ts";
 import { clusterOption, listOf, momentOption, notEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { describeBriefly } from "../output/events.ts";
@@ -40,8 +39,8 @@ export function addTailCommand(program: Command): void {
 
 async function tail(names: string[], options: TailOptions): Promise<void> {
   const { output, after, since, namespace, include, alert, cluster: chosen } = options;
-  const api = new Api();
-  const cluster = await overview(api, await selectCluster(api, chosen));
+  const api = openApi();
+  const cluster = await selectOverview(api, chosen);
   const watches = names.length > 0 ? names.map((name) => requireWatch(cluster, name)) : folded(cluster.watches);
   const width = Math.max(
     0,
@@ -51,7 +50,9 @@ async function tail(names: string[], options: TailOptions): Promise<void> {
   if (!cluster.status.sequence) throw new Error(didNotAnswer(cluster.name));
   if (watches.length === 0) note('warning: nothing is watched yet. Add a watch with "watchpost apply".');
   void reportContact(api, cluster.name, watches, names.length === 0);
-  const events = followEvents(api, {
+  const startedAt = Date.now();
+  let latest: string | undefined;
+  await followEvents(api, {
     cluster: cluster.name,
     after: since ? undefined : (after ?? cluster.status.sequence),
     query: {
@@ -65,23 +66,28 @@ async function tail(names: string[], options: TailOptions): Promise<void> {
       note(`Following events of cluster ${cluster.name}.`);
       warnOfGaps(gaps, namespace);
     },
-    onBreak: () => note("The connection broke. Events will resume where they stopped."),
+    async onEvent(json) {
+      latest = json;
+      print(output === "json" ? json : describeBriefly(JSON.parse(json), width));
+      await drained();
+    },
+    onBreak(error, failures) {
+      if (!isTransient(error)) throw error;
+      if (failures === 0) note("The connection broke. Events will resume where they stopped.");
+    },
     onExpired() {
       const lost = `the cluster's log does not hold that position. ${WHY_GONE}`;
       // Whoever gives a position needs every event after it.
       if (after || since) throw new Error(`${lost} Run tail without --after or --since to start from now.`);
       note(`warning: events may have been missed, since ${lost} Going on with those that it has.`);
+      return new Date(latest ? Date.parse(JSON.parse(latest).time) + 1 : startedAt).toISOString();
     },
   });
-  for await (const json of events) {
-    print(output === "json" ? json : describeBriefly(JSON.parse(json), width));
-    await drained();
-  }
 }
 
 /** Silence reads as "nothing happens". So for as long as the command runs, this says when a watch loses its cluster. */
-async function reportContact(api: Api, cluster: string, followed: WatchView[], isAll: boolean): Promise<void> {
-  const isFollowed = ({ name }: WatchView): boolean =>
+async function reportContact(api: Api, cluster: string, followed: Watch[], isAll: boolean): Promise<void> {
+  const isFollowed = ({ name }: Watch): boolean =>
     isAll ? !isMember(name) : followed.some((watch) => watch.name === name);
   const retrying = new Set<string>();
   for (let watches = followed; ; ) {
@@ -93,6 +99,6 @@ async function reportContact(api: Api, cluster: string, followed: WatchView[], i
     }
     await setTimeout(CONTACT_POLL_MS, undefined, { ref: false });
     // The stream says so if Watchpost itself cannot be reached.
-    watches = await api.list<WatchView>(clusterPath(cluster, "watches")).catch(() => []);
+    watches = await api.list(cluster, "watches").catch(() => []);
   }
 }

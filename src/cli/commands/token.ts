@@ -1,14 +1,13 @@
 import { type Command, Option } from "commander";
-import { Api } from "../api/client.ts";
-import { listTokens, tokenPath } from "../api/tokens.ts";
-import type { TokenView } from "../api/types.ts";
+import { type Token, tokenPath } from "../../api/index.ts";
+import { openApi } from "../api/endpoint.ts";
 import { parseExpiry } from "../moment.ts";
 import { listOf, type OutputOptions, outputOption, parseName } from "../options.ts";
 import { type Row, table } from "../output/table.ts";
 import { note, print, printJson } from "../output/terminal.ts";
 
 type CreateOptions = OutputOptions &
-  Pick<TokenView, "access" | "clusters" | "watches" | "namespaces"> & { expires?: string };
+  Pick<Token, "access" | "clusters" | "watches" | "namespaces"> & { expires?: string };
 
 export function addTokenCommand(program: Command): void {
   const command = program
@@ -38,29 +37,29 @@ export function addTokenCommand(program: Command): void {
 }
 
 async function create(name: string, { output, expires, ...scope }: CreateOptions): Promise<void> {
-  const api = new Api();
-  if ((await listTokens(api)).some((token) => token.name === name)) {
+  const api = openApi();
+  if ((await api.tokens()).some((token) => token.name === name)) {
     throw new Error(`there is a token "${name}" already. Revoke it first, or choose another name.`);
   }
-  const made = await api.json<TokenView>("PUT", tokenPath(name), { body: { ...scope, expiresAt: expires } });
+  const made = await api.json<Token>("PUT", tokenPath(name), { body: { ...scope, expiresAt: expires } });
   if (output === "json") return printJson(made);
   note(`Token "${name}" is made. It is shown only this once:`);
   print(made.token ?? "");
 }
 
 async function list({ output }: OutputOptions): Promise<void> {
-  const items = await listTokens(new Api());
+  const items = await openApi().tokens();
   if (output === "json") printJson({ items });
   else if (items.length > 0) print(table(items.map(tokenRow)));
   else note('There is no token but those of the Worker\'s settings. Make one with "watchpost token create".');
 }
 
 async function revoke(name: string): Promise<void> {
-  await new Api().json("DELETE", tokenPath(name));
+  await openApi().json("DELETE", tokenPath(name));
   print(`Token "${name}" is revoked.`);
 }
 
-export function tokenRow({ name, access, clusters, watches, namespaces, expiresAt = "never", status }: TokenView): Row {
+export function tokenRow({ name, access, clusters, watches, namespaces, expiresAt = "never", status }: Token): Row {
   const [CLUSTERS, WATCHES, NAMESPACES] = [clusters, watches, namespaces].map((names) => names?.join() ?? "all");
   const EXPIRES = status.phase === "expired" ? `${expiresAt} (expired)` : expiresAt;
   return { TOKEN: name, ACCESS: access, CLUSTERS, WATCHES, NAMESPACES, EXPIRES };

@@ -1,8 +1,7 @@
+import type { Api } from "../../api/index.ts";
 import { equal, isRecord, valueAt } from "../../kube/json.ts";
 import { isMember } from "../../kube/sets.ts";
-import type { Api } from "../api/client.ts";
-import { didNotAnswer, eachCluster, overview, selectClusters } from "../api/clusters.ts";
-import { visibleTokens } from "../api/tokens.ts";
+import { didNotAnswer, selectOverviews, visibleTokens } from "../api/clusters.ts";
 import type { Settings } from "./read.ts";
 
 type View = { name: string; status: object };
@@ -39,7 +38,7 @@ export async function exportConfig(
       ? Object.fromEntries(views.map((view) => [view.name, settingsOf(kind, view, ...owner)]))
       : undefined;
 
-  const all = await eachCluster(await selectClusters(api, only), (cluster) => overview(api, cluster));
+  const all = await selectOverviews(api, only);
   // The UID is left to be pinned, so that the file also serves for another cluster.
   const clusters = all.map(({ watches, alerts, webhooks, uid: _, ...cluster }) => {
     if (cluster.status.phase === "unknown") throw new Error(didNotAnswer(cluster.name));

@@ -1,8 +1,6 @@
+import { type Api, clusterPath, type Dropped, type FieldError, hasCode, tokenPath } from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
-import { type Api, clusterPath, hasStatus } from "../api/client.ts";
-import { didNotAnswer, eachCluster, listClusters, type Overview, overview } from "../api/clusters.ts";
-import { listTokens, tokenPath } from "../api/tokens.ts";
-import type { Dropped } from "../api/types.ts";
+import { didNotAnswer, eachCluster, type Overview, overview } from "../api/clusters.ts";
 import { Failure } from "../output/terminal.ts";
 import type { ClusterItem, Config, Item, Settings } from "./read.ts";
 import { checkReferences } from "./references.ts";
@@ -43,7 +41,7 @@ export function pathOf({ kind, cluster = "", name }: Target): string {
 /** Has Watchpost check every item, and changes nothing. Gives the steps in a safe order, or throws every mistake. */
 export async function plan(api: Api, config: Config, { prune }: { prune: boolean }): Promise<Step[]> {
   const { source, clusters, tokens } = config;
-  const known = await listClusters(api);
+  const known = await api.clusters();
   const plans = await eachCluster(clusters, async (wanted) => {
     const view = known.find(({ name }) => name === wanted.name);
     if (view?.status.phase === "unknown") throw new Error(didNotAnswer(view.name));
@@ -76,7 +74,7 @@ async function writes(api: Api, source: Source, wanted: ClusterItem, present: Ov
 }
 
 async function planTokens(api: Api, source: Source, wanted: Item[], prune: boolean): Promise<Step[]> {
-  const present = await listTokens(api);
+  const present = await api.tokens();
   const revoked = present.filter(({ name }) => prune && wanted.every((item) => item.name !== name));
   return [
     ...(await checkAll(api, source, { kind: "token" }, wanted, present)),
@@ -108,10 +106,10 @@ async function checkAll(
       const outcome: Outcome = { ...target, action, changes: action === "changed" ? changes : undefined, dropped };
       steps.push({ settings, outcome });
     } catch (error) {
-      if (!hasStatus(error, 400, 413)) throw error;
-      const errors = error.errors.length > 0 ? error.errors : [{ path: [], message: error.message }];
-      for (const { path: field, message } of errors) {
-        const isOwnField = of.kind === "cluster" && field.length === 1 && message.startsWith("unknown field");
+      if (!hasCode(error, "Invalid", "TooLarge")) throw error;
+      const errors: FieldError[] = error.errors.length > 0 ? error.errors : [{ path: [], message: error.message }];
+      for (const { path: field, message, code } of errors) {
+        const isOwnField = of.kind === "cluster" && field.length === 1 && code === "UnknownField";
         source.mistake([...path, ...field], isOwnField ? `${message}, watches, alerts, webhooks` : message);
       }
     }
@@ -138,8 +136,7 @@ function surplus({ name: cluster, watches, alerts, webhooks }: ClusterItem, pres
 /** Counts the events that a deletion would give up. */
 export async function withDropped(api: Api, outcome: Outcome): Promise<Outcome> {
   if (outcome.kind !== "watch" && outcome.kind !== "webhook") return outcome;
-  const { dropped } = await api.json<Pick<Outcome, "dropped">>("DELETE", pathOf(outcome), { query: { dryRun: true } });
-  return { ...outcome, dropped };
+  return { ...outcome, dropped: await api.wouldDrop("DELETE", pathOf(outcome)) };
 }
 
 export async function carryOut(api: Api, { outcome, settings }: Step): Promise<Outcome> {

@@ -1,7 +1,7 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
+import { plural } from "../../display/words.ts";
 import { repairPasted } from "../../node/pasted-yaml.ts";
 import { Failure } from "../output/terminal.ts";
-import { count } from "../output/words.ts";
 
 export type Path = (string | number)[];
 
@@ -76,7 +76,7 @@ export class Source {
     if (this.#mistakes.length === 0) return;
     const sorted = this.#mistakes.toSorted((a, b) => a.line - b.line);
     throw new Mistakes([
-      `${this.#name} has ${count(sorted.length, "mistake")}, so nothing was changed.`,
+      `${this.#name} has ${plural(sorted.length, "mistake")}, so nothing was changed.`,
       ...sorted.slice(0, MOST_SHOWN).map(({ line, message }) => `${this.#name}:${line}: ${message}`),
     ]);
   }

@@ -1,10 +1,9 @@
 /** What `connect` asks of Watchpost. */
 
+import { type Api, clusterPath, hasCode, type Watch } from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
 import { KUBECONFIG_BINDING } from "../../serve/defaults.ts";
-import { type Api, clusterPath, hasStatus } from "../api/client.ts";
 import type { Overview } from "../api/clusters.ts";
-import type { WatchView } from "../api/types.ts";
 import { Failure } from "../output/terminal.ts";
 import { resourceOf, type Wanted } from "./wanted.ts";
 
@@ -60,7 +59,7 @@ export interface Reach {
 }
 
 /** A watch for each resource and a set for each pattern, named after it. One that is there under another name needs none. */
-export function watchWrites(cluster: string, wanted: Wanted[], reach: Reach, present: WatchView[] = []): Write[] {
+export function watchWrites(cluster: string, wanted: Wanted[], reach: Reach, present: Watch[] = []): Write[] {
   const owners = new Map(present.filter(({ name }) => !isMember(name)).map((watch) => [watch.name, resourceOf(watch)]));
   return wanted.flatMap(({ resource, names, namespaced }) => {
     const name = names.find((each) => (owners.get(each) ?? resource) === resource) ?? names[1];
@@ -79,10 +78,10 @@ export async function checkWrites(api: Api, writes: Write[], hasOwnCa: boolean):
     // The stored token stands aside, since a new one will come with the real request.
     const credentials = "server" in body ? { token: null, renewToken: false } : {};
     await api.json(method, path, { query: { dryRun: true }, body: { ...body, ...credentials } }).catch((error) => {
-      if (!hasStatus(error, 400)) throw error;
+      if (!hasCode(error, "Invalid")) throw error;
       const remedy =
         "Say how Watchpost reaches the API server with --server, and --binding or --header where it needs one.";
-      const isPrivate = error.message.includes("WATCHPOST_ALLOW_PRIVATE_URLS");
+      const isPrivate = error.errors.some(({ code }) => code === "PrivateUrl");
       throw new Failure([
         `Watchpost refuses these settings: ${error.message}.`,
         ...("server" in body ? [remedy] : []),

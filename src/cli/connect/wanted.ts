@@ -1,11 +1,12 @@
 /** What `--resources` asks for: the watches and sets, and the rights that they need. */
+
+import type { Watch } from "../../api/index.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { discover } from "../../kube/discovery.ts";
 import { hasReason } from "../../kube/errors.ts";
 import { discoverSet, isSet } from "../../kube/sets.ts";
 import { qualifiedName } from "../../kube/types.ts";
 import { toDnsLabel } from "../../serve/local-cluster.ts";
-import type { WatchView } from "../api/types.ts";
 import type { Readable } from "./manifests.ts";
 
 export interface Wanted {
@@ -29,7 +30,7 @@ const NAMESPACES: Readable = { group: "", version: "v1", kind: "Namespace", plur
 const isSecrets = ({ group, plural }: Readable): boolean => !group && plural === "secrets";
 const allOf = (group: string): Readable => ({ group, version: "", kind: "", plural: "*", namespaced: true });
 
-export async function resolveWanted(client: KubeClient, asked: Asked, present: WatchView[] = []): Promise<Resolved> {
+export async function resolveWanted(client: KubeClient, asked: Asked, present: Watch[] = []): Promise<Resolved> {
   const found = new Map<string, Readable>();
   for (const name of asked.resources.filter((each) => !isSet(each))) {
     const resource = await discover(client, name).catch((error: unknown) => absent(name, error));
@@ -75,12 +76,12 @@ async function rightsOfSet(client: KubeClient, rule: Parameters<typeof discoverS
   ];
 }
 
-export function resourceOf({ resource, status }: WatchView): string {
+export function resourceOf({ resource, status }: Watch): string {
   return status.resource ? qualifiedName(status.resource) : resource.toLowerCase();
 }
 
 /** Whether these rights let a watch that is already there read all that it needs. */
-export function isGranted(watch: WatchView, { wanted, rights }: Resolved, namespaces: string[] | undefined): boolean {
+export function isGranted(watch: Watch, { wanted, rights }: Resolved, namespaces: string[] | undefined): boolean {
   const { group, namespaced = true } = watch.status.resource ?? {};
   const isGiven = (right: Readable): boolean =>
     right.plural === "*" ? ["*", group].includes(right.group) : qualifiedName(right) === resourceOf(watch);

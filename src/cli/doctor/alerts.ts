@@ -1,9 +1,9 @@
-import { describeUnsent } from "../../display/delivery.ts";
-import type { AlertView, WebhookView } from "../api/types.ts";
-import { count } from "../output/words.ts";
+import type { Alert, Webhook } from "../../api/index.ts";
+import { describeUnsent, takesAlert } from "../../display/delivery.ts";
+import { plural } from "../../display/words.ts";
 import type { Finding } from "./finding.ts";
 
-export function examineAlert({ name, watch, status }: AlertView, webhooks: WebhookView[]): Finding[] {
+export function examineAlert({ name, watch, status }: Alert, webhooks: Webhook[]): Finding[] {
   const { phase, pending, firing, unsent, errors, lastError, missingWatch } = status;
   const findings: Finding[] = [];
   if (missingWatch) {
@@ -25,7 +25,7 @@ export function examineAlert({ name, watch, status }: AlertView, webhooks: Webho
     findings.push({
       level: "warning",
       reason: lastError.reason,
-      summary: `Its expressions have failed ${count(errors, "time")}. Where when fails, it counts as false.`,
+      summary: `Its expressions have failed ${plural(errors, "time")}. Where when fails, it counts as false.`,
       detail: lastError.message,
       remedy: ['Guard fields that may be absent, as in object.?status.?phase.orValue("").'],
     });
@@ -37,7 +37,7 @@ export function examineAlert({ name, watch, status }: AlertView, webhooks: Webho
       detail: lastError.message,
     });
   }
-  const takers = webhooks.filter(({ alerts = [] }) => alerts.includes(name) || alerts.includes("*"));
+  const takers = webhooks.filter((webhook) => takesAlert(webhook, name));
   const untaken = `${firing} firing, and ${describeUnsent(status)}.`;
   if (takers.length === 0) {
     const summary = `No webhook gets its events.${unsent ? ` ${untaken}` : ""}`;

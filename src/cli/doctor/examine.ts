@@ -1,9 +1,17 @@
-import { type Api, clusterPath, unlessForbidden } from "../api/client.ts";
+import {
+  type Api,
+  type Check,
+  type Cluster,
+  clusterPath,
+  ignoring,
+  type TestResult,
+  type Token,
+  type Webhook,
+} from "../../api/index.ts";
 import { overview } from "../api/clusters.ts";
 import { isLoopback } from "../api/endpoint.ts";
-import type { Check, ClusterView, LastError, TestResult, TokenView, WebhookView } from "../api/types.ts";
 import { examineAlert } from "./alerts.ts";
-import type { Finding } from "./finding.ts";
+import type { Fault, Finding } from "./finding.ts";
 import { diagnose } from "./kubernetes.ts";
 import { examineWatches } from "./watches.ts";
 import { diagnoseDelivery, examineWebhook } from "./webhooks.ts";
@@ -18,12 +26,12 @@ export interface Examined extends Finding {
 const EXPIRY_NOTICE_MS = 7 * 86_400_000;
 
 /** Tries a cluster's connection now, and reads the status of all that depends on it. */
-export async function examine(api: Api, view: ClusterView, { sendTest = false }): Promise<Examined[]> {
+export async function examine(api: Api, view: Cluster, { sendTest = false }): Promise<Examined[]> {
   const isLocal = isLoopback(api.url);
   const found: Examined[] = [];
   const add = (subject: string, ...findings: Finding[]): void =>
     void found.push(...findings.map((finding) => ({ cluster: view.name, subject, ...finding })));
-  const problem = (error: LastError): Finding => ({
+  const problem = (error: Fault): Finding => ({
     level: "problem",
     ...diagnose(error, view, { isLocal }),
   });
@@ -32,7 +40,7 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
     return found;
   }
 
-  const checks = await api.list<Check>(clusterPath(view.name, "checks")).catch(unlessForbidden);
+  const checks = (await api.list(view.name, "checks").catch(ignoring("Forbidden"))) ?? [];
   const { watches, alerts, webhooks } = await overview(api, view);
   for (const { name, ok, reason, message } of checks) {
     // A watch has a finding of its own below, with a remedy.
@@ -63,7 +71,7 @@ export async function examine(api: Api, view: ClusterView, { sendTest = false })
 }
 
 /** The tokens of Watchpost's own API that have expired, or soon will. */
-export function examineTokens(tokens: TokenView[]): Examined[] {
+export function examineTokens(tokens: Token[]): Examined[] {
   const ending = tokens.filter(({ expiresAt }) => expiresAt && Date.parse(expiresAt) < Date.now() + EXPIRY_NOTICE_MS);
   return ending.map(({ name, expiresAt, status }) => ({
     ...{ cluster: "", subject: `token ${name}`, level: "warning", reason: "TokenExpires" },
@@ -72,10 +80,7 @@ export function examineTokens(tokens: TokenView[]): Examined[] {
   }));
 }
 
-function examineToken(
-  { renewToken, status: { renewalError, tokenExpiresAt } }: ClusterView,
-  outage?: Check,
-): Finding[] {
+function examineToken({ renewToken, status: { renewalError, tokenExpiresAt } }: Cluster, outage?: Check): Finding[] {
   if (!tokenExpiresAt || outage) return [];
   const remedy = ['"watchpost connect" sets up an account that may renew its own token.'];
   if (renewalError) {
@@ -87,7 +92,7 @@ function examineToken(
   return [{ level: "warning", reason: "TokenExpires", summary, remedy }];
 }
 
-async function test(api: Api, cluster: string, { name, status }: WebhookView): Promise<Finding> {
+async function test(api: Api, cluster: string, { name, status }: Webhook): Promise<Finding> {
   const { error } = await api.json<TestResult>("POST", clusterPath(cluster, "webhooks", name, "test"));
   if (!error) return { level: "ok", summary: "A test event was acknowledged." };
   const diagnosis = diagnoseDelivery(error, status.origin);

@@ -1,3 +1,5 @@
+import type { LastError } from "../../api/index.ts";
+
 /** One thing that `doctor` has to say about a cluster, watch or webhook. */
 export interface Finding {
   /** A problem stops or delays events, and makes the command fail. A warning does neither. */
@@ -10,6 +12,9 @@ export interface Finding {
   detail?: string | undefined;
   remedy?: string[];
 }
+
+/** A failure as a status or a check reports it. */
+export type Fault = Pick<LastError, "reason" | "message">;
 
 /** A failure put in plain words. */
 export type Diagnosis = Omit<Finding, "level">;

@@ -1,8 +1,9 @@
 /** Plain words for what goes wrong between Watchpost and a cluster. */
+
+import type { Cluster, Watch } from "../../api/index.ts";
 import { networkReason } from "../../kube/errors.ts";
 import { KUBECONFIG_BINDING } from "../../serve/defaults.ts";
-import type { ClusterView, LastError, WatchView } from "../api/types.ts";
-import type { Diagnosis } from "./finding.ts";
+import type { Diagnosis, Fault } from "./finding.ts";
 import { diagnoseNetwork, TRUST_LOCALLY } from "./network.ts";
 
 const UNBUFFER = "Turn response buffering off in each proxy before the API server (nginx: proxy_buffering off).";
@@ -24,11 +25,7 @@ const WORDS: Record<string, [summary: string, ...remedy: string[]]> = {
   NoAnswer: ["The cluster's Durable Object did not answer.", "Try again, and read the Worker's log if it lasts."],
 };
 
-export function diagnose(
-  error: LastError,
-  cluster: ClusterView,
-  context: { isLocal: boolean; watch?: WatchView },
-): Diagnosis {
+export function diagnose(error: Fault, cluster: Cluster, context: { isLocal: boolean; watch?: Watch }): Diagnosis {
   const { reason, message: detail } = error;
   const { watch, isLocal } = context;
   const usesKubeconfig = cluster.binding === KUBECONFIG_BINDING;
@@ -88,12 +85,12 @@ export function diagnose(
 }
 
 /** A binding or a header may sign in to the cluster in a token's place. */
-function isAnonymous({ reason }: LastError, { binding, status }: ClusterView): boolean {
+function isAnonymous({ reason }: Fault, { binding, status }: Cluster): boolean {
   return ["Unauthorized", "Forbidden"].includes(reason) && !binding && status.credentials?.length === 0;
 }
 
 /** Only names that are safe to paste into a shell are taken from what the cluster said. */
-function grantCommands(refusal: string, { name, namespaces, status: { resource } }: WatchView): string[] {
+function grantCommands(refusal: string, { name, namespaces, status: { resource } }: Watch): string[] {
   const account = /User "system:serviceaccount:([a-z0-9-]+:[a-z0-9.-]+)"/.exec(refusal)?.[1];
   const target = resource && [resource.plural, resource.group].filter(Boolean).join(".");
   if (!account || !target || !/^[a-z0-9.-]+$/.test(target)) return [];

@@ -1,5 +1,4 @@
-import type { LastError } from "../api/types.ts";
-import type { Diagnosis } from "./finding.ts";
+import type { Diagnosis, Fault } from "./finding.ts";
 
 export interface Peer {
   /** Such as "the API server". */
@@ -14,7 +13,7 @@ export interface Peer {
 export const TRUST_LOCALLY = 'With "watchpost serve", set NODE_EXTRA_CA_CERTS to the file of its CA, and restart it.';
 
 /** Tells a certificate that is not trusted from a peer that cannot be reached. */
-export function diagnoseNetwork({ message }: LastError, { role, url, trust, reach }: Peer): Diagnosis {
+export function diagnoseNetwork({ message }: Fault, { role, url, trust, reach }: Peer): Diagnosis {
   // The general advice at the end mentions certificates whatever the cause.
   const detail = message.replace(/ Check that .*$/, "");
   const cause = detail.replaceAll(url, "");

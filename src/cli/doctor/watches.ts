@@ -1,7 +1,7 @@
+import type { Check, Cluster, Watch } from "../../api/index.ts";
+import { plural } from "../../display/words.ts";
 import { isFailure, isMember, type Skipped, setOf } from "../../kube/sets.ts";
 import { folded } from "../api/clusters.ts";
-import type { Check, ClusterView, WatchView } from "../api/types.ts";
-import { count } from "../output/words.ts";
 import type { Finding } from "./finding.ts";
 import { diagnose } from "./kubernetes.ts";
 
@@ -12,10 +12,10 @@ interface Context {
 }
 
 /** The findings of each watch, set and failing member. A fault that a set has from its members is given once. */
-export function examineWatches(cluster: ClusterView, all: WatchView[], context: Context): [string, Finding[]][] {
-  const waits = ({ status: { phase, lastError } }: WatchView): boolean =>
+export function examineWatches(cluster: Cluster, all: Watch[], context: Context): [string, Finding[]][] {
+  const waits = ({ status: { phase, lastError } }: Watch): boolean =>
     !!context.outage && phase !== "live" && (lastError?.reason ?? context.outage.reason) === context.outage.reason;
-  const isSetWaiting = ({ name }: WatchView): boolean => all.some((set) => set.name === setOf(name) && waits(set));
+  const isSetWaiting = ({ name }: Watch): boolean => all.some((set) => set.name === setOf(name) && waits(set));
   const shown = folded(all).filter((watch) => !(isMember(watch.name) && waits(watch) && isSetWaiting(watch)));
   return shown.map((watch) => {
     const { members, lastError } = watch.status;
@@ -29,18 +29,18 @@ export function examineWatches(cluster: ClusterView, all: WatchView[], context: 
   });
 }
 
-function waiting({ status: { synced, objects } }: WatchView): Finding {
-  const cache = synced ? ` Queries are answered from ${count(objects, "cached object")}.` : "";
+function waiting({ status: { synced, objects } }: Watch): Finding {
+  const cache = synced ? ` Queries are answered from ${plural(objects, "cached object")}.` : "";
   return { level: "warning", reason: "NoConnection", summary: `It waits for the connection.${cache}` };
 }
 
-function examineWatch(cluster: ClusterView, watch: WatchView, { isLocal }: Context): Finding {
+function examineWatch(cluster: Cluster, watch: Watch, { isLocal }: Context): Finding {
   const { phase, lastError, objects } = watch.status;
   if (lastError) {
     const diagnosis = diagnose(lastError, cluster, { isLocal, watch });
     return { level: phase === "retrying" ? "problem" : "warning", ...diagnosis };
   }
-  if (phase === "live") return { level: "ok", summary: `Live, with ${count(objects, "object")}.` };
+  if (phase === "live") return { level: "ok", summary: `Live, with ${plural(objects, "object")}.` };
   return {
     level: "warning",
     reason: "Syncing",
@@ -50,7 +50,7 @@ function examineWatch(cluster: ClusterView, watch: WatchView, { isLocal }: Conte
 }
 
 /** What keeps kinds out of a set that has none is a problem, and is also its error. */
-function examineEmptySet(cluster: ClusterView, set: WatchView, skipped: Finding[], context: Context): Finding[] {
+function examineEmptySet(cluster: Cluster, set: Watch, skipped: Finding[], context: Context): Finding[] {
   const problem = (finding: Finding): Finding => ({
     ...finding,
     level: "problem",
@@ -65,7 +65,7 @@ function examineEmptySet(cluster: ClusterView, set: WatchView, skipped: Finding[
 }
 
 /** One finding for each reason that keeps resources out of a set. */
-function examineSkipped(cluster: ClusterView, set: WatchView): Finding[] {
+function examineSkipped(cluster: Cluster, set: Watch): Finding[] {
   const { skipped = [] } = set.status;
   return [...Map.groupBy(skipped.filter(isFailure), ({ reason }) => reason)].map(([reason, all]) => ({
     level: "warning",
@@ -76,7 +76,7 @@ function examineSkipped(cluster: ClusterView, set: WatchView): Finding[] {
   }));
 }
 
-function remedyFor(cluster: ClusterView, { resource }: WatchView, reason: string, skipped: Skipped[]): string {
+function remedyFor(cluster: Cluster, { resource }: Watch, reason: string, skipped: Skipped[]): string {
   if (reason === "Invalid") return "Correct the set's selectors: each kind supports only a few fields.";
   if (reason === "TooManyStreams") return "Add kinds to its exclude, or name fewer namespaces.";
   if (reason !== "Forbidden") return "Each joins the set within a minute of when it can be listed.";

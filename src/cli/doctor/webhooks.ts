@@ -1,7 +1,6 @@
-import { clusterPath } from "../api/client.ts";
-import type { LastError, WebhookView } from "../api/types.ts";
-import { count } from "../output/words.ts";
-import type { Diagnosis, Finding } from "./finding.ts";
+import { clusterPath, type Webhook } from "../../api/index.ts";
+import { plural } from "../../display/words.ts";
+import type { Diagnosis, Fault, Finding } from "./finding.ts";
 import { diagnoseNetwork, TRUST_LOCALLY } from "./network.ts";
 
 const SUMMARIES: Record<string, string> = {
@@ -27,7 +26,7 @@ const WHEN_IT_FAILS = {
   body: "When body fails, the event becomes a dead letter.",
 };
 
-function diagnoseDisabled(error: LastError | null): Diagnosis {
+function diagnoseDisabled(error: Fault | null): Diagnosis {
   const summary = error && DISABLED[error.reason];
   if (summary) return { reason: error.reason, summary, remedy: [error.message] };
   return {
@@ -37,14 +36,7 @@ function diagnoseDisabled(error: LastError | null): Diagnosis {
   };
 }
 
-/** An older Worker does not say which expression failed, so it may be any that the webhook has. */
-function effectOfFailure({ filter, once, message, status }: WebhookView): string[] {
-  if (status.lastFilterErrorSetting) return [WHEN_IT_FAILS[status.lastFilterErrorSetting]];
-  const effects = [filter && WHEN_IT_FAILS.filter, once?.key && WHEN_IT_FAILS.once, message && WHEN_IT_FAILS.message];
-  return effects.filter((effect): effect is string => Boolean(effect));
-}
-
-export function diagnoseDelivery(error: LastError, origin: string): Diagnosis {
+export function diagnoseDelivery(error: Fault, origin: string): Diagnosis {
   const { reason, message: detail } = error;
   if (reason !== "Unreachable" && reason !== "TlsError")
     return { reason, summary: SUMMARIES[reason] ?? "Delivery is failing.", detail };
@@ -57,11 +49,11 @@ export function diagnoseDelivery(error: LastError, origin: string): Diagnosis {
 }
 
 /** Everything that a webhook's status gives away. Counters that never go back are only warnings. */
-export function examineWebhook(cluster: string, webhook: WebhookView): Finding[] {
+export function examineWebhook(cluster: string, webhook: Webhook): Finding[] {
   const { name, status } = webhook;
-  const { phase, pending, lastError, missingWatches, missingAlerts = [], deadLetters, lost, filterErrors } = status;
+  const { phase, pending, lastError, missingWatches, missingAlerts, deadLetters, lost, filterErrors } = status;
   const path = clusterPath(cluster, "webhooks", name);
-  const waiting = `${count(pending, "event")} waiting`;
+  const waiting = `${plural(pending, "event")} waiting`;
   const findings: Finding[] = [];
   if (phase === "disabled") {
     const diagnosis = diagnoseDisabled(lastError);
@@ -90,7 +82,7 @@ export function examineWebhook(cluster: string, webhook: WebhookView): Finding[]
     findings.push({
       level: "problem",
       reason: "DeadLetters",
-      summary: `It has set aside ${count(deadLetters, "event")} that failed every attempt.`,
+      summary: `It has set aside ${plural(deadLetters, "event")} that failed every attempt.`,
       detail: lastError?.message,
       remedy: [`Mend the receiver, then POST ${path}/dead-letters/retry. To drop them, DELETE ${path}/dead-letters.`],
     });
@@ -100,15 +92,17 @@ export function examineWebhook(cluster: string, webhook: WebhookView): Finding[]
     findings.push({
       level: "warning",
       reason: "Overflow",
-      summary: `It lost ${count(lost, "event")} when its backlog outgrew the cluster's historyBytes.`,
+      summary: `It lost ${plural(lost, "event")} when its backlog outgrew the cluster's historyBytes.`,
       remedy: [`Raise historyBytes.${webhook.watches.length > 0 ? resync : ""}`],
     });
   }
   if (filterErrors > 0) {
+    // The status forgets which expression it was once that is changed.
+    const effect = status.lastFilterErrorSetting ? ` ${WHEN_IT_FAILS[status.lastFilterErrorSetting]}` : "";
     findings.push({
       level: "warning",
       reason: "FilterError",
-      summary: [`A CEL expression failed on ${count(filterErrors, "event")}.`, ...effectOfFailure(webhook)].join(" "),
+      summary: `A CEL expression failed on ${plural(filterErrors, "event")}.${effect}`,
       detail: status.lastFilterError,
       remedy: ["Guard fields that may be absent, as in has(object.status.phase) && ..., and oldObject != null."],
     });

@@ -1,7 +1,7 @@
+import type { ObjectEvent } from "../../api/index.ts";
 import { describeChanges, wordChange } from "../../display/changes.ts";
 import { statusOf } from "../../display/columns/index.ts";
 import { foundAt, verbOf, watchOf, whenOf } from "../../display/events.ts";
-import type { ObjectEvent } from "../api/types.ts";
 import { localTime } from "../moment.ts";
 
 const MOST_PATHS = 3;

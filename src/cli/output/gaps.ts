@@ -1,7 +1,6 @@
 import { describeGaps, type Gap } from "../../display/events.ts";
-import { localTime } from "../moment.ts";
+import { ago, localTime } from "../moment.ts";
 import { note } from "./terminal.ts";
-import { age } from "./words.ts";
 
 /** On standard error, whatever the format of the results. */
 export function warnOfGaps(gaps: Gap[], namespace?: string): void {
@@ -9,6 +8,6 @@ export function warnOfGaps(gaps: Gap[], namespace?: string): void {
 }
 
 export function warnOfAge(cluster: string, lastContactAt: string | null): void {
-  const since = lastContactAt ? `, and last heard from it ${age(lastContactAt)} ago` : "";
+  const since = lastContactAt ? `, and last heard from it ${ago(lastContactAt)}` : "";
   note(`warning: this may be out of date. The watch is retrying cluster ${cluster}${since}.`);
 }

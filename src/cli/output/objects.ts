@@ -1,10 +1,10 @@
+import type { Watch } from "../../api/index.ts";
 import { type Column, shownColumns } from "../../display/columns/index.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import type { WatchView } from "../api/types.ts";
 import type { Row } from "./table.ts";
 
 /** Returns the function that gives an object's row, with kubectl's columns. Without the `watch`, it goes by the objects. */
-export function objectRows(watch: WatchView | undefined, wide: boolean): (object: KubeObject, now: number) => Row {
+export function objectRows(watch: Watch | undefined, wide: boolean): (object: KubeObject, now: number) => Row {
   const known = new Map<string, Column[]>();
   return (object, now) => {
     // The kinds of a set have no columns in common but those of metadata.
