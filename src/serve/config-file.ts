@@ -1,6 +1,6 @@
 /** `serve --config`: a file for `apply`, applied at the start and again whenever it changes. */
 import { setTimeout } from "node:timers/promises";
-import type { Api } from "../cli/api/client.ts";
+import type { Api } from "../api/index.ts";
 import { carryOut, type Outcome, plan } from "../cli/config/plan.ts";
 import { type Config, parseConfig } from "../cli/config/read.ts";
 import { Mistakes } from "../cli/config/source.ts";

@@ -4,7 +4,7 @@
  */
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Api, clusterPath, hasStatus } from "../cli/api/client.ts";
+import { type Api, clusterPath, hasCode } from "../api/index.ts";
 import type { Config } from "../cli/config/read.ts";
 import { log } from "./log.ts";
 
@@ -23,7 +23,7 @@ export async function pauseLeftWebhooks(api: Api, { clusters }: Config, dataDir:
         cluster,
       });
     } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
+      if (!hasCode(error, "NotFound")) throw error;
     }
   }
   writeFileSync(`${record}.partial`, now.join("\n"));

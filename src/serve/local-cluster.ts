@@ -1,5 +1,5 @@
 import type { KubeConfig } from "@kubernetes/client-node";
-import { type Api, clusterPath, hasStatus } from "../cli/api/client.ts";
+import { type Api, clusterPath, hasCode } from "../api/index.ts";
 import { connect } from "../node/kubeconfig/connection.ts";
 import { clusterBinding } from "./cluster-binding.ts";
 import { KUBECONFIG_BINDING } from "./defaults.ts";
@@ -29,7 +29,7 @@ export function localCluster(config: KubeConfig, proxy?: ProxyRoute): LocalClust
       await api
         .json("PATCH", clusterPath(name), { body: patch })
         .catch((error) =>
-          hasStatus(error, 404) ? api.json("PUT", clusterPath(name), { body: route }) : Promise.reject(error),
+          hasCode(error, "NotFound") ? api.json("PUT", clusterPath(name), { body: route }) : Promise.reject(error),
         )
         .catch(({ message }: Error) => Promise.reject(new Error(`cannot register cluster "${name}": ${message}`)));
     },

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { Api } from "../cli/api/client.ts";
+import { openApi } from "../cli/api/endpoint.ts";
 import { note, print } from "../cli/output/terminal.ts";
 import { readTextFile } from "../node/text-file.ts";
 import { fireCron } from "./cron.ts";
@@ -58,7 +58,7 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     if (!settings.WATCHPOST_TOKEN) {
       print([`No token is set, so this one is used, and kept in ${tokenFile}:`, `  export WATCHPOST_TOKEN=${token}`]);
     }
-    await setUp(new Api({ url: worker.url, token }), cluster, options);
+    await setUp(openApi({ url: worker.url, token }), cluster, options);
   } catch (error) {
     await worker.close();
     throw error;

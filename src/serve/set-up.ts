@@ -1,8 +1,6 @@
 /** What `serve` does once the Worker listens: it registers its own cluster, and then follows the config file. */
 import { setTimeout } from "node:timers/promises";
-import type { Api } from "../cli/api/client.ts";
-import { listClusters } from "../cli/api/clusters.ts";
-import type { ClusterView } from "../cli/api/types.ts";
+import type { Api, Cluster } from "../api/index.ts";
 import { print } from "../cli/output/terminal.ts";
 import { type ConfigFileOptions, followConfig, loadConfig, RETRY_MS } from "./config-file.ts";
 import { KUBECONFIG_BINDING } from "./defaults.ts";
@@ -25,7 +23,7 @@ type Own = ConfigFileOptions["own"];
  */
 export async function setUp(api: Api, cluster: LocalCluster | undefined, options: SetUpOptions): Promise<void> {
   const { config: file, prune = false, dataDir } = options;
-  const hasEarlier = file !== undefined && (await listClusters(api)).some(({ status }) => status.watches !== 0);
+  const hasEarlier = file !== undefined && (await api.clusters()).some(({ status }) => status.watches !== 0);
   const retry = async ({ message }: Error): Promise<Own> => {
     log("error", `${message} Watchpost stays up, and tries again in ${RETRY_MS / 1000} s.`);
     await setTimeout(RETRY_MS, undefined, { ref: false });
@@ -35,7 +33,7 @@ export async function setUp(api: Api, cluster: LocalCluster | undefined, options
   try {
     own = await register(api, cluster, options);
   } catch (error) {
-    if ((await listClusters(api)).length === 0) throw error;
+    if ((await api.clusters()).length === 0) throw error;
     void retry(error as Error).then(
       async (late) => file && followConfig(api, { file, prune, dataDir, own: late }, true),
     );
@@ -46,8 +44,7 @@ export async function setUp(api: Api, cluster: LocalCluster | undefined, options
 
 async function register(api: Api, cluster: LocalCluster | undefined, options: SetUpOptions): Promise<Own> {
   if (!cluster) return undefined;
-  const given =
-    options.name ?? (options.inCluster ? nameInCluster(await listClusters(api), options.config) : undefined);
+  const given = options.name ?? (options.inCluster ? nameInCluster(await api.clusters(), options.config) : undefined);
   const name = given ?? cluster.defaultName;
   await cluster.register(api, name);
   print(`Cluster "${name}" is ${cluster.route.server}`);
@@ -55,7 +52,7 @@ async function register(api: Api, cluster: LocalCluster | undefined, options: Se
 }
 
 /** A pod has no context to be named after. It keeps the name of its last run, or takes that of the file's cluster with no server. */
-function nameInCluster(earlier: ClusterView[], file: string | undefined): string | undefined {
+function nameInCluster(earlier: Cluster[], file: string | undefined): string | undefined {
   const known = earlier.find(({ binding }) => binding === KUBECONFIG_BINDING);
   const silent = earlier.find(({ status }) => status.phase === "unknown");
   // It may be this very cluster, which must not be registered twice.
