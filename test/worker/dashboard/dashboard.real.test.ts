@@ -177,7 +177,7 @@ describeDashboard("the dashboard", () => {
     const page = await signIn("gap/watches");
     const answers = [
       { contentType: "text/event-stream", body: ": waiting\nid: not-a-number\n\n" },
-      { status: 410, json: { detail: "that position has left the history" } },
+      { status: 410, json: { type: "about:blank", code: "Expired", detail: "that position has left the history" } },
     ];
     const asked: unknown[] = [];
     await page.route(/\/events\?/, (route) => {

@@ -1,4 +1,4 @@
-import type { Watch } from "./api/types.ts";
+import type { Watch } from "../../../src/api/index.ts";
 
 const UNITS = [
   ["d", 86_400],
@@ -7,18 +7,12 @@ const UNITS = [
   ["s", 1],
 ] as const;
 
-export const count = (value: number): string => value.toLocaleString("en");
-
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** A set's count is that of its members again. */
 export function objectsIn(watches: Watch[]): number {
   const members = new Set(watches.flatMap(({ status }) => status.members ?? []));
   return sum(watches.map(({ name, status }) => (members.has(name) ? 0 : status.objects)));
-}
-
-export function plural(value: number, one: string, many = `${one}s`): string {
-  return `${count(value)} ${value === 1 ? one : many}`;
 }
 
 /** How long ago, in its largest unit, as in `3 min`. */

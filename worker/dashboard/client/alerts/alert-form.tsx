@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
+import { type Alert, type AlertPreview, clusterPath } from "../../../../src/api/index.ts";
 import type { AlertSettings } from "../../../settings/alert.ts";
-import { clusterPath } from "../api/request.ts";
-import type { Alert, AlertPreview } from "../api/types.ts";
 import { sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import * as field from "../settings/fields.tsx";

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
-import { describeUnsent } from "../../../../src/display/delivery.ts";
-import { clusterPath, request } from "../api/request.ts";
-import type { Alert } from "../api/types.ts";
-import { count, period, plural, sum } from "../format.ts";
+import { type Alert, clusterPath } from "../../../../src/api/index.ts";
+import { describeUnsent, takesAlert } from "../../../../src/display/delivery.ts";
+import { count, plural } from "../../../../src/display/words.ts";
+import { api } from "../api/api.ts";
+import { period, sum } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { linkTo } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
@@ -53,9 +54,9 @@ export function AlertsView({ state }: { state: ClusterState }): VNode {
 function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNode {
   const { cluster, webhooks } = state;
   const { name, watch, when, forSeconds, resolveSeconds, groupBy, severity, status } = alert;
-  const isHeard = webhooks.some(({ alerts }) => alerts.includes(name) || alerts.includes("*"));
+  const isHeard = webhooks.some((webhook) => takesAlert(webhook, name));
   const remove = (): Promise<string> =>
-    request("DELETE", clusterPath(cluster, "alerts", name)).then(() => `The alert ${name} is deleted.`);
+    api.json("DELETE", clusterPath(cluster, "alerts", name)).then(() => `The alert ${name} is deleted.`);
   return (
     <article class="card stack" aria-label={name}>
       <div class="row">

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
+import { type Alert, type AlertInstance, clusterPath, type Page } from "../../../../src/api/index.ts";
+import { count, plural } from "../../../../src/display/words.ts";
 import { splitKey } from "../../../../src/kube/types.ts";
-import { clusterPath } from "../api/request.ts";
-import type { Alert, AlertInstance, List } from "../api/types.ts";
-import { age, count, plural } from "../format.ts";
+import { age } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { usePages } from "../hooks/use-pages.tsx";
 import { useQuery } from "../hooks/use-query.ts";
@@ -25,7 +25,7 @@ const firingFirst = (a: AlertInstance, b: AlertInstance): number =>
 
 export function FirstInstances({ state, alert }: Props): VNode {
   const { name, status } = alert;
-  const query = useQuery<List<AlertInstance>>(
+  const query = useQuery<Page<AlertInstance>>(
     `${clusterPath(state.cluster, "alerts", name, "instances")}?limit=${READ_FOR_CARD}`,
   );
   const total = status.firing + status.pending;

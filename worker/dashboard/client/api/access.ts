@@ -1,6 +1,6 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Grant } from "./types.ts";
+import type { Grant } from "../../../../src/api/index.ts";
 
 /** What a control needs of the token. `whole` is the right to read all of a cluster. */
 export type Need = "whole" | "write" | "admin";

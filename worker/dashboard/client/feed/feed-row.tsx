@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { foundAt, typeOf, whenOf } from "../../../../src/display/events.ts";
-import { clock, plural } from "../format.ts";
+import { plural } from "../../../../src/display/words.ts";
+import { clock } from "../format.ts";
 import { linkToChange } from "../objects/links.ts";
 import { go, linkToDialog } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";

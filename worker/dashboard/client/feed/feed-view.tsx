@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { clusterPath, type ObjectEvent, readSlice, type Watch, type Webhook } from "../../../../src/api/index.ts";
 import type { Gap } from "../../../../src/display/events.ts";
+import { plural } from "../../../../src/display/words.ts";
 import { isAmong } from "../../../../src/kube/sets.ts";
-import { clusterPath, queryString, request } from "../api/request.ts";
-import type { List, ObjectEvent, Watch, Webhook } from "../api/types.ts";
-import { plural, sentence } from "../format.ts";
+import { api } from "../api/api.ts";
+import { sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { readPage } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
 import { go, linkWith, type Params, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
@@ -85,8 +85,8 @@ export function FeedView({ state }: { state: ClusterState }): VNode {
 /** A paused feed is the events up to a position, so that its address shows the same to anyone. */
 function usePausedFeed(cluster: string, selection: Params | undefined) {
   const load = async (signal: AbortSignal): Promise<Entry[]> => {
-    const params = { ...selection, order: "desc", include: "oldObject" };
-    const { items } = await readPage<ObjectEvent>(clusterPath(cluster, "events"), params, MOST_ENTRIES, signal);
+    const params = { ...selection, order: "desc", include: "oldObject", limit: MOST_ENTRIES };
+    const { items } = await readSlice<ObjectEvent>(api, clusterPath(cluster, "events"), params, signal);
     return items.reduceRight(withEvent, []);
   };
   return useLoad(selection && JSON.stringify(selection), load, 0);
@@ -94,12 +94,12 @@ function usePausedFeed(cluster: string, selection: Params | undefined) {
 
 /** What was not seen of the time that the feed can show. It is read again when a watch or the feed loses or regains contact. */
 function useGaps(cluster: string, followed: Watch[], selection: Params, connection: string): Gap[] | undefined {
-  const path = clusterPath(cluster, "events") + queryString({ ...selection, last: `${MOST_ENTRIES}`, limit: "1" });
-  const key = [path, connection, ...followed.map(({ status }) => status.phase)].join();
-  const load = async (signal: AbortSignal) => (await request<List<unknown>>("GET", path, { signal })).gaps;
+  const query = { ...selection, last: MOST_ENTRIES, limit: 1 };
+  const key = JSON.stringify([cluster, query, connection, followed.map(({ status }) => status.phase)]);
+  const load = (signal: AbortSignal) => api.page(clusterPath(cluster, "events"), query, signal);
   const { data } = useLoad(followed.length > 0 ? key : undefined, load, 0);
   // A gap that goes on has a notice of its own.
-  return data?.filter(({ to }) => to || selection.until);
+  return data?.gaps?.filter(({ to }) => to || selection.until);
 }
 
 function Entries({ entries, webhooks, isSearch }: { entries: Entry[]; webhooks: Webhook[]; isSearch: boolean }): VNode {

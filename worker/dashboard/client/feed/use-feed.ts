@@ -1,15 +1,21 @@
 import { useEffect, useState } from "preact/hooks";
+import { followEvents, type ObjectEvent } from "../../../../src/api/index.ts";
 import { describeChanges } from "../../../../src/display/changes.ts";
 import { statusOf } from "../../../../src/display/columns/index.ts";
 import { verbOf, watchOf } from "../../../../src/display/events.ts";
 import { insertByTime, placeOf } from "../../../../src/display/late.ts";
-import type { ObjectEvent } from "../api/types.ts";
+import { messageOf } from "../../../../src/kube/errors.ts";
+import { parseExact } from "../../../../src/kube/json.ts";
+import { api } from "../api/api.ts";
 import type { Params } from "../shell/route.ts";
-import { type Connection, follow } from "./follow.ts";
 
 export const MOST_ENTRIES = 200;
 const DRAW_MS = 150;
 const SEQUENCE_DIGITS = 16;
+/** How many events back the feed starts, so that it does not open empty. A position wins over it. */
+const LOOK_BACK = 100;
+
+type Connection = { state: "connecting" | "live" } | { state: "reconnecting"; why: string };
 
 /** What the feed keeps of an event. Its size does not depend on the object's. */
 export type Entry = ReturnType<typeof toEntry>;
@@ -69,16 +75,17 @@ export function useFeed(cluster: string | undefined, selection: Params): Feed {
     };
     setShown(START);
     if (!cluster) return;
-    void follow({
+    void followEvents(api, {
       cluster,
-      selection,
+      query: { last: LOOK_BACK, ...selection, include: "oldObject" },
       signal: stop.signal,
-      onEvent(event) {
-        const entries = withEvent(feed.entries, event);
+      onEvent(json) {
+        const entries = withEvent(feed.entries, parseExact(json) as ObjectEvent);
         if (entries !== feed.entries) change({ entries, received: feed.received + 1 });
       },
-      onConnection: (connection, position) => change({ connection, position: position?.slice(0, SEQUENCE_DIGITS) }),
-      onExpired: () => change({ entries: [], hasExpired: true }),
+      onPosition: (id) => change({ connection: { state: "live" }, position: id.slice(0, SEQUENCE_DIGITS) }),
+      onBreak: (error) => change({ connection: { state: "reconnecting", why: messageOf(error) } }),
+      onExpired: () => void change({ entries: [], hasExpired: true }),
     });
     return () => {
       stop.abort();

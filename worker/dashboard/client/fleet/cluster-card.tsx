@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Cluster, LastError } from "../api/types.ts";
-import { objectsIn, plural, sentence, sum } from "../format.ts";
+import type { Cluster, LastError } from "../../../../src/api/index.ts";
+import { plural } from "../../../../src/display/words.ts";
+import { objectsIn, sentence, sum } from "../format.ts";
 import { useClusterState } from "../hooks/use-cluster-state.ts";
 import { linkTo } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
@@ -11,7 +12,13 @@ import { Stat } from "../ui/stat.tsx";
 import { topWatches } from "../watches/sets.ts";
 import { healthOf } from "./health.ts";
 
-export function ClusterCard({ cluster, unreachable }: { cluster: Cluster; unreachable: LastError | undefined }): VNode {
+export function ClusterCard({
+  cluster,
+  unreachable,
+}: {
+  cluster: Cluster;
+  unreachable: LastError | null | undefined;
+}): VNode {
   const { name, server, status } = cluster;
   const card = useRef<HTMLElement>(null);
   // Only the cards on screen ask for details, so a large fleet costs no more requests than a small one.

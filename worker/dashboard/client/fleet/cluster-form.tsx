@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
+import { clusterPath, type KnownCluster } from "../../../../src/api/index.ts";
 import type { ClusterSettings } from "../../../settings/cluster.ts";
-import type { ClusterView } from "../../../settings/views.ts";
-import { clusterPath, request } from "../api/request.ts";
+import { api } from "../api/api.ts";
 import * as field from "../settings/fields.tsx";
 import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
 import { go } from "../shell/route.ts";
@@ -27,7 +27,7 @@ function fieldsOf(credentials: string[] = []): Fields<ClusterSettings> {
   };
 }
 
-const COMMON = { noun: "cluster", collection: "v1/clusters", example: "prod" } as const;
+const COMMON = { noun: "cluster", collection: "/v1/clusters", example: "prod" } as const;
 
 export function AddCluster(): VNode {
   return (
@@ -37,9 +37,9 @@ export function AddCluster(): VNode {
   );
 }
 
-export function ClusterButtons({ name, cluster }: { name: string; cluster: ClusterView | undefined }): VNode {
+export function ClusterButtons({ name, cluster }: { name: string; cluster: KnownCluster | undefined }): VNode {
   const remove = async (): Promise<string> => {
-    await request("DELETE", clusterPath(name));
+    await api.json("DELETE", clusterPath(name));
     go("#/");
     return `The cluster ${name} is deleted.`;
   };

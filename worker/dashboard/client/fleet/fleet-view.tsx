@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Cluster, List } from "../api/types.ts";
+import type { Cluster, Page } from "../../../../src/api/index.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import { LoadedList } from "../ui/states.tsx";
 import { ClusterCard } from "./cluster-card.tsx";
@@ -7,7 +7,7 @@ import { AddCluster } from "./cluster-form.tsx";
 import { healthOf, rankOf, useUnreachable } from "./health.ts";
 
 export function FleetView(): VNode {
-  const clusters = useQuery<List<Cluster>>("v1/clusters");
+  const clusters = useQuery<Page<Cluster>>("/v1/clusters");
   const unreachable = useUnreachable(clusters.data?.items ?? []);
   const rank = (cluster: Cluster): number => rankOf(healthOf(cluster, unreachable.get(cluster.name)));
   return (

@@ -1,12 +1,12 @@
+import type { Cluster, LastError } from "../../../../src/api/index.ts";
 import { useObjection } from "../api/access.ts";
-import { clusterPath, request } from "../api/request.ts";
-import type { Check, Cluster, LastError, List } from "../api/types.ts";
+import { api } from "../api/api.ts";
 import { SLOW_POLL_MS, useLoad } from "../hooks/use-query.ts";
 
 const WORST_FIRST = ["no answer", "unreachable", "retrying", "needs attention", "firing"];
 
 /** A cluster's phase covers only its watches, so the rest is counted here. */
-export function healthOf({ status }: Cluster, unreachable: LastError | undefined): string {
+export function healthOf({ status }: Cluster, unreachable: LastError | null | undefined): string {
   if (status.phase === "unknown") return "no answer";
   if (unreachable) return "unreachable";
   if (status.phase === "retrying") return "retrying";
@@ -20,12 +20,11 @@ export function rankOf(health: string): number {
 }
 
 /** A cluster with no watch has nothing that would notice a wrong address or token, so its connection is checked. */
-export function useUnreachable(clusters: Cluster[]): Map<string, LastError> {
+export function useUnreachable(clusters: Cluster[]): Map<string, LastError | null> {
   const mayCheck = !useObjection("whole");
   const idle = clusters.filter(({ status }) => mayCheck && status.phase === "idle").map(({ name }) => name);
-  const check = async (name: string, signal: AbortSignal): Promise<[string, LastError]> => {
-    const { items } = await request<List<Check>>("GET", clusterPath(name, "checks"), { signal });
-    const failed = items.find(({ ok }) => !ok);
+  const check = async (name: string, signal: AbortSignal): Promise<[string, LastError | null]> => {
+    const failed = (await api.list(name, "checks", signal)).find(({ ok }) => !ok);
     return [
       name,
       failed ? { reason: failed.reason ?? "", message: failed.message, at: new Date().toISOString() } : null,

@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type ApiError, asApiError } from "../api/request.ts";
+import type { ApiError } from "../../../../src/api/index.ts";
+import { asApiError } from "../api/api.ts";
 import { announce } from "../shell/announcements.tsx";
 
 export interface Action {

@@ -1,22 +1,17 @@
-import { clusterPath, request } from "../api/request.ts";
-import type { Activity, Alert, List, Watch, Webhook } from "../api/types.ts";
-import { type Query, useLoad } from "./use-query.ts";
+import type { Activity, Parts } from "../../../../src/api/index.ts";
+import { api } from "../api/api.ts";
+import { type Loading, useLoad } from "./use-query.ts";
 
-export interface ClusterState {
+export interface ClusterState extends Parts {
   cluster: string;
-  watches: Watch[];
-  alerts: Alert[];
-  webhooks: Webhook[];
   activity: Activity[];
 }
 
 /** Everything that a cluster's views show, kept fresh. */
-export function useClusterState(cluster: string | undefined): Query<ClusterState> {
+export function useClusterState(cluster: string | undefined): Loading<ClusterState> {
   return useLoad(cluster, async (signal) => {
-    const parts = ["watches", "alerts", "webhooks", "activity"].map(async (part) => {
-      const { items } = await request<List<unknown>>("GET", clusterPath(cluster ?? "", part), { signal });
-      return [part, items];
-    });
-    return { cluster, ...Object.fromEntries(await Promise.all(parts)) };
+    const name = cluster ?? "";
+    const [parts, activity] = await Promise.all([api.parts(name, signal), api.list(name, "activity", signal)]);
+    return { cluster: name, ...parts, activity };
   });
 }

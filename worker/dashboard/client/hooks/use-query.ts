@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type ApiError, asApiError, request } from "../api/request.ts";
+import { type ApiError, hasCode } from "../../../../src/api/index.ts";
+import { api, asApiError } from "../api/api.ts";
 
 export const POLL_MS = 5000;
 /** For what makes Watchpost ask the cluster. */
@@ -15,7 +16,7 @@ for (const event of ["pointermove", "pointerdown", "keydown", "visibilitychange"
   });
 }
 
-export interface Query<T> {
+export interface Loading<T> {
   /** The last good answer. It stays while a later request fails, unless that says that there is no such thing. */
   data?: T | undefined;
   error?: ApiError | undefined;
@@ -26,7 +27,7 @@ export interface Query<T> {
 export type Load<T> = (signal: AbortSignal, last: T | undefined) => Promise<T>;
 
 /** Keeps what `load` gives up to date: after each write, and every `pollMs` unless that is 0. `key` names what it loads. */
-export function useLoad<T>(key: string | undefined, load: Load<T>, pollMs = POLL_MS): Query<T> {
+export function useLoad<T>(key: string | undefined, load: Load<T>, pollMs = POLL_MS): Loading<T> {
   const [state, setState] = useState<{ key?: string; data?: T | undefined; error?: ApiError }>({});
   const [reloads, setReloads] = useState(0);
   const latest = useRef({ load, state });
@@ -47,7 +48,7 @@ export function useLoad<T>(key: string | undefined, load: Load<T>, pollMs = POLL
         (data) => ({ data }),
         (cause: unknown) => {
           const error = asApiError(cause);
-          return { error, data: [403, 404].includes(error.status) ? undefined : last };
+          return { error, data: hasCode(error, "Forbidden", "NotFound") ? undefined : last };
         },
       );
       if (signal.aborted) return;
@@ -74,6 +75,6 @@ export function useLoad<T>(key: string | undefined, load: Load<T>, pollMs = POLL
   return { data, error, reload: () => setReloads((count) => count + 1) };
 }
 
-export function useQuery<T>(path: string | undefined, pollMs = POLL_MS): Query<T> {
-  return useLoad(path, (signal) => request<T>("GET", path ?? "", { signal }), pollMs);
+export function useQuery<T>(path: string | undefined, pollMs = POLL_MS): Loading<T> {
+  return useLoad(path, (signal) => api.json<T>("GET", path ?? "", { signal }), pollMs);
 }

@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { clusterPath, IN_FULL, type ObjectEvent, readSlice } from "../../../../src/api/index.ts";
 import { describeChanges } from "../../../../src/display/changes.ts";
 import { statusOf } from "../../../../src/display/columns/index.ts";
 import { atOrBetween, foundAt, verbOf, whenOf } from "../../../../src/display/events.ts";
+import { plural } from "../../../../src/display/words.ts";
 import { type KubeObject, splitKey, versionOf } from "../../../../src/kube/types.ts";
-import { clusterPath, queryString, request } from "../api/request.ts";
-import type { List, ObjectEvent } from "../api/types.ts";
-import { clock, plural } from "../format.ts";
-import { readPage, usePages } from "../hooks/use-pages.tsx";
+import { api } from "../api/api.ts";
+import { clock } from "../format.ts";
+import { usePages } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
 import { useReveal } from "../hooks/use-reveal.ts";
 import { linkWith, useParams, usePast } from "../shell/route.ts";
@@ -41,22 +42,18 @@ interface Comparison {
 export function History({ cluster, watch, subject, scope }: Named): VNode {
   const params = useParams();
   const path = clusterPath(cluster, "events");
-  const selection = { watch, subject, order: "desc", include: "oldObject", existing: "true" };
+  const selection = { watch, subject, order: "desc", ...IN_FULL };
   const pages = usePages<ObjectEvent>(path, { params: selection });
   const until = usePast();
   const earlier = useLoad(
     until && `${watch} ${subject} ${until}`,
-    (signal) => readPage<ObjectEvent>(path, { ...selection, until }, 1, signal),
+    (signal) => readSlice<ObjectEvent>(api, path, { ...selection, until, limit: 1 }, signal),
     0,
   );
   const { from, event: chosen = (until ? earlier : pages).data?.items[0]?.sequence } = params;
 
   async function eventAt(sequence: string, signal: AbortSignal): Promise<ObjectEvent> {
-    const { items } = await request<List<ObjectEvent>>(
-      "GET",
-      path + queryString({ ...selection, until: sequence, limit: "1" }),
-      { signal },
-    );
+    const { items } = await api.page<ObjectEvent>(path, { ...selection, until: sequence, limit: 1 }, signal);
     if (items[0]?.sequence !== sequence) throw new Error("That change is not in this object's history.");
     return items[0];
   }

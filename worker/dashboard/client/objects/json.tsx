@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { count } from "../../../../src/display/words.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
-import { clock, count } from "../format.ts";
+import { clock } from "../format.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 

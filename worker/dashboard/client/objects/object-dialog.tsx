@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import { clusterPath, queryString } from "../../../../src/api/index.ts";
 import { describeScope, type Gap } from "../../../../src/display/events.ts";
 import { type KubeObject, splitKey } from "../../../../src/kube/types.ts";
-import { clusterPath, queryString, request } from "../api/request.ts";
+import { api } from "../api/api.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useLoad } from "../hooks/use-query.ts";
 import { closeDialog, useParams, usePast } from "../shell/route.ts";
@@ -49,7 +50,7 @@ function Content({ cluster, watch, subject, scope }: Named): VNode {
   return (
     <>
       <GapNotice gaps={gaps} namespace={namespace} />
-      {isNamed && query.error?.status !== 404 ? (
+      {isNamed && query.error?.code !== "NotFound" ? (
         <Loaded query={query}>{({ object }) => <Json object={object} at={at} />}</Loaded>
       ) : gaps.length > 0 ? (
         <Empty title="Not known">That moment was not seen, so it may have existed. See {history}.</Empty>
@@ -64,9 +65,9 @@ function Content({ cluster, watch, subject, scope }: Named): VNode {
 
 async function readObject(address: string, signal: AbortSignal): Promise<{ object: KubeObject; gaps: Gap[] }> {
   let gaps: Gap[] = [];
-  const onHeaders = (headers: Headers): void => {
-    gaps = JSON.parse(headers.get("watchpost-gaps") ?? "[]");
+  const onGaps = (given: Gap[]): void => {
+    gaps = given;
   };
-  const object = await request<KubeObject>("GET", address, { signal, onHeaders });
+  const object = await api.json<KubeObject>("GET", address, { signal, onGaps });
   return { object, gaps };
 }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
+import type { Watch } from "../../../../src/api/index.ts";
 import { shownColumns } from "../../../../src/display/columns/index.ts";
 import { type KubeObject, keyOf } from "../../../../src/kube/types.ts";
-import type { Watch } from "../api/types.ts";
 import { age } from "../format.ts";
 import { Chips } from "../ui/chips.tsx";
 import { Table } from "../ui/table.tsx";

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
+import { clusterPath, readSlice, type Watch } from "../../../../src/api/index.ts";
 import { describeScope, type Gap } from "../../../../src/display/events.ts";
 import { looseFieldSelector, parseFieldSelector } from "../../../../src/kube/selectors.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
-import { clusterPath } from "../api/request.ts";
-import type { Watch } from "../api/types.ts";
+import { api } from "../api/api.ts";
 import { clock, localTime, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { readPage, usePages } from "../hooks/use-pages.tsx";
+import { usePages } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
 import { linkWith, useParams, usePast } from "../shell/route.ts";
 import { Filters } from "../ui/filters.tsx";
@@ -95,7 +95,7 @@ function NoObjects({ path, watch, gaps = [] }: { path: string; watch: Watch; gap
   const fields = parseFieldSelector(looseFieldSelector(fieldSelector)).map(({ field }) => field);
   const findUnknown = async (signal: AbortSignal): Promise<string | undefined> => {
     for (const field of fields) {
-      const { items } = await readPage(path, { fieldSelector: `${field}!=`, at }, 1, signal);
+      const { items } = await readSlice(api, path, { fieldSelector: `${field}!=`, at, limit: 1 }, signal);
       if (items.length === 0) return field;
     }
     return undefined;

@@ -60,7 +60,6 @@ const orNone = (read: (text: string) => unknown[]) =>
     show: (value) => joined(value) || "none",
     read: (text) => (/^none$/i.test(text) ? [] : read(text)),
   });
-export const listOrNone = orNone(words);
 export const numbers = orNone((text) => words(text).map(toNumber));
 export const pointers = orNone(pointersIn);
 export const wordOrPointers = typed({

@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import { clusterPath } from "../../../../src/api/index.ts";
 import { type KubeObject, keyOf } from "../../../../src/kube/types.ts";
-import { clusterPath, queryString, request } from "../api/request.ts";
-import type { List } from "../api/types.ts";
+import { api } from "../api/api.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { useReveal } from "../hooks/use-reveal.ts";
 import { isName, type Params } from "../shell/route.ts";
@@ -29,10 +29,7 @@ export function Preview<Answer>({ cluster, collection, draft, plan, children }: 
 
   async function anyObjectOf(watch: string | undefined): Promise<string> {
     if (!watch) throw new Error("Choose a watch first.");
-    const { items } = await request<List<KubeObject>>(
-      "GET",
-      `${clusterPath(cluster, "watches", watch, "objects")}?limit=1`,
-    );
+    const { items } = await api.page<KubeObject>(clusterPath(cluster, "watches", watch, "objects"), { limit: 1 });
     if (!items[0]) throw new Error(`The watch ${watch} has no object to try it on.`);
     return keyOf(items[0]);
   }
@@ -44,7 +41,7 @@ export function Preview<Answer>({ cluster, collection, draft, plan, children }: 
     const { watch, body, query } = plan(settings);
     const subject = textOf(data, "previewed") || (await anyObjectOf(watch));
     const path = clusterPath(cluster, collection, isName(name) ? name : "preview", "preview");
-    setResult({ subject, answer: await request("POST", path + queryString({ subject, ...query }), { body }) });
+    setResult({ subject, answer: await api.json("POST", path, { query: { subject, ...query }, body }) });
     // What it shows would no longer be true of the form.
     form.addEventListener("input", () => setResult(undefined), { once: true });
   }

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { ignoring } from "../../../../src/api/index.ts";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { equal } from "../../../../src/kube/json.ts";
-import { ApiError, fieldError, request, wouldDrop } from "../api/request.ts";
+import { api, fieldError } from "../api/api.ts";
 import { announce } from "../shell/announcements.tsx";
 import { isName } from "../shell/route.ts";
 import { TextField, textOf } from "../ui/form.tsx";
@@ -68,19 +69,18 @@ export function SettingsDialog({
     const { name } = draft(data);
     if (!isName(name)) throw fieldError("name", "use up to 63 lower-case letters, digits and inner hyphens");
     const path = `${collection}/${name}`;
-    const stored = await request<Settings>("GET", path).catch((error: unknown) => {
-      // A cluster that cannot be opened is mended by giving its settings again.
-      if (!(error instanceof ApiError && error.status === (item ? 503 : 404))) throw error;
-    });
+    // A cluster that cannot be opened is mended by giving its settings again.
+    const unlessAbsent = item ? ignoring("Unavailable", "Restoring") : ignoring("NotFound");
+    const stored = await api.json<Settings>("GET", path).catch(unlessAbsent);
     if (stored && !item) throw fieldError("name", `another ${noun} already has this name. Choose a new one`);
     return { name, path, body: { ...(stored ?? item), ...changesIn(data) } };
   }
 
-  const drops = (data: FormData) => writeOf(data).then(({ path, body }) => wouldDrop("PUT", path, body));
+  const drops = (data: FormData) => writeOf(data).then(({ path, body }) => api.wouldDrop("PUT", path, body));
 
   async function save(data: FormData): Promise<string | undefined> {
     const { name, path, body } = await writeOf(data);
-    const { secret, token } = await request<{ secret?: string; token?: string }>("PUT", path, { body });
+    const { secret, token } = await api.json<{ secret?: string; token?: string }>("PUT", path, { body });
     const text = `The ${noun} ${name} is ${item ? "saved" : "added"}.`;
     const value = secret ?? token;
     if (!value) return text;

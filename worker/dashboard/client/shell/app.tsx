@@ -1,9 +1,9 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import type { Grant } from "../../../../src/api/index.ts";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { Access } from "../api/access.ts";
 import { currentSession, setSession } from "../api/session.ts";
-import type { Grant } from "../api/types.ts";
 import { FleetView } from "../fleet/fleet-view.tsx";
 import { SLOW_POLL_MS, useQuery } from "../hooks/use-query.ts";
 import { useWindowValue } from "../hooks/use-window-value.ts";
@@ -24,7 +24,7 @@ export function App(): VNode {
 function SignedIn(): VNode {
   const route = useWindowValue("hashchange", currentRoute);
   const { cluster, tab, params } = route;
-  const access = useQuery<Grant>("v1/access", SLOW_POLL_MS);
+  const access = useQuery<Grant>("/v1/access", SLOW_POLL_MS);
   const grant = access.data;
   const main = useRef<HTMLElement>(null);
   useEffect(() => {

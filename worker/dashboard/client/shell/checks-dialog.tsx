@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import { clusterPath } from "../api/request.ts";
-import type { Check, List } from "../api/types.ts";
+import { type Check, clusterPath, type Page } from "../../../../src/api/index.ts";
 import { capital, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { SLOW_POLL_MS, useQuery } from "../hooks/use-query.ts";
@@ -11,7 +10,7 @@ import { Table } from "../ui/table.tsx";
 import { closeDialog } from "./route.ts";
 
 export function ChecksDialog({ state: { cluster } }: { state: ClusterState }): VNode {
-  const checks = useQuery<List<Check>>(clusterPath(cluster, "checks"), SLOW_POLL_MS);
+  const checks = useQuery<Page<Check>>(clusterPath(cluster, "checks"), SLOW_POLL_MS);
   return (
     <Dialog title={`Connection to ${cluster}`} wide onClose={closeDialog}>
       <Loaded query={checks}>

@@ -1,10 +1,9 @@
 import type { VNode } from "preact";
+import { clusterPath, type KnownCluster } from "../../../../src/api/index.ts";
 import { isFailing } from "../../../../src/display/health.ts";
 import { isMember } from "../../../../src/kube/sets.ts";
 import { AlertsView } from "../alerts/alerts-view.tsx";
 import { InstancesDialog } from "../alerts/instances.tsx";
-import { clusterPath } from "../api/request.ts";
-import type { Cluster } from "../api/types.ts";
 import { FeedView } from "../feed/feed-view.tsx";
 import { ClusterButtons } from "../fleet/cluster-form.tsx";
 import { healthOf, useUnreachable } from "../fleet/health.ts";
@@ -46,7 +45,7 @@ const DIALOGS = new Map<string | undefined, View>([
 ]);
 
 export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VNode {
-  const { data } = useQuery<Cluster>(clusterPath(cluster));
+  const { data } = useQuery<KnownCluster>(clusterPath(cluster));
   const state = useClusterState(cluster);
   const unreachable = useUnreachable(data ? [data] : []).get(cluster);
   const troubles: Partial<Record<Tab, number | undefined>> = {
@@ -55,8 +54,7 @@ export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VN
     webhooks: state.data?.webhooks.filter(({ status }) => isFailing(status)).length,
   };
   const [View, Dialog] = [VIEWS[tab], DIALOGS.get(useParams().open)];
-  if (state.error?.status === 404) return <Loaded query={state}>{() => null}</Loaded>;
-  const known = data?.server === undefined ? undefined : data;
+  if (state.error?.code === "NotFound") return <Loaded query={state}>{() => null}</Loaded>;
   return (
     <>
       <div class="row">
@@ -71,7 +69,7 @@ export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VN
           <Button needs="whole" onClick={() => go(linkToDialog({ open: "checks" }))}>
             Check connection
           </Button>
-          <ClusterButtons name={cluster} cluster={known} />
+          <ClusterButtons name={cluster} cluster={data} />
         </div>
       </div>
       <nav class="tabs" aria-label="Views">
@@ -82,8 +80,8 @@ export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VN
           </a>
         ))}
       </nav>
-      <ErrorNotice error={unreachable ?? known?.status.renewalError ?? null} />
-      {known?.status.storage.full && (
+      <ErrorNotice error={unreachable ?? data?.status.renewalError ?? null} />
+      {data?.status.storage.full && (
         <Notice tone="warn">This cluster's storage is full. Narrow or delete a watch, or keep less history.</Notice>
       )}
       <Loaded query={state}>

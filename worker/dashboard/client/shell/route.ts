@@ -1,7 +1,7 @@
 /** The whole view is in the address's fragment, as in `#/prod/objects?watch=pods&page=3`, so that it can be shared. */
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { queryString } from "../api/request.ts";
+import { queryString } from "../../../../src/api/index.ts";
 import { endOfSecond } from "../format.ts";
 
 export const TABS = {

@@ -1,19 +1,15 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { ApiError, request } from "../api/request.ts";
+import { openApi, REFUSED } from "../api/api.ts";
 import { setSession } from "../api/session.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { Form, TextField, textOf } from "../ui/form.tsx";
 import { Notice, Outcome } from "../ui/notice.tsx";
 
-const REFUSED = "That token was not accepted. Check that it is whole, and has not expired.";
-
 async function signIn(token: string): Promise<void> {
   // `fetch` throws on other characters in a header, which would read as a network fault.
   if (!/^[\x20-\x7e]+$/.test(token)) throw new Error(REFUSED);
-  await request("GET", "v1/access", { token }).catch((error: unknown) => {
-    throw error instanceof ApiError && error.status === 401 ? new Error(REFUSED) : error;
-  });
+  await openApi(token).json("GET", "/v1/access");
   setSession({ token });
 }
 

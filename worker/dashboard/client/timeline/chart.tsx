@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { type Gap, VERBS } from "../../../../src/display/events.ts";
-import { clock, plural } from "../format.ts";
+import { plural } from "../../../../src/display/words.ts";
+import { clock } from "../format.ts";
 import { linkToChange, linkToObject } from "../objects/links.ts";
 import { tinted } from "../ui/badge.tsx";
 import { endOf, type Mark, marksOf, type Row, type Stretch, spansOf, type Track, toneOf } from "./record.ts";

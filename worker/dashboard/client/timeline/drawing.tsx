@@ -1,9 +1,10 @@
 /** Chooses the rows to draw, and says what they leave out. */
 import type { VNode } from "preact";
+import type { Watch } from "../../../../src/api/index.ts";
 import { describeScope } from "../../../../src/display/events.ts";
+import { count, plural } from "../../../../src/display/words.ts";
 import { setOf } from "../../../../src/kube/sets.ts";
-import type { Watch } from "../api/types.ts";
-import { clock, count, plural } from "../format.ts";
+import { clock } from "../format.ts";
 import { useParams } from "../shell/route.ts";
 import { GapNotice } from "../ui/gaps.tsx";
 import { Notice } from "../ui/notice.tsx";

@@ -1,17 +1,28 @@
 /** Reads a namespace's objects and events once, and after that only the new events. */
+
+import {
+  clusterPath,
+  hasCode,
+  IN_FULL,
+  ignoring,
+  type KnownCluster,
+  lateChanges,
+  type ObjectEvent,
+  type Page,
+  pagesOf,
+  type Query,
+  readSlice,
+  type Watch,
+} from "../../../../src/api/index.ts";
 import type { Gap } from "../../../../src/display/events.ts";
-import { earliestOf, lateSearches } from "../../../../src/display/late.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
-import { ApiError, clusterPath, queryString, request } from "../api/request.ts";
-import type { List, ObjectEvent, Watch } from "../api/types.ts";
-import { readPage } from "../hooks/use-pages.tsx";
-import type { Params } from "../shell/route.ts";
+import { api } from "../api/api.ts";
 import { watchOfObject } from "../watches/sets.ts";
 import { addEvent, type Tracks, trackOf } from "./record.ts";
 
 export const MOST_OBJECTS = 2000;
 export const MOST_EVENTS = 5000;
-const EVENTS_PER_REQUEST = "250";
+const EVENTS_PER_REQUEST = 250;
 
 export interface Wanted {
   cluster: string;
@@ -39,33 +50,34 @@ export interface Timeline {
   events: number;
 }
 
-function unlessExpired(error: unknown): undefined {
-  if (!(error instanceof ApiError && error.status === 410)) throw error;
-}
-
 export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Timeline | undefined): Promise<Timeline> {
   const { cluster, watches, drawn, namespace, until, spanMs } = wanted;
-  const eventsWith = (params: Params): Promise<List<ObjectEvent>> => {
-    const watch = drawn.map(({ name }) => name).join();
-    const query = { watch, namespace, include: "oldObject", existing: "true", limit: EVENTS_PER_REQUEST, ...params };
-    return request("GET", clusterPath(cluster, "events") + queryString(query), { signal });
-  };
+  const eventsPath = clusterPath(cluster, "events");
+  const selection = { watch: drawn.map(({ name }) => name).join(), namespace, ...IN_FULL, limit: EVENTS_PER_REQUEST };
+  const eventsWith = (query: Query) => api.page<ObjectEvent>(eventsPath, { ...selection, ...query }, signal);
+  /** These end where the history does. */
+  async function* pagesWith(query: Query): AsyncGenerator<Page<ObjectEvent>> {
+    try {
+      yield* pagesOf<ObjectEvent>(api, eventsPath, { ...selection, ...query }, signal);
+    } catch (error) {
+      if (!hasCode(error, "Expired")) throw error;
+    }
+  }
   const to = Math.min(Date.parse(until ?? "") || Infinity, Date.now());
   const at = until && new Date(to).toISOString();
   const since = new Date(to - spanMs).toISOString();
 
   // A page that stays open starts afresh now and then, and so lets go of what has left the view.
   if (last?.position && last.events < 2 * MOST_EVENTS) {
-    const page = await eventsWith({ after: last.position, since, limit: `${MOST_EVENTS}` }).catch(unlessExpired);
+    const page = await eventsWith({ after: last.position, since, limit: MOST_EVENTS }).catch(ignoring("Expired"));
     for (const event of page?.items ?? []) addEvent(last.tracks, event);
     if (page && !page.more)
       return { ...last, to, gaps: page.gaps ?? [], position: page.next, events: last.events + page.items.length };
   }
 
-  const { sequence } = (await request<{ status: { sequence: string } }>("GET", clusterPath(cluster), { signal }))
-    .status;
+  const { sequence } = (await api.json<KnownCluster>("GET", clusterPath(cluster), { signal })).status;
   // From the log's end, the time may begin before the history does.
-  const { gaps = [] } = await eventsWith({ after: sequence, since, until: at, limit: "1" });
+  const { gaps = [] } = await eventsWith({ after: sequence, since, until: at, limit: 1 });
   const timeline: Timeline = {
     tracks: new Map(),
     to,
@@ -82,31 +94,27 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
     const path = clusterPath(cluster, "watches", name, "objects");
     const begin = (error: unknown): undefined => {
       // A watch that has yet to list the namespace holds up no other.
-      if (!(error instanceof ApiError && [410, 503].includes(error.status))) throw error;
+      if (!hasCode(error, "Expired", "Unavailable", "Restoring")) throw error;
       timeline.begins.set(name, Date.parse(error.oldest ?? "") || to);
     };
-    await readPage(path, { namespace, at: since }, 1, signal).catch(begin);
-    return { name, page: await readPage<KubeObject>(path, { namespace, at }, MOST_OBJECTS, signal).catch(begin) };
+    const read = (query: { at: string | undefined; limit: number }) =>
+      readSlice<KubeObject>(api, path, { namespace, ...query }, signal).catch(begin);
+    await read({ at: since, limit: 1 });
+    return { name, page: await read({ at, limit: MOST_OBJECTS }) };
   });
   for (const { name, page } of await Promise.all(lists)) {
     for (const object of page?.items ?? []) trackOf(timeline.tracks, watchOfObject(watches, name, object), object);
     timeline.hasMoreObjects ||= !!page?.next;
   }
 
-  for (const search of until ? lateSearches(gaps, to, watches) : []) {
-    let page = await eventsWith(search).catch(unlessExpired);
-    for (; page; page = page.more ? await eventsWith({ ...search, after: page.next }) : undefined) {
-      for (const event of page.items) if (earliestOf(event) <= to) addEvent(timeline.tracks, event);
-    }
-  }
+  if (until) for await (const event of lateChanges(pagesWith, gaps, to, watches)) addEvent(timeline.tracks, event);
 
-  for (let after: string | undefined; ; ) {
-    const page = await eventsWith({ order: "desc", until: at, after }).catch(unlessExpired);
-    const inView = page?.items.filter(({ time }) => Date.parse(time) >= to - spanMs) ?? [];
+  for await (const { items, more } of pagesWith({ order: "desc", until: at })) {
+    const inView = items.filter(({ time }) => Date.parse(time) >= to - spanMs);
     for (const event of inView) addEvent(timeline.tracks, event);
     timeline.events += inView.length;
-    if (!page?.more || inView.length < page.items.length) return timeline;
+    if (!more || inView.length < items.length) break;
     if (timeline.events >= MOST_EVENTS) return { ...timeline, cutAt: Date.parse(inView.at(-1)?.time ?? "") };
-    after = page.next;
   }
+  return timeline;
 }

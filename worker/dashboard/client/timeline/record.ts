@@ -1,9 +1,10 @@
 /** What the timeline keeps of a namespace: for each object, its status at each change. It holds no object whole. */
+
+import type { ObjectEvent, Watch } from "../../../../src/api/index.ts";
 import { statusOf } from "../../../../src/display/columns/index.ts";
 import { atOrBetween, hasLeft, typeOf, VERBS, verbOf, watchOf } from "../../../../src/display/events.ts";
 import { earliestOf } from "../../../../src/display/late.ts";
 import { type KubeObject, keyOf, ownersOf, uidOf } from "../../../../src/kube/types.ts";
-import type { ObjectEvent, Watch } from "../api/types.ts";
 import { clock } from "../format.ts";
 
 export interface Mark {

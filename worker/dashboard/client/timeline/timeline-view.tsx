@@ -1,12 +1,11 @@
 import type { VNode } from "preact";
 import { useContext, useLayoutEffect } from "preact/hooks";
+import { clusterPath, type ObjectEvent, readSlice, type Watch } from "../../../../src/api/index.ts";
 import { splitKey } from "../../../../src/kube/types.ts";
 import { Access } from "../api/access.ts";
-import { clusterPath } from "../api/request.ts";
-import type { ObjectEvent, Watch } from "../api/types.ts";
+import { api } from "../api/api.ts";
 import { localTime } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { readPage } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
 import { go, linkWith, useParams, usePast } from "../shell/route.ts";
 import { Filters } from "../ui/filters.tsx";
@@ -94,7 +93,8 @@ function useNamespaces(cluster: string, watches: Watch[]): string[] | undefined 
     const watch = topWatches(watches)
       .flatMap((each) => (isNoise(each) ? [] : each.name))
       .join();
-    const { items } = await readPage<ObjectEvent>(clusterPath(cluster, "events"), { watch, order: "desc" }, 50, signal);
+    const query = { watch, order: "desc", limit: 50 };
+    const { items } = await readSlice<ObjectEvent>(api, clusterPath(cluster, "events"), query, signal);
     const recent = items.map(({ subject }) => splitKey(subject).namespace);
     return [...new Set([...recent, ...(allowed ?? watches.flatMap(({ namespaces = [] }) => namespaces))])].filter(
       Boolean,

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
+import type { Page, Token } from "../../../../src/api/index.ts";
 import type { TokenSettings } from "../../../settings/token.ts";
-import { request } from "../api/request.ts";
-import type { List, Token } from "../api/types.ts";
+import { api } from "../api/api.ts";
 import { clock } from "../format.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import * as field from "../settings/fields.tsx";
@@ -13,7 +13,7 @@ import { ConfirmButton } from "../ui/form-dialog.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 
-const COLLECTION = "v1/tokens";
+const COLLECTION = "/v1/tokens";
 const SCOPES = ["clusters", "watches", "namespaces"] as const;
 const FIELDS: Fields<TokenSettings> = {
   access: field.choice("Access", [
@@ -28,7 +28,7 @@ const FIELDS: Fields<TokenSettings> = {
 const FORM = { noun: "token", collection: COLLECTION, fields: FIELDS, example: "shop-team" } as const;
 
 export function TokensView(): VNode {
-  const tokens = useQuery<List<Token>>(COLLECTION);
+  const tokens = useQuery<Page<Token>>(COLLECTION);
   return (
     <>
       <div class="row">
@@ -70,7 +70,7 @@ export function TokensView(): VNode {
 function TokenButtons({ token }: { token: Token }): VNode {
   const { name } = token;
   const revoke = (): Promise<string> =>
-    request("DELETE", `${COLLECTION}/${name}`).then(() => `The token ${name} is revoked.`);
+    api.json("DELETE", `${COLLECTION}/${name}`).then(() => `The token ${name} is revoked.`);
   return (
     <div class="row buttons">
       <DialogButton text="Edit" label={`Edit token ${name}`} class="quiet" needs="admin">

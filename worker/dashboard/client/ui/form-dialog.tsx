@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Dropped } from "../../../../src/api/index.ts";
 import { describeDropped } from "../../../../src/display/delivery.ts";
 import type { Need } from "../api/access.ts";
-import type { Dropped } from "../api/types.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { announce } from "../shell/announcements.tsx";
 import { Dialog, DialogButton } from "./dialog.tsx";

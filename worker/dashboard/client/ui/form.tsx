@@ -1,6 +1,6 @@
 import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useId } from "preact/hooks";
-import type { FieldError } from "../../../base/refusal.ts";
+import type { FieldError } from "../../../../src/api/index.ts";
 import { sentence } from "../format.ts";
 
 /** The API's complaints about the form, for each field to find its own. */

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { LastError } from "../api/types.ts";
+import type { LastError } from "../../../../src/api/index.ts";
 import { age, sentence } from "../format.ts";
 import type { Action } from "../hooks/use-action.ts";
 import { type Tone, tinted } from "./badge.tsx";
@@ -13,7 +13,7 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
 }
 
 /** A status's last error. One that is `past` is shown without alarm. */
-export function ErrorNotice({ error, past }: { error: LastError; past?: boolean }): VNode | null {
+export function ErrorNotice({ error, past }: { error: LastError | null; past?: boolean }): VNode | null {
   return (
     error && (
       <Notice tone={past ? "muted" : "warn"}>

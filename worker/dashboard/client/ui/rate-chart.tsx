@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
-import type { Activity } from "../api/types.ts";
-import { count, plural, sum } from "../format.ts";
+import type { Activity } from "../../../../src/api/index.ts";
+import { count, plural } from "../../../../src/display/words.ts";
+import { sum } from "../format.ts";
 
 const HEIGHT = 40;
 

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { count } from "../format.ts";
+import { count } from "../../../../src/display/words.ts";
 
 interface Props {
   label: string;

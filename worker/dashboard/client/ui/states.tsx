@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Watch } from "../api/types.ts";
+import type { Watch } from "../../../../src/api/index.ts";
 import { age, sentence } from "../format.ts";
-import type { Query } from "../hooks/use-query.ts";
+import type { Loading } from "../hooks/use-query.ts";
 import { linkTo } from "../shell/route.ts";
 import { Notice } from "./notice.tsx";
 
@@ -15,7 +15,7 @@ export function Empty({ title, children }: { title: string; children: ComponentC
 }
 
 /** Shows a query's answer, or that it is loading, or why it failed. An older answer stays below the failure. */
-export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => ComponentChildren }): VNode {
+export function Loaded<T>({ query, children }: { query: Loading<T>; children: (data: T) => ComponentChildren }): VNode {
   const { data, error, reload } = query;
   return (
     <>
@@ -42,7 +42,7 @@ export function Loaded<T>({ query, children }: { query: Query<T>; children: (dat
 }
 
 interface ListProps<Item> {
-  query: Query<{ items: Item[] }>;
+  query: Loading<{ items: Item[] }>;
   empty: VNode;
   children(items: Item[]): VNode;
 }

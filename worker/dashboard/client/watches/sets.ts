@@ -1,6 +1,6 @@
+import type { Watch } from "../../../../src/api/index.ts";
 import { isAmong, setOf } from "../../../../src/kube/sets.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
-import type { Watch } from "../api/types.ts";
 
 /** The watches and sets, without the sets' members. A token may be shown a member and not its set. */
 export function topWatches(watches: Watch[]): Watch[] {

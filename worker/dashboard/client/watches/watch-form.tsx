@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
+import { clusterPath, type Watch } from "../../../../src/api/index.ts";
 import type { WatchSettings } from "../../../settings/watch.ts";
-import { clusterPath } from "../api/request.ts";
-import type { Watch } from "../api/types.ts";
 import * as field from "../settings/fields.tsx";
 import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
 

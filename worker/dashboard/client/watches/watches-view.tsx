@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
+import { clusterPath, type EmptyNamespace, type Watch } from "../../../../src/api/index.ts";
+import { plural } from "../../../../src/display/words.ts";
 import { isAmong } from "../../../../src/kube/sets.ts";
 import { useObjection } from "../api/access.ts";
-import { clusterPath, request, wouldDrop } from "../api/request.ts";
-import type { EmptyNamespace, List, Watch } from "../api/types.ts";
-import { age, objectsIn, plural, sentence } from "../format.ts";
+import { api } from "../api/api.ts";
+import { age, objectsIn, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { SLOW_POLL_MS, useLoad } from "../hooks/use-query.ts";
 import { linkTo, linkWith, useParams } from "../shell/route.ts";
@@ -52,9 +53,7 @@ function useEmptyNamespaces(cluster: string, watches: Watch[]): EmptyNamespace[]
     status.synced ? namespaces.map((name) => `${name} ${status.objects > 0}`) : [],
   );
   const key = useObjection("whole") ? undefined : named.join();
-  const load = (signal: AbortSignal) =>
-    request<List<EmptyNamespace>>("GET", clusterPath(cluster, "empty-namespaces"), { signal });
-  return useLoad(key, load, SLOW_POLL_MS).data?.items ?? [];
+  return useLoad(key, (signal) => api.list(cluster, "empty-namespaces", signal), SLOW_POLL_MS).data ?? [];
 }
 
 function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; empty: EmptyNamespace[] }): VNode {
@@ -66,7 +65,7 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
       .flatMap((each) => (each.exists === exists && watch.namespaces?.includes(each.name) ? `“${each.name}”` : []))
       .join(" or ");
   const path = clusterPath(cluster, "watches", name);
-  const remove = (): Promise<string> => request("DELETE", path).then(() => `The watch ${name} is deleted.`);
+  const remove = (): Promise<string> => api.json("DELETE", path).then(() => `The watch ${name} is deleted.`);
   return (
     <article class="stack" aria-label={name}>
       <div class="watch">
@@ -101,7 +100,12 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
           <DialogButton text="Edit" label={`Edit watch ${name}`} class="quiet" needs="write">
             {(close) => <WatchForm cluster={cluster} watch={watch} onClose={close} />}
           </DialogButton>
-          <ConfirmButton verb="Delete" target={`watch ${name}`} work={remove} drops={() => wouldDrop("DELETE", path)}>
+          <ConfirmButton
+            verb="Delete"
+            target={`watch ${name}`}
+            work={remove}
+            drops={() => api.wouldDrop("DELETE", path)}
+          >
             <p>Its cached objects and its history go, and no event is sent. Nothing changes in the cluster.</p>
           </ConfirmButton>
         </div>

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
+import { clusterPath, type DeadLetterSummary } from "../../../../src/api/index.ts";
 import { typeOf } from "../../../../src/display/events.ts";
-import { clusterPath, request } from "../api/request.ts";
-import type { DeadLetterSummary } from "../api/types.ts";
-import { age, plural, sentence } from "../format.ts";
+import { plural } from "../../../../src/display/words.ts";
+import { api } from "../api/api.ts";
+import { age, sentence } from "../format.ts";
 import { useAction } from "../hooks/use-action.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { usePages } from "../hooks/use-pages.tsx";
@@ -18,7 +19,7 @@ import { Table } from "../ui/table.tsx";
 const NONE = <Empty title="No dead letters">An event lands here once its every attempt has failed.</Empty>;
 
 async function retry(path: string): Promise<string> {
-  const { queued, overtaken } = await request<{ queued: number; overtaken: number }>("POST", `${path}/retry`);
+  const { queued, overtaken } = await api.json<{ queued: number; overtaken: number }>("POST", `${path}/retry`);
   const dropped = overtaken > 0 ? ` Dropped ${plural(overtaken, "event")} that a later one had overtaken.` : "";
   return `Queued ${plural(queued, "event")} again.${dropped}`;
 }
@@ -50,7 +51,7 @@ function DeadLetters({ path }: { path: string }): VNode {
           <>
             <div class="row">
               <p class="grow muted">Every attempt to send these events failed.</p>
-              <ConfirmButton verb="Discard" target="all dead letters" work={() => request("DELETE", path)}>
+              <ConfirmButton verb="Discard" target="all dead letters" work={() => api.json("DELETE", path)}>
                 <p>The receiver will never get these events.</p>
               </ConfirmButton>
               <Button needs="write" class="primary" busy={action.busy} onClick={() => action.run(() => retry(path))}>

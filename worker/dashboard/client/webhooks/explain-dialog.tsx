@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
+import { clusterPath, type Explanation, type Page, queryString } from "../../../../src/api/index.ts";
 import { typeOf } from "../../../../src/display/events.ts";
-import { clusterPath, queryString } from "../api/request.ts";
-import type { Explanation, List } from "../api/types.ts";
 import { capital, clock, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useQuery } from "../hooks/use-query.ts";
@@ -20,7 +19,7 @@ import { settingsOf } from "./webhook-card.tsx";
 export function ExplainDialog({ state: { cluster, webhooks } }: { state: ClusterState }): VNode {
   const { of = "", subject, event } = useParams();
   const webhook = webhooks.find(({ name }) => name === of);
-  const fates = useQuery<List<Explanation>>(
+  const fates = useQuery<Page<Explanation>>(
     webhook && subject && clusterPath(cluster, "webhooks", of, "explain") + queryString({ subject }),
   );
   const none = (

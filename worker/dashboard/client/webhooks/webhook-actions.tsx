@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { clusterPath, fieldError, request, wouldDrop } from "../api/request.ts";
-import type { TestResult, Webhook } from "../api/types.ts";
-import { clock, isoTime, localTime, plural } from "../format.ts";
+import { clusterPath, type TestResult, type Webhook } from "../../../../src/api/index.ts";
+import { plural } from "../../../../src/display/words.ts";
+import { api, fieldError } from "../api/api.ts";
+import { clock, isoTime, localTime } from "../format.ts";
 import { useAction } from "../hooks/use-action.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { announce } from "../shell/announcements.tsx";
@@ -17,7 +18,7 @@ import { WebhookForm } from "./webhook-form.tsx";
 const HOUR_MS = 3_600_000;
 
 async function sendTest(path: string): Promise<string> {
-  const { ok, status, durationMs, error } = await request<TestResult>("POST", `${path}/test`);
+  const { ok, status, durationMs, error } = await api.json<TestResult>("POST", `${path}/test`);
   if (!ok) throw new Error(`The test event did not arrive: ${error?.message ?? `HTTP ${status}`}`);
   return `The receiver took the test event at ${clock(Date.now())}: HTTP ${status} in ${Math.round(durationMs)} ms.`;
 }
@@ -36,10 +37,10 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
   const stopped = paused || status.phase === "disabled";
   const write = { needs: "write", busy: action.busy } as const;
   const retry = (): Promise<string> =>
-    request<{ pending: number }>("POST", `${path}/retry`).then(
-      ({ pending }) => `Attempting ${plural(pending, "waiting event")} now.`,
-    );
-  const remove = (): Promise<string> => request("DELETE", path).then(() => `The webhook ${name} is deleted.`);
+    api
+      .json<{ pending: number }>("POST", `${path}/retry`)
+      .then(({ pending }) => `Attempting ${plural(pending, "waiting event")} now.`);
+  const remove = (): Promise<string> => api.json("DELETE", path).then(() => `The webhook ${name} is deleted.`);
   const target = `webhook ${name}`;
   return (
     <>
@@ -53,7 +54,7 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
         <Button {...write} onClick={run(() => sendTest(path))}>
           Send test
         </Button>
-        <Button {...write} onClick={run(() => request("PATCH", path, { body: { paused: !stopped } }))}>
+        <Button {...write} onClick={run(() => api.json("PATCH", path, { body: { paused: !stopped } }))}>
           {stopped ? "Resume" : "Pause"}
         </Button>
         <Button onClick={() => go(linkToDialog({ open: "dead-letters", of: name }))}>Dead letters</Button>
@@ -65,7 +66,7 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
           <Replay path={path} target={target} />
           {webhook.watches.length > 0 && <Resync path={path} webhook={webhook} />}
           <NewSecret path={path} name={name} />
-          <ConfirmButton verb="Delete" target={target} work={remove} drops={() => wouldDrop("DELETE", path)}>
+          <ConfirmButton verb="Delete" target={target} work={remove} drops={() => api.wouldDrop("DELETE", path)}>
             <p>Its backlog, its dead letters and its secret go with it.</p>
           </ConfirmButton>
         </div>
@@ -77,13 +78,13 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
 function Replay({ path, target }: { path: string; target: string }): VNode {
   const replay = async (data: FormData): Promise<string> => {
     const since = isoTime(textOf(data, "since"));
-    const { pending } = await request<{ pending: number }>("POST", `${path}/replay`, { body: { since } }).catch(
-      (error) => {
+    const { pending } = await api
+      .json<{ pending: number }>("POST", `${path}/replay`, { body: { since } })
+      .catch((error) => {
         throw error.oldest
           ? fieldError("since", `history reaches back only to ${clock(Date.parse(error.oldest) + 999)}`)
           : error;
-      },
-    );
+      });
     return `The replay since ${clock(since)} has begun, with ${plural(pending, "event")} before any filter.`;
   };
   return (
@@ -108,7 +109,7 @@ function Resync({
 }): VNode {
   const share = !types.includes("added") ? "no object" : filter ? "the objects that pass its filter" : "every object";
   const resync = async (): Promise<string> => {
-    const synced = await request<{ watches: string[] }>("POST", `${path}/resync`);
+    const synced = await api.json<{ watches: string[] }>("POST", `${path}/resync`);
     const when = paused ? "once it is resumed" : "now";
     return `The webhook ${name} is sent ${share} of ${plural(synced.watches.length, "watch", "watches")} ${when}, and then “synced”.`;
   };
@@ -118,7 +119,7 @@ function Resync({
       target={`webhook ${name}`}
       danger={share !== "every object"}
       work={resync}
-      drops={() => wouldDrop("POST", `${path}/resync`)}
+      drops={() => api.wouldDrop("POST", `${path}/resync`)}
     >
       <p>
         The receiver is sent {share} of {watches.join(", ")} as added events, and then a synced event.
@@ -135,7 +136,7 @@ function Resync({
 
 function NewSecret({ path, name }: { path: string; name: string }): VNode {
   const renew = async (): Promise<void> => {
-    const { secret: value = "" } = await request<Webhook>("PATCH", path, { body: { secret: null } });
+    const { secret: value = "" } = await api.json<Webhook>("PATCH", path, { body: { secret: null } });
     announce({
       tone: "good",
       text: `The webhook ${name} has a new secret.`,

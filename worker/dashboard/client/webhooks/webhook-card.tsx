@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import type { Webhook } from "../../../../src/api/index.ts";
 import { isFailing } from "../../../../src/display/health.ts";
-import type { Webhook } from "../api/types.ts";
-import { age, clock, period, plural, sentence } from "../format.ts";
+import { plural } from "../../../../src/display/words.ts";
+import { age, clock, period, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";

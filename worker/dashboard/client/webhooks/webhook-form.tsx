@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
+import { clusterPath, type Webhook, type WebhookPreview } from "../../../../src/api/index.ts";
+import { takesAlert } from "../../../../src/display/delivery.ts";
 import { parseExact, parseOrUndefined } from "../../../../src/kube/json.ts";
 import type { WebhookSettings } from "../../../settings/webhook.ts";
-import { clusterPath } from "../api/request.ts";
-import type { Webhook, WebhookPreview } from "../api/types.ts";
 import { sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import * as field from "../settings/fields.tsx";
@@ -107,8 +107,7 @@ export function WebhookForm({
   const { cluster } = state;
   const plan = (settings: Settings) => {
     const { watches = [], alerts = [] } = settings as Partial<WebhookSettings>;
-    const alert =
-      watches.length > 0 ? undefined : state.alerts.find(({ name }) => alerts.includes(name) || alerts.includes("*"));
+    const alert = watches.length > 0 ? undefined : state.alerts.find(({ name }) => takesAlert({ alerts }, name));
     // Nothing is sent, so a new one need not know where to yet.
     const standIns = !webhook && {
       url: settings.url ?? "https://example.com",

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { isFailing } from "../../../../src/display/health.ts";
-import { plural } from "../format.ts";
+import { plural } from "../../../../src/display/words.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { DialogButton } from "../ui/dialog.tsx";
 import { Empty, NeedsWatch } from "../ui/states.tsx";
