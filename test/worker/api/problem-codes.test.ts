@@ -5,7 +5,7 @@ import { Problem } from "../../../worker/routes/http/problem.ts";
 import { READ_TOKEN, test } from "../../support/scenario.ts";
 
 const DOCS = readFileSync(new URL("../../../docs/api.md", import.meta.url), "utf8");
-const DOCUMENTED = new Map([...DOCS.matchAll(/^\| `(\w+)` +\| (\d{3}) /gm)].map(([, code, n]) => [code, Number(n)]));
+const DOCUMENTED = new Map([...DOCS.matchAll(/^\| `([A-Z]\w+)` +\| (\d{3}) /gm)].map(([, code, n]) => [code, Number(n)]));
 
 test("has the same codes in the docs and in the OpenAPI schema", async ({ worker }) => {
   const { properties, required } = (await worker.api("GET", "/openapi.json")).body.components.schemas.Problem;
