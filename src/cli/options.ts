@@ -1,13 +1,11 @@
 /** The options and argument parsers that several commands share. */
 import { InvalidArgumentError, Option } from "commander";
+import { isName, NAME_RULE } from "../api/index.ts";
 import { parseMoment } from "./moment.ts";
 
 export interface OutputOptions {
   output: "table" | "json";
 }
-
-export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
-export const DNS_LABEL_RULE = "Use up to 63 lower-case letters, digits and inner hyphens.";
 
 export function outputOption(): Option {
   return new Option("-o, --output <format>", "table for people, json for scripts")
@@ -39,8 +37,8 @@ export function wholeNumber(least: number, most: number): (value: string) => num
 }
 
 export function parseName(value: string): string {
-  if (DNS_LABEL.test(value)) return value;
-  throw new InvalidArgumentError(DNS_LABEL_RULE);
+  if (isName(value)) return value;
+  throw new InvalidArgumentError(NAME_RULE);
 }
 
 /** For an option that takes `a,b` and may be repeated. An empty one, as from an unset shell variable, is refused. */

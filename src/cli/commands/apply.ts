@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { describeDropped } from "../../display/delivery.ts";
 import { openApi } from "../api/endpoint.ts";
 import { awaitSync, syncFailures } from "../api/sync.ts";
-import { carryOut, type Outcome, plan } from "../config/plan.ts";
+import { carryOut, labelOf, type Outcome, plan } from "../config/plan.ts";
 import { notEmpty, type OutputOptions, outputOption, timeoutOption } from "../options.ts";
 import { confirm } from "../output/confirm.ts";
 import { warnOfDropped } from "../output/dropped.ts";
@@ -65,10 +65,10 @@ async function apply(options: ApplyOptions): Promise<void> {
 }
 
 function describe(outcome: Outcome, dryRun: boolean): string[] {
-  const { kind, cluster, name, action, changes, secret, token, dropped } = outcome;
+  const { action, changes, secret, token, dropped } = outcome;
   const loss = dropped && `drops ${describeDropped(dropped)}`;
   const remarks = [...(changes ?? []), loss, dryRun && "dry run"].filter(Boolean);
-  const line = `${kind} ${kind === "cluster" || !cluster ? name : `${cluster}/${name}`} ${action}`;
+  const line = `${labelOf(outcome)} ${action}`;
   return [
     remarks.length > 0 ? `${line} (${remarks.join(", ")})` : line,
     ...(secret ? [`  Its signing secret, shown only this once: ${secret}`] : []),

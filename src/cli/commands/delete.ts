@@ -1,7 +1,7 @@
 import { Argument, type Command } from "commander";
 import { selectCluster } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
-import { type Outcome, pathOf, withDropped } from "../config/plan.ts";
+import { labelOf, type Outcome, pathOf, withDropped } from "../config/plan.ts";
 import { clusterOption, notEmpty, type OutputOptions, outputOption } from "../options.ts";
 import { confirm } from "../output/confirm.ts";
 import { warnOfDropped } from "../output/dropped.ts";
@@ -36,12 +36,11 @@ async function remove(kind: Outcome["kind"], given: string, options: DeleteOptio
   }
   const name = steps.pop() ?? "";
   const cluster = isInCluster ? (await selectCluster(api, steps[0] ?? options.cluster)).name : undefined;
-  const label = `${kind} ${cluster ? `${cluster}/` : ""}${name}`;
   const outcome = await withDropped(api, { kind, cluster, name, action: "deleted" });
   const isDropping = warnOfDropped([outcome]);
   const loss = LOSSES[kind] ?? (isDropping && "those events");
-  if (loss && !options.yes) await confirm(`Delete ${label}, with ${loss}?`);
+  if (loss && !options.yes) await confirm(`Delete ${labelOf(outcome)}, with ${loss}?`);
   await api.json("DELETE", pathOf(outcome));
   if (options.output === "json") printJson(outcome);
-  else print(`${label} deleted`);
+  else print(`${labelOf(outcome)} deleted`);
 }

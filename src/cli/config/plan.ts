@@ -1,4 +1,12 @@
-import { type Api, clusterPath, type Dropped, type FieldError, hasCode, tokenPath } from "../../api/index.ts";
+import {
+  type Api,
+  clusterPath,
+  type Dropped,
+  type FieldError,
+  hasCode,
+  type Parts,
+  tokenPath,
+} from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
 import { didNotAnswer, eachCluster, type Overview, overview } from "../api/clusters.ts";
 import { Failure } from "../output/terminal.ts";
@@ -20,8 +28,6 @@ export interface Outcome {
   token?: string | undefined;
   /** The events that it gives up, if any. */
   dropped?: Dropped | undefined;
-  /** The pending events and dead letters that go with a deleted webhook. */
-  undelivered?: number;
 }
 
 export interface Step {
@@ -36,6 +42,11 @@ type Present = { name: string; status: { phase: string } };
 export function pathOf({ kind, cluster = "", name }: Target): string {
   if (kind === "token") return tokenPath(name);
   return kind === "cluster" ? clusterPath(name) : clusterPath(cluster, kind === "watch" ? "watches" : `${kind}s`, name);
+}
+
+/** As `cluster prod` or `watch prod/pods`. */
+export function labelOf({ kind, cluster, name }: Target): string {
+  return `${kind} ${kind === "cluster" || !cluster ? name : `${cluster}/${name}`}`;
 }
 
 /** Has Watchpost check every item, and changes nothing. Gives the steps in a safe order, or throws every mistake. */
@@ -118,19 +129,12 @@ async function checkAll(
 }
 
 /** Only a section that the file has is pruned, and a cluster never is. */
-function surplus({ name: cluster, watches, alerts, webhooks }: ClusterItem, present: Overview): Outcome[] {
-  const missingFrom = (section: Item[] | undefined) => (item: { name: string }) =>
-    section?.every(({ name }) => name !== item.name);
-  const deleted = { cluster, action: "deleted" } as const;
-  return [
-    ...present.alerts.filter(missingFrom(alerts)).map(({ name }): Outcome => ({ kind: "alert", name, ...deleted })),
-    ...present.webhooks.filter(missingFrom(webhooks)).map(({ name, status }): Outcome => {
-      return { kind: "webhook", name, ...deleted, undelivered: status.pending + status.deadLetters };
-    }),
-    ...present.watches
-      .filter((watch) => !isMember(watch.name) && missingFrom(watches)(watch))
-      .map(({ name }): Outcome => ({ kind: "watch", name, ...deleted })),
-  ];
+function surplus(wanted: ClusterItem, present: Overview): Outcome[] {
+  const missing = (kind: Outcome["kind"], section: keyof Parts): Outcome[] =>
+    present[section]
+      .filter(({ name }) => !isMember(name) && wanted[section]?.every((item) => item.name !== name))
+      .map(({ name }) => ({ kind, name, cluster: wanted.name, action: "deleted" }));
+  return [...missing("alert", "alerts"), ...missing("webhook", "webhooks"), ...missing("watch", "watches")];
 }
 
 /** Counts the events that a deletion would give up. */

@@ -1,6 +1,6 @@
+import { isName, NAME_RULE } from "../../api/index.ts";
 import { isRecord } from "../../kube/json.ts";
 import { readStandardInput, readTextFile } from "../../node/text-file.ts";
-import { DNS_LABEL, DNS_LABEL_RULE } from "../options.ts";
 import { type Path, Source } from "./source.ts";
 import { substitute } from "./variables.ts";
 
@@ -73,7 +73,7 @@ function itemsOf(source: Source, section: unknown, path: Path, environment?: Nod
   return Object.entries(section).map(([key, settings]) => {
     const own = [...path, key];
     const name = environment ? String(substitute(key, own, source, environment)) : key;
-    if ((name || !key) && !DNS_LABEL.test(name)) source.mistake(own, `is not a valid name. ${DNS_LABEL_RULE}`);
+    if ((name || !key) && !isName(name)) source.mistake(own, `is not a valid name. ${NAME_RULE}`);
     if (settings !== null && !isRecord(settings)) source.mistake(own, 'must hold settings, each as "field: value"');
     return { name, path: own, settings: isRecord(settings) ? settings : {} };
   });
