@@ -5,13 +5,13 @@ import { sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import * as field from "../settings/fields.tsx";
 import { Preview } from "../settings/preview.tsx";
-import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
+import { type Fields, SettingsButton } from "../settings/settings-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { watchNames } from "../watches/sets.ts";
 
 export const SEVERITIES: AlertSettings["severity"][] = ["critical", "error", "warning", "info"];
 
-export function AlertForm({ state, alert, onClose }: { state: ClusterState; alert?: Alert; onClose(): void }): VNode {
+export function AddOrEditAlert({ state, alert }: { state: ClusterState; alert?: Alert }): VNode {
   const fields: Fields<AlertSettings> = {
     watch: field.choice("Watch", watchNames(state.watches)),
     when: field.code("When", {
@@ -29,14 +29,13 @@ export function AlertForm({ state, alert, onClose }: { state: ClusterState; aler
     severity: field.choice("Severity", SEVERITIES),
   };
   return (
-    <SettingsDialog
+    <SettingsButton
       noun="alert"
       collection={clusterPath(state.cluster, "alerts")}
       fields={fields}
       item={alert}
       defaults={{ severity: "error" }}
       example="crash-loop"
-      onClose={onClose}
       preview={(draft) => (
         <Preview<AlertPreview>
           cluster={state.cluster}

@@ -2,18 +2,16 @@ import type { VNode } from "preact";
 import { type Alert, clusterPath } from "../../../../src/api/index.ts";
 import { describeUnsent, takesAlert } from "../../../../src/display/delivery.ts";
 import { count, plural } from "../../../../src/display/words.ts";
-import { api } from "../api/api.ts";
 import { period, sum } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { linkTo } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
-import { DialogButton } from "../ui/dialog.tsx";
-import { ConfirmButton } from "../ui/form-dialog.tsx";
+import { DeleteButton } from "../ui/form-dialog.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { Stat } from "../ui/stat.tsx";
 import { Empty, NeedsWatch, StaleNotice } from "../ui/states.tsx";
-import { AlertForm, SEVERITIES } from "./alert-form.tsx";
+import { AddOrEditAlert, SEVERITIES } from "./alert-form.tsx";
 import { FirstInstances } from "./instances.tsx";
 
 const stateOf = ({ status }: Alert): string => (status.firing ? "firing" : status.pending ? "pending" : status.phase);
@@ -32,9 +30,7 @@ export function AlertsView({ state }: { state: ClusterState }): VNode {
         <p class="grow muted">
           {plural(alerts.length, "alert")} · {total("firing")} · {total("pending")}
         </p>
-        <DialogButton text="Add alert" class="primary" needs="write">
-          {(close) => <AlertForm state={state} onClose={close} />}
-        </DialogButton>
+        <AddOrEditAlert state={state} />
       </div>
       <StaleNotice watches={watches.filter(({ name }) => alerts.some(({ watch }) => watch === name))} />
       {alerts.length === 0 && (
@@ -55,8 +51,6 @@ function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNo
   const { cluster, webhooks } = state;
   const { name, watch, when, forSeconds, resolveSeconds, groupBy, severity, status } = alert;
   const isHeard = webhooks.some((webhook) => takesAlert(webhook, name));
-  const remove = (): Promise<string> =>
-    api.json("DELETE", clusterPath(cluster, "alerts", name)).then(() => `The alert ${name} is deleted.`);
   return (
     <article class="card stack" aria-label={name}>
       <div class="row">
@@ -66,12 +60,10 @@ function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNo
           <span class="muted">{severity}</span>
         </div>
         <div class="row buttons">
-          <DialogButton text="Edit" label={`Edit alert ${name}`} class="quiet" needs="write">
-            {(close) => <AlertForm state={state} alert={alert} onClose={close} />}
-          </DialogButton>
-          <ConfirmButton verb="Delete" target={`alert ${name}`} work={remove}>
+          <AddOrEditAlert state={state} alert={alert} />
+          <DeleteButton target={`alert ${name}`} path={clusterPath(cluster, "alerts", name)}>
             <p>Whatever it has firing is resolved at once.</p>
-          </ConfirmButton>
+          </DeleteButton>
         </div>
       </div>
       <div class="summary">

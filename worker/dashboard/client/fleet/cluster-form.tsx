@@ -3,9 +3,8 @@ import { clusterPath, type KnownCluster } from "../../../../src/api/index.ts";
 import type { ClusterSettings } from "../../../settings/cluster.ts";
 import { api } from "../api/api.ts";
 import * as field from "../settings/fields.tsx";
-import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
+import { type Fields, SettingsButton } from "../settings/settings-button.tsx";
 import { go } from "../shell/route.ts";
-import { DialogButton } from "../ui/dialog.tsx";
 import { ConfirmButton } from "../ui/form-dialog.tsx";
 
 function fieldsOf(credentials: string[] = []): Fields<ClusterSettings> {
@@ -27,14 +26,11 @@ function fieldsOf(credentials: string[] = []): Fields<ClusterSettings> {
   };
 }
 
-const COMMON = { noun: "cluster", collection: "/v1/clusters", example: "prod" } as const;
-
-export function AddCluster(): VNode {
-  return (
-    <DialogButton text="Add cluster" class="primary" needs="write">
-      {(close) => <SettingsDialog {...COMMON} fields={fieldsOf()} onClose={close} />}
-    </DialogButton>
-  );
+/** A cluster that cannot be opened has only its `name`. */
+export function AddOrEditCluster({ name, cluster }: { name?: string; cluster?: KnownCluster | undefined }): VNode {
+  const item = cluster ?? (name ? { name } : undefined);
+  const fields = fieldsOf(cluster?.status.credentials);
+  return <SettingsButton noun="cluster" collection="/v1/clusters" fields={fields} item={item} example="prod" />;
 }
 
 export function ClusterButtons({ name, cluster }: { name: string; cluster: KnownCluster | undefined }): VNode {
@@ -45,16 +41,7 @@ export function ClusterButtons({ name, cluster }: { name: string; cluster: Known
   };
   return (
     <>
-      <DialogButton text="Edit" label={`Edit cluster ${name}`} class="quiet" needs="write">
-        {(close) => (
-          <SettingsDialog
-            {...COMMON}
-            item={cluster ?? { name }}
-            fields={fieldsOf(cluster?.status.credentials)}
-            onClose={close}
-          />
-        )}
-      </DialogButton>
+      <AddOrEditCluster name={name} cluster={cluster} />
       <ConfirmButton verb="Delete" target={`cluster ${name}`} work={remove}>
         <p>Its history, watches, alerts and webhooks go. Nothing changes in the cluster itself.</p>
       </ConfirmButton>

@@ -3,7 +3,7 @@ import type { Cluster, Page } from "../../../../src/api/index.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import { LoadedList } from "../ui/states.tsx";
 import { ClusterCard } from "./cluster-card.tsx";
-import { AddCluster } from "./cluster-form.tsx";
+import { AddOrEditCluster } from "./cluster-form.tsx";
 import { healthOf, rankOf, useUnreachable } from "./health.ts";
 
 export function FleetView(): VNode {
@@ -14,7 +14,7 @@ export function FleetView(): VNode {
     <>
       <div class="row">
         <h1 class="grow">Clusters</h1>
-        <AddCluster />
+        <AddOrEditCluster />
       </div>
       <LoadedList query={clusters} empty={<NoCluster />}>
         {(items) => (

@@ -1,15 +1,15 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { clusterPath } from "../../../../src/api/index.ts";
+import { clusterPath, isName } from "../../../../src/api/index.ts";
 import { type KubeObject, keyOf } from "../../../../src/kube/types.ts";
 import { api } from "../api/api.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { useReveal } from "../hooks/use-reveal.ts";
-import { isName, type Params } from "../shell/route.ts";
+import type { Params } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { TextField, textOf } from "../ui/form.tsx";
 import { Outcome } from "../ui/notice.tsx";
-import type { Draft, Settings } from "./settings-dialog.tsx";
+import type { Draft, Settings } from "./settings-button.tsx";
 
 interface Props<Answer> {
   cluster: string;

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
-import type { Grant } from "../../../../src/api/index.ts";
+import { type Grant, isName } from "../../../../src/api/index.ts";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { Access } from "../api/access.ts";
 import { currentSession, setSession } from "../api/session.ts";
@@ -13,7 +13,7 @@ import { Notice } from "../ui/notice.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Announcements } from "./announcements.tsx";
 import { ClusterPage } from "./cluster-page.tsx";
-import { CurrentRoute, currentRoute, isName, type Route, TABS, TOKENS_LINK } from "./route.ts";
+import { CurrentRoute, currentRoute, type Route, TABS, TOKENS_LINK } from "./route.ts";
 import { SignIn } from "./sign-in.tsx";
 
 export function App(): VNode {

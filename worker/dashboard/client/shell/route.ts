@@ -29,9 +29,6 @@ const NO_DIALOG: Params = Object.fromEntries(
   ["open", "of", "subject", "event", "from", "dialogPage"].map((name) => [name, undefined]),
 );
 
-/** Checked before a name goes into a path, where `..` would lead to another route. */
-export const isName = (text: string): boolean => /^(?!-)[-a-z0-9]{1,63}(?<!-)$/.test(text);
-
 export function currentRoute(): Route {
   const [, cluster = "", tab = "", query] = /^#\/([^/?]*)\/?([^/?]*)\/?(\?.*)?$/.exec(location.hash) ?? [];
   return {

@@ -5,10 +5,9 @@ import { api } from "../api/api.ts";
 import { clock } from "../format.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import * as field from "../settings/fields.tsx";
-import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
+import { type Fields, SettingsButton } from "../settings/settings-button.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
-import { DialogButton } from "../ui/dialog.tsx";
 import { ConfirmButton } from "../ui/form-dialog.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
@@ -33,9 +32,7 @@ export function TokensView(): VNode {
     <>
       <div class="row">
         <h1 class="grow">Tokens</h1>
-        <DialogButton text="Add token" class="primary" needs="admin">
-          {(close) => <SettingsDialog {...FORM} onClose={close} />}
-        </DialogButton>
+        <SettingsButton {...FORM} />
       </div>
       <LoadedList
         query={tokens}
@@ -73,9 +70,7 @@ function TokenButtons({ token }: { token: Token }): VNode {
     api.json("DELETE", `${COLLECTION}/${name}`).then(() => `The token ${name} is revoked.`);
   return (
     <div class="row buttons">
-      <DialogButton text="Edit" label={`Edit token ${name}`} class="quiet" needs="admin">
-        {(close) => <SettingsDialog {...FORM} item={token} onClose={close} />}
-      </DialogButton>
+      <SettingsButton {...FORM} item={token} />
       <ConfirmButton verb="Revoke" target={`token ${name}`} needs="admin" work={revoke}>
         <p>Within 30 seconds it stops working, and its open streams end.</p>
       </ConfirmButton>

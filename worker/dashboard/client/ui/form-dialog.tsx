@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Dropped } from "../../../../src/api/index.ts";
 import { describeDropped } from "../../../../src/display/delivery.ts";
 import type { Need } from "../api/access.ts";
+import { api } from "../api/api.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { announce } from "../shell/announcements.tsx";
 import { Dialog, DialogButton } from "./dialog.tsx";
@@ -92,4 +93,16 @@ export function ConfirmButton({ verb, target, needs = "write", danger = true, ..
       {(close) => <FormDialog title={`${verb} ${target}?`} submit={verb} danger={danger} onClose={close} {...form} />}
     </DialogButton>
   );
+}
+
+interface DeleteProps extends Pick<ConfirmProps, "target" | "children"> {
+  path: string;
+  /** Whether events may go with it, which are then counted first. */
+  mayDrop?: boolean;
+}
+
+export function DeleteButton({ path, mayDrop, ...confirm }: DeleteProps): VNode {
+  const work = (): Promise<string> => api.json("DELETE", path).then(() => `The ${confirm.target} is deleted.`);
+  const drops = mayDrop ? () => api.wouldDrop("DELETE", path) : undefined;
+  return <ConfirmButton verb="Delete" work={work} drops={drops} {...confirm} />;
 }

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { clusterPath, type Watch } from "../../../../src/api/index.ts";
 import type { WatchSettings } from "../../../settings/watch.ts";
 import * as field from "../settings/fields.tsx";
-import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
+import { type Fields, SettingsButton } from "../settings/settings-button.tsx";
 
 function fieldsOf(isNew: boolean): Fields<WatchSettings> {
   const isRare = true;
@@ -40,16 +40,15 @@ function fieldsOf(isNew: boolean): Fields<WatchSettings> {
   };
 }
 
-export function WatchForm({ cluster, watch, onClose }: { cluster: string; watch?: Watch; onClose(): void }): VNode {
+export function AddOrEditWatch({ cluster, watch }: { cluster: string; watch?: Watch }): VNode {
   return (
-    <SettingsDialog
+    <SettingsButton
       noun="watch"
       collection={clusterPath(cluster, "watches")}
       fields={fieldsOf(!watch)}
       item={watch}
       defaults={{ redactSecrets: true }}
       example="shop-pods"
-      onClose={onClose}
     />
   );
 }

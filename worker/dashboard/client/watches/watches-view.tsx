@@ -10,14 +10,13 @@ import { SLOW_POLL_MS, useLoad } from "../hooks/use-query.ts";
 import { linkTo, linkWith, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
-import { DialogButton } from "../ui/dialog.tsx";
-import { ConfirmButton } from "../ui/form-dialog.tsx";
+import { DeleteButton } from "../ui/form-dialog.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { RateChart } from "../ui/rate-chart.tsx";
 import { Empty } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { topWatches, watchesOf } from "./sets.ts";
-import { WatchForm } from "./watch-form.tsx";
+import { AddOrEditWatch } from "./watch-form.tsx";
 
 export function WatchesView({ state }: { state: ClusterState }): VNode {
   const { cluster } = state;
@@ -29,9 +28,7 @@ export function WatchesView({ state }: { state: ClusterState }): VNode {
         <p class="grow muted">
           {plural(watches.length, "watch", "watches")} · {plural(objectsIn(state.watches), "object")}
         </p>
-        <DialogButton text="Add watch" class="primary" needs="write">
-          {(close) => <WatchForm cluster={cluster} onClose={close} />}
-        </DialogButton>
+        <AddOrEditWatch cluster={cluster} />
       </div>
       {watches.length === 0 ? (
         <Empty title="No watch yet">
@@ -64,8 +61,6 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
     empty
       .flatMap((each) => (each.exists === exists && watch.namespaces?.includes(each.name) ? `“${each.name}”` : []))
       .join(" or ");
-  const path = clusterPath(cluster, "watches", name);
-  const remove = (): Promise<string> => api.json("DELETE", path).then(() => `The watch ${name} is deleted.`);
   return (
     <article class="stack" aria-label={name}>
       <div class="watch">
@@ -97,17 +92,10 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
         </div>
         <RateChart activity={activity.filter((entry) => isAmong([name], entry.watch))} />
         <div class="row buttons">
-          <DialogButton text="Edit" label={`Edit watch ${name}`} class="quiet" needs="write">
-            {(close) => <WatchForm cluster={cluster} watch={watch} onClose={close} />}
-          </DialogButton>
-          <ConfirmButton
-            verb="Delete"
-            target={`watch ${name}`}
-            work={remove}
-            drops={() => api.wouldDrop("DELETE", path)}
-          >
+          <AddOrEditWatch cluster={cluster} watch={watch} />
+          <DeleteButton target={`watch ${name}`} path={clusterPath(cluster, "watches", name)} mayDrop>
             <p>Its cached objects and its history go, and no event is sent. Nothing changes in the cluster.</p>
-          </ConfirmButton>
+          </DeleteButton>
         </div>
       </div>
       <ErrorNotice error={status.lastError} past={status.phase === "live"} />

@@ -9,11 +9,10 @@ import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { announce } from "../shell/announcements.tsx";
 import { go, linkToDialog } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
-import { DialogButton } from "../ui/dialog.tsx";
 import { TextField, textOf } from "../ui/form.tsx";
-import { ConfirmButton } from "../ui/form-dialog.tsx";
+import { ConfirmButton, DeleteButton } from "../ui/form-dialog.tsx";
 import { Notice, Outcome } from "../ui/notice.tsx";
-import { WebhookForm } from "./webhook-form.tsx";
+import { AddOrEditWebhook } from "./webhook-form.tsx";
 
 const HOUR_MS = 3_600_000;
 
@@ -40,7 +39,6 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
     api
       .json<{ pending: number }>("POST", `${path}/retry`)
       .then(({ pending }) => `Attempting ${plural(pending, "waiting event")} now.`);
-  const remove = (): Promise<string> => api.json("DELETE", path).then(() => `The webhook ${name} is deleted.`);
   const target = `webhook ${name}`;
   return (
     <>
@@ -60,15 +58,13 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
         <Button onClick={() => go(linkToDialog({ open: "dead-letters", of: name }))}>Dead letters</Button>
         <Button onClick={() => go(linkToDialog({ open: "delivery", of: name }))}>Why did an event not arrive?</Button>
         <div class="row end grow buttons">
-          <DialogButton text="Edit" label={`Edit ${target}`} class="quiet" needs="write">
-            {(close) => <WebhookForm state={state} webhook={webhook} onClose={close} />}
-          </DialogButton>
+          <AddOrEditWebhook state={state} webhook={webhook} />
           <Replay path={path} target={target} />
           {webhook.watches.length > 0 && <Resync path={path} webhook={webhook} />}
           <NewSecret path={path} name={name} />
-          <ConfirmButton verb="Delete" target={target} work={remove} drops={() => api.wouldDrop("DELETE", path)}>
+          <DeleteButton target={target} path={path} mayDrop>
             <p>Its backlog, its dead letters and its secret go with it.</p>
-          </ConfirmButton>
+          </DeleteButton>
         </div>
       </div>
     </>

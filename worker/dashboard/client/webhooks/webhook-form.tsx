@@ -7,7 +7,7 @@ import { sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import * as field from "../settings/fields.tsx";
 import { Preview } from "../settings/preview.tsx";
-import { type Fields, type Settings, SettingsDialog } from "../settings/settings-dialog.tsx";
+import { type Fields, type Settings, SettingsButton } from "../settings/settings-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { topWatches } from "../watches/sets.ts";
 
@@ -95,15 +95,7 @@ function fieldsOf({ watches, alerts }: ClusterState, webhook: Webhook | undefine
   };
 }
 
-export function WebhookForm({
-  state,
-  webhook,
-  onClose,
-}: {
-  state: ClusterState;
-  webhook?: Webhook;
-  onClose(): void;
-}): VNode {
+export function AddOrEditWebhook({ state, webhook }: { state: ClusterState; webhook?: Webhook }): VNode {
   const { cluster } = state;
   const plan = (settings: Settings) => {
     const { watches = [], alerts = [] } = settings as Partial<WebhookSettings>;
@@ -116,14 +108,13 @@ export function WebhookForm({
     return { watch: watches[0] ?? alert?.watch, body: { ...settings, ...standIns }, query: { alert: alert?.name } };
   };
   return (
-    <SettingsDialog
+    <SettingsButton
       noun="webhook"
       collection={clusterPath(cluster, "webhooks")}
       fields={fieldsOf(state, webhook)}
       item={webhook}
       defaults={{ types: TYPES }}
       example="audit"
-      onClose={onClose}
       preview={(draft) => (
         <Preview<WebhookPreview> cluster={cluster} collection="webhooks" draft={draft} plan={plan}>
           {({ body, leftOut, error }, subject) => (

@@ -2,10 +2,9 @@ import type { VNode } from "preact";
 import { isFailing } from "../../../../src/display/health.ts";
 import { plural } from "../../../../src/display/words.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
-import { DialogButton } from "../ui/dialog.tsx";
 import { Empty, NeedsWatch } from "../ui/states.tsx";
 import { WebhookCard } from "./webhook-card.tsx";
-import { WebhookForm } from "./webhook-form.tsx";
+import { AddOrEditWebhook } from "./webhook-form.tsx";
 
 export function WebhooksView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches, webhooks } = state;
@@ -14,9 +13,7 @@ export function WebhooksView({ state }: { state: ClusterState }): VNode {
     <>
       <div class="row">
         <p class="grow muted">{plural(webhooks.length, "webhook")}</p>
-        <DialogButton text="Add webhook" class="primary" needs="write">
-          {(close) => <WebhookForm state={state} onClose={close} />}
-        </DialogButton>
+        <AddOrEditWebhook state={state} />
       </div>
       {webhooks.length === 0 && (
         <Empty title="No webhook yet">

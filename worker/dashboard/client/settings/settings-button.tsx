@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { ignoring } from "../../../../src/api/index.ts";
+import { ignoring, isName, NAME_RULE } from "../../../../src/api/index.ts";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { equal } from "../../../../src/kube/json.ts";
 import { api, fieldError } from "../api/api.ts";
 import { announce } from "../shell/announcements.tsx";
-import { isName } from "../shell/route.ts";
+import { DialogButton } from "../ui/dialog.tsx";
 import { TextField, textOf } from "../ui/form.tsx";
 import { FormDialog } from "../ui/form-dialog.tsx";
 import type { Field } from "./fields.tsx";
@@ -28,22 +28,28 @@ interface Props {
   defaults?: Settings;
   example: string;
   preview?(draft: Draft): VNode;
-  onClose(): void;
 }
 
-/** Adds or edits anything that has a name and settings. An edit changes only the fields that the user did. */
-export function SettingsDialog({
-  noun,
-  collection,
-  fields,
-  defaults = {},
-  example,
-  preview,
-  onClose,
-  ...given
-}: Props): VNode {
+/** Adds or edits anything that has a name and settings. */
+export function SettingsButton(props: Props): VNode {
+  const { noun, item } = props;
+  return (
+    <DialogButton
+      text={item ? "Edit" : `Add ${noun}`}
+      label={item && `Edit ${noun} ${item.name}`}
+      class={item ? "quiet" : "primary"}
+      needs={noun === "token" ? "admin" : "write"}
+    >
+      {(close) => <SettingsDialog {...props} onClose={close} />}
+    </DialogButton>
+  );
+}
+
+/** An edit changes only the fields that the user did. */
+function SettingsDialog(props: Props & { onClose(): void }): VNode {
+  const { noun, collection, fields, defaults = {}, example, preview, onClose } = props;
   // The page goes on following the cluster, but a form must hold still.
-  const [item] = useState(given.item);
+  const [item] = useState(props.item);
   const [opened, setOpened] = useState<FormData>();
   const shown = (name: string): string[] => fields[name]?.show((item ?? defaults)[name]) ?? [];
 
@@ -67,7 +73,7 @@ export function SettingsDialog({
 
   async function writeOf(data: FormData): Promise<{ name: string; path: string; body: Settings }> {
     const { name } = draft(data);
-    if (!isName(name)) throw fieldError("name", "use up to 63 lower-case letters, digits and inner hyphens");
+    if (!isName(name)) throw fieldError("name", NAME_RULE);
     const path = `${collection}/${name}`;
     // A cluster that cannot be opened is mended by giving its settings again.
     const unlessAbsent = item ? ignoring("Unavailable", "Restoring") : ignoring("NotFound");
