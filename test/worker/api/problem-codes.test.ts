@@ -1,11 +1,14 @@
 import { readFileSync } from "node:fs";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { FIELD_CODES, PROBLEM_CODES, Refusal } from "../../../worker/base/refusal.ts";
 import { Problem } from "../../../worker/routes/http/problem.ts";
 import { READ_TOKEN, test } from "../../support/scenario.ts";
+import { startTestWorker } from "../../support/worker.ts";
 
 const DOCS = readFileSync(new URL("../../../docs/api.md", import.meta.url), "utf8");
-const DOCUMENTED = new Map([...DOCS.matchAll(/^\| `([A-Z]\w+)` +\| (\d{3}) /gm)].map(([, code, n]) => [code, Number(n)]));
+const DOCUMENTED = new Map(
+  [...DOCS.matchAll(/^\| `([A-Z]\w+)` +\| (\d{3}) /gm)].map(([, code, n]) => [code, Number(n)]),
+);
 
 test("has the same codes in the docs and in the OpenAPI schema", async ({ worker }) => {
   const { properties, required } = (await worker.api("GET", "/openapi.json")).body.components.schemas.Problem;
@@ -48,4 +51,13 @@ test("tells an unknown field from a bad one", async ({ cluster }) => {
     [["resource"], undefined],
     [["colour"], "UnknownField"],
   ]);
+});
+
+test("tells a private URL from any other bad one", async () => {
+  const strict = await startTestWorker({ settings: { WATCHPOST_ALLOW_PRIVATE_URLS: "false" } });
+  onTestFinished(() => strict.close());
+  const codeOf = async (server: string) =>
+    (await strict.api("PUT", "/v1/clusters/prod?dryRun=true", { server })).body.errors[0].code;
+  expect(await codeOf(strict.url)).toBe("PrivateUrl");
+  expect(await codeOf("nowhere")).toBeUndefined();
 });
