@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { FIELD_CODES, PROBLEM_CODES, Refusal } from "../../../worker/base/refusal.ts";
 import { Problem } from "../../../worker/routes/http/problem.ts";
 import { READ_TOKEN, test } from "../../support/scenario.ts";
@@ -53,7 +53,7 @@ test("tells an unknown field from a bad one", async ({ cluster }) => {
   ]);
 });
 
-test("tells a private URL from any other bad one", async () => {
+test("tells a private URL from any other bad one", async ({ onTestFinished }) => {
   const strict = await startTestWorker({ settings: { WATCHPOST_ALLOW_PRIVATE_URLS: "false" } });
   onTestFinished(() => strict.close());
   const codeOf = async (server: string) =>
