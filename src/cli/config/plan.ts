@@ -1,8 +1,14 @@
+import {
+  type Api,
+  clusterPath,
+  type Dropped,
+  type FieldError,
+  hasCode,
+  type Parts,
+  tokenPath,
+} from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
-import { type Api, clusterPath, hasStatus } from "../api/client.ts";
-import { didNotAnswer, eachCluster, listClusters, type Overview, overview } from "../api/clusters.ts";
-import { listTokens, tokenPath } from "../api/tokens.ts";
-import type { Dropped } from "../api/types.ts";
+import { didNotAnswer, eachCluster, type Overview, overview } from "../api/clusters.ts";
 import { Failure } from "../output/terminal.ts";
 import type { ClusterItem, Config, Item, Settings } from "./read.ts";
 import { checkReferences } from "./references.ts";
@@ -22,8 +28,6 @@ export interface Outcome {
   token?: string | undefined;
   /** The events that it gives up, if any. */
   dropped?: Dropped | undefined;
-  /** The pending events and dead letters that go with a deleted webhook. */
-  undelivered?: number;
 }
 
 export interface Step {
@@ -40,10 +44,15 @@ export function pathOf({ kind, cluster = "", name }: Target): string {
   return kind === "cluster" ? clusterPath(name) : clusterPath(cluster, kind === "watch" ? "watches" : `${kind}s`, name);
 }
 
+/** As `cluster prod` or `watch prod/pods`. */
+export function labelOf({ kind, cluster, name }: Target): string {
+  return `${kind} ${kind === "cluster" || !cluster ? name : `${cluster}/${name}`}`;
+}
+
 /** Has Watchpost check every item, and changes nothing. Gives the steps in a safe order, or throws every mistake. */
 export async function plan(api: Api, config: Config, { prune }: { prune: boolean }): Promise<Step[]> {
   const { source, clusters, tokens } = config;
-  const known = await listClusters(api);
+  const known = await api.clusters();
   const plans = await eachCluster(clusters, async (wanted) => {
     const view = known.find(({ name }) => name === wanted.name);
     if (view?.status.phase === "unknown") throw new Error(didNotAnswer(view.name));
@@ -76,7 +85,7 @@ async function writes(api: Api, source: Source, wanted: ClusterItem, present: Ov
 }
 
 async function planTokens(api: Api, source: Source, wanted: Item[], prune: boolean): Promise<Step[]> {
-  const present = await listTokens(api);
+  const present = await api.tokens();
   const revoked = present.filter(({ name }) => prune && wanted.every((item) => item.name !== name));
   return [
     ...(await checkAll(api, source, { kind: "token" }, wanted, present)),
@@ -108,10 +117,10 @@ async function checkAll(
       const outcome: Outcome = { ...target, action, changes: action === "changed" ? changes : undefined, dropped };
       steps.push({ settings, outcome });
     } catch (error) {
-      if (!hasStatus(error, 400, 413)) throw error;
-      const errors = error.errors.length > 0 ? error.errors : [{ path: [], message: error.message }];
-      for (const { path: field, message } of errors) {
-        const isOwnField = of.kind === "cluster" && field.length === 1 && message.startsWith("unknown field");
+      if (!hasCode(error, "Invalid", "TooLarge")) throw error;
+      const errors: FieldError[] = error.errors.length > 0 ? error.errors : [{ path: [], message: error.message }];
+      for (const { path: field, message, code } of errors) {
+        const isOwnField = of.kind === "cluster" && field.length === 1 && code === "UnknownField";
         source.mistake([...path, ...field], isOwnField ? `${message}, watches, alerts, webhooks` : message);
       }
     }
@@ -120,26 +129,18 @@ async function checkAll(
 }
 
 /** Only a section that the file has is pruned, and a cluster never is. */
-function surplus({ name: cluster, watches, alerts, webhooks }: ClusterItem, present: Overview): Outcome[] {
-  const missingFrom = (section: Item[] | undefined) => (item: { name: string }) =>
-    section?.every(({ name }) => name !== item.name);
-  const deleted = { cluster, action: "deleted" } as const;
-  return [
-    ...present.alerts.filter(missingFrom(alerts)).map(({ name }): Outcome => ({ kind: "alert", name, ...deleted })),
-    ...present.webhooks.filter(missingFrom(webhooks)).map(({ name, status }): Outcome => {
-      return { kind: "webhook", name, ...deleted, undelivered: status.pending + status.deadLetters };
-    }),
-    ...present.watches
-      .filter((watch) => !isMember(watch.name) && missingFrom(watches)(watch))
-      .map(({ name }): Outcome => ({ kind: "watch", name, ...deleted })),
-  ];
+function surplus(wanted: ClusterItem, present: Overview): Outcome[] {
+  const missing = (kind: Outcome["kind"], section: keyof Parts): Outcome[] =>
+    present[section]
+      .filter(({ name }) => !isMember(name) && wanted[section]?.every((item) => item.name !== name))
+      .map(({ name }) => ({ kind, name, cluster: wanted.name, action: "deleted" }));
+  return [...missing("alert", "alerts"), ...missing("webhook", "webhooks"), ...missing("watch", "watches")];
 }
 
 /** Counts the events that a deletion would give up. */
 export async function withDropped(api: Api, outcome: Outcome): Promise<Outcome> {
   if (outcome.kind !== "watch" && outcome.kind !== "webhook") return outcome;
-  const { dropped } = await api.json<Pick<Outcome, "dropped">>("DELETE", pathOf(outcome), { query: { dryRun: true } });
-  return { ...outcome, dropped };
+  return { ...outcome, dropped: await api.wouldDrop("DELETE", pathOf(outcome)) };
 }
 
 export async function carryOut(api: Api, { outcome, settings }: Step): Promise<Outcome> {

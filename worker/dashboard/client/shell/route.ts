@@ -1,7 +1,7 @@
 /** The whole view is in the address's fragment, as in `#/prod/objects?watch=pods&page=3`, so that it can be shared. */
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { queryString } from "../api/request.ts";
+import { queryString } from "../../../../src/api/index.ts";
 import { endOfSecond } from "../format.ts";
 
 export const TABS = {
@@ -28,9 +28,6 @@ export interface Route {
 const NO_DIALOG: Params = Object.fromEntries(
   ["open", "of", "subject", "event", "from", "dialogPage"].map((name) => [name, undefined]),
 );
-
-/** Checked before a name goes into a path, where `..` would lead to another route. */
-export const isName = (text: string): boolean => /^(?!-)[-a-z0-9]{1,63}(?<!-)$/.test(text);
 
 export function currentRoute(): Route {
   const [, cluster = "", tab = "", query] = /^#\/([^/?]*)\/?([^/?]*)\/?(\?.*)?$/.exec(location.hash) ?? [];

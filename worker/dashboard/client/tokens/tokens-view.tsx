@@ -1,19 +1,18 @@
 import type { VNode } from "preact";
+import type { Page, Token } from "../../../../src/api/index.ts";
 import type { TokenSettings } from "../../../settings/token.ts";
-import { request } from "../api/request.ts";
-import type { List, Token } from "../api/types.ts";
+import { api } from "../api/api.ts";
 import { clock } from "../format.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import * as field from "../settings/fields.tsx";
-import { type Fields, SettingsDialog } from "../settings/settings-dialog.tsx";
+import { type Fields, SettingsButton } from "../settings/settings-button.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
-import { DialogButton } from "../ui/dialog.tsx";
 import { ConfirmButton } from "../ui/form-dialog.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 
-const COLLECTION = "v1/tokens";
+const COLLECTION = "/v1/tokens";
 const SCOPES = ["clusters", "watches", "namespaces"] as const;
 const FIELDS: Fields<TokenSettings> = {
   access: field.choice("Access", [
@@ -28,14 +27,12 @@ const FIELDS: Fields<TokenSettings> = {
 const FORM = { noun: "token", collection: COLLECTION, fields: FIELDS, example: "shop-team" } as const;
 
 export function TokensView(): VNode {
-  const tokens = useQuery<List<Token>>(COLLECTION);
+  const tokens = useQuery<Page<Token>>(COLLECTION);
   return (
     <>
       <div class="row">
         <h1 class="grow">Tokens</h1>
-        <DialogButton text="Add token" class="primary" needs="admin">
-          {(close) => <SettingsDialog {...FORM} onClose={close} />}
-        </DialogButton>
+        <SettingsButton {...FORM} />
       </div>
       <LoadedList
         query={tokens}
@@ -70,12 +67,10 @@ export function TokensView(): VNode {
 function TokenButtons({ token }: { token: Token }): VNode {
   const { name } = token;
   const revoke = (): Promise<string> =>
-    request("DELETE", `${COLLECTION}/${name}`).then(() => `The token ${name} is revoked.`);
+    api.json("DELETE", `${COLLECTION}/${name}`).then(() => `The token ${name} is revoked.`);
   return (
     <div class="row buttons">
-      <DialogButton text="Edit" label={`Edit token ${name}`} class="quiet" needs="admin">
-        {(close) => <SettingsDialog {...FORM} item={token} onClose={close} />}
-      </DialogButton>
+      <SettingsButton {...FORM} item={token} />
       <ConfirmButton verb="Revoke" target={`token ${name}`} needs="admin" work={revoke}>
         <p>Within 30 seconds it stops working, and its open streams end.</p>
       </ConfirmButton>

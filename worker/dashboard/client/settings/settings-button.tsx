@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { ignoring, isName, NAME_RULE } from "../../../../src/api/index.ts";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { equal } from "../../../../src/kube/json.ts";
-import { ApiError, fieldError, request, wouldDrop } from "../api/request.ts";
+import { api, fieldError } from "../api/api.ts";
 import { announce } from "../shell/announcements.tsx";
-import { isName } from "../shell/route.ts";
+import { DialogButton } from "../ui/dialog.tsx";
 import { TextField, textOf } from "../ui/form.tsx";
 import { FormDialog } from "../ui/form-dialog.tsx";
 import type { Field } from "./fields.tsx";
@@ -27,22 +28,28 @@ interface Props {
   defaults?: Settings;
   example: string;
   preview?(draft: Draft): VNode;
-  onClose(): void;
 }
 
-/** Adds or edits anything that has a name and settings. An edit changes only the fields that the user did. */
-export function SettingsDialog({
-  noun,
-  collection,
-  fields,
-  defaults = {},
-  example,
-  preview,
-  onClose,
-  ...given
-}: Props): VNode {
+/** Adds or edits anything that has a name and settings. */
+export function SettingsButton(props: Props): VNode {
+  const { noun, item } = props;
+  return (
+    <DialogButton
+      text={item ? "Edit" : `Add ${noun}`}
+      label={item && `Edit ${noun} ${item.name}`}
+      class={item ? "quiet" : "primary"}
+      needs={noun === "token" ? "admin" : "write"}
+    >
+      {(close) => <SettingsDialog {...props} onClose={close} />}
+    </DialogButton>
+  );
+}
+
+/** An edit changes only the fields that the user did. */
+function SettingsDialog(props: Props & { onClose(): void }): VNode {
+  const { noun, collection, fields, defaults = {}, example, preview, onClose } = props;
   // The page goes on following the cluster, but a form must hold still.
-  const [item] = useState(given.item);
+  const [item] = useState(props.item);
   const [opened, setOpened] = useState<FormData>();
   const shown = (name: string): string[] => fields[name]?.show((item ?? defaults)[name]) ?? [];
 
@@ -66,21 +73,20 @@ export function SettingsDialog({
 
   async function writeOf(data: FormData): Promise<{ name: string; path: string; body: Settings }> {
     const { name } = draft(data);
-    if (!isName(name)) throw fieldError("name", "use up to 63 lower-case letters, digits and inner hyphens");
+    if (!isName(name)) throw fieldError("name", NAME_RULE);
     const path = `${collection}/${name}`;
-    const stored = await request<Settings>("GET", path).catch((error: unknown) => {
-      // A cluster that cannot be opened is mended by giving its settings again.
-      if (!(error instanceof ApiError && error.status === (item ? 503 : 404))) throw error;
-    });
+    // A cluster that cannot be opened is mended by giving its settings again.
+    const unlessAbsent = item ? ignoring("Unavailable", "Restoring") : ignoring("NotFound");
+    const stored = await api.json<Settings>("GET", path).catch(unlessAbsent);
     if (stored && !item) throw fieldError("name", `another ${noun} already has this name. Choose a new one`);
     return { name, path, body: { ...(stored ?? item), ...changesIn(data) } };
   }
 
-  const drops = (data: FormData) => writeOf(data).then(({ path, body }) => wouldDrop("PUT", path, body));
+  const drops = (data: FormData) => writeOf(data).then(({ path, body }) => api.wouldDrop("PUT", path, body));
 
   async function save(data: FormData): Promise<string | undefined> {
     const { name, path, body } = await writeOf(data);
-    const { secret, token } = await request<{ secret?: string; token?: string }>("PUT", path, { body });
+    const { secret, token } = await api.json<{ secret?: string; token?: string }>("PUT", path, { body });
     const text = `The ${noun} ${name} is ${item ? "saved" : "added"}.`;
     const value = secret ?? token;
     if (!value) return text;
