@@ -1,9 +1,11 @@
+import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { ROOT } from "./tools.js";
 
 const CLIENT = join(ROOT, "worker/dashboard/client");
+const API_DOCUMENT = "worker/routes/openapi-document.ts";
 
 /**
  * Builds the dashboard's client in memory, so that any number of builds can run at once.
@@ -52,7 +54,7 @@ function workerOptions(entry, dashboard) {
  * @returns {Promise<string>}
  */
 async function describeApi() {
-  const module = await bundleToText(workerOptions("worker/routes/openapi-document.ts", {}));
+  const module = await bundleToText(workerOptions(API_DOCUMENT, {}));
   return (await import(`data:text/javascript;base64,${Buffer.from(module).toString("base64")}`)).default;
 }
 
@@ -74,20 +76,47 @@ async function bundleToText(options) {
 }
 
 /**
+ * The rename keeps another process from reading half a file.
+ * @param {string} file
+ * @param {string} text
+ */
+async function writeWhole(file, text) {
+  const partial = `${file}.${randomUUID()}`;
+  await mkdir(dirname(file), { recursive: true });
+  await writeFile(partial, text);
+  await rename(partial, file);
+}
+
+/**
+ * A test run names a folder in `TEST_BUNDLES`. Its processes then share what the first of them makes from `source`.
+ * @param {string} source
+ * @param {() => Promise<string>} make
+ * @returns {Promise<string>}
+ */
+async function shared(source, make) {
+  const folder = process.env.TEST_BUNDLES;
+  if (!folder) return make();
+  // By its whole path, since a test also builds a copy of the checkout.
+  const file = join(folder, createHash("sha1").update(resolve(ROOT, source)).digest("hex"));
+  return readFile(file, "utf8").catch(async () => {
+    const text = await make();
+    await writeWhole(file, text);
+    return text;
+  });
+}
+
+/**
  * Bundles the Worker, with its dashboard and its OpenAPI document, into one ES module and gives its text. A `node:*` import is an error.
  * @param {string} entry
  * @returns {Promise<string>}
  */
-export async function bundleWorker(entry = "worker/index.ts") {
-  const [dashboard, document] = await Promise.all([bundleDashboard(), describeApi()]);
-  return bundleToText({ ...workerOptions(entry, dashboard), define: { OPENAPI_DOCUMENT: JSON.stringify(document) } });
+export function bundleWorker(entry = "worker/index.ts") {
+  return shared(entry, async () => {
+    const [dashboard, document] = await Promise.all([bundleDashboard(), shared(API_DOCUMENT, describeApi)]);
+    return bundleToText({ ...workerOptions(entry, dashboard), define: { OPENAPI_DOCUMENT: JSON.stringify(document) } });
+  });
 }
 
-// wrangler.toml's build command. The rename keeps a second wrangler from reading half a file.
+// wrangler.toml's build command.
 const [, , flag, outfile] = process.argv;
-if (flag === "--write-worker" && outfile) {
-  const partial = `${outfile}.${process.pid}`;
-  await mkdir(dirname(outfile), { recursive: true });
-  await writeFile(partial, await bundleWorker());
-  await rename(partial, outfile);
-}
+if (flag === "--write-worker" && outfile) await writeWhole(outfile, await bundleWorker());

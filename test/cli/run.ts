@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "../../scripts/tools.js";
 import { tether } from "../../src/serve/tether.js";
@@ -14,12 +13,10 @@ export interface RunOptions {
 const CHECKOUT = [process.execPath, join(ROOT, "src/cli/main.ts")];
 /** The same, taking its standard input for a terminal. */
 export const ON_TERMINAL = CHECKOUT.toSpliced(1, 0, "--import", "data:text/javascript,process.stdin.isTTY = true");
-// Most of a short run is spent on stripping types, and this keeps the result.
-const NODE_COMPILE_CACHE = join(tmpdir(), "compile-cache");
 
 /** The `watchpost` command as a child process, pointed at one Watchpost and at none of the developer's settings. */
 export function commandFor({ url, token }: { url: string; token: string }, [program, ...first] = CHECKOUT) {
-  const settings = { WATCHPOST_URL: url, WATCHPOST_TOKEN: token, KUBECONFIG: "/absent", NODE_COMPILE_CACHE };
+  const settings = { WATCHPOST_URL: url, WATCHPOST_TOKEN: token, KUBECONFIG: "/absent" };
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("WATCHPOST_"));
   const start = (args: string[], { input, env, cwd }: RunOptions = {}) => {
     const child = spawn(program, [...first, ...args], {

@@ -6,19 +6,15 @@ import { join } from "node:path";
 import { bundleWorker } from "../../scripts/bundle-worker.js";
 import { freePort } from "../../scripts/cluster/free-port.ts";
 import { ROOT } from "../../scripts/tools.js";
-import { type StartWorkerOptions, startWorker } from "../../src/serve/start-worker.ts";
+import type { StartWorkerOptions } from "../../src/serve/start-worker.ts";
 import { tether } from "../../src/serve/tether.js";
 
 export const TEST_TOKEN = "test-token-that-may-do-everything";
 const SETTINGS = { WATCHPOST_TOKEN: TEST_TOKEN, WATCHPOST_ALLOW_PRIVATE_URLS: "true" };
 
-let bundle: Promise<string> | undefined;
-
-/** The checkout's Worker, bundled once for each test file. `WATCHPOST_STRICT=1` puts it under Cloudflare's limits. */
-function checkoutWorker() {
-  bundle ??= bundleWorker(process.env.WATCHPOST_STRICT === "1" ? "test/support/strict/entry.ts" : undefined);
-  return bundle;
-}
+/** The checkout's Worker. `WATCHPOST_STRICT=1` puts it under Cloudflare's limits. */
+const checkoutWorker = () =>
+  bundleWorker(process.env.WATCHPOST_STRICT === "1" ? "test/support/strict/entry.ts" : undefined);
 
 export const temporaryFolder = () => mkdtemp(join(tmpdir(), "watchpost-"));
 
@@ -45,6 +41,8 @@ export type TestWorker = Awaited<ReturnType<typeof startTestWorker>>;
 
 /** Runs the checkout's Worker from this process. `close` fails if workerd crashed, which miniflare would hide. */
 export async function startTestWorker(options: TestWorkerOptions = {}) {
+  // miniflare is slow to load, and many files want only this module's other helpers.
+  const { startWorker } = await import("../../src/serve/start-worker.ts");
   const dataDir = options.dataDir ?? (await temporaryFolder());
   const port = options.port ?? (await freePort());
   const logs: string[] = [];

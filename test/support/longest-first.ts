@@ -1,0 +1,28 @@
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** Files that take half a minute or more. Those that compute alternate with those that wait. */
+const LONGEST = [
+  "install.real.test.ts",
+  "example.real.test.ts",
+  "seeds.test.ts",
+  "following.real.test.ts",
+  "outages.real.test.ts",
+  "mutants.test.ts",
+  "full-database.test.ts",
+  "dashboard.real.test.ts",
+  "restart.test.ts",
+  "chart.real.test.ts",
+];
+
+function rank({ moduleId }: TestSpecification) {
+  const listed = LONGEST.findIndex((name) => moduleId.endsWith(`/${name}`));
+  if (listed >= 0) return listed;
+  return LONGEST.length + (/\.real\.test\.ts$|\/test\/simulation\//.test(moduleId) ? 0 : 1);
+}
+
+/** Keeps a run from ending on one long file. vitest goes project by project, and knows no times in a fresh checkout. */
+export class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
