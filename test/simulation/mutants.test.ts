@@ -1,20 +1,10 @@
-import { rm } from "node:fs/promises";
-import { afterAll, expect, it } from "vitest";
-import { temporaryFolder } from "../support/worker.ts";
-import { dice } from "./dice.ts";
-import { MUTANTS, withMutant } from "./mutants.ts";
-import { plan } from "./plan.ts";
-
-const MOST_SEEDS = 5000;
-const folder = await temporaryFolder();
-afterAll(() => rm(folder, { recursive: true }));
+import { expect, it } from "vitest";
+import { catchingSeed, MUTANTS, withoutFault } from "./mutants.ts";
 
 it.for(MUTANTS)("notices when it no longer holds that %s", { timeout: 300_000 }, async (mutant) => {
-  const runSeed = await withMutant(mutant, folder);
-  let violations: string[] = [];
-  const [, , , , { from = 1, needs = () => true } = {}] = mutant;
-  for (let seed = from; seed < from + MOST_SEEDS && violations.length === 0; seed++) {
-    if (needs(plan(dice(seed)))) ({ violations } = await runSeed(seed));
-  }
-  expect(violations).not.toEqual([]);
+  const [rule, , , , { from }] = mutant;
+  const seed = await catchingSeed(mutant);
+  const { violations } = await withoutFault(mutant, seed);
+  expect(violations, `the seed ${seed} fails with no fault too, so it catches nothing`).toEqual([]);
+  if (seed !== from) process.stderr.write(`To spare the search, give "${rule}" { from: ${seed} }\n`);
 });

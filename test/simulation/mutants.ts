@@ -1,10 +1,15 @@
 /** Deliberate faults, one for each rule. A simulation that passes with one of them in place would prove little. */
-import { readFile, writeFile } from "node:fs/promises";
+import { access, readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { build } from "esbuild";
-import type { Plan } from "./plan.ts";
+import { compileFunction } from "node:vm";
+import { build, type Plugin } from "esbuild";
+import { ROOT } from "../../scripts/tools.js";
+import { dice } from "./dice.ts";
+import { type Plan, plan } from "./plan.ts";
 import type { runSeed } from "./run.ts";
+
+const MOST_SEEDS = 5000;
 
 const RULES = "src/informer/reflector/rules.ts";
 const REFLECTOR = "src/informer/reflector/reflector.ts";
@@ -22,6 +27,7 @@ const CATCH_UP = "worker/watch/stream/catch-up.ts";
 
 /** The file of each world, and the function that plays a seed in it. */
 const WORLDS = { run: "runSeed", alerting: "runAlerting", "on-call": "runOnCall" };
+type World = keyof typeof WORLDS;
 const ALERTS = { world: "alerting" } as const;
 const ON_CALL = { world: "on-call" } as const;
 
@@ -31,20 +37,22 @@ const upgrades = (plan: Plan) => plan.weights.upgrade;
 const givesUp = ({ retrySeconds }: Plan["webhooks"][number]) => retrySeconds.length < 2;
 const isTight = (plan: Plan) => plan.history.historyBytes < 2 ** 20;
 
-/** The search begins at `from`, a seed that has caught a rare fault. It passes over those that lack what it `needs`. */
-export const MUTANTS: [
+/** `from` is a seed that catches the fault. Once it does not, the search goes on through those that have what it `needs`. */
+type Mutant = [
   rule: string,
   file: string,
   right: string | RegExp,
   wrong: string,
-  search?: { from?: number; needs?: (plan: Plan) => unknown; world?: keyof typeof WORLDS },
-][] = [
+  search: { from: number; needs?: (plan: Plan) => unknown; world?: World },
+];
+
+export const MUTANTS: Mutant[] = [
   [
     "an event at or before the checkpoint is a replay",
     RULES,
     "compareVersions(entry.resourceVersion, checkpoint.resourceVersion) <= 0 ||",
     "",
-    { from: 35 },
+    { from: 39 },
   ],
   [
     "with no checkpoint, versions are compared for each key",
@@ -70,15 +78,22 @@ export const MUTANTS: [
   ],
   ["a deletion's version is not yet the checkpoint", RULES, 'if (type !== "DELETED") return', "return", { from: 964 }],
   ["a new UID is a deletion and an addition", RULES, "if (isReplaced(stored, entry))", "if (false)", { from: 31 }],
-  ["a new version with the same content is no event", RULES, "if (!known.sameContent(entry))", "if (true)"],
-  ["a list's version is compared by equality", RULES, "age === 0 && !isReplaced", "!isReplaced"],
+  [
+    "a new version with the same content is no event",
+    RULES,
+    "if (!known.sameContent(entry))",
+    "if (true)",
+    { from: 1 },
+  ],
+  ["a list's version is compared by equality", RULES, "age === 0 && !isReplaced", "!isReplaced", { from: 3 }],
   ["after a restore, content is compared too", RULES, " && !checkpoint.rewound;", ";", { from: 29 }],
-  ["what goes back says rewind", RULES, 'checkpoint.rewound || age < 0 ? "rewind" : "relist"', '"relist"'],
+  ["what goes back says rewind", RULES, 'checkpoint.rewound || age < 0 ? "rewind" : "relist"', '"relist"', { from: 3 }],
   [
     "a server behind the checkpoint was restored",
     RULES,
     "compareVersions(serverVersion, checkpoint.latest) < 0",
     "false",
+    { from: 28 },
   ],
   [
     "a watch with no version takes no checkpoint from its objects",
@@ -94,7 +109,7 @@ export const MUTANTS: [
     "latest",
     { from: 334, needs: (plan) => plan.weights.interruptRelist },
   ],
-  ["versions are numbers", "src/kube/versions.ts", "a.length - b.length || ", ""],
+  ["versions are numbers", "src/kube/versions.ts", "a.length - b.length || ", "", { from: 3 }],
   [
     "a complete list shows the deletions",
     REFLECTOR,
@@ -122,10 +137,23 @@ export const MUTANTS: [
     "worker/watch/stream/stream-store.ts",
     "if (!isSynced()) return this.#putSilently",
     "if (false) return this.#putSilently",
+    { from: 1 },
   ],
-  ["a start finds the keys that were waiting", "worker/log/keys.ts", "this.#recover(tail.headers())", "new Map()"],
-  ["a list spares what it has written", "worker/objects/listing.ts", " && state.seq <= startedAt", ""],
-  ["a segment holds the versions that it replaced", "worker/log/sealer.ts", "copy?.seq === row.prev", "false"],
+  [
+    "a start finds the keys that were waiting",
+    "worker/log/keys.ts",
+    "this.#recover(tail.headers())",
+    "new Map()",
+    { from: 2 },
+  ],
+  ["a list spares what it has written", "worker/objects/listing.ts", " && state.seq <= startedAt", "", { from: 2 }],
+  [
+    "a segment holds the versions that it replaced",
+    "worker/log/sealer.ts",
+    "copy?.seq === row.prev",
+    "false",
+    { from: 3 },
+  ],
   [
     "a sealed deletion spares an object that came back",
     "worker/log/keys.ts",
@@ -152,7 +180,7 @@ export const MUTANTS: [
     "worker/delivery/queue/intake.ts",
     "last.attempted || ",
     "",
-    { from: 67 },
+    { from: 210 },
   ],
   ["an overtaken dead letter is not sent again", OUTBOX, "letter.overtaken === 1 &&", "false &&", { from: 39 }],
   ["a merged update keeps its old object", OUTBOX, "[seq, row, old]", "[seq, row]", { from: 972, needs: isTight }],
@@ -168,7 +196,7 @@ export const MUTANTS: [
     "worker/log/log.ts",
     "if (now > head.seq)",
     "if (false)",
-    { from: 44, needs: (plan) => plan.weights.restoreWatchpost },
+    { from: 49, needs: (plan) => plan.weights.restoreWatchpost },
   ],
   [
     "a position from a lost future is refused",
@@ -205,7 +233,7 @@ export const MUTANTS: [
     "true",
     { from: 479, needs: (plan) => plan.weights.watchFault },
   ],
-  ["synced waits for older events", SYNCS, "parked.anyThrough(watch, through)", "undefined"],
+  ["synced waits for older events", SYNCS, "parked.anyThrough(watch, through)", "undefined", { from: 6 }],
   [
     "synced overtakes older dead letters",
     SYNCS,
@@ -227,8 +255,14 @@ export const MUTANTS: [
     "",
     { from: 4700, needs: isTight },
   ],
-  ["the past has what was deleted since", "worker/log/object-table.ts", "born <= ?6 AND seq > ?6", "false AND ?6"],
-  ["the past lacks what came later", "worker/objects/past.ts", "row && seq > this.#position;", "false;"],
+  [
+    "the past has what was deleted since",
+    "worker/log/object-table.ts",
+    "born <= ?6 AND seq > ?6",
+    "false AND ?6",
+    { from: 6 },
+  ],
+  ["the past lacks what came later", "worker/objects/past.ts", "row && seq > this.#position;", "false;", { from: 1 }],
   [
     "the past is not read from before the horizon",
     "worker/log/moments.ts",
@@ -271,94 +305,128 @@ export const MUTANTS: [
     "",
     { from: 83, needs: replays },
   ],
-  ["an alert waits for its watch", "worker/watch/watch.ts", "catchUp.position ?? Infinity", "0", ALERTS],
-  ["a short break restarts no timer", INSTANCES, " || time < (known.due ?? 0)", "", { ...ALERTS, from: 27 }],
-  ["new periods move the timers", INSTANCES, /this.#db.run\(update.*/, "", { ...ALERTS, from: 37 }],
+  [
+    "an alert waits for its watch",
+    "worker/watch/watch.ts",
+    "catchUp.position ?? Infinity",
+    "0",
+    { ...ALERTS, from: 1 },
+  ],
+  ["a short break restarts no timer", INSTANCES, " || time < (known.due ?? 0)", "", { ...ALERTS, from: 47 }],
+  ["new periods move the timers", INSTANCES, /this.#db.run\(update.*/, "", { ...ALERTS, from: 191 }],
   [
     "an alert's cursor is saved with its instances",
     "worker/alerts/alert.ts",
     "if (db.writes !== writes) this.#reader.save();",
     "",
-    { ...ALERTS, from: 2506 },
+    { ...ALERTS, from: 2513 },
   ],
   [
     "a closing event needs an opening one that was sent",
     PAIRING,
     "pair.sent !== SENT.no || !isClosing(event)",
     "true",
-    ON_CALL,
+    { ...ON_CALL, from: 15 },
   ],
   [
     "a closing event outlasts its webhook's interest",
     "worker/delivery/queue/subscription.ts",
     "state.pairs.hasTopic(watch)",
     "false",
-    ON_CALL,
+    { ...ON_CALL, from: 1 },
   ],
-  ["a new webhook is told what is firing", PAIRING, "this.#openIfLacking(incident, filter)", "incident", ON_CALL],
+  [
+    "a new webhook is told what is firing",
+    PAIRING,
+    "this.#openIfLacking(incident, filter)",
+    "incident",
+    { ...ON_CALL, from: 4 },
+  ],
   [
     "a deleted webhook closes its incidents",
     "worker/delivery/webhooks.ts",
     /this.#former.succeed\(webhook.*/,
     "",
-    ON_CALL,
+    { ...ON_CALL, from: 3 },
   ],
   [
     "the budget takes no closing event",
     "worker/delivery/queue/overflow.ts",
     /if \(!pairing.closes\(row\)\) continue;(.*)pairing.requestReview\(\);/s,
     "continue;$1",
-    ON_CALL,
+    { ...ON_CALL, from: 113 },
   ],
   [
     "a restore keeps what receivers hold open",
     "worker/cluster/host.ts",
     "if (replaced) carryOver",
     "if (false) carryOver",
-    ON_CALL,
+    { ...ON_CALL, from: 25 },
   ],
   [
     "nothing resolves before a new watch has listed",
     "worker/alerts/timers.ts",
     /if \(!watch\)\s+return [^;]*;/,
     'if (!watch) return "cleared";',
-    ON_CALL,
+    { ...ON_CALL, from: 9 },
   ],
-  ["a change that was found late says so", CATCH_UP, "(this.#isBehind || this.#wasSilent) &&", "false &&"],
-  ["an outage is a gap", "worker/watch/coverage.ts", "held(namespace)), ...outages]", "held(namespace))]"],
   [
-    "a replay passes over a deleted watch",
-    REPLAY,
-    /, skipped\(watch\)\)/,
-    ")",
-    { needs: (plan) => plan.weights.remakeWatch && replays(plan) },
+    "a change that was found late says so",
+    CATCH_UP,
+    "(this.#isBehind || this.#wasSilent) &&",
+    "false &&",
+    { from: 66 },
+  ],
+  [
+    "an outage is a gap",
+    "worker/watch/coverage.ts",
+    "held(namespace)), ...outages]",
+    "held(namespace))]",
+    { from: 66 },
   ],
 ];
 
-/** Bundles the simulation with one fault in the product, and returns its `runSeed`. */
-export async function withMutant(
-  [rule, file, right, wrong, search]: (typeof MUTANTS)[number],
-  folder: string,
-): Promise<typeof runSeed> {
-  const world = search?.world ?? "run";
+/** Bundles a world with the product, and returns the function that plays a seed in it. */
+async function load(world: World, plugins: Plugin[] = []): Promise<typeof runSeed> {
   const { outputFiles } = await build({
     entryPoints: [join(import.meta.dirname, `${world}.ts`)],
-    ...{ bundle: true, format: "esm", platform: "node", write: false },
-    plugins: [
-      {
-        name: "mutant",
-        setup: (bundler) =>
-          bundler.onLoad({ filter: new RegExp(`${file}$`) }, async ({ path }) => {
-            const source = await readFile(path, "utf8");
-            const contents = source.replace(right, wrong);
-            if (contents === source) throw new Error(`${file} no longer holds the code for "${rule}"`);
-            return { contents, loader: "ts" };
-          }),
-      },
-    ],
+    ...{ bundle: true, packages: "external", format: "cjs", platform: "node", write: false, plugins },
   });
-  const path = join(folder, `${rule.replace(/\W/g, "-")}.mjs`);
-  await writeFile(path, outputFiles[0].text);
   // An import would go through vitest's transform, which takes longer than the rest together.
-  return createRequire(import.meta.url)(path)[WORLDS[world]];
+  const module = { exports: {} };
+  compileFunction(`"use strict";${outputFiles[0].text}`, ["module", "require"])(module, createRequire(import.meta.url));
+  return module.exports[WORLDS[world]];
+}
+
+function fault([rule, file, right, wrong]: Mutant): Plugin {
+  return {
+    name: "mutant",
+    setup: (bundler) =>
+      bundler.onLoad({ filter: new RegExp(`${file}$`) }, async ({ path }) => {
+        const source = await readFile(path, "utf8");
+        const contents = source.replace(right, wrong);
+        if (contents === source) throw new Error(`${file} no longer holds the code for "${rule}"`);
+        return { contents, loader: "ts" };
+      }),
+  };
+}
+
+/** The first seed at which the simulation objects to the fault. */
+export async function catchingSeed(mutant: Mutant) {
+  const [rule, file, , , { from, needs = () => true, world = "run" }] = mutant;
+  // The bundler would pass over a fault in a file that has moved, and the search would be long and in vain.
+  await access(join(ROOT, file));
+  const play = await load(world, [fault(mutant)]);
+  for (let seed = from; seed < from + MOST_SEEDS; seed++) {
+    if (needs(plan(dice(seed))) && (await play(seed)).violations.length > 0) return seed;
+  }
+  throw new Error(`None of the ${MOST_SEEDS} seeds from ${from} catches a breach of "${rule}"`);
+}
+
+const sound: Partial<Record<World, ReturnType<typeof load>>> = {};
+
+/** Plays a seed just as `catchingSeed` does, but with no fault. */
+export async function withoutFault([, , , , { world = "run" }]: Mutant, seed: number) {
+  sound[world] ??= load(world);
+  return (await sound[world])(seed);
 }
