@@ -1,10 +1,12 @@
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-/** Files that take half a minute or more. Those that compute alternate with those that wait. */
+/** Files that take about half a minute or more. Those that compute are spread among those that wait. */
 const LONGEST = [
   "install.real.test.ts",
   "example.real.test.ts",
   "seeds.test.ts",
+  "under-limits.test.ts",
+  "serve-cluster.test.ts",
   "following.real.test.ts",
   "outages.real.test.ts",
   "mutants.test.ts",
@@ -12,6 +14,8 @@ const LONGEST = [
   "dashboard.real.test.ts",
   "restart.test.ts",
   "chart.real.test.ts",
+  "requests.test.ts",
+  "load.test.ts",
 ];
 
 function rank({ moduleId }: TestSpecification) {
