@@ -1,9 +1,9 @@
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
-import { runAlerting } from "./alerting.ts";
+import { runAlerting } from "./alerts/alerting.ts";
+import { runOnCall } from "./alerts/on-call.ts";
 import { runInventory } from "./inventory.ts";
-import { runOnCall } from "./on-call.ts";
 import { runSeed } from "./run.ts";
 
 const USAGE = "npm run simulate -- [--seeds 100000] [--from 1] [--jobs N] | --seed N";

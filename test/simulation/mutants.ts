@@ -26,10 +26,10 @@ const PAIRING = "worker/delivery/queue/pairing.ts";
 const CATCH_UP = "worker/watch/stream/catch-up.ts";
 
 /** The file of each world, and the function that plays a seed in it. */
-const WORLDS = { run: "runSeed", alerting: "runAlerting", "on-call": "runOnCall" };
+const WORLDS = { run: "runSeed", "alerts/alerting": "runAlerting", "alerts/on-call": "runOnCall" };
 type World = keyof typeof WORLDS;
-const ALERTS = { world: "alerting" } as const;
-const ON_CALL = { world: "on-call" } as const;
+const ALERTS = { world: "alerts/alerting" } as const;
+const ON_CALL = { world: "alerts/on-call" } as const;
 
 const watches = (plan: Plan) => plan.weights.watchKube;
 const replays = (plan: Plan) => plan.weights.replayWebhook;

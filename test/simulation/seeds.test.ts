@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { runAlerting } from "./alerting.ts";
+import { runAlerting } from "./alerts/alerting.ts";
+import { runOnCall } from "./alerts/on-call.ts";
 import { runInventory } from "./inventory.ts";
-import { runOnCall } from "./on-call.ts";
 import { runSeed } from "./run.ts";
 
 it.for([1, 101, 201])(
