@@ -45,6 +45,10 @@ it.for([84, 129])(
   },
 );
 
+it("keeps the gap of a late change across a crash that follows its commit", async () => {
+  expect((await runSeed(8226)).violations).toEqual([]);
+});
+
 it("replays a seed exactly", async () => {
   for (const seed of [2, 3, 5, 8, 13]) {
     const { trace } = await runSeed(seed);

@@ -98,9 +98,9 @@ export class CatchUp {
   /** To be called for a change that was found late. After a silence, that shows when contact was really lost. */
   foundLate(): void {
     if (!this.#wasSilent || this.#isLapseRecorded) return;
-    const since = this.#seenUntil;
+    // In the change's own transaction, or a crash could keep the change and lose the gap.
+    this.#context.onLapse(this.#seenUntil);
     this.#context.db.onCommit(() => {
-      if (!this.#isLapseRecorded) this.#context.onLapse(since);
       this.#isLapseRecorded = true;
     });
   }
