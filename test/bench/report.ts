@@ -4,7 +4,7 @@ import { POD_BYTES } from "./rig/pod.ts";
 import type { Options } from "./run.ts";
 
 /** One line of the main table. With a peer it has the ratio, or else the `difference`. */
-export interface Row {
+interface Row {
   measure: string;
   unit?: string;
   watchpost: number;

@@ -8,7 +8,7 @@ import { expect, it } from "vitest";
 import { ROOT } from "../../scripts/tools.js";
 import { ENTRY, GENERATED, projectFiles } from "../../src/cli/project.ts";
 import { upgradeToml } from "../../src/cli/wrangler-upgrade.ts";
-import { STAND_IN_SERVE } from "../node/stand-in-worker.ts";
+import { STAND_IN_SERVE } from "../serve/stand-in-worker.ts";
 import { temporaryFolder } from "../support/worker.ts";
 import { commandFor } from "./run.ts";
 

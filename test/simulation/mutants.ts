@@ -316,9 +316,9 @@ export const MUTANTS: Mutant[] = [
   ["new periods move the timers", INSTANCES, /this.#db.run\(update.*/, "", { ...ALERTS, from: 191 }],
   [
     "an alert's cursor is saved with its instances",
-    "worker/alerts/alert.ts",
-    "if (db.writes !== writes) this.#reader.save();",
-    "",
+    "worker/alerts/reader.ts",
+    "this.#follower.edit().commit(work)",
+    "work()",
     { ...ALERTS, from: 2513 },
   ],
   [

@@ -16,7 +16,7 @@ export interface ReceivedEvent {
   data: ReturnType<typeof JSON.parse>;
 }
 
-export interface ReceivedRequest {
+interface ReceivedRequest {
   path: string;
   headers: Record<string, string>;
   body: string;

@@ -19,7 +19,7 @@ export const backupLine = z.union([
   z.object({ end: z.string(), checksum: z.string() }),
 ]);
 
-export type BackupLine = z.output<typeof backupLine>;
+type BackupLine = z.output<typeof backupLine>;
 export type PageLine = Extract<BackupLine, { table: string }>;
 
 /** The checksum of the lines so far, from that of those before. */

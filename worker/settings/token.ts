@@ -34,4 +34,3 @@ export const tokenStatus = z.object({
 });
 
 export type TokenSettings = z.output<typeof tokenSettings>;
-export type TokenStatus = z.output<typeof tokenStatus>;

@@ -14,7 +14,7 @@ export interface Manifest {
   [field: string]: unknown;
 }
 
-export interface Rule {
+interface Rule {
   apiGroups: string[];
   resources: string[];
   resourceNames?: string[];

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { type ApiError, hasCode } from "../../../../src/api/index.ts";
 import { api, asApiError } from "../api/api.ts";
 
-export const POLL_MS = 5000;
+const POLL_MS = 5000;
 /** For what makes Watchpost ask the cluster. */
 export const SLOW_POLL_MS = 30_000;
 /** Cloudflare counts each request, so a page that is left open asks less often, and a hidden one not at all. */
