@@ -386,6 +386,14 @@ export const MUTANTS: Mutant[] = [
   ],
 ];
 
+const require = createRequire(import.meta.url);
+
+/** A CommonJS bundle takes what it requires for the default export, so a module that exports a function is given as that. */
+function requireInBundle(name: string) {
+  const exports = require(name);
+  return typeof exports.default === "function" ? Object.assign(exports.default, exports) : exports;
+}
+
 /** Bundles a world with the product, and returns the function that plays a seed in it. */
 async function load(world: World, plugins: Plugin[] = []): Promise<typeof runSeed> {
   const { outputFiles } = await build({
@@ -394,7 +402,7 @@ async function load(world: World, plugins: Plugin[] = []): Promise<typeof runSee
   });
   // An import would go through vitest's transform, which takes longer than the rest together.
   const module = { exports: {} };
-  compileFunction(`"use strict";${outputFiles[0].text}`, ["module", "require"])(module, createRequire(import.meta.url));
+  compileFunction(`"use strict";${outputFiles[0].text}`, ["module", "require"])(module, requireInBundle);
   return module.exports[WORLDS[world]];
 }
 
