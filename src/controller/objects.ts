@@ -1,7 +1,7 @@
 import { createApiSource } from "../kube/api-source.ts";
 import { need } from "../kube/errors.ts";
 import { listAll } from "../kube/source.ts";
-import { apiVersionOf, joinKey, type KubeObject, keyOf, type Resource, splitKey } from "../kube/types.ts";
+import { apiVersionOf, type KubeObject, keyOf, type Resource, splitKey } from "../kube/types.ts";
 import { type Applied, applyTo } from "./server-side-apply.ts";
 import type { Found, Streams } from "./streams.ts";
 import { type Mutation, ObjectGoneError, type WriterOptions } from "./writer.ts";
@@ -106,13 +106,7 @@ export function objectsOf(resourceName: string, home: string | undefined, access
       const { name, namespace, generateName } = (object.metadata ?? {}) as Record<string, string | undefined>;
       const { writer, identity } = await find(name ?? generateName, namespace);
       const body = named(object, { ...identity, metadata: { ...identity.metadata, name } });
-      const collection = joinKey(identity.metadata?.namespace, "");
-      const answer = await writer.send(`create ${name ?? generateName} in`, collection, {
-        method: "POST",
-        body,
-        signal,
-      });
-      return structuredClone(writer.record(answer));
+      return structuredClone(await writer.create(identity, body, signal));
     },
     async apply(object) {
       const { writer, read, identity } = await find(object.metadata?.name, object.metadata?.namespace);

@@ -46,10 +46,7 @@ export function ownedBy<Child extends KubeObject>(
         if (current) return await writer.update(current, mutate, signal);
         const wanted = mutate(identity as Child);
         const body = { ...wanted, ...identity, metadata: { ...wanted.metadata, ...identity.metadata } };
-        const request = { method: "POST", body, signal };
-        return writer.record(
-          await writer.send(`create ${name} in`, joinKey(identity.metadata?.namespace, ""), request),
-        );
+        return await writer.create(identity, body, signal);
       } catch (error) {
         if (!(error instanceof ObjectGoneError || hasReason(error, "Conflict")) || conflicts === MOST_CONFLICTS)
           throw error;

@@ -40,16 +40,9 @@ export async function applyTo<T extends KubeObject>(
   signal: AbortSignal,
 ): Promise<T> {
   const wanted = asStored(given);
-  const key = keyOf(wanted);
-  const id = `${resourceOf(wanted)} ${key}`;
+  const id = `${resourceOf(wanted)} ${keyOf(wanted)}`;
   const isKept = current && (now.get(id) ?? earlier?.get(id)) === fingerprint(current, wanted, writer.fieldManager);
-  const request = {
-    method: "PATCH",
-    contentType: "application/apply-patch+yaml",
-    query: { force: true },
-    body: wanted,
-  };
-  const result = isKept ? current : writer.record(await writer.send("apply", key, { ...request, signal }));
+  const result = isKept ? current : await writer.apply(wanted, signal);
   now.set(id, fingerprint(result, wanted, writer.fieldManager));
   return result;
 }

@@ -1,11 +1,9 @@
 import { connectInformer } from "../informer/create-informer.ts";
 import { CHANGE_TYPES, type InformerEvent } from "../informer/events.ts";
 import { type InformerOptions, scopeOf } from "../informer/options.ts";
-import { backoffMs } from "../informer/reflector/backoff.ts";
+import { retry } from "../informer/reflector/backoff.ts";
 import type { Informer } from "../informer/types.ts";
-import { sleep } from "../kube/clock.ts";
 import { createResolver, type Resolver } from "../kube/discovery.ts";
-import { toKubeError } from "../kube/errors.ts";
 import { equal } from "../kube/json.ts";
 import { compileSelectors } from "../kube/selectors.ts";
 import { apiVersionOf, type KubeObject, ownersOf, type Resource, splitKey } from "../kube/types.ts";
@@ -23,6 +21,10 @@ export interface Stream<T extends KubeObject = KubeObject> {
   informer: Informer<T>;
   writer: Writer<T>;
   settings: Settings<T>;
+  /** Which resource it follows, once it is shared. */
+  id?: string;
+  /** Unlike the writer's, it passes no answer on to other streams. */
+  ownOverlay: Overlay<T>;
   /** `onSkipped` is as for an overlay. */
   listen(onEvent: (event: InformerEvent<T>) => unknown, onSkipped: (answer: T) => unknown): void;
 }
@@ -67,8 +69,6 @@ export function createStreams(options: StreamsOptions): Streams {
   const { connection, client, signal: outer, clock, random, onError } = options;
   const all: Stream[] = [];
   const resolvers = new Map<string, Resolver>();
-  const resources = new Map<Stream, string>();
-  const overlays = new Map<Stream, Overlay<KubeObject>>();
   const idOf = (resource: Resource): string => `${apiVersionOf(resource)}/${resource.plural}`;
 
   function resolverOf(name: string): Resolver {
@@ -81,9 +81,9 @@ export function createStreams(options: StreamsOptions): Streams {
   function spreading<T extends KubeObject>(overlay: Overlay<T>, id: () => string | undefined): Overlay<T> {
     const record: Overlay<T>["record"] = (object, deleted) => {
       overlay.record(object, deleted);
-      for (const [stream, other] of overlays) {
-        const isSibling = other !== overlay && resources.get(stream) === id() && isWhole(stream);
-        if (isSibling && selects(stream, object)) other.record(object, deleted);
+      for (const stream of all) {
+        const isSibling = stream.ownOverlay !== overlay && stream.id === id() && isWhole(stream);
+        if (isSibling && selects(stream, object)) stream.ownOverlay.record(object, deleted);
       }
     };
     return { ...overlay, record };
@@ -91,7 +91,7 @@ export function createStreams(options: StreamsOptions): Streams {
 
   function add<T extends KubeObject>(settings: Settings<T>): Stream<T> {
     const resolver = resolverOf(settings.resource);
-    const { informer } = connectInformer<T>({ ...settings, connection, signal: outer, clock, random }, resolver);
+    const informer = connectInformer<T>({ ...settings, connection, signal: outer, clock, random }, resolver);
     const skipped: ((answer: T) => unknown)[] = [];
     const overlay = createOverlay(informer, (answer) => {
       for (const listener of skipped) (async () => listener(answer))().catch(onError);
@@ -100,10 +100,11 @@ export function createStreams(options: StreamsOptions): Streams {
     const stream: Stream<T> = {
       informer,
       settings,
+      ownOverlay: overlay,
       writer: createWriter(
         options,
         resolver,
-        spreading(overlay, () => resources.get(stream as unknown as Stream)),
+        spreading(overlay, () => stream.id),
       ),
       listen(onEvent, onSkipped) {
         for (const type of CHANGE_TYPES) informer.on(type, onEvent);
@@ -111,23 +112,14 @@ export function createStreams(options: StreamsOptions): Streams {
       },
     };
     all.push(stream as unknown as Stream);
-    overlays.set(stream as unknown as Stream, overlay);
     return stream;
   }
 
-  async function resourceOf(name: string, signal: AbortSignal): Promise<Resource> {
-    for (let failures = 1; ; failures++) {
-      try {
-        return await resolverOf(name).resolve(signal);
-      } catch (error) {
-        signal.throwIfAborted();
-        onError(toKubeError(error));
-        await sleep(clock, backoffMs(failures, 800, 30_000, random), signal);
-      }
-    }
+  function resourceOf(name: string, signal: AbortSignal): Promise<Resource> {
+    return retry(() => resolverOf(name).resolve(signal), { ...options, signal });
   }
 
-  const streamsOf = (id: string): Stream[] => all.filter((stream) => resources.get(stream) === id);
+  const streamsOf = (id: string): Stream[] => all.filter((stream) => stream.id === id);
 
   function covering(resource: Resource, namespace: string): Stream | undefined {
     return streamsOf(idOf(resource)).find((stream) => {
@@ -154,14 +146,14 @@ export function createStreams(options: StreamsOptions): Streams {
     resourceOf,
     async share(given, signal) {
       const id = idOf(await resourceOf(given.resource, signal));
-      for (const stream of all) if (stream.settings === given) resources.set(stream, id);
+      for (const stream of all) if (stream.settings === given) stream.id = id;
       signal.throwIfAborted();
       const scope = (settings: Settings<KubeObject>): unknown[] => [
         { ...scopeOf(settings), resource: id },
         settings.transform,
       ];
       const stream = streamsOf(id).find(({ settings }) => equal(scope(settings), scope(given))) ?? add(given);
-      resources.set(stream, id);
+      stream.id = id;
       return stream;
     },
     async find(resolver, key, signal) {

@@ -3,7 +3,7 @@ import type { KubeClient, KubeRequest } from "../kube/client.ts";
 import { type Clock, sleep } from "../kube/clock.ts";
 import { collectionPath, type Resolver } from "../kube/discovery.ts";
 import { hasReason, KubeError, need } from "../kube/errors.ts";
-import { isDeleting, type KubeObject, keyOf, splitKey, uidOf, versionOf } from "../kube/types.ts";
+import { isDeleting, joinKey, type KubeObject, keyOf, splitKey, uidOf, versionOf } from "../kube/types.ts";
 import { mergePatch } from "./merge-patch.ts";
 import type { Overlay } from "./overlay.ts";
 
@@ -32,9 +32,10 @@ export interface Writer<T extends KubeObject> {
   remove(target: T, signal: AbortSignal): Promise<void>;
   /** Asks the server. `known` is what was last seen under that key. */
   read(key: string, known: T | undefined, signal: AbortSignal): Promise<T | undefined>;
-  /** A key with no name means the collection. */
-  send(verb: string, key: string, request: Partial<KubeRequest>): Promise<T>;
-  record(answer: T): T;
+  /** `identity` gives the namespace, and the name for an error. */
+  create(identity: KubeObject, body: object, signal: AbortSignal): Promise<T>;
+  /** Server-side apply, which takes over the fields that other managers have set. */
+  apply(body: T, signal: AbortSignal): Promise<T>;
 }
 
 export interface WriterOptions {
@@ -47,6 +48,7 @@ export interface WriterOptions {
 }
 
 export const MOST_CONFLICTS = 100;
+const APPLY = { method: "PATCH", contentType: "application/apply-patch+yaml", query: { force: true } };
 
 export function mutated<T extends KubeObject>(object: T, mutate: Mutation<T>): T {
   const copy = structuredClone(object);
@@ -68,6 +70,7 @@ export function createWriter<T extends KubeObject>(
   resolver: Resolver,
   overlay: Overlay<T>,
 ): Writer<T> {
+  /** A key with no name means the collection. */
   async function send(verb: string, key: string, request: Partial<KubeRequest>, subresource?: string): Promise<T> {
     const { namespace, name } = splitKey(key);
     const collection = collectionPath(await resolver.resolve(request.signal), namespace);
@@ -89,6 +92,14 @@ export function createWriter<T extends KubeObject>(
       if (!hasReason(error, "NotFound")) throw error;
       if (known) overlay.record(known, true);
     });
+
+  const create: Writer<T>["create"] = ({ metadata }, body, signal) =>
+    send(`create ${metadata?.name} in`, joinKey(metadata?.namespace, ""), { method: "POST", body, signal }).then(
+      record,
+    );
+
+  const apply: Writer<T>["apply"] = (body, signal) =>
+    send("apply", keyOf(body), { ...APPLY, body, signal }).then(record);
 
   const update: Writer<T>["update"] = async (target, mutate, signal, subresource) => {
     const key = keyOf(target);
@@ -126,7 +137,7 @@ export function createWriter<T extends KubeObject>(
     else overlay.record(target, true);
   }
 
-  return { resolver, fieldManager, overlay, update, remove, read, send, record };
+  return { resolver, fieldManager, overlay, update, remove, read, create, apply };
 }
 
 type WithStatus = KubeObject & { status?: unknown };

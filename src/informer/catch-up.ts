@@ -1,13 +1,11 @@
-import { type Clock, sleep } from "../kube/clock.ts";
-import { type KubeError, toKubeError } from "../kube/errors.ts";
 import { listAll, type Source } from "../kube/source.ts";
 import { type KubeObject, keyOf, splitKey, versionOf } from "../kube/types.ts";
 import { compareVersions } from "../kube/versions.ts";
 import type { Cache } from "./cache.ts";
-import { backoffMs } from "./reflector/backoff.ts";
+import { type Retrying, retry } from "./reflector/backoff.ts";
 import type { Checkpoint } from "./reflector/store.ts";
 
-export interface CatchUpOptions {
+export interface CatchUpOptions extends Retrying {
   /** Lists the stream's objects. Their metadata is enough. */
   source: Source;
   namespace: string;
@@ -17,10 +15,6 @@ export interface CatchUpOptions {
   isLive(): boolean;
   /** Resolves when the stream has connected or committed, or when `signal` aborts. */
   progress(): Promise<void>;
-  clock: Clock;
-  random: () => number;
-  signal: AbortSignal;
-  onError(error: KubeError): void;
 }
 
 /**
@@ -28,7 +22,7 @@ export interface CatchUpOptions {
  * it is up to date, and a quiet one may not reach the server's version for minutes. So a list says what to wait for.
  */
 export async function catchUp(options: CatchUpOptions): Promise<void> {
-  const { source, namespace, cache, store, isLive, progress, clock, random, signal, onError } = options;
+  const { source, namespace, cache, store, isLive, progress, signal } = options;
   const cached = (key: string): KubeObject | undefined => cache.get(splitKey(key).namespace, splitKey(key).name);
   const hasReached = (version: string | undefined): boolean => compareVersions(store.checkpoint.latest, version) >= 0;
 
@@ -54,13 +48,5 @@ export async function catchUp(options: CatchUpOptions): Promise<void> {
     }
   }
 
-  for (let failures = 1; ; failures++) {
-    try {
-      return await compare();
-    } catch (error) {
-      signal.throwIfAborted();
-      onError(toKubeError(error));
-      await sleep(clock, backoffMs(failures, 800, 30_000, random), signal);
-    }
-  }
+  await retry(compare, options);
 }

@@ -1,5 +1,5 @@
 import { createApiSource } from "../kube/api-source.ts";
-import { createClient, type KubeClient } from "../kube/client.ts";
+import { createClient } from "../kube/client.ts";
 import { createResolver, type Resolver } from "../kube/discovery.ts";
 import { refuseUnknown } from "../kube/known-options.ts";
 import type { KubeObject } from "../kube/types.ts";
@@ -7,24 +7,16 @@ import { informerOver } from "./informer.ts";
 import { INFORMER_OPTIONS, type InformerOptions } from "./options.ts";
 import type { Informer } from "./types.ts";
 
-/** An informer with the client and resolver that it reads through, for those who also write. */
-export interface Connected<T extends KubeObject> {
-  informer: Informer<T>;
-  client: KubeClient;
-  resolver: Resolver;
-}
-
 /** `known` is a resolver that has already found the resource. */
-export function connectInformer<T extends KubeObject>(options: InformerOptions<T>, known?: Resolver): Connected<T> {
+export function connectInformer<T extends KubeObject>(options: InformerOptions<T>, known?: Resolver): Informer<T> {
   // A missing connection gets the same error as a missing server.
   const { connection = { server: "" }, resource, clock, random = Math.random } = options;
   const client = createClient(connection, clock);
   refuseUnknown("a connection", connection, ["server", "token", "headers", "fetch"]);
   const resolver = known ?? createResolver(client, resource);
-  const informer = informerOver({ ...options, server: connection.server }, (namespace, overrides) =>
+  return informerOver({ ...options, server: connection.server }, (namespace, overrides) =>
     createApiSource({ ...options, ...overrides, client, resolver, random, namespace }),
   );
-  return { informer, client, resolver };
 }
 
 /**
@@ -38,5 +30,5 @@ export function connectInformer<T extends KubeObject>(options: InformerOptions<T
  */
 export function createInformer<T extends KubeObject = KubeObject>(options: InformerOptions<T>): Informer<T> {
   refuseUnknown("createInformer", options, [...INFORMER_OPTIONS, "checkpoint"]);
-  return connectInformer(options).informer;
+  return connectInformer(options);
 }
