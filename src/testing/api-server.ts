@@ -176,7 +176,9 @@ export class SimulatedApiServer {
     checkMatch(match);
     checkFault(fault);
     refuseUnknown("fail", options, ["times"]);
-    return this.#front.faults.add(match, fault, options.times ?? 1);
+    const rule = { match, fault, left: options.times ?? 1 };
+    if (rule.left > 0) this.#front.faults.add(rule);
+    return () => void this.#front.faults.delete(rule);
   }
 
   clearFaults(): void {
@@ -205,7 +207,7 @@ export class SimulatedApiServer {
 
   /** Resets open watches. Events that the client has not read are lost. */
   dropWatches(match?: RequestMatch): void {
-    for (const watch of this.#watches(match)) watch.drop();
+    for (const watch of this.#watches(match)) watch.wire.destroy();
   }
 
   /** Ends open watches cleanly, as their timeout would. */
@@ -221,9 +223,9 @@ export class SimulatedApiServer {
   /** Holds back what open watches send, until the returned function is called. */
   pauseWatches(match?: RequestMatch): () => void {
     const watches = this.#watches(match);
-    for (const watch of watches) watch.setPaused(true);
+    for (const watch of watches) watch.wire.setPaused(true);
     return () => {
-      for (const watch of watches) watch.setPaused(false);
+      for (const watch of watches) watch.wire.setPaused(false);
     };
   }
 

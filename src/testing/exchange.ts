@@ -1,18 +1,25 @@
 import type { Clock } from "../kube/clock.ts";
 import type { Fault } from "./faults.ts";
 import type { Behavior } from "./options.ts";
+import type { Registry } from "./registry.ts";
 import type { SimulatedRequest } from "./request.ts";
 import type { Store } from "./store.ts";
 import type { Wire } from "./wire.ts";
 
+/** What all requests share. */
+export interface Parts {
+  store: Store;
+  registry: Registry;
+  clock: Clock;
+  random: () => number;
+  behavior: Behavior;
+}
+
 /** One request, and what is needed to answer it. */
-export interface Exchange {
+export interface Exchange extends Parts {
   request: SimulatedRequest;
   fault: Fault | undefined;
   wire: Wire;
-  store: Store;
-  clock: Clock;
-  behavior: Behavior;
 }
 
 export interface Reply {

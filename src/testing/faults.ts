@@ -52,42 +52,12 @@ export function checkMatch(match: RequestMatch): void {
   if (fields.verb) requireOneOf("a verb", fields.verb, VERBS);
 }
 
-interface Rule {
-  match: RequestMatch;
-  fault: Fault;
-  left: number;
-}
-
 export function matchesRequest(match: RequestMatch, request: SimulatedRequest): boolean {
   if (typeof match === "string") return request.verb === match;
   if (typeof match === "function") return match(request);
   return Object.entries(match).every(
     ([field, value]) => value === undefined || request[field as keyof SimulatedRequest] === value,
   );
-}
-
-/** Faults that wait for a request. The oldest rule that matches is used. */
-export class FaultScript {
-  readonly #rules = new Set<Rule>();
-
-  add(match: RequestMatch, fault: Fault, times: number): () => void {
-    const rule = { match, fault, left: times };
-    if (times > 0) this.#rules.add(rule);
-    return () => void this.#rules.delete(rule);
-  }
-
-  take(request: SimulatedRequest): Fault | undefined {
-    for (const rule of this.#rules) {
-      if (!matchesRequest(rule.match, request)) continue;
-      if (--rule.left <= 0) this.#rules.delete(rule);
-      return rule.fault;
-    }
-    return undefined;
-  }
-
-  clear(): void {
-    this.#rules.clear();
-  }
 }
 
 /** What to send for the item at `index`: the item alone, unless the fault puts garbage there. */

@@ -1,34 +1,30 @@
-import { type Clock, onAbort } from "../kube/clock.ts";
+import { onAbort } from "../kube/clock.ts";
 import { joinKey } from "../kube/types.ts";
 import { discovery } from "./discovery.ts";
-import { type Exchange, jsonReply, type Reply } from "./exchange.ts";
-import { type Fault, FaultScript, networkError } from "./faults.ts";
+import { type Exchange, jsonReply, type Parts, type Reply } from "./exchange.ts";
+import { type Fault, matchesRequest, networkError, type RequestMatch } from "./faults.ts";
 import { list } from "./list.ts";
-import type { Behavior } from "./options.ts";
 import { metadataOf, wantsMetadata } from "./read-options.ts";
-import type { Registry } from "./registry.ts";
 import { parseRequest, type SimulatedRequest } from "./request.ts";
 import { StatusError, unknownPath } from "./status.ts";
-import type { Store } from "./store.ts";
 import { Watch } from "./watch.ts";
 import { Wire } from "./wire.ts";
 import { write } from "./write.ts";
 
 const PROXY_PAGE = "<!DOCTYPE html>\n<html><head><title>Gateway error</title></head><body>No upstream</body></html>\n";
 
-interface Parts {
-  store: Store;
-  registry: Registry;
-  clock: Clock;
-  random: () => number;
-  behavior: Behavior;
+interface Rule {
+  match: RequestMatch;
+  fault: Fault;
+  left: number;
 }
 
 /** The HTTP side of the simulated server: connections, faults, authentication and routing. */
 export class FrontEnd {
   readonly requests: SimulatedRequest[] = [];
   readonly watches = new Set<Watch>();
-  readonly faults = new FaultScript();
+  /** Faults that wait for a request. The oldest rule that matches is used. */
+  readonly faults = new Set<Rule>();
   token: string | undefined;
   listening = true;
   readonly #parts: Parts;
@@ -46,7 +42,9 @@ export class FrontEnd {
     const request = parseRequest(url, init, body, this.#parts.clock.now());
     this.requests.push(request);
     if (!this.listening) throw networkError("ECONNREFUSED");
-    const fault = this.faults.take(request);
+    const rule = [...this.faults].find(({ match }) => matchesRequest(match, request));
+    if (rule && --rule.left <= 0) this.faults.delete(rule);
+    const fault = rule?.fault;
     if (fault?.type === "refuse") throw networkError("ECONNREFUSED");
     if (fault?.type === "hang" && fault.afterBytes === undefined) await this.#stall(signal);
     if (fault?.type === "delay") await this.#stall(signal, fault.ms);
@@ -116,7 +114,7 @@ export class FrontEnd {
   }
 
   #route(exchange: Exchange): Reply {
-    const { request, store, wire } = exchange;
+    const { request, store, registry, wire } = exchange;
     const { verb, group, version, namespace, name = "", subresource } = request;
     if (verb === "discovery") return discovery(exchange);
     const table = store.tables.find(
@@ -127,9 +125,9 @@ export class FrontEnd {
     if (subresource && !(subresource === "status" && table.resource.status)) throw unknownPath();
 
     if (verb === "list") return list(exchange, table);
-    if (verb === "write") return write(request, table, this.#parts.registry);
+    if (verb === "write") return write(request, table, registry);
     if (verb === "get") {
-      const object = this.#parts.registry.read(table, joinKey(namespace, name));
+      const object = registry.read(table, joinKey(namespace, name));
       return jsonReply(wantsMetadata(request) ? metadataOf(object) : object);
     }
     const watch = new Watch(exchange, table);

@@ -7,6 +7,7 @@ import { isTrue, type SimulatedRequest } from "./request.ts";
 import { invalidOptions, StatusError, tooLarge } from "./status.ts";
 import { atVersion } from "./store.ts";
 import type { Revision, Table } from "./table.ts";
+import type { Wire } from "./wire.ts";
 
 const BOOKMARK_INTERVAL_MS = 60_000;
 const LAST_BOOKMARK_LEAD_MS = 2_000;
@@ -20,6 +21,7 @@ export interface OpenWatch {
 export class Watch implements OpenWatch {
   readonly request: SimulatedRequest;
   readonly table: Table;
+  readonly wire: Wire;
   readonly #exchange: Exchange;
   readonly #matches: Matcher;
   readonly #metadataOnly: boolean;
@@ -32,6 +34,7 @@ export class Watch implements OpenWatch {
   constructor(exchange: Exchange, table: Table) {
     this.request = exchange.request;
     this.table = table;
+    this.wire = exchange.wire;
     this.#exchange = exchange;
     if (!table.resource.watchable) throw new StatusError(405, `watch is not supported on ${table.resource.plural}`);
     this.#matches = selection(this.request, table.resource);
@@ -119,7 +122,7 @@ export class Watch implements OpenWatch {
   }
 
   inject(line: string): void {
-    if (!this.#stopped) this.#exchange.wire.write(line.endsWith("\n") ? line : `${line}\n`);
+    if (!this.#stopped) this.wire.write(line.endsWith("\n") ? line : `${line}\n`);
   }
 
   /** Sends nothing more, not even the end of the stream. */
@@ -130,14 +133,6 @@ export class Watch implements OpenWatch {
 
   end(): void {
     this.silence();
-    this.#exchange.wire.end();
-  }
-
-  drop(): void {
-    this.#exchange.wire.destroy();
-  }
-
-  setPaused(paused: boolean): void {
-    this.#exchange.wire.setPaused(paused);
+    this.wire.end();
   }
 }
