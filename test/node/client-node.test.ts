@@ -1,10 +1,15 @@
 import * as k8s from "@kubernetes/client-node";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import type { KubeObject } from "../../src/kube/types.ts";
 import * as ours from "../../src/node/client-node/index.ts";
-import { listWatch } from "../../src/node/client-node/list-watch.ts";
+import { Cache, type ListWatchOptions, listWatchSource } from "../../src/node/client-node/list-watch.ts";
 import { parsePath } from "../../src/node/client-node/path.ts";
 import { MINUTE, namesOf, setStage } from "../informer/stage.ts";
 import { pod, widget } from "../support/objects.ts";
+
+function listWatch(options: ListWatchOptions): Cache<KubeObject> {
+  return new Cache((known) => listWatchSource(options, known), { clock: options.clock, random: options.random });
+}
 
 const PODS = "/api/v1/namespaces/default/pods";
 const labelled = (name, app) => pod(name, { metadata: { labels: { app } } });

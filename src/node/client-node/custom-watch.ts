@@ -1,4 +1,4 @@
-import { type Clock, unlessAborted } from "../../kube/clock.ts";
+import { systemClock, unlessAborted } from "../../kube/clock.ts";
 import { statusError } from "../../kube/errors.ts";
 import type { Selectors } from "../../kube/selection.ts";
 import type { Source } from "../../kube/source.ts";
@@ -11,18 +11,10 @@ export interface CustomWatchOptions extends Selectors {
   path: string;
   watch: Pick<Watch, "watch">;
   list: ListFunction;
-  clock: Clock;
 }
 
 /** A source over a program's own `watch`, such as a test's double. It cannot ask the server anything, so it trusts the list. */
-export function createCustomSource({
-  path,
-  watch,
-  list,
-  clock,
-  labelSelector,
-  fieldSelector,
-}: CustomWatchOptions): Source {
+export function createCustomSource({ path, watch, list, labelSelector, fieldSelector }: CustomWatchOptions): Source {
   const describe = (verb: string): string => `${verb} ${path}`;
   return {
     describe,
@@ -32,7 +24,7 @@ export function createCustomSource({
     has: async () => false,
     async list(at, sink, signal) {
       if (at) return undefined;
-      const { apiVersion, kind, items, resourceVersion } = await callList(list, describe("list"), clock, signal);
+      const { apiVersion, kind, items, resourceVersion } = await callList(list, describe("list"), systemClock, signal);
       const identity = apiVersion && kind && { apiVersion, kind };
       for (const item of items) sink.object("ADDED", { ...identity, ...(toPlainJson(item) as KubeObject) }, 0);
       return { resourceVersion };

@@ -1,28 +1,17 @@
-import type {
-  ErrorCallback,
-  Informer,
-  KubeConfig,
-  KubernetesObject,
-  ListPromise,
-  ObjectCache,
-  ObjectCallback,
-} from "@kubernetes/client-node";
+import type { Informer, KubeConfig, KubernetesObject, ListPromise, ObjectCache } from "@kubernetes/client-node";
 import * as k8s from "@kubernetes/client-node";
-import { systemClock } from "../../kube/clock.ts";
 import { need } from "../../kube/errors.ts";
 import { refuseUnknown } from "../../kube/known-options.ts";
 import { connect } from "../kubeconfig/connection.ts";
 import { loginOf } from "../kubeconfig/login.ts";
 import { createCustomSource } from "./custom-watch.ts";
-import { type Cache, cacheOver, listWatch } from "./list-watch.ts";
+import { Cache, listWatchSource } from "./list-watch.ts";
 import { keepFieldsInWrites, requireSafeWrites } from "./typed-writes.ts";
 import { Watch } from "./watch.ts";
 
 export type { ErrorCallback, Informer, ListPromise, ObjectCache, ObjectCallback } from "@kubernetes/client-node";
 export { ADD, CHANGE, CONNECT, DELETE, ERROR, UPDATE } from "@kubernetes/client-node";
 export { Watch };
-
-type ObjectVerb = "add" | "update" | "delete" | "change";
 
 /**
  * Takes the place of the function with this name in `@kubernetes/client-node`.
@@ -48,9 +37,7 @@ export function makeInformer<T extends KubernetesObject>(
  * const pods = new ListWatch("/api/v1/pods", new Watch(config), () => api.listPodForAllNamespaces());
  * setInterval(() => console.log(pods.list("default").length), 2000);
  */
-export class ListWatch<T extends KubernetesObject> implements Cache<T> {
-  readonly #cache: Cache<T>;
-
+export class ListWatch<T extends KubernetesObject> extends Cache<T> {
   constructor(
     path: string,
     watch: Pick<Watch, "watch" | "config">,
@@ -65,45 +52,14 @@ export class ListWatch<T extends KubernetesObject> implements Cache<T> {
     refuseUnknown("ListWatch", settings ?? {}, ["delayFn"]);
     const options = { path, list: () => keepFieldsInWrites().then(() => list()), labelSelector, fieldSelector };
     const { config } = watch;
-    this.#cache = [Watch, k8s.Watch].some(({ prototype }) => watch.watch === prototype.watch)
-      ? listWatch<T>({ ...options, connection: connect(config), expectAnswer: () => loginOf(config).expectAnswer() })
-      : cacheOver<T>({}, () => createCustomSource({ ...options, watch, clock: systemClock }));
+    const isStandard = [Watch, k8s.Watch].some(({ prototype }) => watch.watch === prototype.watch);
+    const expectAnswer = (): ((status: number) => void) => loginOf(config).expectAnswer();
+    super((known) =>
+      isStandard
+        ? listWatchSource({ ...options, connection: connect(config), expectAnswer }, known)
+        : createCustomSource({ ...options, watch }),
+    );
     requireSafeWrites(config);
-    // A method may be passed on as a listener, and a subclass may have replaced it.
-    const names = Object.keys(this.#cache) as (keyof Cache<T>)[];
-    Object.assign(this, Object.fromEntries(names.map((name) => [name, this[name].bind(this)])));
-    if (autoStart) void this.#cache.start();
-  }
-
-  on(verb: ObjectVerb, callback: ObjectCallback<T>): void;
-  on(verb: "error" | "connect", callback: ErrorCallback): void;
-  on(verb: string, callback: ErrorCallback): void {
-    this.#cache.on(verb as "error", callback);
-  }
-
-  off(verb: ObjectVerb, callback: ObjectCallback<T>): void;
-  off(verb: "error" | "connect", callback: ErrorCallback): void;
-  off(verb: string, callback: ErrorCallback): void {
-    this.#cache.off(verb as "error", callback);
-  }
-
-  start(): Promise<void> {
-    return this.#cache.start();
-  }
-
-  stop(): Promise<void> {
-    return this.#cache.stop();
-  }
-
-  get(name: string, namespace?: string): T | undefined {
-    return this.#cache.get(name, namespace);
-  }
-
-  list(namespace?: string): readonly T[] {
-    return this.#cache.list(namespace);
-  }
-
-  latestResourceVersion(): string {
-    return this.#cache.latestResourceVersion();
+    if (autoStart) void super.start();
   }
 }

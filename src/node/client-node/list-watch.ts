@@ -1,4 +1,4 @@
-import type { ErrorCallback, Informer, KubernetesObject, ObjectCache } from "@kubernetes/client-node";
+import type { ErrorCallback, Informer, KubernetesObject, ObjectCache, ObjectCallback } from "@kubernetes/client-node";
 import { informerOver } from "../../informer/informer.ts";
 import type { Lifetime } from "../../informer/options.ts";
 import type { Informer as Inner } from "../../informer/types.ts";
@@ -20,16 +20,15 @@ export interface ListWatchOptions extends Selectors, Omit<Lifetime, "signal"> {
   expectAnswer?(): (status: number) => void;
 }
 
-export interface Cache<T extends KubernetesObject> extends Informer<T>, ObjectCache<T> {
-  /** Empty before the first list. */
-  latestResourceVersion(): string;
-}
-
 const TYPES = { add: "added", update: "updated", delete: "deleted", error: "error", connect: "connect" } as const;
 type Verb = keyof typeof TYPES;
+type ObjectVerb = "add" | "update" | "delete" | "change";
+type Known = UserSourceOptions["known"];
 
-/** An informer that lists by a function and watches a path, behind client-node's interface. */
-export function listWatch<T extends KubernetesObject>(options: ListWatchOptions): Cache<T> {
+const METHODS = ["on", "off", "start", "stop", "get", "list", "latestResourceVersion"] as const;
+
+/** Lists by a function and watches a path. */
+export function listWatchSource(options: ListWatchOptions, known: Known): Source {
   const { connection, path, list, clock = systemClock, random = Math.random } = options;
   const target = parsePath(path, options);
   const reportedList: ListFunction = async () => {
@@ -41,46 +40,69 @@ export function listWatch<T extends KubernetesObject>(options: ListWatchOptions)
       throw error;
     }
   };
-  return cacheOver({ clock, random }, (known) =>
-    createUserSource({ connection, target, list: reportedList, clock, random, known }),
-  );
+  return createUserSource({ connection, target, list: reportedList, clock, random, known });
 }
 
-export function cacheOver<T extends KubernetesObject>(
-  lifetime: Lifetime,
-  sourceOf: (known: UserSourceOptions["known"]) => Source,
-): Cache<T> {
-  const known: UserSourceOptions["known"] = () => {
-    if (!informer.status.synced) return { objects: [] };
-    const { objects, checkpoints } = informer.snapshot();
-    return { objects, checkpoint: checkpoints[0]?.[1] };
-  };
-  const informer: Inner<T> = informerOver<T>({ ...lifetime, resource: "objects" }, () => withAliases(sourceOf(known)));
-  const added: { verb: Verb; callback: ErrorCallback; remove(): void }[] = [];
+/** An informer over one source, behind client-node's interface. */
+export class Cache<T extends KubernetesObject> implements Informer<T>, ObjectCache<T> {
+  readonly #informer: Inner<T>;
+  readonly #added: { verb: Verb; callback: ErrorCallback; remove(): void }[] = [];
 
-  function subscribe(verb: Verb, callback: ErrorCallback): () => void {
-    if (verb === "connect") return informer.on(verb, () => callback(undefined));
-    if (verb === "error") return informer.on(verb, (error) => callback(asClientNodeError(error)));
-    return informer.on(TYPES[verb], ({ object }) => callback(object));
+  constructor(sourceOf: (known: Known) => Source, lifetime: Lifetime = {}) {
+    const source = withAliases(sourceOf(() => this.#known()));
+    this.#informer = informerOver<T>({ ...lifetime, resource: "objects" }, () => source);
+    // A method may be passed on as a listener, and a subclass may have replaced it.
+    Object.assign(this, Object.fromEntries(METHODS.map((name) => [name, this[name].bind(this)])));
   }
 
-  return {
-    on(name: string, callback: ErrorCallback) {
-      for (const verb of verbsOf(name)) added.push({ verb, callback, remove: subscribe(verb, callback) });
-    },
-    off(name: string, callback: ErrorCallback) {
-      for (const verb of verbsOf(name)) {
-        const index = added.findIndex((entry) => entry.verb === verb && entry.callback === callback);
-        if (index >= 0) added.splice(index, 1)[0]?.remove();
-      }
-    },
+  on(verb: ObjectVerb, callback: ObjectCallback<T>): void;
+  on(verb: "error" | "connect", callback: ErrorCallback): void;
+  on(name: string, callback: ErrorCallback): void {
+    for (const verb of verbsOf(name)) this.#added.push({ verb, callback, remove: this.#subscribe(verb, callback) });
+  }
+
+  off(verb: ObjectVerb, callback: ObjectCallback<T>): void;
+  off(verb: "error" | "connect", callback: ErrorCallback): void;
+  off(name: string, callback: ErrorCallback): void {
+    for (const verb of verbsOf(name)) {
+      const index = this.#added.findIndex((entry) => entry.verb === verb && entry.callback === callback);
+      if (index >= 0) this.#added.splice(index, 1)[0]?.remove();
+    }
+  }
+
+  start(): Promise<void> {
     // Only a stop makes it reject, and callers of client-node's are not ready for a rejection.
-    start: () => informer.start().catch(() => {}),
-    stop: informer.stop,
-    get: (name, namespace) => (informer.status.synced ? informer.get(name, namespace) : undefined),
-    list: (namespace) => (informer.status.synced ? informer.list(namespace) : []),
-    latestResourceVersion: () => known().checkpoint?.latest ?? "",
-  };
+    return this.#informer.start().catch(() => {});
+  }
+
+  stop(): Promise<void> {
+    return this.#informer.stop();
+  }
+
+  get(name: string, namespace?: string): T | undefined {
+    return this.#informer.status.synced ? this.#informer.get(name, namespace) : undefined;
+  }
+
+  list(namespace?: string): readonly T[] {
+    return this.#informer.status.synced ? this.#informer.list(namespace) : [];
+  }
+
+  /** Empty before the first list. */
+  latestResourceVersion(): string {
+    return this.#known().checkpoint?.latest ?? "";
+  }
+
+  #known(): ReturnType<Known> {
+    if (!this.#informer.status.synced) return { objects: [] };
+    const { objects, checkpoints } = this.#informer.snapshot();
+    return { objects, checkpoint: checkpoints[0]?.[1] };
+  }
+
+  #subscribe(verb: Verb, callback: ErrorCallback): () => void {
+    if (verb === "connect") return this.#informer.on(verb, () => callback(undefined));
+    if (verb === "error") return this.#informer.on(verb, (error) => callback(asClientNodeError(error)));
+    return this.#informer.on(TYPES[verb], ({ object }) => callback(object));
+  }
 }
 
 function verbsOf(name: string): Verb[] {
