@@ -18,11 +18,6 @@ export interface PrinterColumn {
 const MOST = { columns: 50, characters: 1000 };
 const SILENCE_MS = 5000;
 
-/** Whether a group's resources may have a CRD. The name of one always holds a dot. */
-export function mayBeCustom(group: string): boolean {
-  return group.includes(".");
-}
-
 export async function readDefinition(
   client: KubeClient,
   resource: Resource,

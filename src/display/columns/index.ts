@@ -4,7 +4,7 @@ import { isRecord, valueAt } from "../../kube/json.ts";
 import type { KubeObject, Resource } from "../../kube/types.ts";
 import * as cluster from "./cluster.ts";
 import { Age, type Cell, type Column, type Layout, Name, type Read } from "./column.ts";
-import { customColumn, mayBeCustom, type PrinterColumn, readDefinition } from "./custom.ts";
+import { customColumn, type PrinterColumn, readDefinition } from "./custom.ts";
 import * as network from "./network.ts";
 import { pod } from "./pod.ts";
 import * as storage from "./storage.ts";
@@ -101,7 +101,8 @@ export function shownColumns(
 
 /** Whether a resource's columns are to be found in a CRD, if it has one. */
 export function needsDefinition(resource: Kind): boolean {
-  return mayBeCustom(resource.group) && !layoutOf(resource);
+  // The group of a CRD always holds a dot.
+  return resource.group.includes(".") && !layoutOf(resource);
 }
 
 export async function fetchPrinterColumns(
