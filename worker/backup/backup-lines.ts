@@ -24,13 +24,8 @@ export type PageLine = Extract<BackupLine, { table: string }>;
 
 /** The checksum of the lines so far, from that of those before. */
 export function checksumAfter(before: string, line: string | Uint8Array): string {
-  return bytesToHex(
-    sha256
-      .create()
-      .update(utf8ToBytes(before))
-      .update(typeof line === "string" ? utf8ToBytes(line) : line)
-      .digest(),
-  );
+  const bytes = typeof line === "string" ? utf8ToBytes(line) : line;
+  return bytesToHex(sha256.create().update(utf8ToBytes(before)).update(bytes).digest());
 }
 
 export function writePage({ table, rows }: Page): string {

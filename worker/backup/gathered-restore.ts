@@ -3,8 +3,7 @@
  * A database that it left half-way has the rest of its rows only there.
  */
 
-import type { Database } from "../db/index.ts";
-import { hasTable } from "../db/index.ts";
+import { type Database, hasTable } from "../db/index.ts";
 import { insertPage, readPage } from "./backup-lines.ts";
 
 /** More than the longest line has. */

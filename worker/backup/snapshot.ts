@@ -1,6 +1,5 @@
 import type { SqlValue } from "../base/platform.ts";
-import type { Database } from "../db/index.ts";
-import { tablesOf } from "../db/index.ts";
+import { type Database, tablesOf } from "../db/index.ts";
 
 /** Some rows of one table, each with its columns in order. */
 export interface Page {
@@ -65,17 +64,13 @@ export class Snapshot {
       const { name, columns, keys } = table;
       const size = columns.map((column) => `coalesce(octet_length("${column.name}"), 0)`).join(" + ");
       let bytes = 0;
-      const fitting = this.#read<{ size: number }>(table, `${quoted(keys)}, ${size} AS size`, this.#rows).filter(
-        ({ size }) => {
-          bytes += size;
-          return bytes - size < PAGE.bytes;
-        },
-      );
-      const rows = this.#read<Record<string, SqlValue>>(
-        table,
-        quoted(columns.map((column) => column.name)),
-        fitting.length,
-      );
+      const sizes = this.#read<{ size: number }>(table, `${quoted(keys)}, ${size} AS size`, this.#rows);
+      const fitting = sizes.filter(({ size }) => {
+        bytes += size;
+        return bytes - size < PAGE.bytes;
+      });
+      const selected = quoted(columns.map((column) => column.name));
+      const rows = this.#read<Record<string, SqlValue>>(table, selected, fitting.length);
       const last = rows.at(-1);
       this.#rows = Math.min(2 * rows.length + 8, PAGE.rows);
       this.#after = last && keys.map((key) => last[key] ?? null);

@@ -1,5 +1,6 @@
 import { hasReason, KubeError, messageOf } from "../../src/kube/errors.ts";
 import type { SqlDriver, SqlValue } from "../base/platform.ts";
+import type { Vault } from "./vault.ts";
 
 interface Transaction {
   /** The mirrors that it has changed. */
@@ -9,12 +10,6 @@ interface Transaction {
   committed: (() => void)[];
   /** The rows that are still to be written, by statement. */
   inserts: Map<Insert, SqlValue[]>;
-}
-
-interface Cipher {
-  prepare(kind: string, record: unknown): Promise<void>;
-  hide(kind: string, record: unknown): unknown;
-  reveal(json: unknown): unknown;
 }
 
 /** The forms of one INSERT, longest first. A few fixed sizes keep the prepared statements few. */
@@ -44,9 +39,9 @@ export class Database {
   writes = 0;
 
   /** Encrypts the credentials in records. */
-  readonly vault: Cipher | undefined;
+  readonly vault: Vault | undefined;
 
-  constructor(driver: SqlDriver, vault?: Cipher) {
+  constructor(driver: SqlDriver, vault?: Vault) {
     this.vault = vault;
     this.#driver = driver;
   }

@@ -3,7 +3,7 @@
  * a one-row insert, workerd restarts the object. It can undo the inserts here.
  */
 import { hasReason } from "../../src/kube/errors.ts";
-import type { Database } from "./database.ts";
+import { type Database, unlessFull } from "./database.ts";
 
 /** Enough to park and save the largest window, and under the platform's 2 MB row. */
 export const BALLAST_BYTES = 1_500_000;
@@ -12,13 +12,11 @@ const PROBE_ROWS = 7;
 
 /** Sets space aside, since giving up history takes some writes before it frees a page. Returns whether it could. */
 export function keepBallast(db: Database): boolean {
-  try {
+  const isKept = unlessFull(() => {
     if (!db.first("SELECT 1 FROM ballast")) db.run("INSERT INTO ballast SELECT zeroblob(?)", BALLAST_BYTES);
     return true;
-  } catch (error) {
-    if (hasReason(error, "StorageFull")) return false;
-    throw error;
-  }
+  });
+  return isKept ?? false;
 }
 
 export function dropBallast(db: Database): void {

@@ -1,8 +1,7 @@
 /** A block is a run of rows that is stored as one: a chunk of the tail, or a segment. */
 import { LRUCache } from "lru-cache";
 import { deflateRaw, Z_FINISH, Z_STREAM_END, ZStream, zlibInflate, zlibInflateInit2 } from "pako";
-import type { Database } from "../db/index.ts";
-import { Mirror } from "../db/index.ts";
+import { type Database, Mirror } from "../db/index.ts";
 import { byteLength } from "./body.ts";
 import { COPY, headerOf, identityOf, rowOf, type StoredRow } from "./row.ts";
 

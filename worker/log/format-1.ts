@@ -1,7 +1,6 @@
 /** Format 1 kept each version as a row of the table `log`, and led to the last one through the table `keys`. */
 import type { Platform } from "../base/platform.ts";
-import type { Database } from "../db/index.ts";
-import { hasTable } from "../db/index.ts";
+import { type Database, hasTable } from "../db/index.ts";
 import { WholeLog } from "./log.ts";
 import { UNKNOWN_HASH } from "./object-table.ts";
 import { isFirstListed, rowOf, type StoredRow } from "./row.ts";

@@ -1,6 +1,5 @@
 import { splitKey } from "../../src/kube/types.ts";
-import type { Database } from "../db/index.ts";
-import { Mirror } from "../db/index.ts";
+import { type Database, Mirror } from "../db/index.ts";
 import { type KeyState, type ObjectTable, UNKNOWN_HASH } from "./object-table.ts";
 import { isVersion, joined, type Key, type Name, type StoredRow } from "./row.ts";
 import type { Tail } from "./tail.ts";

@@ -141,42 +141,26 @@ export class WholeLog {
 
   /** Gives a row the next sequence and the time. */
   stamp(row: NewRow): StoredRow {
-    const {
-      watch,
-      type,
-      namespace,
-      name,
-      key,
-      uid,
-      version,
-      prev,
-      cause,
-      flags,
-      manager,
-      managed,
-      late,
-      body: text,
-    } = row;
     const { platform, parts } = this.#storage;
-    const [seq, time, size] = [this.#advance(), platform.clock.now(), text.length];
+    const seq = this.#advance();
     return {
       seq,
-      watch,
-      type,
-      namespace,
-      name,
-      key,
-      uid,
-      version,
-      prev,
-      time,
-      cause,
-      flags,
-      size,
-      manager,
-      managed,
-      late,
-      body: parts.spill(seq, text),
+      watch: row.watch,
+      type: row.type,
+      namespace: row.namespace,
+      name: row.name,
+      key: row.key,
+      uid: row.uid,
+      version: row.version,
+      prev: row.prev,
+      time: platform.clock.now(),
+      cause: row.cause,
+      flags: row.flags,
+      size: row.body.length,
+      manager: row.manager,
+      managed: row.managed,
+      late: row.late,
+      body: parts.spill(seq, row.body),
     };
   }
 

@@ -1,5 +1,4 @@
-import type { Database } from "../db/index.ts";
-import { splitText } from "../db/index.ts";
+import { type Database, splitText } from "../db/index.ts";
 import type { StoredRow } from "./row.ts";
 
 /** Two such bodies and a block's other rows stay under the platform's 2 MB row, at three bytes a character. */

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { Database } from "../db/index.ts";
-import { Stored } from "../db/index.ts";
+import { type Database, Stored } from "../db/index.ts";
 import { type Block, type Blocks, type NeedsBody, type Packed, pack, rowIn, unpack } from "./block.ts";
 import { isInParts } from "./parts.ts";
 import { type StoredRow, timeOf } from "./row.ts";

@@ -1,5 +1,4 @@
-import type { Database } from "../db/index.ts";
-import { Mirror } from "../db/index.ts";
+import { type Database, Mirror } from "../db/index.ts";
 import type { Parts } from "./parts.ts";
 import { field, headerOf, rowOf, type StoredRow } from "./row.ts";
 

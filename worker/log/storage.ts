@@ -29,17 +29,9 @@ export function openStorage(db: Database, platform: Platform): Storage {
   const [blocks, table, parts] = [new Blocks(db), new ObjectTable(db), new Parts(db)];
   const segments = new Segments(db, blocks);
   const tail = new Tail(db, blocks, () => segments.through);
-  return {
-    db,
-    platform,
-    blocks,
-    tail,
-    segments,
-    table,
-    keys: new Keys(db, table, tail),
-    spared: new Spared(db, parts),
-    parts,
-  };
+  const keys = new Keys(db, table, tail);
+  const spared = new Spared(db, parts);
+  return { db, platform, blocks, tail, segments, table, keys, spared, parts };
 }
 
 /** Stores the next version of a key, whose state was `old`. Returns the new state. */

@@ -66,8 +66,7 @@ export class Tail {
   }
 
   bytesAfter(seq: number): number {
-    const { chunks } = this.#ring.value;
-    return chunks.slice(firstIndex(chunks, ({ last }) => last > seq)).reduce((sum, { bytes }) => sum + bytes, 0);
+    return this.#ring.value.chunks.slice(this.#indexAfter(seq)).reduce((sum, { bytes }) => sum + bytes, 0);
   }
 
   /** Belongs within a transaction. */
@@ -84,13 +83,13 @@ export class Tail {
   }
 
   row(seq: number): StoredRow | undefined {
-    const chunk = seq > this.#sealed() ? this.#chunkAfter(seq - 1) : undefined;
+    const chunk = seq > this.#sealed() ? this.#ring.value.chunks[this.#indexAfter(seq - 1)] : undefined;
     return chunk && chunk.first <= seq ? rowIn(this.#read(chunk), seq) : undefined;
   }
 
   /** The first block with a row after `seq`. */
   blockAfter(seq: number): Block | undefined {
-    const chunk = this.#chunkAfter(seq);
+    const chunk = this.#ring.value.chunks[this.#indexAfter(seq)];
     return chunk && this.#read(chunk);
   }
 
@@ -123,10 +122,7 @@ export class Tail {
   release(through: number): void {
     const ring = this.#ring.edit();
     const unused: number[] = [];
-    for (const chunk of ring.chunks.splice(
-      0,
-      firstIndex(ring.chunks, ({ last }) => last > through),
-    )) {
+    for (const chunk of ring.chunks.splice(0, this.#indexAfter(through))) {
       const isReused = !chunk.rows && chunk.bytes <= REUSED.bytes && ring.free.length < REUSED.slots;
       (isReused ? ring.free : unused).push(chunk.slot);
       ring.bytes -= chunk.bytes;
@@ -154,9 +150,8 @@ export class Tail {
     return chunk;
   }
 
-  #chunkAfter(seq: number): Chunk | undefined {
-    const { chunks } = this.#ring.value;
-    return chunks[firstIndex(chunks, ({ last }) => last > seq)];
+  #indexAfter(seq: number): number {
+    return firstIndex(this.#ring.value.chunks, ({ last }) => last > seq);
   }
 
   #read({ slot, first, rows }: Chunk): Block {

@@ -1,6 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Database } from "../db/index.ts";
-import { Mirror } from "../db/index.ts";
+import { type Database, Mirror } from "../db/index.ts";
 import type { Log } from "./log.ts";
 import { isAddressed, isNotice, type Row } from "./row.ts";
 

@@ -79,8 +79,7 @@ export class Objects {
 
   /** The rows of one key that are still stored, newest first. They lack their bodies, so that many can be kept. */
   *history(name: Name): Generator<Row, undefined> {
-    const last = this.#storage.keys.get(this.#watch, name)?.seq ?? 0;
-    for (let row = this.#log.version(this.#keyOf(name), last); row; row = this.#log.version(row, row.prev)) {
+    for (let row = this.last(name); row; row = this.#log.version(row, row.prev)) {
       yield Object.assign({ ...row }, { body: "", previous: undefined });
     }
   }

@@ -1,5 +1,4 @@
-import type { Sealer, Storage } from "../log/index.ts";
-import { BEFORE_ALL, isInParts, type Name, type StoredRow } from "../log/index.ts";
+import { BEFORE_ALL, isInParts, type Name, type Sealer, type Storage, type StoredRow } from "../log/index.ts";
 
 const BATCH = 100;
 

@@ -117,12 +117,8 @@ export class EventReader {
     const entries = all.filter(
       ({ record: { name } }) => !isMember(name) || all.every(({ record }) => record.name !== setOf(name)),
     );
-    return gapsOf(
-      this.#context,
-      entries,
-      { from, to, namespace: this.#wanted(selection).namespace || undefined },
-      most,
-    );
+    const namespace = this.#wanted(selection).namespace || undefined;
+    return gapsOf(this.#context, entries, { from, to, namespace }, most);
   }
 
   /** The same as server-sent events. With no starting point, they begin now. */

@@ -23,11 +23,8 @@ export function gapsOf(context: QueryContext, entries: Followed[], asked: Asked,
   const unseen = namespacesOf(context, asked.namespace).flatMap((namespace) => unseenIn(context, groups, namespace));
   const began = Math.min(context.platform.clock.now(), ...groups.map(({ watches }) => beginningOf(watches)));
   const from = asked.from ?? Math.min(asked.to, Math.max(began, context.log.horizonTime));
-  return format(
-    joinedBy(unseen, (name) => name),
-    { ...asked, from },
-    most,
-  );
+  const joined = joinedBy(unseen, (name) => name);
+  return format(joined, { from, to: asked.to }, most);
 }
 
 /** The same for one watch at one time. */
@@ -63,7 +60,7 @@ function unseenIn(
 }
 
 /** A set's members, with those that it has dropped. */
-function watchesOf({ watches }: QueryContext, { record: { name } }: Followed): WatchInfo[] {
+export function watchesOf({ watches }: QueryContext, { record: { name } }: Followed): WatchInfo[] {
   const all = watches.idsOf([name]).flatMap((id) => watches.byId(id) ?? []);
   return all.filter(({ state }) => state.is !== "deleted");
 }

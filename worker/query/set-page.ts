@@ -7,7 +7,7 @@ import { isRetired } from "../base/watch-state.ts";
 import { ALWAYS, formatSequence, isAfter, type Moment, pointAt } from "../log/index.ts";
 import { PAGE_BYTES } from "../objects/index.ts";
 import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
-import { gapsOf } from "./gaps.ts";
+import { gapsOf, watchesOf } from "./gaps.ts";
 import { type ObjectsAnswer, type ObjectsRequest, pageOf, requireOwnToken } from "./page.ts";
 import { requireComplete } from "./share.ts";
 import { holdsAll, openAt, type View, viewAt, viewNow } from "./view.ts";
@@ -87,20 +87,17 @@ function viewsOf(
   at: Moment | undefined,
   knownTime?: number,
 ): View[] {
-  const { watches, log } = context;
+  const { log } = context;
   const { namespace, namespaces } = request;
   const wasMember = ({ record: { isLate }, state, coverage }: WatchInfo): boolean => {
     if (!at) return !isRetired(state);
-    const isOver =
-      state.is === "deleted" || (state.is === "dropped" && (at.seq ?? log.positionAt(at.time)) >= state.at);
+    const isOver = state.is === "dropped" && (at.seq ?? log.positionAt(at.time)) >= state.at;
     return !isOver && !(isLate && isAfter(coverage.eras[0] ?? ALWAYS, at) && coverage.eras[0]?.isPartial);
   };
   // What a member is set to hold now says nothing of what it held then.
   const mayHave = (watch: WatchInfo): boolean =>
     !namespaces || (at ? watch.record.resource?.namespaced !== false : watch.overlaps(namespaces));
-  return watches
-    .idsOf([set.record.name])
-    .flatMap((id) => watches.byId(id) ?? [])
+  return watchesOf(context, set)
     .filter((watch) => wasMember(watch) && mayHave(watch))
     .sort((a, b) => (a.record.name < b.record.name ? -1 : 1))
     .map((watch) => {

@@ -30,11 +30,8 @@ function opened(head: object, list: string): string {
 
 export function presenterOf(form: Form, resource: Resource, view: View, now: () => number): Presenter {
   if (form.as === "table") {
-    return table(
-      columnsOf(resource, view.watch.record.printerColumns),
-      form.includeObject,
-      () => view.at?.time ?? now(),
-    );
+    const columns = columnsOf(resource, view.watch.record.printerColumns);
+    return table(columns, form.includeObject, () => view.at?.time ?? now());
   }
   const { apiVersion, kind } = form.as === "metadata" ? PARTIAL : { ...resource, apiVersion: apiVersionOf(resource) };
   const one = (body: string): string =>
