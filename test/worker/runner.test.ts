@@ -47,9 +47,11 @@ it("sets one timer for the end of a rest, however often it is woken", async () =
   expect(calls).toEqual(["timer 50"]);
 });
 
-it("takes no turn once its cluster has stopped", async () => {
-  const { calls, stopped } = start({ a: 1 });
+it("takes no turn and saves nothing once its cluster has stopped", async () => {
+  const { runner, readers, calls, stopped } = start({ a: 1 });
+  readers[0].checkpoint = () => calls.push("checkpoint");
   stopped.abort();
+  runner.checkpoint(true);
   await setImmediate();
   expect(calls).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import type { OpenReader } from "../../src/kube/client.ts";
 import type { Clock } from "../../src/kube/clock.ts";
 import type { Fetch } from "../../src/kube/connection.ts";
+import { messageOf } from "../../src/kube/errors.ts";
 import type { Isolate } from "./isolate.ts";
 
 export type Report = (level: "info" | "warn" | "error", message: string, fields?: Record<string, unknown>) => void;
@@ -64,3 +65,13 @@ export interface Platform {
 export const report: Report = (level, message, fields) => {
   console[level](JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }));
 };
+
+/** For work whose failure must not keep other work from being done. */
+export function reporting<T>(platform: Platform, work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    platform.report("error", messageOf(error));
+    return undefined;
+  }
+}

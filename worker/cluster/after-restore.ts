@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { equal } from "../../src/kube/json.ts";
 import type { OpenIncidents } from "../alerts/index.ts";
+import { reporting } from "../base/platform.ts";
 import { type Database, Stored, unlessFull } from "../db/index.ts";
 import type { WebhookFront, Webhooks } from "../delivery/index.ts";
 import type { Context } from "../log/index.ts";
@@ -49,10 +50,10 @@ export class AfterRestore implements Job {
   }
 
   run(): void {
-    const { db } = this.#context;
+    const { db, platform } = this.#context;
     if (!this.#onReady) return;
-    if (this.#record.exists)
-      unlessFull(() => db.transact(() => (this.#record.value.syncs ? this.#sync() : this.#begin())));
+    const step = (): void => db.transact(() => (this.#record.value.syncs ? this.#sync() : this.#begin()));
+    if (this.#record.exists) reporting(platform, () => unlessFull(step));
     db.awaitsRoom = this.#record.exists && !this.#record.value.syncs;
     if (db.awaitsRoom) return;
     this.#onReady();

@@ -51,7 +51,7 @@ export class ClusterReader {
       firingAlerts: this.#alerts().filter(({ status }) => status.firing > 0).length,
       ...own,
       lastError: this.#told(worst?.lastError ?? own.lastError),
-      renewalError: this.#told(own.renewalError ?? null),
+      renewalError: this.#told(own.renewalError),
     } as const;
     return { name, ...readable(clusterSettings, settings), status };
   }
@@ -149,7 +149,7 @@ export class ClusterReader {
     return isWhole(this.#share) || (hasAllOf(this.#share, settings.watches) && settings.alerts.length === 0);
   }
 
-  #told<Error extends { reason: string; message: string }>(error: Error | null): Error | null {
+  #told<Error extends { reason: string; message: string } | null | undefined>(error: Error): Error {
     return error && this.#share.namespaces ? withheld(error) : error;
   }
 

@@ -1,5 +1,5 @@
 import { onAbort } from "../../src/kube/clock.ts";
-import type { Platform } from "../base/platform.ts";
+import { type Platform, reporting } from "../base/platform.ts";
 
 /** Under the 30 s of CPU time that each alarm renews, and well under the idle time that ends in eviction. */
 export const HEARTBEAT_MS = 25_000;
@@ -66,6 +66,6 @@ export class Scheduler {
     this.#nextAlarm.resolve();
     this.#nextAlarm = Promise.withResolvers();
     this.wakeWithin();
-    for (const job of this.#jobs) if (!this.#signal.aborted) job.run?.();
+    for (const job of this.#jobs) if (!this.#signal.aborted) reporting(this.#platform, () => job.run?.());
   }
 }

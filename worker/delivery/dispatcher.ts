@@ -1,3 +1,4 @@
+import { reporting } from "../base/platform.ts";
 import { unlessFull } from "../db/index.ts";
 import { Runner } from "../follow/index.ts";
 import type { Webhook, WebhookContext } from "./webhook.ts";
@@ -41,9 +42,9 @@ export class Dispatcher {
 
   /** Counts a backlog as it grows, so that a status need not. Returns whether there may be more to count. */
   #tally(): boolean {
-    const { log, tally } = this.#context;
+    const { log, tally, platform } = this.#context;
     const from = Math.min(log.head, ...[...this.#senders].map(({ outbox }) => outbox.cursor));
-    return unlessFull(() => tally.extend(from, log.head)) ?? false;
+    return reporting(platform, () => unlessFull(() => tally.extend(from, log.head))) ?? false;
   }
 
   #send(): void {

@@ -41,6 +41,7 @@ export class Follower<Progress extends { cursor: number }> {
   }
 
   get isSaveDue(): boolean {
+    if (this.#context.db.full) return false;
     const isOld = this.#context.platform.clock.now() - this.#saved.at >= UNSAVED.ms;
     return this.progress.cursor - this.#saved.cursor >= UNSAVED.rows || (this.hasUnsaved && isOld);
   }

@@ -64,7 +64,9 @@ export class Runner<Reader extends Runnable> {
   }
 
   checkpoint(isEnding: boolean): void {
-    if (!this.#context.db.awaitsRoom) for (const reader of this.#readers) reader.checkpoint(isEnding);
+    // Another cluster may have the database by now, as after a restore.
+    if (this.#context.signal.aborted || this.#context.db.awaitsRoom) return;
+    for (const reader of this.#readers) reader.checkpoint(isEnding);
   }
 
   /** Takes no turn before then. */

@@ -65,7 +65,7 @@ it("opens a database in format 1 in the middle of syncs, and scrubs the copies i
   const subjects = (name) => sent[name].map((text) => JSON.parse(text).subject ?? "synced");
   expect(subjects("waiting")).toEqual(["a/s10", "synced"]);
   expect(subjects("passing")).toEqual([...Array.from({ length: 23 }, (_, i) => `a/s${i + 10}`), "synced"]);
-  expect(webhooks.get("once").explain("a/s12").at(-1)).toMatchObject({ outcome: "left-out", setting: "filter" });
+  expect(webhooks.get("once").explain("a/s12", {}).at(-1)).toMatchObject({ outcome: "left-out", setting: "filter" });
   expect(machine.count("SELECT count(*) FROM once")).toBe(1);
 
   const { items } = await queries.events.list({ watches: [], include: ["oldObject", "patch"], limit: 10 });

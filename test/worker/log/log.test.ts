@@ -117,7 +117,7 @@ it.for([1, 2, 3, 4])(
     pinned = [];
     db.transact(() => opened.trimmer.expire(opened.log.head, pins));
     db.transact(() => opened.trimmer.release(pins));
-    expect(opened.trimmer.bytes).toEqual({ tail: 0, sealed: 0, held: 0 });
+    expect(opened.trimmer.bytes).toEqual({ tail: 0, sealed: 0, spared: 0 });
     const long = [...current.values()].filter(({ body }) => body.length > 200_000);
     expect(["objects", "deleted", "parts"].map((table) => count(db, table))).toEqual([current.size, 0, long.length]);
   },
