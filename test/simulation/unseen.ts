@@ -10,11 +10,12 @@ const IN_TRANSIT_MS = 1000;
 const UNNOTICED_MS = 10_000;
 
 /** The model knows when each change was made. One that was recorded much later says so, and was made in a gap. */
-export async function checkUnseen({ machine, truth, plan, clock, wasRestored, until, fail }: World) {
+export async function checkUnseen(world: World) {
+  const { machine, truth, plan, clock, wasRestored, fail } = world;
   if (truth.restores + truth.rescopes > 0 || wasRestored || plan.weights.upgrade > 0) return;
   // The cache can be right while a list is still under way, and the gap is open until that ends.
   const isOpen = ({ to }) => to === Infinity;
-  await until(() => !machine.cluster.watches.get("w").gaps().some(isOpen), 600_000);
+  await world.until(() => !machine.cluster.watches.get("w").gaps().some(isOpen), 600_000);
   const page = machine.queries.events.list({ watches: ["w"], include: [], limit: 10_000 }).catch(() => undefined);
   await clock.advance(10);
   const { items = [], gaps = [] } = (await page) ?? {};
