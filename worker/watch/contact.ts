@@ -68,7 +68,10 @@ export class Contact {
   /** The outage began when a connection ended, if that showed `atOnce`, and otherwise at the last contact. */
   lose(atOnce: boolean): void {
     const now = this.#clock.now();
-    const contactAt = Math.floor(Math.min(now, ...this.#health.map((health) => health.contactAt ?? now)));
+    // A stream that never caught up has seen nothing since it fell behind, whatever it has heard meanwhile.
+    const seenAt = ({ health, record }: Stream): number =>
+      Math.min(health.contactAt ?? now, record.value.behindSince ?? now);
+    const contactAt = Math.floor(Math.min(now, ...this.#streams().map(seenAt)));
     const leftAt = Math.floor(Math.min(now, ...this.#streams().map(({ catchUp }) => catchUp.leftAt)));
     unlessFull(() => this.#coverage.loseContact(atOnce ? leftAt : contactAt, Math.min(contactAt, leftAt)));
   }
