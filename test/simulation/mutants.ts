@@ -117,7 +117,7 @@ export const MUTANTS: Mutant[] = [
     "for (const key of []) deleted",
     { from: 13 },
   ],
-  ["a damaged list proves no deletion", REFLECTOR, "outcome.partial || repairAt", "outcome.partial", { from: 393 }],
+  ["a damaged list proves no deletion", REFLECTOR, "outcome.partial || repairAt", "outcome.partial", { from: 421 }],
   [
     "a periodic relist is exact",
     REFLECTOR,
@@ -340,7 +340,7 @@ export const MUTANTS: Mutant[] = [
     PAIRING,
     "this.#openIfLacking(incident, filter)",
     "incident",
-    { ...ON_CALL, from: 4 },
+    { ...ON_CALL, from: 5 },
   ],
   [
     "a deleted webhook closes its incidents",
@@ -354,7 +354,7 @@ export const MUTANTS: Mutant[] = [
     "worker/delivery/queue/overflow.ts",
     /if \(shed \|\| !pairing.closes\(row\)\) continue;(.*)pairing.requestReview\(\);/s,
     "continue;$1",
-    { ...ON_CALL, from: 113 },
+    { ...ON_CALL, from: 115 },
   ],
   [
     "a restore keeps what receivers hold open",
@@ -368,7 +368,7 @@ export const MUTANTS: Mutant[] = [
     "worker/alerts/timers.ts",
     /if \(!watch\)\s+return [^;]*;/,
     'if (!watch) return "cleared";',
-    { ...ON_CALL, from: 9 },
+    { ...ON_CALL, from: 10 },
   ],
   [
     "a change that was found late says so",
