@@ -111,6 +111,8 @@ describeReal("the documented operator, as two replicas beside a controller manag
     const frozen = await startReplica();
     await expect.poll(async () => (await lease()).holderIdentity).not.toBe("");
     await startReplica();
+    // Only a renewal shows that it has heard the answer to its claim, and knows that it leads.
+    await renewals(1);
     frozen.child.kill("SIGSTOP");
     await expectRollout("third");
     const { holderIdentity } = await lease();

@@ -100,10 +100,10 @@ it("shares the turns to list among the clusters of one isolate", async () => {
 it("splits a memory budget among the busy clusters of an isolate", () => {
   const isolate = new Isolate();
   const shares = [
-    isolate.share("a", 0),
-    isolate.share("b", 1000),
-    isolate.share("a", 2000),
-    isolate.share("a", 2 * MINUTE),
+    isolate.fractionFor("a", 0),
+    isolate.fractionFor("b", 1000),
+    isolate.fractionFor("a", 2000),
+    isolate.fractionFor("a", 2 * MINUTE),
   ];
   expect(shares).toEqual([1, 0.5, 0.5, 1]);
 });
