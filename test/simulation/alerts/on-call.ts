@@ -1,5 +1,7 @@
 /** A fourth world: alerts keep firing while everything around them is changed, and no incident may be left open. */
+
 import { FakeClock, SimulatedApiServer } from "../../../src/testing/index.ts";
+import { SENT } from "../../../worker/delivery/queue/pairs.ts";
 import { dice as diceOf } from "../dice.ts";
 import { Machine } from "../machine.ts";
 import { SECRET } from "../receiver.ts";
@@ -148,7 +150,14 @@ export async function runOnCall(seed: number) {
     },
     deleteHook() {
       const name = anyHook();
-      return hooks.delete(name) && request(() => machine.cluster.webhooks.delete(name));
+      const pager = hooks.get(name)?.pager;
+      const remove = () => {
+        // The deletion ends a request that is about to leave, and Watchpost cannot know that it never arrived.
+        const leaving = machine.rows("pairs").filter(({ webhook, sent }) => webhook === name && sent === SENT.maybe);
+        for (const { instance } of leaving) pager?.doubt({ data: { instance } });
+        machine.cluster.webhooks.delete(name);
+      };
+      return hooks.delete(name) && request(remove);
     },
     async replay() {
       const name = anyHook();

@@ -85,7 +85,8 @@ export class Intake {
 
   #review(): number {
     this.#steps = ROW_STEPS * REVIEWED;
-    this.#state.commit(() => this.#pairing.review(REVIEWED, this.filter));
+    // Saved even if it finds nothing, or a restart would review again, ahead of the rows that it has yet to read.
+    this.#state.record(() => this.#pairing.review(REVIEWED, this.filter));
     return this.#steps;
   }
 

@@ -138,7 +138,9 @@ export class CatchUp {
         const listing = { startedAt: this.#now, isOver: false };
         this.#listing = listing;
         this.#position = undefined;
-        if (this.#isBehind && this.#record.value.checkpoint.listedAt) this.#saveBehind(this.#seenUntil);
+        // Its commits count as contact, and a crash may come before the watch has brought what a silence hid.
+        const mayHaveMissed = this.#isBehind || this.#wasSilent;
+        if (mayHaveMissed && this.#record.value.checkpoint.listedAt) this.#saveBehind(this.#seenUntil);
         return source.list(...given).finally(() => {
           listing.isOver = true;
         });
