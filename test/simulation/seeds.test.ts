@@ -45,9 +45,12 @@ it.for([84, 129])(
   },
 );
 
-it.for([1267, 8226])("knows since when a stream was behind, across a crash (seed %i)", async (seed) => {
-  expect((await runSeed(seed)).violations).toEqual([]);
-});
+it.for([1267, 3857, 8226])(
+  "knows since when a stream was behind, across a crash or a relist (seed %i)",
+  async (seed) => {
+    expect((await runSeed(seed)).violations).toEqual([]);
+  },
+);
 
 it("closes no incident a second time because a crash has it review again", async () => {
   expect((await runOnCall(2268)).violations).toEqual([]);

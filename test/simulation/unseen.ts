@@ -20,6 +20,8 @@ export async function checkUnseen(world: World) {
   await clock.advance(10);
   const { items = [], gaps = [] } = (await page) ?? {};
   const lag = plan.weights.lag > 0 ? LAG_MS : 0;
+  // A gap with no beginning is shown from where history begins.
+  const trimmedTime = machine.count("SELECT coalesce(value ->> 'trimmedTime', 0) FROM records WHERE kind = 'log'");
   for (const { type, time, subject, data } of items.map((item) => JSON.parse(item))) {
     if (type.endsWith("deleted") || data.cause === "existing") continue;
     const madeAt = truth.versions.get(data.object.data.n).time;
@@ -34,7 +36,8 @@ export async function checkUnseen(world: World) {
     if (!data.happenedAfter) wrong("does not say that it is late");
     // A watch that is polled is in contact.
     const isInGap = gaps.some(
-      ({ from, to }) => Date.parse(from) <= madeAt + UNNOTICED_MS + lag && (!to || madeAt <= Date.parse(to)),
+      ({ from, to }) =>
+        Date.parse(from) <= Math.max(madeAt + UNNOTICED_MS + lag, trimmedTime) && (!to || madeAt <= Date.parse(to)),
     );
     if (!isInGap && plan.weights.refuseWatch === 0) wrong(`is in none of ${JSON.stringify(gaps)}`);
   }

@@ -104,6 +104,13 @@ export async function runOnCall(seed: number) {
   const putWatch = () => request(() => machine.cluster.watches.put(setup.watch, setup.kind));
   const anyHook = () => dice.pick(["one", "two"]);
 
+  /** A deletion ends a request that is about to leave, and Watchpost cannot know that it never arrived. */
+  function doubtWhatIsLeaving(name?: string) {
+    for (const { webhook, instance, sent } of machine.rows("pairs")) {
+      if (sent === SENT.maybe && webhook === (name ?? webhook)) hooks.get(webhook)?.pager.doubt({ data: { instance } });
+    }
+  }
+
   const actions = {
     write: () => write(),
     remove() {
@@ -148,16 +155,14 @@ export async function runOnCall(seed: number) {
         pager: Object.assign(newPager(), { inherited: hooks.get(name)?.pager.heardOf ?? new Set() }),
       });
     },
-    deleteHook() {
+    async deleteHook() {
       const name = anyHook();
-      const pager = hooks.get(name)?.pager;
-      const remove = () => {
-        // The deletion ends a request that is about to leave, and Watchpost cannot know that it never arrived.
-        const leaving = machine.rows("pairs").filter(({ webhook, sent }) => webhook === name && sent === SENT.maybe);
-        for (const { instance } of leaving) pager?.doubt({ data: { instance } });
+      if (!hooks.has(name)) return;
+      await request(() => {
+        doubtWhatIsLeaving(name);
         machine.cluster.webhooks.delete(name);
-      };
-      return hooks.delete(name) && request(remove);
+      });
+      hooks.delete(name);
     },
     async replay() {
       const name = anyHook();
@@ -268,7 +273,11 @@ export async function runOnCall(seed: number) {
 
   const isDeleted = dice.chance(0.3);
   trace.push(`${clock.now()} > ${isDeleted ? "delete the cluster" : "mend all"}`);
-  if (isDeleted) await request(() => machine.host.delete("sim"));
+  const deleteCluster = () => {
+    doubtWhatIsLeaving();
+    return machine.host.delete("sim");
+  };
+  if (isDeleted) await request(deleteCluster);
   else await actions.settle();
   for (const name of isDeleted ? [] : Object.keys(TEAMS)) write(name, false);
   if (dice.chance(0.3)) actions.crash();

@@ -146,8 +146,8 @@ export class CatchUp {
         });
       },
       watch: async (from, sink, signal) => {
-        // After a long list or wait, more has happened than the last probe showed.
-        if (this.isLapsing && this.#now - this.#probe.at > LAPSE_MS) await currentVersion(signal);
+        // After a long list, wait or silence, more may have happened than the last probe showed.
+        if ((this.isLapsing || this.#wasSilent) && this.#now - this.#probe.at > LAPSE_MS) await currentVersion(signal);
         try {
           await source.watch(from, this.#observeSink(sink), signal);
         } catch (error) {
@@ -207,10 +207,13 @@ export class CatchUp {
     if (hasCaughtUp) {
       // The last data before a failure may not have been stored.
       this.#seenUntil = Math.max(this.#confirmedAt, (!(how instanceof KubeError) && this.#health.contactAt) || 0);
-      this.#isBehind = this.#isLapseRecorded = false;
+      this.#isBehind = false;
       this.#saveBehind(undefined);
     }
-    if (wasOpen) this.#wasSilent = this.#now - this.#seenUntil > LAPSE_MS;
+    if (wasOpen) {
+      this.#wasSilent = this.#now - this.#seenUntil > LAPSE_MS;
+      this.#isLapseRecorded = false;
+    }
     if (!hasReason(how, "Expired")) return;
     // What put it behind has been recorded, and may have been taken for over when this connection opened.
     const since = this.#isBehind ? this.#now : this.#seenUntil;
