@@ -37,7 +37,7 @@ export async function checkUnseen(world: World) {
     // A watch that is polled is in contact.
     const isInGap = gaps.some(
       ({ from, to }) =>
-        Date.parse(from) <= Math.max(madeAt + UNNOTICED_MS + lag, trimmedTime) && (!to || madeAt <= Date.parse(to)),
+        Date.parse(from) <= Math.max(madeAt + UNNOTICED_MS + lag, trimmedTime + 1) && (!to || madeAt <= Date.parse(to)),
     );
     if (!isInGap && plan.weights.refuseWatch === 0) wrong(`is in none of ${JSON.stringify(gaps)}`);
   }

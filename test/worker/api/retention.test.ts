@@ -23,7 +23,10 @@ test("drops history after historySeconds, keeps the objects, and answers 410", a
   expect(data.oldObject.spec.n).toBe(1);
 });
 
-test("keeps old history while a webhook or a dead letter needs it", async ({ cluster, k8s }) => {
+test("keeps what a paused webhook or a dead letter needs, when the history around it expires", async ({
+  cluster,
+  k8s,
+}) => {
   const watch = await cluster.watch();
   const dead = await cluster.webhook({ retrySeconds: [], include: ["oldObject"], types: ["updated"] }, "dead");
   const accept = dead.rejects("web");
@@ -31,14 +34,13 @@ test("keeps old history while a webhook or a dead letter needs it", async ({ clu
   await dead.reaches({ deadLetters: 1 });
   const held = await cluster.webhook({ paused: true }, "held");
   await watch.caches(k8s.create(pod("waiting")));
-  await ageOut(cluster, async () => expect((await cluster.events()).map(summarize)).toEqual(["added waiting"]));
+  await ageOut(cluster, async () => expect(await cluster.events()).toEqual([]));
 
   accept();
   await dead.post("/dead-letters/retry");
   expect(await dead.receives("updated web")).toMatchObject([{ data: { oldObject: { spec: { n: 0 } } } }]);
   await held.patch({ paused: false });
   await held.receives("added waiting");
-  await ageOut(cluster, async () => expect(await cluster.events()).toEqual([]));
 });
 
 test("keeps storage flat while objects come and go", async ({ cluster, k8s }) => {
