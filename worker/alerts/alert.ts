@@ -131,10 +131,14 @@ export class Alert implements Runnable {
     });
   }
 
+  isFiring({ uid, body }: Notice): boolean {
+    const instance = this.#instances.get(uid);
+    return !!instance && firedOf(instance)?.data.instance === instanceOf(body);
+  }
+
   /** Nothing while it is firing. */
   endOf(opening: Notice): EndCause | undefined {
-    const instance = this.#instances.get(opening.uid);
-    if (instance && firedOf(instance)?.data.instance === instanceOf(opening.body)) return undefined;
+    if (this.isFiring(opening)) return undefined;
     return this.#timers.causeOf(new Cache(this.#context).watchesOf(this.settings.watch), this.#firedFrom(opening));
   }
 

@@ -110,6 +110,10 @@ export class Alerts {
     return found;
   }
 
+  isFiring(opening: Notice): boolean {
+    return this.#byName.get(opening.cause)?.isFiring(opening) ?? false;
+  }
+
   endOf(opening: Notice): EndCause | undefined {
     const alert = this.#byName.get(opening.cause);
     return alert ? alert.endOf(opening) : "deleted";

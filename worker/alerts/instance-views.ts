@@ -46,8 +46,9 @@ export class InstanceViews {
     const found = this.#instances.after(after, query.limit + 1);
     const last = found.length > query.limit ? found.at(-2) : undefined;
     const shown = found.slice(0, query.limit).filter((instance) => this.#isShared(instance, share));
+    const takers = isWhole(share) ? this.#context.takers() : undefined;
     return {
-      items: shown.map((instance) => this.#view(instance, share)),
+      items: shown.map((instance) => this.#view(instance, takers)),
       metadata: { continue: last && encodeToken([last.id]) },
     };
   }
@@ -62,7 +63,7 @@ export class InstanceViews {
     return hasFiredWithin && watches.every((id) => ids.has(id));
   }
 
-  #view(instance: Instance, share: Share): AlertInstance {
+  #view(instance: Instance, takers: ReturnType<AlertsContext["takers"]> | undefined): AlertInstance {
     const { id, label, since, cleared } = instance;
     const fired = firedOf(instance);
     const format = (time?: number | null): string | undefined => (time ? new Date(time).toISOString() : undefined);
@@ -74,7 +75,7 @@ export class InstanceViews {
       firedAt: format(fired?.at),
       clearedAt: format(cleared),
       summary: fired?.data.summary,
-      webhooks: fired && isWhole(share) ? this.#context.takers().of(fired.data.instance) : undefined,
+      webhooks: fired && takers?.of(fired.data.instance),
       count: this.#instances.extentOf(id).count,
       subjects: this.#instances.matchesOf(id, MOST_SUBJECTS).map(({ namespace, name }) => joinKey(namespace, name)),
     };

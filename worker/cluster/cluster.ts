@@ -112,12 +112,10 @@ export class Cluster {
     scheduler.add(
       { hasWork: () => connections.isExhausted, run: () => connections.renew() },
       { hasWork: () => watches.entries().length > 0, run: () => watches.saveContact(UNSAVED_CONTACT_MS) },
-
       stalls,
       afterRestore,
       { hasWork: () => webhooks.hasFormer, run: () => webhooks.dismissFormer() },
       ...runners,
-
       { hasWork: () => access.settings.renewToken, run: () => void access.renewIfDue() },
       retention,
     );

@@ -22,6 +22,7 @@ export interface Incidents {
   after(last: { topic: string; uid: string }, limit: number): Incident[];
   /** Why the incident of a notice is over, if it is. */
   endOf(opening: Notice): EndCause | undefined;
+  isOpen(opening: Notice): boolean;
 }
 
 export function topicOfNotice({ type, cause }: { type: string; cause?: string | undefined }): string {

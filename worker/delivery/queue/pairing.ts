@@ -69,7 +69,7 @@ export class Pairing {
     const isReplayed = replayOf(progress, row.seq) !== undefined;
     if (pair && !isReplayed && !isUnpaired) return "pair";
     // Nothing can mark a page as old.
-    if (isReplayed && settings.format === "pagerduty" && context.incidents.endOf(notice)) return "pair";
+    if (isReplayed && settings.format === "pagerduty" && !context.incidents.isOpen(notice)) return "pair";
     const leftOut = filter.judgeNotice(notice);
     if (!leftOut) pairs.add(pairOf(notice, SENT.no));
     return leftOut;
@@ -102,7 +102,7 @@ export class Pairing {
       const pair = pairs.get(instance);
       if (isClosing) {
         // A restore can bring back both an old closing event and the incident itself, which must then be opened again.
-        if (pair && this.#mayOpen && !context.incidents.endOf(openingOf(pair))) this.requestReview();
+        if (pair && this.#mayOpen && context.incidents.isOpen(openingOf(pair))) this.requestReview();
         pairs.remove(instance);
         context.once.claim(closedOf(name), instance, context.platform.clock.now(), CLOSED_SECONDS);
       } else if (pair?.sent === SENT.no) {
@@ -139,7 +139,7 @@ export class Pairing {
     const { pairs, context } = this.#state;
     for (const pair of pairs.all()) {
       if (!isKept(watchOf(pair))) pairs.remove(pair.instance);
-      else if (pair.sent && !(isSame && context.incidents.endOf(openingOf(pair)))) pairs.mark(pair.instance, SENT.no);
+      else if (pair.sent && (!isSame || context.incidents.isOpen(openingOf(pair)))) pairs.mark(pair.instance, SENT.no);
     }
   }
 

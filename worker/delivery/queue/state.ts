@@ -19,9 +19,7 @@ export interface WatchInfo {
     id: number;
     name: string;
     synced: boolean;
-
     completeAt: number;
-
     since: number;
     settings: WatchSettings;
     resource?: { kind: string };
