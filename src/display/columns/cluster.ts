@@ -1,7 +1,8 @@
 import type * as k8s from "@kubernetes/client-node";
 import type { KubeObject } from "../../kube/types.ts";
-import { Age, isTrue, type Layout, Name, NONE, type Read, since } from "./column.ts";
+import { Age, isTrue, type Layout, type Layouts, layout, Name, NONE, type Read, since } from "./column.ts";
 
+const RBAC = "rbac.authorization.k8s.io";
 const ROLE = "node-role.kubernetes.io/";
 
 const nodeStatus: Read<k8s.V1Node> = ({ spec, status }) => {
@@ -15,39 +16,8 @@ const address =
   ({ status }) =>
     status?.addresses?.find((each) => each.type === type)?.address ?? NONE;
 
-export const node: Layout<k8s.V1Node> = {
-  status: nodeStatus,
-  columns: {
-    Name,
-    Status: nodeStatus,
-    Roles({ metadata }) {
-      const roles = Object.entries(metadata?.labels ?? {}).flatMap(
-        ([key, value]) => (key.startsWith(ROLE) ? key.slice(ROLE.length) : key === "kubernetes.io/role" && value) || [],
-      );
-      return [...new Set(roles)].sort().join() || NONE;
-    },
-    Age,
-    Version: ({ status }) => status?.nodeInfo?.kubeletVersion,
-  },
-  wide: {
-    "Internal-IP": address("InternalIP"),
-    "External-IP": address("ExternalIP"),
-    "OS-Image": ({ status }) => status?.nodeInfo?.osImage || "<unknown>",
-    "Kernel-Version": ({ status }) => status?.nodeInfo?.kernelVersion || "<unknown>",
-    "Container-Runtime": ({ status }) => status?.nodeInfo?.containerRuntimeVersion || "<unknown>",
-  },
-};
-
-export const namespace: Layout<k8s.V1Namespace> = { columns: { Name, Status: ({ status }) => status?.phase, Age } };
-
-export const serviceAccount: Layout<k8s.V1ServiceAccount> = {
-  columns: { Name, Secrets: ({ secrets }) => secrets?.length ?? 0, Age },
-};
-
-export const lease: Layout<k8s.V1Lease> = { columns: { Name, Holder: ({ spec }) => spec?.holderIdentity, Age } };
-
 /** For the kinds that the API server has no columns for. */
-export const plain: Layout<KubeObject> = {
+const plain: Layout<KubeObject> = {
   columns: { Name, "Created At": ({ metadata }) => `${metadata?.creationTimestamp ?? ""}` },
 };
 
@@ -61,7 +31,7 @@ const subjects =
       .map(({ name, namespace = "" }) => (wanted === "ServiceAccount" ? `${namespace}/${name}` : name))
       .join(", ");
 
-export const binding: Layout<Binding> = {
+const binding: Layout<Binding> = {
   columns: { Name, Role: ({ roleRef }) => `${roleRef.kind}/${roleRef.name}`, Age },
   wide: { Users: subjects("User"), Groups: subjects("Group"), ServiceAccounts: subjects("ServiceAccount") },
 };
@@ -72,7 +42,7 @@ type Event = Partial<k8s.CoreV1Event> & Partial<k8s.EventsV1Event>;
 const about = (event: Event): k8s.V1ObjectReference => event.involvedObject ?? event.regarding ?? {};
 const firstSeen = (event: Event): unknown => event.firstTimestamp ?? event.deprecatedFirstTimestamp ?? event.eventTime;
 
-export const event: Layout<Event> = {
+const event: Layout<Event> = {
   columns: {
     "Last Seen": (each, now) =>
       since(
@@ -96,4 +66,44 @@ export const event: Layout<Event> = {
     Name,
   },
   order: ["Last Seen", "Type", "Reason", "Object", "Subobject", "Source", "Message", "First Seen", "Count", "Name"],
+};
+
+export const cluster: Layouts = {
+  "/Node": layout<k8s.V1Node>({
+    status: nodeStatus,
+    columns: {
+      Name,
+      Status: nodeStatus,
+      Roles({ metadata }) {
+        const roles = Object.entries(metadata?.labels ?? {}).flatMap(
+          ([key, value]) =>
+            (key.startsWith(ROLE) ? key.slice(ROLE.length) : key === "kubernetes.io/role" && value) || [],
+        );
+        return [...new Set(roles)].sort().join() || NONE;
+      },
+      Age,
+      Version: ({ status }) => status?.nodeInfo?.kubeletVersion,
+    },
+    wide: {
+      "Internal-IP": address("InternalIP"),
+      "External-IP": address("ExternalIP"),
+      "OS-Image": ({ status }) => status?.nodeInfo?.osImage || "<unknown>",
+      "Kernel-Version": ({ status }) => status?.nodeInfo?.kernelVersion || "<unknown>",
+      "Container-Runtime": ({ status }) => status?.nodeInfo?.containerRuntimeVersion || "<unknown>",
+    },
+  }),
+  "/Namespace": layout<k8s.V1Namespace>({ columns: { Name, Status: ({ status }) => status?.phase, Age } }),
+  "/ServiceAccount": layout<k8s.V1ServiceAccount>({
+    columns: { Name, Secrets: ({ secrets }) => secrets?.length ?? 0, Age },
+  }),
+  "coordination.k8s.io/Lease": layout<k8s.V1Lease>({
+    columns: { Name, Holder: ({ spec }) => spec?.holderIdentity, Age },
+  }),
+  "apiextensions.k8s.io/CustomResourceDefinition": plain,
+  [`${RBAC}/ClusterRole`]: plain,
+  [`${RBAC}/Role`]: plain,
+  [`${RBAC}/ClusterRoleBinding`]: binding,
+  [`${RBAC}/RoleBinding`]: binding,
+  "/Event": event,
+  "events.k8s.io/Event": event,
 };

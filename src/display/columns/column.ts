@@ -26,6 +26,12 @@ export interface Layout<T> {
   status?: Read<T>;
 }
 
+/** By `group/Kind`, and by `group/Kind/version` where the fields differ. */
+export type Layouts = Record<string, Layout<never>>;
+
+/** Gives the columns of one entry in `Layouts` the type of their object. */
+export const layout = <T>(given: Layout<T>): Layout<T> => given;
+
 export const NONE = "<none>";
 
 export const Name: Read<KubeObject> = ({ metadata }) => metadata?.name;
@@ -75,21 +81,14 @@ type Requirement = { key: string; operator: string; values?: string[] | undefine
 
 export function selector(given?: { matchLabels?: Record<string, string>; matchExpressions?: Requirement[] }): string {
   const write = ({ key, operator, values = [] }: Requirement): string => {
-    if (operator === "Exists" || operator === "DoesNotExist") return operator === "Exists" ? key : `!${key}`;
-    return operator === "=" ? `${key}=${values}` : `${key} ${operator.toLowerCase()} (${values.toSorted()})`;
+    if (operator === "Exists") return key;
+    if (operator === "DoesNotExist") return `!${key}`;
+    return `${key} ${operator.toLowerCase()} (${values.toSorted()})`;
   };
-  const equalities = Object.entries(given?.matchLabels ?? {}).map(([key, value]) => ({
-    key,
-    operator: "=",
-    values: [value],
-  }));
-  const terms = [...equalities, ...(given?.matchExpressions ?? [])];
-  return (
-    terms
-      .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key))
-      .map(write)
-      .join() || NONE
-  );
+  const equalities = Object.entries(given?.matchLabels ?? {}).map(([key, value]) => ({ key, text: `${key}=${value}` }));
+  const terms = [...equalities, ...(given?.matchExpressions ?? []).map((each) => ({ ...each, text: write(each) }))];
+  terms.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
+  return terms.map(({ text }) => text).join() || NONE;
 }
 
 export function isTrue(conditions: { type: string; status: string }[] | undefined, type: string): boolean {

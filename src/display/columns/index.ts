@@ -1,62 +1,27 @@
 /** Each kind's columns and status, as kubectl shows them. `/kube/`, the command and the dashboard all go by these. */
+
 import type { KubeClient } from "../../kube/client.ts";
 import { isRecord, valueAt } from "../../kube/json.ts";
 import type { KubeObject, Resource } from "../../kube/types.ts";
-import * as cluster from "./cluster.ts";
-import { Age, type Cell, type Column, type Layout, Name, type Read } from "./column.ts";
+import { cluster } from "./cluster.ts";
+import { Age, type Cell, type Column, type Layout, type Layouts, Name, type Read } from "./column.ts";
 import { customColumn, type PrinterColumn, readDefinition } from "./custom.ts";
-import * as network from "./network.ts";
+import { network } from "./network.ts";
 import { pod } from "./pod.ts";
-import * as storage from "./storage.ts";
-import * as workloads from "./workloads.ts";
+import { storage } from "./storage.ts";
+import { workloads } from "./workloads.ts";
 
 export { duration } from "./column.ts";
 export type { Column, PrinterColumn };
 
 type Kind = Pick<Resource, "group" | "version" | "kind">;
 
-const RBAC = "rbac.authorization.k8s.io";
 const LONGEST_STATUS = 60;
 
-/** By group and kind, and by version too where the fields differ. */
-const LAYOUTS = new Map<string, Layout<never>>(
-  Object.entries({
-    "/ConfigMap": storage.configMap,
-    "/Endpoints": network.endpoints,
-    "/Event": cluster.event,
-    "/Namespace": cluster.namespace,
-    "/Node": cluster.node,
-    "/PersistentVolume": storage.volume,
-    "/PersistentVolumeClaim": storage.claim,
-    "/Pod": pod,
-    "/ReplicationController": workloads.replicationController,
-    "/Secret": storage.secret,
-    "/Service": network.service,
-    "/ServiceAccount": cluster.serviceAccount,
-    "apiextensions.k8s.io/CustomResourceDefinition": cluster.plain,
-    "apps/DaemonSet": workloads.daemonSet,
-    "apps/Deployment": workloads.deployment,
-    "apps/ReplicaSet": workloads.replicaSet,
-    "apps/StatefulSet": workloads.statefulSet,
-    "autoscaling/HorizontalPodAutoscaler/v2": workloads.autoscaler,
-    "batch/CronJob": workloads.cronJob,
-    "batch/Job": workloads.job,
-    "coordination.k8s.io/Lease": cluster.lease,
-    "discovery.k8s.io/EndpointSlice": network.endpointSlice,
-    "events.k8s.io/Event": cluster.event,
-    "networking.k8s.io/Ingress": network.ingress,
-    "networking.k8s.io/NetworkPolicy": network.networkPolicy,
-    "policy/PodDisruptionBudget": workloads.disruptionBudget,
-    [`${RBAC}/ClusterRole`]: cluster.plain,
-    [`${RBAC}/ClusterRoleBinding`]: cluster.binding,
-    [`${RBAC}/Role`]: cluster.plain,
-    [`${RBAC}/RoleBinding`]: cluster.binding,
-    "storage.k8s.io/StorageClass": storage.storageClass,
-  }),
-);
+const LAYOUTS: Layouts = { "/Pod": pod, ...workloads, ...network, ...storage, ...cluster };
 
 function layoutOf({ group, kind, version }: Kind): Layout<never> | undefined {
-  return LAYOUTS.get(`${group}/${kind}`) ?? LAYOUTS.get(`${group}/${kind}/${version}`);
+  return LAYOUTS[`${group}/${kind}`] ?? LAYOUTS[`${group}/${kind}/${version}`];
 }
 
 function safely(read: Read<never>): Column["cell"] {

@@ -1,5 +1,5 @@
 import type * as k8s from "@kubernetes/client-node";
-import { Age, type Layout, Name, type Read } from "./column.ts";
+import { Age, type Layouts, layout, Name, type Read } from "./column.ts";
 
 type Volume = k8s.V1PersistentVolume | k8s.V1PersistentVolumeClaim;
 
@@ -21,56 +21,54 @@ const classes: Record<string, Read<Volume>> = {
 
 const wide: Record<string, Read<Volume>> = { VolumeMode: ({ spec }) => spec?.volumeMode ?? "<unset>" };
 
-export const claim: Layout<k8s.V1PersistentVolumeClaim> = {
-  columns: {
-    Name,
-    Status,
-    Volume: ({ spec }) => spec?.volumeName,
-    Capacity: ({ spec, status }) => spec?.volumeName && (status?.capacity?.storage ?? "0"),
-    "Access Modes": ({ spec, status }) => spec?.volumeName && accessModes(status?.accessModes),
-    ...classes,
-    Age,
-  },
-  wide,
-};
-
-export const volume: Layout<k8s.V1PersistentVolume> = {
-  columns: {
-    Name,
-    Capacity: ({ spec }) => spec?.capacity?.storage,
-    "Access Modes": ({ spec }) => accessModes(spec?.accessModes),
-    "Reclaim Policy": ({ spec }) => spec?.persistentVolumeReclaimPolicy,
-    Status,
-    Claim: ({ spec }) => spec?.claimRef && `${spec.claimRef.namespace ?? ""}/${spec.claimRef.name ?? ""}`,
-    ...classes,
-    Reason: ({ status }) => status?.reason,
-    Age,
-  },
-  wide,
-};
-
-export const storageClass: Layout<k8s.V1StorageClass> = {
-  columns: {
-    Name({ metadata }) {
-      const marks = ["", "beta."].map(
-        (stage) => metadata?.annotations?.[`storageclass.${stage}kubernetes.io/is-default-class`],
-      );
-      return `${metadata?.name}${marks.includes("true") ? " (default)" : ""}`;
-    },
-    Provisioner: ({ provisioner }) => provisioner,
-    ReclaimPolicy: ({ reclaimPolicy = "Delete" }) => reclaimPolicy,
-    VolumeBindingMode: ({ volumeBindingMode = "Immediate" }) => volumeBindingMode,
-    AllowVolumeExpansion: ({ allowVolumeExpansion = false }) => allowVolumeExpansion,
-    Age,
-  },
-};
-
 const size = (...maps: (object | undefined)[]): number => maps.flatMap((map) => Object.keys(map ?? {})).length;
 
-export const configMap: Layout<k8s.V1ConfigMap> = {
-  columns: { Name, Data: ({ data, binaryData }) => size(data, binaryData), Age },
-};
-
-export const secret: Layout<k8s.V1Secret> = {
-  columns: { Name, Type: ({ type }) => type, Data: ({ data }) => size(data), Age },
+export const storage: Layouts = {
+  "/PersistentVolumeClaim": layout<k8s.V1PersistentVolumeClaim>({
+    columns: {
+      Name,
+      Status,
+      Volume: ({ spec }) => spec?.volumeName,
+      Capacity: ({ spec, status }) => spec?.volumeName && (status?.capacity?.storage ?? "0"),
+      "Access Modes": ({ spec, status }) => spec?.volumeName && accessModes(status?.accessModes),
+      ...classes,
+      Age,
+    },
+    wide,
+  }),
+  "/PersistentVolume": layout<k8s.V1PersistentVolume>({
+    columns: {
+      Name,
+      Capacity: ({ spec }) => spec?.capacity?.storage,
+      "Access Modes": ({ spec }) => accessModes(spec?.accessModes),
+      "Reclaim Policy": ({ spec }) => spec?.persistentVolumeReclaimPolicy,
+      Status,
+      Claim: ({ spec }) => spec?.claimRef && `${spec.claimRef.namespace ?? ""}/${spec.claimRef.name ?? ""}`,
+      ...classes,
+      Reason: ({ status }) => status?.reason,
+      Age,
+    },
+    wide,
+  }),
+  "storage.k8s.io/StorageClass": layout<k8s.V1StorageClass>({
+    columns: {
+      Name({ metadata }) {
+        const marks = ["", "beta."].map(
+          (stage) => metadata?.annotations?.[`storageclass.${stage}kubernetes.io/is-default-class`],
+        );
+        return `${metadata?.name}${marks.includes("true") ? " (default)" : ""}`;
+      },
+      Provisioner: ({ provisioner }) => provisioner,
+      ReclaimPolicy: ({ reclaimPolicy = "Delete" }) => reclaimPolicy,
+      VolumeBindingMode: ({ volumeBindingMode = "Immediate" }) => volumeBindingMode,
+      AllowVolumeExpansion: ({ allowVolumeExpansion = false }) => allowVolumeExpansion,
+      Age,
+    },
+  }),
+  "/ConfigMap": layout<k8s.V1ConfigMap>({
+    columns: { Name, Data: ({ data, binaryData }) => size(data, binaryData), Age },
+  }),
+  "/Secret": layout<k8s.V1Secret>({
+    columns: { Name, Type: ({ type }) => type, Data: ({ data }) => size(data), Age },
+  }),
 };
