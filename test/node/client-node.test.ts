@@ -2,8 +2,9 @@ import * as k8s from "@kubernetes/client-node";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import type { KubeObject } from "../../src/kube/types.ts";
 import * as ours from "../../src/node/client-node/index.ts";
-import { Cache, type ListWatchOptions, listWatchSource } from "../../src/node/client-node/list-watch.ts";
+import { Cache } from "../../src/node/client-node/list-watch.ts";
 import { parsePath } from "../../src/node/client-node/path.ts";
+import { type ListWatchOptions, listWatchSource } from "../../src/node/client-node/source.ts";
 import { MINUTE, namesOf, setStage } from "../informer/stage.ts";
 import { pod, widget } from "../support/objects.ts";
 

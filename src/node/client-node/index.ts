@@ -5,7 +5,9 @@ import { refuseUnknown } from "../../kube/known-options.ts";
 import { connect } from "../kubeconfig/connection.ts";
 import { loginOf } from "../kubeconfig/login.ts";
 import { createCustomSource } from "./custom-watch.ts";
-import { Cache, listWatchSource } from "./list-watch.ts";
+import type { ListFunction } from "./list-function.ts";
+import { Cache } from "./list-watch.ts";
+import { listWatchSource } from "./source.ts";
 import { keepFieldsInWrites, requireSafeWrites } from "./typed-writes.ts";
 import { Watch } from "./watch.ts";
 
@@ -53,13 +55,23 @@ export class ListWatch<T extends KubernetesObject> extends Cache<T> {
     const options = { path, list: () => keepFieldsInWrites().then(() => list()), labelSelector, fieldSelector };
     const { config } = watch;
     const isStandard = [Watch, k8s.Watch].some(({ prototype }) => watch.watch === prototype.watch);
-    const expectAnswer = (): ((status: number) => void) => loginOf(config).expectAnswer();
     super((known) =>
       isStandard
-        ? listWatchSource({ ...options, connection: connect(config), expectAnswer }, known)
+        ? listWatchSource({ ...options, connection: connect(config), list: reporting(options.list, config) }, known)
         : createCustomSource({ ...options, watch }),
     );
     requireSafeWrites(config);
     if (autoStart) void super.start();
   }
+}
+
+/** The list function goes round the connection, so its refusals must be brought to the credentials' owner. */
+function reporting(list: ListFunction, config: KubeConfig): ListFunction {
+  return () => {
+    const onAnswer = loginOf(config).expectAnswer();
+    return list().catch((error: { code?: unknown } | undefined) => {
+      if (error?.code === 401) onAnswer(401);
+      throw error;
+    });
+  };
 }

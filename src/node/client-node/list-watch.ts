@@ -2,46 +2,17 @@ import type { ErrorCallback, Informer, KubernetesObject, ObjectCache, ObjectCall
 import { informerOver } from "../../informer/informer.ts";
 import type { Lifetime } from "../../informer/options.ts";
 import type { Informer as Inner } from "../../informer/types.ts";
-import { systemClock } from "../../kube/clock.ts";
-import type { Connection } from "../../kube/connection.ts";
 import { KubeError } from "../../kube/errors.ts";
-import type { Selectors } from "../../kube/selection.ts";
 import type { Source } from "../../kube/source.ts";
-import { CallbackError, type ListFunction } from "./list-function.ts";
-import { parsePath } from "./path.ts";
+import { CallbackError } from "./list-function.ts";
 import { withAliases } from "./renamed-fields.ts";
-import { createUserSource, type UserSourceOptions } from "./source.ts";
-
-export interface ListWatchOptions extends Selectors, Omit<Lifetime, "signal"> {
-  connection: Connection;
-  path: string;
-  list: ListFunction;
-  /** The list function goes round the connection, so its refusals reach the credentials' owner through this. */
-  expectAnswer?(): (status: number) => void;
-}
+import type { Known } from "./source.ts";
 
 const TYPES = { add: "added", update: "updated", delete: "deleted", error: "error", connect: "connect" } as const;
 type Verb = keyof typeof TYPES;
 type ObjectVerb = "add" | "update" | "delete" | "change";
-type Known = UserSourceOptions["known"];
 
 const METHODS = ["on", "off", "start", "stop", "get", "list", "latestResourceVersion"] as const;
-
-/** Lists by a function and watches a path. */
-export function listWatchSource(options: ListWatchOptions, known: Known): Source {
-  const { connection, path, list, clock = systemClock, random = Math.random } = options;
-  const target = parsePath(path, options);
-  const reportedList: ListFunction = async () => {
-    const onAnswer = options.expectAnswer?.();
-    try {
-      return await list();
-    } catch (error) {
-      if ((error as { code?: unknown } | undefined)?.code === 401) onAnswer?.(401);
-      throw error;
-    }
-  };
-  return createUserSource({ connection, target, list: reportedList, clock, random, known });
-}
 
 /** An informer over one source, behind client-node's interface. */
 export class Cache<T extends KubernetesObject> implements Informer<T>, ObjectCache<T> {

@@ -1,34 +1,36 @@
+import type { Lifetime } from "../../informer/options.ts";
 import type { Checkpoint } from "../../informer/reflector/store.ts";
 import { createApiSource } from "../../kube/api-source.ts";
 import { createClient } from "../../kube/client.ts";
-import type { Clock } from "../../kube/clock.ts";
+import { systemClock } from "../../kube/clock.ts";
 import type { Connection } from "../../kube/connection.ts";
 import { discover } from "../../kube/discovery.ts";
 import { cannot } from "../../kube/errors.ts";
 import { equal } from "../../kube/json.ts";
-import { compileSelectors } from "../../kube/selectors.ts";
+import { compileSelectors, type Selectors } from "../../kube/selectors.ts";
 import type { ListOutcome, Sink, Source } from "../../kube/source.ts";
 import { apiVersionOf, type KubeObject, keyOf, uidOf, versionOf } from "../../kube/types.ts";
 import { compareVersions } from "../../kube/versions.ts";
 import { callList, type ListFunction, type UserList } from "./list-function.ts";
-import type { Target } from "./path.ts";
+import { parsePath } from "./path.ts";
 import { isModel, toPlainJson } from "./plain-json.ts";
 
-export interface UserSourceOptions {
+export interface ListWatchOptions extends Selectors, Omit<Lifetime, "signal"> {
   connection: Connection;
-  target: Target;
+  path: string;
   list: ListFunction;
-  clock: Clock;
-  random: () => number;
-  /** What the informer holds. Nothing, until the first list is complete. */
-  known(): { objects: KubeObject[]; checkpoint?: Checkpoint | undefined };
 }
+
+/** What the informer holds. Nothing, until the first list is complete. */
+export type Known = () => { objects: KubeObject[]; checkpoint?: Checkpoint | undefined };
 
 /**
  * Lists by the user's function, and watches the path. The two may select different objects, so the function only
  * decides which objects enter the cache, and the server decides which leave it.
  */
-export function createUserSource({ connection, target, list, clock, random, known }: UserSourceOptions): Source {
+export function listWatchSource(options: ListWatchOptions, known: Known): Source {
+  const { connection, path, list, clock = systemClock, random = Math.random } = options;
+  const target = parsePath(path, options);
   const { namespace, name, labelSelector, fieldSelector } = target;
   const resource = { ...target.resource };
   const client = createClient(connection, clock);

@@ -41,15 +41,11 @@ export function connect(config: KubeConfig, route?: (tls: Tls) => Dispatcher): N
     return { ...credentials, dispatcher: forRequests(pool.dispatcher, impersonation) };
   };
 
-  let preparing: Promise<Prepared> | undefined;
   const prepared = (signal: RequestInit["signal"]): Promise<Prepared> => {
     if (config.getCurrentCluster()?.server !== server) {
       throw new Error(`the KubeConfig no longer points at ${server}. Make a new connection for another context.`);
     }
-    preparing ??= prepare().finally(() => {
-      preparing = undefined;
-    });
-    return unlessAborted(preparing, signal);
+    return unlessAborted(prepare(), signal);
   };
 
   async function send(url: string, init: RequestInit, { headers: own, dispatcher }: Prepared): Promise<Response> {
