@@ -6,22 +6,16 @@ import { addItemRoutes } from "./http/items.ts";
 import { route } from "./http/route.ts";
 import { listOf, pageMetadata, pageQuery, subject } from "./http/schemas.ts";
 
-const collection = "/v1/clusters/{cluster}/alerts";
-const path = `${collection}/{alert}`;
+const path = "/v1/clusters/{cluster}/alerts/{alert}";
 
 export function addAlertRoutes(app: ClusterApp): void {
-  route(app, "get", collection, {
-    summary: "List a cluster's alerts",
-    needs: "share",
-    answer: listOf(alertView),
-    handle: (call) => ({ items: readerOf(call).alerts() }),
-  });
   addItemRoutes(app, {
     noun: "alert",
     path,
     settings: alertSettings,
     view: alertView,
     ...clusterItem,
+    list: (call) => readerOf(call).alerts(),
     exists: ({ env, params }) => env.host.cluster?.alerts.has(params.alert) ?? false,
     stored: (call) => clusterOf(call).alerts.get(call.params.alert).settings,
     read: (call) => readerOf(call).alert(call.params.alert),

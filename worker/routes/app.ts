@@ -9,9 +9,12 @@ import { identify, isRead, onlyReads, requireAccess } from "./http/auth.ts";
 import { limitBody, limitLine, MAX_BODY_BYTES } from "./http/body.ts";
 import { readParams } from "./http/parameters.ts";
 import { appWithProblems } from "./http/refusals.ts";
+import { jsonText } from "./http/responses.ts";
 import { route } from "./http/route.ts";
-import { addOpenApiRoute } from "./openapi.ts";
 import { addTokenRoutes } from "./tokens.ts";
+
+/** scripts/bundle-worker.js fills it in. To build it takes more CPU time than the free plan gives a request. */
+declare const OPENAPI_DOCUMENT: string;
 
 const RESTORE = /^\/v1\/clusters\/[^/]+\/restore\/?$/;
 const CLUSTER = /^\/v1\/clusters\/[^/]+\/?$/;
@@ -31,7 +34,12 @@ route(app, "get", "/readyz", {
   answer: z.object({ status: z.string() }),
   handle: ({ env }) => checkReady(env).then(() => ({ status: "ok" })),
 });
-addOpenApiRoute(app);
+route(app, "get", "/openapi.json", {
+  summary: "Read this document",
+  needs: "nothing",
+  answer: z.looseObject({}),
+  handle: () => jsonText(OPENAPI_DOCUMENT),
+});
 app.route("/", dashboard);
 
 // Each route checks again. This answers for those that do not exist, and wakes no cluster for a request that must fail.

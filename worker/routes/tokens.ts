@@ -3,7 +3,6 @@ import { checkToken, deleteToken, type Env, getToken, listTokens, putToken } fro
 import { parseSettings, tokenSettings, tokenView } from "../settings/index.ts";
 import { addItemRoutes } from "./http/items.ts";
 import { route } from "./http/route.ts";
-import { listOf } from "./http/schemas.ts";
 
 export function addTokenRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
   route(app, "get", "/v1/access", {
@@ -11,12 +10,6 @@ export function addTokenRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
     needs: "share",
     answer: z.object({ ...tokenSettings.shape, access: z.enum(["read", "write", "admin"]) }),
     handle: ({ grant }) => grant,
-  });
-  route(app, "get", "/v1/tokens", {
-    summary: "List the tokens",
-    needs: "admin",
-    answer: listOf(tokenView),
-    handle: async ({ env }) => ({ items: await listTokens(env) }),
   });
   addItemRoutes(app, {
     noun: "token",
@@ -26,6 +19,7 @@ export function addTokenRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
     needs: { read: "admin", write: "admin" },
     // The directory takes each write whole.
     oneAtATime: (_, work) => work(),
+    list: ({ env }) => listTokens(env),
     exists: async ({ env, params }) => (await listTokens(env)).some(({ name }) => name === params.token),
     stored: async ({ env, params }) => parseSettings(tokenSettings, await getToken(env, params.token)),
     read: ({ env, params }) => getToken(env, params.token),

@@ -7,8 +7,7 @@ import { freshness, jsonList, jsonText } from "./http/responses.ts";
 import { route } from "./http/route.ts";
 import { kubeObject, listOf, objectsQuery, pageMetadata } from "./http/schemas.ts";
 
-const collection = "/v1/clusters/{cluster}/watches";
-const path = `${collection}/{watch}`;
+const path = "/v1/clusters/{cluster}/watches/{watch}";
 const atQuery = z.object({ at: moment.optional() });
 const objectsPage = listOf(kubeObject).extend({
   metadata: pageMetadata.extend({
@@ -20,18 +19,13 @@ const objectsPage = listOf(kubeObject).extend({
 });
 
 export function addWatchRoutes(app: ClusterApp): void {
-  route(app, "get", collection, {
-    summary: "List a cluster's watches",
-    needs: "share",
-    answer: listOf(watchView),
-    handle: (call) => ({ items: readerOf(call).watches() }),
-  });
   addItemRoutes(app, {
     noun: "watch",
     path,
     settings: watchSettings,
     view: watchView,
     ...clusterItem,
+    list: (call) => readerOf(call).watches(),
     exists: ({ env, params }) => env.host.cluster?.watches.has(params.watch) ?? false,
     stored: (call) => clusterOf(call).watches.entry(call.params.watch).record.settings,
     read: (call) => readerOf(call).watch(call.params.watch),

@@ -25,8 +25,7 @@ import { ifAny } from "./http/responses.ts";
 import { route } from "./http/route.ts";
 import { listOf, pageMetadata, pageQuery, subject } from "./http/schemas.ts";
 
-const collection = "/v1/clusters/{cluster}/webhooks";
-const path = `${collection}/{webhook}`;
+const path = "/v1/clusters/{cluster}/webhooks/{webhook}";
 const letters = `${path}/dead-letters`;
 const replayRequest = z.strictObject({ since: moment });
 const previewQuery = z.object({
@@ -53,18 +52,13 @@ async function check({ env, params, grant }: ClusterCall, body: unknown): Promis
 }
 
 export function addWebhookRoutes(app: ClusterApp): void {
-  route(app, "get", collection, {
-    summary: "List a cluster's webhooks",
-    needs: "share",
-    answer: listOf(webhookView),
-    handle: (call) => ({ items: readerOf(call).webhooks() }),
-  });
   addItemRoutes(app, {
     noun: "webhook",
     path,
     settings: webhookSettings,
     view: webhookView,
     ...clusterItem,
+    list: (call) => readerOf(call).webhooks(),
     exists: ({ env, params }) => env.host.cluster?.webhooks.find(params.webhook) !== undefined,
     stored: (call) => webhookOf(call).record.settings,
     read: (call) => readerOf(call).webhook(call.params.webhook),

@@ -7,7 +7,6 @@ import type { Freshness, QueryContext } from "../context.ts";
 import type { Streams } from "../follow.ts";
 import { type ObjectsAnswer, pageOf, type Start } from "../page.ts";
 import { sharedWatches } from "../share.ts";
-import type { View } from "../view.ts";
 import { chooseView, coversInFull, openFieldTerms, type Request } from "./choice.ts";
 import { presenterOf } from "./form.ts";
 import { Versions } from "./versions.ts";
@@ -82,12 +81,12 @@ export class KubeReader {
   async watch(request: Request & WatchOptions, sink: WritableStream<Uint8Array>): Promise<Freshness> {
     const source = this.#sourceOf(request);
     if (request.sendInitialEvents && request.resourceVersion) source.versions.requireReached(request.resourceVersion);
-    const key = [source.watch.record.id, source.selectors, request.form, request.sendInitialEvents];
+    const key = [source.view.watch.record.id, source.selectors, request.form, request.sendInitialEvents];
     await this.#watchers.follow(new WatchFeed(this.#context, source, request, key), sink);
     return source.view.freshness;
   }
 
-  #sourceOf(request: Request): Source & { view: View } {
+  #sourceOf(request: Request): Source {
     const { platform, signal } = this.#context;
     const { view, resource } = chooseView(this.#context, request);
     const { watch } = view;
@@ -95,7 +94,6 @@ export class KubeReader {
     const { namespace, labelSelector } = request;
     return {
       view,
-      watch,
       versions: new Versions(this.#context, watch, namespace),
       present: presenterOf(request.form, resource, view, () => platform.clock.now()),
       selectors: {
@@ -113,7 +111,7 @@ export class KubeReader {
   }
 
   /** All pages of a list show one position, so that a watch can go on from its version. */
-  async #startOf({ view, versions }: Source & { view: View }, request: ListRequest): Promise<Start> {
+  async #startOf({ view, versions }: Source, request: ListRequest): Promise<Start> {
     const { resourceVersion = "0", limit, resourceVersionMatch = limit ? "Exact" : "NotOlderThan" } = request;
     if (view.at) return { seq: view.at.seq, resourceVersion: "", pinned: true };
     if (resourceVersion !== "0") versions.requireReached(resourceVersion);

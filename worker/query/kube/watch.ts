@@ -3,8 +3,9 @@ import type { KubeObject } from "../../../src/kube/types.ts";
 import { compareVersions } from "../../../src/kube/versions.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { BEFORE_ALL, type Name, type Row, withVersion } from "../../log/index.ts";
-import type { Namespaces, QueryContext, WatchInfo } from "../context.ts";
+import type { Namespaces, QueryContext } from "../context.ts";
 import type { Feed } from "../follow.ts";
+import type { View } from "../view.ts";
 import { walk } from "../walk.ts";
 import { type Presenter, statusOf } from "./form.ts";
 import { tooOld, type Versions } from "./versions.ts";
@@ -18,7 +19,7 @@ export interface WatchOptions {
 
 /** What one watcher is sent. */
 export interface Source {
-  watch: WatchInfo;
+  view: View;
   versions: Versions;
   present: Presenter;
   selectors: Selectors & { namespace: string; namespaces: Namespaces };
@@ -100,10 +101,10 @@ export class WatchFeed implements Feed<Position> {
   }
 
   async #existing(from: Position): Promise<Page> {
-    const { watch, selectors, present } = this.#source;
+    const { view, selectors, present } = this.#source;
     const { allowWatchBookmarks, sendInitialEvents } = this.#options;
     const query = { ...selectors, limit: PAGE.objects, after: from.after, position: from.seq, latestVersions: true };
-    const { items, next: after } = await watch.objects.page(query);
+    const { items, next: after } = await view.watch.objects.page(query);
     const annotations = sendInitialEvents ? { "k8s.io/initial-events-end": "true" } : undefined;
     // Their versions are in no order, so the last is no place to resume from.
     const end = line("BOOKMARK", present.bookmark({ resourceVersion: from.version, annotations }));
@@ -114,8 +115,8 @@ export class WatchFeed implements Feed<Position> {
 
   async #changes(from: Position, to: Position | undefined): Promise<Page> {
     const { log } = this.#context;
-    const { watch, selectors, versions, present } = this.#source;
-    const wanted = { watches: [watch.record.id], namespace: selectors.namespace || undefined };
+    const { view, selectors, versions, present } = this.#source;
+    const wanted = { watches: [view.watch.record.id], namespace: selectors.namespace || undefined };
     const check = (seq: number): void => {
       if (seq < log.horizon) throw tooOld(from.version);
     };

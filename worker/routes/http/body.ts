@@ -1,3 +1,4 @@
+import type { MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { Problem } from "./problem.ts";
 
@@ -5,20 +6,16 @@ export const MAX_BODY_BYTES = 256 * 1024;
 const MAX_LINE_BYTES = 16 * 2 ** 20;
 const MAX_DEPTH = 32;
 
-export const limitBody = bodyLimit({
-  maxSize: MAX_BODY_BYTES,
-  onError() {
-    throw new Problem(413, `the body is over ${MAX_BODY_BYTES / 1024} KiB. No settings need that much.`);
-  },
-});
+function limitTo(maxSize: number, detail: string): MiddlewareHandler {
+  const onError = (): never => {
+    throw new Problem(413, `the body is over ${detail}`);
+  };
+  return bodyLimit({ maxSize, onError });
+}
 
+export const limitBody = limitTo(MAX_BODY_BYTES, `${MAX_BODY_BYTES / 1024} KiB. No settings need that much.`);
 /** A line of a backup may hold a row of 2 MB, in which JSON may escape each character. */
-export const limitLine = bodyLimit({
-  maxSize: MAX_LINE_BYTES,
-  onError() {
-    throw new Problem(413, `the body is over ${MAX_LINE_BYTES / 2 ** 20} MiB. Send a backup one line at a time.`);
-  },
-});
+export const limitLine = limitTo(MAX_LINE_BYTES, `${MAX_LINE_BYTES / 2 ** 20} MiB. Send a backup one line at a time.`);
 
 /** Takes any content type, since `curl -d` sends another. */
 export async function readJson(request: Request): Promise<unknown> {

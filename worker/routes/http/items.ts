@@ -7,6 +7,7 @@ import { readJson } from "./body.ts";
 import { dryRunOf, writeQuery } from "./parameters.ts";
 import { ifAny, json } from "./responses.ts";
 import { type Call, route } from "./route.ts";
+import { listOf } from "./schemas.ts";
 
 type Awaitable<T> = T | Promise<T>;
 
@@ -19,6 +20,8 @@ interface Kind<Bindings, View> {
   needs: { read: Need; write: Need };
   /** Runs a change when no other is under way. */
   oneAtATime<T>(call: Call<Bindings>, work: () => Promise<T>): Promise<T>;
+  /** All of them. The clusters have none here, since no one cluster knows the others. */
+  list?(call: Call<Bindings>): Awaitable<NoInfer<View>[]>;
   exists(call: Call<Bindings>): Awaitable<boolean>;
   /** With the write-only fields that a patch may merge into. Throws 404. */
   stored(call: Call<Bindings>): Awaitable<Record<string, unknown>>;
@@ -42,12 +45,12 @@ function changedFields(stored: object, settings: object): string[] {
   );
 }
 
-/** Adds `GET`, `PUT`, `PATCH` and `DELETE` for one item. */
+/** Adds `GET`, `PUT`, `PATCH` and `DELETE` for one item, and `GET` for the path above it. */
 export function addItemRoutes<Bindings extends Env, View extends object>(
   app: OpenAPIHono<{ Bindings: Bindings }>,
   kind: Kind<NoInfer<Bindings>, View>,
 ): void {
-  const { noun, path, settings, view, needs } = kind;
+  const { noun, path, settings, view, needs, list } = kind;
   const one = `${noun === "alert" ? "an" : "a"} ${noun}`;
   const written = { needs: needs.write, query: writeQuery, answer: z.union([view, dryRunResult]) };
   const write = async (call: Call<Bindings>, dryRun: boolean, body: unknown) => {
@@ -63,6 +66,14 @@ export function addItemRoutes<Bindings extends Env, View extends object>(
     return json({ ...(await kind.read(call)), ...once, ...loss }, status);
   };
 
+  if (list) {
+    route(app, "get", path.replace(`/{${noun}}`, ""), {
+      summary: `List each ${noun}`,
+      needs: needs.read,
+      answer: listOf(view),
+      handle: async (call) => ({ items: await list(call) }),
+    });
+  }
   route(app, "get", path, { summary: `Read ${one}`, needs: needs.read, answer: view, handle: kind.read });
   route(app, "put", path, {
     ...written,
