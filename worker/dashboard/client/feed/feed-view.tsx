@@ -10,12 +10,11 @@ import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useLoad } from "../hooks/use-query.ts";
 import { go, linkWith, type Params, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
-import { Filters } from "../ui/filters.tsx";
-import { SelectField, TextField } from "../ui/form.tsx";
+import { Filters, TextFilter, WatchFilter } from "../ui/filters.tsx";
 import { GapNotice } from "../ui/gaps.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Empty, Loaded, Missing, NeedsWatch, StaleNotice } from "../ui/states.tsx";
-import { topWatches, watchNames } from "../watches/sets.ts";
+import { topWatches } from "../watches/sets.ts";
 import { FeedRow } from "./feed-row.tsx";
 import { type Entry, MOST_ENTRIES, useFeed, withEvent } from "./use-feed.ts";
 
@@ -44,13 +43,8 @@ export function FeedView({ state }: { state: ClusterState }): VNode {
   return (
     <>
       <Filters isLive>
-        <SelectField
-          label="Watch"
-          name="watch"
-          options={[["", "All watches"], ...watchNames(watches)]}
-          initial={watch}
-        />
-        <TextField label="Name contains" name="search" type="search" placeholder="shop/web" initial={search} />
+        <WatchFilter watches={watches} />
+        <TextFilter label="Name contains" name="search" type="search" placeholder="shop/web" />
         <div class="row end feed-state">
           {until && pause?.link === key && (
             <span class="muted">{plural(Math.max(0, feed.received - pause.received), "new event")}</span>

@@ -30,6 +30,7 @@ export function ClusterCard({
   }, []);
   const { data, error } = useClusterState(visible && status.phase !== "unknown" ? name : undefined);
   const { failingWebhooks: failing = 0, firingAlerts: firing = 0 } = status.phase === "unknown" ? {} : status;
+  const total = (of: "pending" | "deadLetters") => data && sum(data.webhooks.map(({ status }) => status[of]));
 
   return (
     <article ref={card} class="card stack cluster" aria-label={name}>
@@ -45,12 +46,8 @@ export function ClusterCard({
       <dl class="stats">
         <Stat label="Watches" value={data && topWatches(data.watches).length} />
         <Stat label="Objects" value={data && objectsIn(data.watches)} />
-        <Stat label="Backlog" value={data && sum(data.webhooks.map(({ status }) => status.pending))} />
-        <Stat
-          label="Dead letters"
-          value={data && sum(data.webhooks.map(({ status }) => status.deadLetters))}
-          alarming
-        />
+        <Stat label="Backlog" value={total("pending")} />
+        <Stat label="Dead letters" value={total("deadLetters")} alarming />
       </dl>
       <RateChart activity={data?.activity ?? []} />
       {error && <p class="invalid">{sentence(error.message)}</p>}

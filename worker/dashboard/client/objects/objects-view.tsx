@@ -4,13 +4,13 @@ import { describeScope, type Gap } from "../../../../src/display/events.ts";
 import { looseFieldSelector, parseFieldSelector } from "../../../../src/kube/selectors.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
 import { api } from "../api/api.ts";
-import { clock, localTime, sentence } from "../format.ts";
+import { clock, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { usePages } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
 import { linkWith, useParams, usePast } from "../shell/route.ts";
-import { Filters } from "../ui/filters.tsx";
-import { FieldErrors, SelectField, TextField } from "../ui/form.tsx";
+import { Filters, TextFilter } from "../ui/filters.tsx";
+import { SelectField } from "../ui/form.tsx";
 import { GapNotice } from "../ui/gaps.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Empty, LoadedList, Missing, NeedsWatch, StaleNotice } from "../ui/states.tsx";
@@ -30,32 +30,14 @@ export function ObjectsView({ state }: { state: ClusterState }): VNode {
   if (!name) return <NeedsWatch cluster={cluster} />;
   return (
     <>
-      <FieldErrors value={errors}>
-        <Filters also={{ page: undefined }} onSame={pages.reload}>
-          <SelectField label="Watch" name="watch" options={watchNames(watches)} initial={name} />
-          <TextField
-            label="Namespace"
-            name="namespace"
-            placeholder="All"
-            initial={namespace}
-            suggestions={watch?.namespaces}
-          />
-          <TextField
-            label="Label selector"
-            name="labelSelector"
-            placeholder="app in (web, api)"
-            initial={labelSelector}
-          />
-          <TextField
-            label="Field selector"
-            name="fieldSelector"
-            placeholder="status.phase!=Running"
-            initial={fieldSelector}
-          />
-          <TextField label="As it was at" name="at" type="datetime-local" initial={localTime(at)} />
-          <button type="submit">Search</button>
-        </Filters>
-      </FieldErrors>
+      <Filters errors={errors} also={{ page: undefined }} onSame={pages.reload}>
+        <SelectField label="Watch" name="watch" options={watchNames(watches)} initial={name} />
+        <TextFilter label="Namespace" name="namespace" placeholder="All" suggestions={watch?.namespaces} />
+        <TextFilter label="Label selector" name="labelSelector" placeholder="app in (web, api)" />
+        <TextFilter label="Field selector" name="fieldSelector" placeholder="status.phase!=Running" />
+        <TextFilter label="As it was at" name="at" type="datetime-local" />
+        <button type="submit">Search</button>
+      </Filters>
       {!watch && <Missing noun="watch" name={name} />}
       {watch && !at && <StaleNotice watches={[watch]} />}
       {watch && at && (oldest || errors.length === 0) && <Past at={at} oldest={oldest} />}

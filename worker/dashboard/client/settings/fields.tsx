@@ -1,15 +1,14 @@
 /** How each type of setting is shown in a form, and read back from it. */
 import type { VNode } from "preact";
-import { isRecord, parseExact } from "../../../../src/kube/json.ts";
+import { parseExact, valueAt } from "../../../../src/kube/json.ts";
 import { isoTime, localTime } from "../format.ts";
 import { Checkbox, Choices, type Option, SelectField, TextField } from "../ui/form.tsx";
 
 export interface Field {
-  /** What its control holds for a setting's value. */
-  show(value: unknown): string[];
-  /** The inverse. `null` is the default. What it throws is said under the field. */
+  /** Shows a setting's value. */
+  control(name: string, value: unknown): VNode;
+  /** The inverse, from what the control holds. `null` is the default. What it throws is said under the field. */
   read(texts: string[]): unknown;
-  control(name: string, shown: string[]): VNode;
   /** It is folded away under More settings. */
   isRare?: boolean | undefined;
 }
@@ -32,9 +31,10 @@ interface Codec {
 function typed({ type, show = String, read = (text) => text }: Codec) {
   return (label: string, { isRare, ...wording }: Wording = {}): Field => ({
     isRare,
-    show: (value) => [value === undefined ? "" : show(value as never)],
     read: ([text = ""]) => (text.trim() ? read(text.trim()) : null),
-    control: (name, [initial]) => <TextField {...{ label, name, initial, type, ...wording }} />,
+    control: (name, value) => (
+      <TextField {...{ label, name, type, ...wording }} initial={value === undefined ? "" : show(value as never)} />
+    ),
   });
 }
 
@@ -82,14 +82,11 @@ export const json = typed({
 export const headers = typed({
   type: "code",
   read(text) {
-    const lines = text.split("\n").filter((line) => line.trim());
-    const pairs = lines.map((line) =>
-      /^([^:]+):(.*)$/
-        .exec(line)
-        ?.slice(1)
-        .map((part) => part.trim()),
-    );
-    if (!pairs.every((pair) => pair !== undefined)) throw new Error("must have one header to a line, as Name: value");
+    const pairs = text.split("\n").flatMap((line) => {
+      const [, name, value = ""] = /^([^:]+):(.*)$/.exec(line) ?? [];
+      if (!name && line.trim()) throw new Error("must have one header to a line, as Name: value");
+      return name ? [[name.trim(), value.trim()]] : [];
+    });
     return Object.fromEntries(pairs);
   },
 });
@@ -97,27 +94,24 @@ export const headers = typed({
 export function flag(label: string, { hint, isRare }: Wording = {}): Field {
   return {
     isRare,
-    show: (value) => (value ? ["on"] : []),
     read: (texts) => texts.length > 0,
-    control: (name, shown) => <Checkbox {...{ label, name, hint }} checked={shown.length > 0} />,
+    control: (name, value) => <Checkbox {...{ label, name, hint }} checked={!!value} />,
   };
 }
 
 export function choice(label: string, options: Option[], { hint, isRare }: Wording = {}): Field {
   return {
     isRare,
-    show: (value) => [String(value ?? "")],
     read: ([text]) => text || null,
-    control: (name, [initial]) => <SelectField {...{ label, name, hint, options, initial }} />,
+    control: (name, value) => <SelectField {...{ label, name, hint, options }} initial={String(value ?? "")} />,
   };
 }
 
 export function choices(label: string, options: Option[], { hint, isRare }: Wording = {}): Field {
   return {
     isRare,
-    show: (value) => (value as string[] | undefined) ?? [],
     read: (texts) => texts,
-    control: (name, checked) => <Choices {...{ label, name, hint, options, checked }} />,
+    control: (name, value) => <Choices {...{ label, name, hint, options }} checked={(value ?? []) as string[]} />,
   };
 }
 
@@ -126,14 +120,13 @@ export function group(parts: Record<string, Field>): Field {
   const entries = Object.entries(parts);
   return {
     isRare: true,
-    show: (value) => entries.flatMap(([part, field]) => field.show(isRecord(value) ? value[part] : undefined)),
     read(texts) {
       const given = entries
         .map(([part, field], index) => [part, field.read([texts[index] ?? ""])])
         .filter(([, value]) => value !== null);
       return given.length > 0 ? Object.fromEntries(given) : null;
     },
-    control: (name, shown) => <>{entries.map(([, field], index) => field.control(name, [shown[index] ?? ""]))}</>,
+    control: (name, value) => <>{entries.map(([part, field]) => field.control(name, valueAt(value, [part])))}</>,
   };
 }
 
@@ -143,9 +136,9 @@ export function writeOnly(make: typeof text, label: string, isSet: boolean, word
   if (!isSet) return field;
   return {
     ...field,
-    control: (name, shown) => (
+    control: (name, value) => (
       <div class="stack tight">
-        {field.control(name, shown)}
+        {field.control(name, value)}
         <label class="checkbox note">
           <input type="checkbox" name={name} value="" />
           Remove the stored {label.toLowerCase()}

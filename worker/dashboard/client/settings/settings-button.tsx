@@ -51,7 +51,6 @@ function SettingsDialog(props: Props & { onClose(): void }): VNode {
   // The page goes on following the cluster, but a form must hold still.
   const [item] = useState(props.item);
   const [opened, setOpened] = useState<FormData>();
-  const shown = (name: string): string[] => fields[name]?.show((item ?? defaults)[name]) ?? [];
 
   function changesIn(data: FormData): Settings {
     const changes = Object.entries(fields).flatMap(([name, field]) => {
@@ -97,7 +96,7 @@ function SettingsDialog(props: Props & { onClose(): void }): VNode {
 
   const controls = (isRare: boolean): VNode[] =>
     Object.entries(fields).flatMap(([name, field]) =>
-      !!field.isRare === isRare ? field.control(name, shown(name)) : [],
+      !!field.isRare === isRare ? field.control(name, (item ?? defaults)[name]) : [],
     );
   const title = item ? `Edit ${noun} ${item.name}` : `Add ${noun === "alert" ? "an" : "a"} ${noun}`;
   return (

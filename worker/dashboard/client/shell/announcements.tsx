@@ -49,26 +49,19 @@ export function Announcements(): VNode {
             </div>
           ))}
       </div>
-      {first?.secret && <SecretDialog key={first} text={first.text} {...first.secret} onClose={() => dismiss(first)} />}
+      {first && <SecretDialog key={first} announcement={first} />}
     </>
   );
 }
 
-function SecretDialog({
-  text,
-  noun,
-  value,
-  onClose,
-}: {
-  text: string;
-  noun: string;
-  value: string;
-  onClose(): void;
-}): VNode {
+function SecretDialog({ announcement }: { announcement: Announcement }): VNode | null {
+  if (!announcement.secret) return null;
+  const { noun, value } = announcement.secret;
+  const onClose = (): void => dismiss(announcement);
   return (
     <Dialog title={`Save the ${noun}`} onClose={onClose}>
       <p>
-        {text} This {noun} is shown only this once.
+        {announcement.text} This {noun} is shown only this once.
       </p>
       {/* It takes the focus, so that one more Enter presses no button. */}
       <pre class="secret" tabIndex={-1} data-focus>

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { type Gap, VERBS } from "../../../../src/display/events.ts";
 import { plural } from "../../../../src/display/words.ts";
+import type { Stretch } from "../../../base/stretches.ts";
 import { clock } from "../format.ts";
 import { linkToChange, linkToObject } from "../objects/links.ts";
 import { tinted } from "../ui/badge.tsx";
-import { endOf, type Mark, marksOf, type Row, type Stretch, spansOf, type Track, toneOf } from "./record.ts";
+import { endOf, type Mark, marksOf, type Row, spansOf, type Track, toneOf } from "./record.ts";
 import { absencesOf, gapsOf, outside, within } from "./unseen.ts";
 
 /** Changes that are closer than this part of the width share a mark. */

@@ -5,6 +5,7 @@ import { statusOf } from "../../../../src/display/columns/index.ts";
 import { atOrBetween, hasLeft, typeOf, VERBS, verbOf, watchOf } from "../../../../src/display/events.ts";
 import { earliestOf } from "../../../../src/display/late.ts";
 import { type KubeObject, keyOf, ownersOf, uidOf } from "../../../../src/kube/types.ts";
+import type { Stretch } from "../../../base/stretches.ts";
 import { clock } from "../format.ts";
 
 export interface Mark {
@@ -32,11 +33,6 @@ export interface Track {
   status: string;
   /** Oldest first. */
   marks: Mark[];
-}
-
-export interface Stretch {
-  from: number;
-  to: number;
 }
 
 export interface Span extends Stretch {

@@ -4,14 +4,13 @@ import { clusterPath, type ObjectEvent, readSlice, type Watch } from "../../../.
 import { splitKey } from "../../../../src/kube/types.ts";
 import { Access } from "../api/access.ts";
 import { api } from "../api/api.ts";
-import { localTime } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useLoad } from "../hooks/use-query.ts";
 import { go, linkWith, useParams, usePast } from "../shell/route.ts";
-import { Filters } from "../ui/filters.tsx";
-import { FieldErrors, SelectField, TextField } from "../ui/form.tsx";
+import { Filters, TextFilter, WatchFilter } from "../ui/filters.tsx";
+import { SelectField } from "../ui/form.tsx";
 import { Empty, Loaded, Missing, NeedsWatch, StaleNotice } from "../ui/states.tsx";
-import { topWatches, watchNames } from "../watches/sets.ts";
+import { topWatches } from "../watches/sets.ts";
 import { Drawing } from "./drawing.tsx";
 import { loadTimeline, type Timeline } from "./load.ts";
 
@@ -30,7 +29,7 @@ const SPANS: [string, string][] = [
 const isNoise = ({ status }: Watch): boolean => ["Event", "Lease"].includes(status.resource?.kind ?? "");
 
 export function TimelineView({ state: { cluster, watches } }: { state: ClusterState }): VNode {
-  const { watch, namespace, minutes = DEFAULT_MINUTES, until: end, search } = useParams();
+  const { watch, namespace, minutes = DEFAULT_MINUTES } = useParams();
   const until = usePast();
   const spanMs = Math.min(Math.max(Number(minutes) || Number(DEFAULT_MINUTES), 1), 525_600) * 60_000;
   const chosen = watch
@@ -48,21 +47,14 @@ export function TimelineView({ state: { cluster, watches } }: { state: ClusterSt
   if (watches.length === 0 && !watch) return <NeedsWatch cluster={cluster} />;
   return (
     <>
-      <FieldErrors value={query.error?.errors ?? []}>
-        <Filters onSame={query.reload}>
-          <TextField label="Namespace" name="namespace" placeholder="All" initial={namespace} suggestions={known} />
-          <SelectField
-            label="Watch"
-            name="watch"
-            options={[["", "All watches"], ...watchNames(watches)]}
-            initial={watch}
-          />
-          <TextField label="Name contains" name="search" placeholder="web" initial={search} />
-          <SelectField label="Time span" name="minutes" options={SPANS} initial={minutes} />
-          <TextField label="Ending at" name="until" type="datetime-local" initial={localTime(end)} />
-          <button type="submit">Show</button>
-        </Filters>
-      </FieldErrors>
+      <Filters errors={query.error?.errors} onSame={query.reload}>
+        <TextFilter label="Namespace" name="namespace" placeholder="All" suggestions={known} />
+        <WatchFilter watches={watches} />
+        <TextFilter label="Name contains" name="search" placeholder="web" />
+        <SelectField label="Time span" name="minutes" options={SPANS} initial={minutes} />
+        <TextFilter label="Ending at" name="until" type="datetime-local" />
+        <button type="submit">Show</button>
+      </Filters>
       {!until && <StaleNotice watches={chosen} />}
       {watch && chosen.length === 0 ? (
         <Missing noun="watch" name={watch} />

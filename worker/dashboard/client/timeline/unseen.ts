@@ -1,7 +1,8 @@
 /** The time of a row about which nothing is known, so that no bar is drawn over it. */
 import { type Gap, hasLeft, VERBS } from "../../../../src/display/events.ts";
 import { isAmong } from "../../../../src/kube/sets.ts";
-import { marksOf, type Stretch, type Track } from "./record.ts";
+import type { Stretch } from "../../../base/stretches.ts";
+import { marksOf, type Track } from "./record.ts";
 
 export function stretchOf({ from, to }: Gap): Stretch {
   return { from: Date.parse(from), to: to ? Date.parse(to) : Infinity };

@@ -1,7 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import type { FieldError, Watch } from "../../../../src/api/index.ts";
 import { isoTime, localTime } from "../format.ts";
 import { go, linkWith, type Params, useParams } from "../shell/route.ts";
+import { watchNames } from "../watches/sets.ts";
+import { FieldErrors, SelectField, TextField, type TextProps } from "./form.tsx";
 
 const TYPING_MS = 400;
 
@@ -10,12 +13,13 @@ interface Props {
   also?: Params;
   /** Apply text as it is typed, and not at Enter. */
   isLive?: boolean;
+  errors?: FieldError[] | undefined;
   onSame?(): void;
   children: ComponentChildren;
 }
 
 /** Fields that are named after the address's parameters. They set the address, and follow it, so boxes and rows agree. */
-export function Filters({ also, isLive, onSame, children }: Props): VNode {
+export function Filters({ also, isLive, errors = [], onSame, children }: Props): VNode {
   const form = useRef<HTMLFormElement>(null);
   const typing = useRef<number>(undefined);
   const params = useParams();
@@ -52,7 +56,18 @@ export function Filters({ also, isLive, onSame, children }: Props): VNode {
         apply();
       }}
     >
-      {children}
+      <FieldErrors value={errors}>{children}</FieldErrors>
     </form>
   );
+}
+
+export function TextFilter(props: TextProps): VNode {
+  const value = useParams()[props.name];
+  return <TextField {...props} initial={props.type === "datetime-local" ? localTime(value) : value} />;
+}
+
+export function WatchFilter({ watches }: { watches: Watch[] }): VNode {
+  const { watch } = useParams();
+  const names = watchNames(watches);
+  return <SelectField label="Watch" name="watch" options={[["", "All watches"], ...names]} initial={watch} />;
 }

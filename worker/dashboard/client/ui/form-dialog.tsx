@@ -14,7 +14,6 @@ interface Props {
   title: string;
   submit: string;
   danger?: boolean | undefined;
-  wide?: boolean;
   /** A string that it gives is announced. */
   work(data: FormData): Promise<unknown>;
   /** The events that the work would give up. It is not done until the user has been shown them. */
@@ -27,7 +26,7 @@ interface Props {
 }
 
 /** A dialog that does one piece of work and closes, or says why it failed. Closing it does not take the work back. */
-export function FormDialog({ title, submit, danger, wide, work, drops, onOpen, onClose, children }: Props): VNode {
+export function FormDialog({ title, submit, danger, work, drops, onOpen, onClose, children }: Props): VNode {
   const action = useAction();
   const errors = action.error?.errors ?? [];
   const fields = useRef<HTMLDivElement>(null);
@@ -55,7 +54,7 @@ export function FormDialog({ title, submit, danger, wide, work, drops, onOpen, o
     if (typeof text === "string") announce({ tone: "good", text });
   };
   return (
-    <Dialog title={title} wide={wide} onClose={onClose}>
+    <Dialog title={title} onClose={onClose}>
       <Form class="stack" onSubmit={(data) => action.run(() => finish(data))}>
         <div ref={fields} class="stack" onInput={() => setDropped(undefined)}>
           <FieldErrors value={errors}>{children}</FieldErrors>

@@ -49,7 +49,7 @@ function useNote(name: string, hint: string | undefined) {
   return { id, note, described: { "aria-invalid": !!error, "aria-describedby": text && `${id}-note` } };
 }
 
-interface TextProps extends Named {
+export interface TextProps extends Named {
   placeholder?: string | undefined;
   initial?: string | undefined;
   required?: boolean | undefined;

@@ -10,14 +10,14 @@ import { closeDialog, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { Filters } from "../ui/filters.tsx";
-import { SelectField, TextField } from "../ui/form.tsx";
+import { Filters, TextFilter } from "../ui/filters.tsx";
+import { SelectField } from "../ui/form.tsx";
 import { Empty, LoadedList, Missing } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
 import { settingsOf } from "./webhook-card.tsx";
 
 export function ExplainDialog({ state: { cluster, webhooks } }: { state: ClusterState }): VNode {
-  const { of = "", subject, event } = useParams();
+  const { of = "", subject } = useParams();
   const webhook = webhooks.find(({ name }) => name === of);
   const fates = useQuery<Page<Explanation>>(
     webhook && subject && clusterPath(cluster, "webhooks", of, "explain") + queryString({ subject }),
@@ -32,7 +32,7 @@ export function ExplainDialog({ state: { cluster, webhooks } }: { state: Cluster
     <Dialog title="What became of each event" wide onClose={closeDialog}>
       <Filters onSame={fates.reload}>
         <SelectField label="Webhook" name="of" options={webhooks.map(({ name }) => name)} initial={of} />
-        <TextField label="Object" name="subject" placeholder="namespace/name" initial={subject} required />
+        <TextFilter label="Object" name="subject" placeholder="namespace/name" required />
         <button type="submit" class="primary">
           Explain
         </button>
@@ -40,22 +40,15 @@ export function ExplainDialog({ state: { cluster, webhooks } }: { state: Cluster
       {webhook ? <Chips items={settingsOf(webhook)} /> : <Missing noun="webhook" name={of} />}
       {webhook && subject && (
         <LoadedList query={fates} empty={none}>
-          {(items) => <Fates fates={items} subject={subject} marked={event} />}
+          {(items) => <Fates fates={items} />}
         </LoadedList>
       )}
     </Dialog>
   );
 }
 
-function Fates({
-  fates,
-  subject,
-  marked,
-}: {
-  fates: Explanation[];
-  subject: string;
-  marked: string | undefined;
-}): VNode {
+function Fates({ fates }: { fates: Explanation[] }): VNode {
+  const { subject = "", event: marked } = useParams();
   const chosen = useReveal<HTMLParagraphElement>();
   return (
     <Table<Explanation>
