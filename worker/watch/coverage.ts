@@ -32,6 +32,9 @@ const schema = z.object({
 /** Each namespace that its selector matches and whose objects are all cached, and since when. */
 const selected = z.record(z.string(), z.object({ seq: z.number(), time: z.number() }));
 
+type Timeline = z.output<typeof schema>;
+const blank = (): Timeline => ({ eras: [], outages: [], stays: [] });
+
 /** What a watch's cache holds. */
 export type Holdings = z.output<typeof holdings>;
 export type Era = Holdings & Point;
@@ -46,11 +49,10 @@ const MOST = { eras: 100, outages: 500, stays: 2000 };
 export class Coverage {
   readonly #context: Context;
   readonly #watch: number;
-  readonly #stored: Stored<z.output<typeof schema>>;
+  readonly #stored: Stored<Timeline>;
   readonly #selected: Stored<z.output<typeof selected>>;
 
   constructor(context: Context, watch: number) {
-    const blank = (): z.output<typeof schema> => ({ eras: [], outages: [], stays: [] });
     this.#context = context;
     this.#watch = watch;
     this.#stored = new Stored(context.db, { kind: "timeline", schema, blank }, String(watch));
@@ -94,7 +96,7 @@ export class Coverage {
 
   /** When it did not hold that, or was out of contact. */
   gaps(namespace?: string): Stretch[] {
-    const outages = this.#outages.map(({ from, until = Infinity }) => ({ from, to: until }));
+    const outages = this.#value.outages.map(({ from, until = Infinity }) => ({ from, to: until }));
     return union([...complement(this.held(namespace)), ...outages]);
   }
 
@@ -104,7 +106,7 @@ export class Coverage {
 
   /** The last contact before a time, if the watch was out of contact then. */
   outageAt(time: number): number | undefined {
-    return this.#outages.findLast(({ from, until = Infinity }) => from < time && time < until)?.contactAt;
+    return this.#value.outages.findLast(({ from, until = Infinity }) => from < time && time < until)?.contactAt;
   }
 
   /** Begins an era if that differs from the last. `isFirstList` says that the log's head is the watch's first marker. */
@@ -150,8 +152,8 @@ export class Coverage {
   }
 
   loseContact(from: number, contactAt: number): void {
-    if (this.eras.length === 0 || this.#isOut) return;
-    const kept = this.#outages.filter(({ until = 0 }) => until >= this.#context.log.horizonTime);
+    if (this.eras.length === 0 || this.#openOutage) return;
+    const kept = this.#value.outages.filter(({ until = 0 }) => until >= this.#context.log.horizonTime);
     const [first, second] = kept;
     if (first && kept.length >= MOST.outages) kept.splice(0, 2, { ...first, until: second?.until });
     this.#amend({ outages: [...kept, { from, contactAt }] });
@@ -159,15 +161,15 @@ export class Coverage {
 
   /** The same, where an outage that is going on has turned out to have begun earlier. */
   loseContactSince(from: number): void {
-    const open = this.#isOut ? this.#outages.at(-1) : undefined;
+    const open = this.#openOutage;
     if (open && from < open.from)
-      this.#amend({ outages: this.#outages.with(-1, { from, contactAt: Math.min(from, open.contactAt) }) });
+      this.#amend({ outages: this.#value.outages.with(-1, { from, contactAt: Math.min(from, open.contactAt) }) });
     else this.loseContact(from, from);
   }
 
   regainContact(): void {
-    const last = this.#outages.at(-1);
-    if (last && this.#isOut) this.#amend({ outages: this.#outages.with(-1, { ...last, until: this.#now }) });
+    const open = this.#openOutage;
+    if (open) this.#amend({ outages: this.#value.outages.with(-1, { ...open, until: this.#now }) });
   }
 
   delete(): void {
@@ -175,7 +177,7 @@ export class Coverage {
     this.#selected.delete();
   }
 
-  #amend(fields: Partial<z.output<typeof schema>>): void {
+  #amend(fields: Partial<Timeline>): void {
     this.#stored.save({ ...this.#value, ...fields });
   }
 
@@ -188,20 +190,17 @@ export class Coverage {
     return Math.floor(this.#context.platform.clock.now());
   }
 
-  get #value(): z.output<typeof schema> {
-    return this.#stored.fault ? { eras: [], outages: [], stays: [] } : this.#stored.value;
+  get #value(): Timeline {
+    return this.#stored.fault ? blank() : this.#stored.value;
   }
 
   get #since(): z.output<typeof selected> {
     return this.#selected.fault ? {} : this.#selected.value;
   }
 
-  get #outages(): z.output<typeof schema>["outages"] {
-    return this.#value.outages;
-  }
-
-  get #isOut(): boolean {
-    return this.#outages.some(({ until }) => until === undefined);
+  /** Only the last can be open. */
+  get #openOutage(): Timeline["outages"][number] | undefined {
+    return this.#value.outages.findLast(({ until }) => until === undefined);
   }
 
   /**

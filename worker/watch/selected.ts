@@ -19,21 +19,7 @@ import type { Coverage } from "./coverage.ts";
 import type { Selection } from "./selections.ts";
 import { createdAtOf, wholeSecond } from "./shape/own-times.ts";
 import { QUIET_MS } from "./stream/catch-up.ts";
-import { within } from "./stream/scope.ts";
-import type { Fields } from "./stream/stream-record.ts";
 import type { Stream } from "./stream/streams.ts";
-
-/** For a watch that loses its selector: its stream has covered only the held namespaces, and lists again. */
-export function withoutSelector(streams: Map<string, Fields>, coverage: Coverage): void {
-  const namespaces = coverage.selected ?? [];
-  for (const [key, fields] of streams) {
-    const covered = fields.covered.flatMap((scope) =>
-      namespaces.filter((namespace) => within(scope, namespace)).map((namespace) => ({ ...scope, namespace })),
-    );
-    streams.set(key, { ...fields, covered, checkpoint: { ...fields.checkpoint, mustList: true } });
-  }
-  coverage.unselect();
-}
 
 interface SelectedContext extends Context {
   selection: Selection;

@@ -1,27 +1,24 @@
-import { Barrier } from "../../src/informer/barrier.ts";
 import { type Health, problemOf, type StreamStatus, statusOf } from "../../src/informer/reflector/health.ts";
 import { KubeError } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
 import { isMember } from "../../src/kube/sets.ts";
-import type { Resource } from "../../src/kube/types.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
 import { type Stretch, union } from "../base/stretches.ts";
 import { isRetired, type WatchState } from "../base/watch-state.ts";
-import { Stored, unlessFull } from "../db/index.ts";
+import { type Stored, unlessFull } from "../db/index.ts";
 import type { Pinned } from "../log/index.ts";
 import type { Objects, ObjectWriter } from "../objects/index.ts";
 import type { WatchSettings, WatchStatus } from "../settings/index.ts";
 import { Activity } from "./activity.ts";
+import { Cache, type Reconfiguration } from "./cache.ts";
 import { Contact, type Outage } from "./contact.ts";
 import { Coverage } from "./coverage.ts";
-import { finishLeftovers } from "./leftovers.ts";
-import { Selected, withoutSelector } from "./selected.ts";
+import { Selected } from "./selected.ts";
 import type { Selections } from "./selections.ts";
 import { redactText } from "./shape/redact.ts";
 import { shaper } from "./shape/shape.ts";
-import { above, type Run } from "./stream/run.ts";
+import type { Run } from "./stream/run.ts";
 import { scopesOf, within } from "./stream/scope.ts";
-import { spendBelow } from "./stream/spent-versions.ts";
 import { StreamRecord } from "./stream/stream-record.ts";
 import { isForbidden, openStream, runStreams, type Stream, type StreamsContext } from "./stream/streams.ts";
 import { stateOf, type WatchRecord, watchRecord } from "./watch-record.ts";
@@ -43,8 +40,7 @@ export class Watch {
   readonly #context: WatchContext;
   readonly #record: Stored<WatchRecord>;
   readonly #writer: ObjectWriter;
-  readonly #synced = new Barrier();
-
+  readonly #cache: Cache;
   #streams: Stream[] = [];
   #selected: Selected | undefined;
   #running = new AbortController();
@@ -59,11 +55,11 @@ export class Watch {
   constructor(context: WatchContext, id: number) {
     this.#context = context;
     this.#record = watchRecord(context.db, id);
-
     this.#writer = context.writerOf(id, (counts) => this.activity.record(counts));
     this.activity = new Activity(context.platform.clock);
     this.objects = this.#writer.objects;
     this.coverage = new Coverage(context, id);
+    this.#cache = new Cache(context, this.#record, this.#writer, this.coverage, () => this.#streams);
     this.contact = new Contact(context.platform.clock, this.#record, this.coverage, () => this.#contacts());
   }
 
@@ -179,34 +175,10 @@ export class Watch {
   }
 
   /** Saves the settings, with any other `fields` of the record, and restarts the streams. */
-  reconfigure(settings: WatchSettings, options: { relist?: boolean; fields?: Partial<WatchRecord> } = {}): void {
-    const { db, log } = this.#context;
-    const { id, settings: before, evict, scrub } = this.record;
-    const shapeOf = ({ drop, metadataOnly, redactSecrets }: WatchSettings): unknown => [
-      drop,
-      metadataOnly,
-      redactSecrets,
-    ];
-    const isNew = !this.#record.exists;
-    const change = { relist: options.relist ?? false, reshape: !isNew && !equal(shapeOf(before), shapeOf(settings)) };
+  reconfigure(settings: WatchSettings, how: Reconfiguration = {}): void {
+    const { db } = this.#context;
     db.transact(() => {
-      const old = new Map(this.#streams.map(({ record }) => [record.scope.namespace, record.value]));
-      if (this.coverage.selected && !settings.namespaceSelector) withoutSelector(old, this.coverage);
-      Stored.deleteAll(db, `stream/${id}`);
-      this.#record.amend({
-        settings,
-        evict: !isNew && (evict || !equal(before.namespaces, settings.namespaces)),
-        scrub: settings.redactSecrets && (scrub || !before.redactSecrets),
-        ...(options.fields?.isLate && { synced: true, isPartial: true }),
-        ...options.fields,
-      });
-      if (isNew && this.record.synced) log.mark([id]);
-      const streams = scopesOf(this.record).map((scope) => new StreamRecord(this.#context, id, scope));
-      const dropped = [...old].filter(([namespace]) => !streams.some(({ scope }) => scope.namespace === namespace));
-      const ends = dropped.map(([, { checkpoint }]) => above(checkpoint.latest));
-      const least = spendBelow(db, ends);
-      for (const stream of streams) stream.inherit(old, change, least);
-      this.#beginEra(streams, isNew);
+      this.#cache.configure(settings, how);
       db.onCommit(() => this.start());
     });
   }
@@ -219,10 +191,10 @@ export class Watch {
     this.#changed = undefined;
     this.#goneAt = Infinity;
     const { signal } = this.#running;
-    const { log, platform } = this.#context;
+    const { db, log, platform } = this.#context;
     const { id, settings, scrub, retiredAt, synced } = this.record;
     const { fault } = this.#record;
-    if (synced) this.#synced.open();
+    if (synced) this.#cache.synced.open();
     log.mask(id, scrub ? (body) => redactText(body, log.secret) : undefined);
     const context = {
       ...this.#context,
@@ -232,9 +204,9 @@ export class Watch {
       isRunning: () => !signal.aborted,
       isSynced: () => this.record.synced,
       createdAfter: () => (this.record.isPartial ? this.record.absentAt : undefined),
-      whenSynced: (signal: AbortSignal) => this.#synced.wait(signal),
+      whenSynced: (signal: AbortSignal) => this.#cache.synced.wait(signal),
       onLapse: (since: number) => this.contact.lapse(since),
-      onListed: () => this.#completeSync(),
+      onListed: () => this.#cache.completeSync(),
     };
     const message = `the stored settings are not valid (${fault}). Correct them, or delete the watch.`;
     const failure = fault ? problemOf(new KubeError("Invalid", message), platform.clock.now()) : undefined;
@@ -244,9 +216,7 @@ export class Watch {
     });
     for (const { health } of this.#streams) health.failure = failure;
     this.#selected = fault ? undefined : this.#select();
-    unlessFull(() => {
-      if (this.coverage.eras.length === 0) this.#context.db.transact(() => this.#beginEra());
-    });
+    if (this.coverage.eras.length === 0) unlessFull(() => db.transact(() => this.#cache.beginEra()));
     if (retiredAt) unlessFull(() => this.coverage.regainContact());
     else if (!wasLive) this.contact.lose(false);
     if (fault) platform.report("warn", message, { watch: this.record.name, reason: "Invalid" });
@@ -262,7 +232,7 @@ export class Watch {
   /** Finishes the work that a change of settings has left. */
   finishChange(): Promise<void> {
     const { signal } = this.#running;
-    this.#changed ??= this.#finishChange(signal).catch((error: unknown) => {
+    this.#changed ??= this.#cache.finishChange(signal).catch((error: unknown) => {
       if (signal.aborted) return;
       this.#changed = undefined;
       throw error;
@@ -287,7 +257,6 @@ export class Watch {
     await this.#writer.purge(signal, giveWay);
     this.stop();
     this.coverage.delete();
-
     this.#record.delete();
   }
 
@@ -327,7 +296,7 @@ export class Watch {
     runStreams(this.#context, {
       ...{ signal, watch: this.#record, streams: this.#streams, selected: this.#selected },
       prepare: () => this.finishChange(),
-      adopt: (resource) => this.#adopt(resource, signal),
+      adopt: (resource) => this.#cache.adopt(resource, signal),
       onContact: () => {
         this.#goneAt = Infinity;
         this.contact.regain();
@@ -342,68 +311,12 @@ export class Watch {
         if (reason !== "ResourceNotFound") this.#goneAt = Infinity;
         this.contact.save(0);
         for (const { catchUp } of this.#streams) catchUp.check();
-        if (reason === "Forbidden") unlessFull(() => db.transact(() => this.#completeSync()));
+        if (reason === "Forbidden") unlessFull(() => db.transact(() => this.#cache.completeSync()));
         if (this.contact.isLive) this.contact.regain();
         // A connection that fell silent was dead for some time before that showed.
         else this.contact.lose(reason !== "Timeout");
         platform.report("warn", message, { watch: name, reason });
       },
     });
-  }
-
-  async #finishChange(signal: AbortSignal): Promise<void> {
-    const { synced, isPartial } = this.record;
-    const watch = { record: this.#record, writer: this.#writer, reshape: () => this.#reshape() };
-    await finishLeftovers(this.#context, watch, signal);
-    // The one stream that the others were waiting for may have been taken out of the watch.
-    if ((!synced || isPartial) && this.#streams.length > 0) this.#context.db.transact(() => this.#completeSync());
-  }
-
-  #reshape(): void {
-    for (const { record } of this.#streams) record.amend({ reshape: true });
-    this.#beginEra();
-  }
-
-  #beginEra(streams = this.#streams.map(({ record }) => record), isFirstList = false): void {
-    const { synced, isPartial, retiredAt, settings, resource } = this.record;
-    if (!synced || retiredAt !== undefined || !this.isValid) return;
-    const covered = streams.flatMap(({ outdated, scope }) => (outdated ? [] : scope.namespace));
-    this.coverage.hold(
-      { settings, version: resource?.version, covered, isPartial: isPartial || undefined },
-      isFirstList,
-    );
-  }
-
-  #adopt(resource: Resource, signal: AbortSignal): Resource {
-    signal.throwIfAborted();
-    const { resource: known, settings } = this.record;
-    if (settings.namespaceSelector && !resource.namespaced) {
-      throw new KubeError("Invalid", `${resource.plural} are cluster-scoped. Leave namespaceSelector out.`);
-    }
-    if (equal(known, resource)) return resource;
-    this.#context.db.transact(() => {
-      this.#record.amend({ resource });
-      // Another API version gives every object another form, with no new resourceVersion.
-      if (known && known.version !== resource.version) this.#reshape();
-    });
-    return resource;
-  }
-
-  /** A namespace that is forbidden keeps no other waiting. Its objects count as gained once it can be listed. */
-  #completeSync(): void {
-    const { db, log, platform } = this.#context;
-    const { id, name, synced, isPartial } = this.record;
-    const behind = this.#streams.filter(({ store }) => store.outdated || (!synced && store.checkpoint.mustList));
-    if (behind.length === this.#streams.length || !behind.every(isForbidden)) return;
-    if (!synced) {
-      this.#record.amend({ synced: true, isPartial: behind.length > 0 });
-      log.mark([id]);
-      db.onCommit(() => this.#synced.open());
-    } else if (isPartial && behind.length === 0) {
-      this.#record.amend({ isPartial: false, completeAt: log.head });
-    }
-    this.#beginEra(undefined, !synced);
-    if (behind.length > 0 || (synced && !isPartial)) return;
-    db.onCommit(() => platform.report("info", "first list complete", { watch: name, objects: this.objects.count() }));
   }
 }
