@@ -5,7 +5,7 @@ import { joinKey } from "../../src/kube/types.ts";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { type AlertInstance, isWhole, type Share } from "../settings/index.ts";
 import type { AlertsContext } from "./context.ts";
-import type { Instance, Instances } from "./instances.ts";
+import type { Extent, Instance, Instances } from "./instances.ts";
 import { firedOf, MOST_SUBJECTS } from "./notices.ts";
 
 export interface InstancePage {
@@ -45,25 +45,24 @@ export class InstanceViews {
     const [after] = query.continue ? decodeToken(query.continue, z.tuple([z.string()])) : [""];
     const found = this.#instances.after(after, query.limit + 1);
     const last = found.length > query.limit ? found.at(-2) : undefined;
-    const shown = found.slice(0, query.limit).filter((instance) => this.#isShared(instance, share));
     const takers = isWhole(share) ? this.#context.takers() : undefined;
-    return {
-      items: shown.map((instance) => this.#view(instance, takers)),
-      metadata: { continue: last && encodeToken([last.id]) },
-    };
+    const items = found.slice(0, query.limit).flatMap((instance) => {
+      const extent = this.#instances.extentOf(instance.id);
+      return this.#isShared(instance, extent, share) ? this.#view(instance, extent, takers) : [];
+    });
+    return { items, metadata: { continue: last && encodeToken([last.id]) } };
   }
 
   /** An alert that was pointed at another watch has instances that still speak of the first. */
-  #isShared(instance: Instance, { watches: shared }: Share): boolean {
+  #isShared(instance: Instance, { count, watches }: Extent, { watches: shared }: Share): boolean {
     if (!shared) return true;
     const ids = new Set(this.#context.watches.named(shared).map(({ record }) => record.id));
-    const { count, watches } = this.#instances.extentOf(instance.id);
     const data = firedOf(instance)?.data;
     const hasFiredWithin = data ? (data.watches ?? [data.watch]).every((name) => isAmong(shared, name)) : count > 0;
     return hasFiredWithin && watches.every((id) => ids.has(id));
   }
 
-  #view(instance: Instance, takers: ReturnType<AlertsContext["takers"]> | undefined): AlertInstance {
+  #view(instance: Instance, { count }: Extent, takers: ReturnType<AlertsContext["takers"]> | undefined): AlertInstance {
     const { id, label, since, cleared } = instance;
     const fired = firedOf(instance);
     const format = (time?: number | null): string | undefined => (time ? new Date(time).toISOString() : undefined);
@@ -76,7 +75,7 @@ export class InstanceViews {
       clearedAt: format(cleared),
       summary: fired?.data.summary,
       webhooks: fired && takers?.of(fired.data.instance),
-      count: this.#instances.extentOf(id).count,
+      count,
       subjects: this.#instances.matchesOf(id, MOST_SUBJECTS).map(({ namespace, name }) => joinKey(namespace, name)),
     };
   }
