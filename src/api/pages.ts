@@ -10,16 +10,19 @@ function nextOf({ metadata, more, next }: Page<unknown>): Query | undefined {
   return more ? { after: next } : undefined;
 }
 
+/** With a `limit`, it ends after that many items, however many pages they take. */
 export async function* pagesOf<Item>(
   api: Api,
   path: string,
-  query: Query,
+  query: Query & { limit?: number },
   signal?: AbortSignal,
 ): AsyncGenerator<Page<Item>> {
-  for (let next: Query | undefined = {}; next; ) {
-    const page: Page<Item> = await api.page(path, { ...query, ...next }, signal);
+  let { limit } = query;
+  for (let next: Query | undefined = {}; next && limit !== 0; ) {
+    const page: Page<Item> = await api.page(path, { ...query, ...next, limit }, signal);
     yield page;
     next = nextOf(page);
+    limit &&= Math.max(0, limit - page.items.length);
   }
 }
 
@@ -31,7 +34,7 @@ export interface Slice<Item> {
   gaps: Gap[];
 }
 
-/** Reads as many items as the query's `limit`, or all that there are, however many pages that takes. */
+/** Reads as many items as the query's `limit`, or all that there are. */
 export async function readSlice<Item>(
   api: Api,
   path: string,
@@ -39,9 +42,7 @@ export async function readSlice<Item>(
   signal?: AbortSignal,
 ): Promise<Slice<Item>> {
   const slice: Slice<Item> = { items: [], next: {}, gaps: [] };
-  while (slice.next && slice.items.length < query.limit) {
-    const limit = query.limit - slice.items.length;
-    const page = await api.page<Item>(path, { ...query, ...slice.next, limit }, signal);
+  for await (const page of pagesOf<Item>(api, path, query, signal)) {
     slice.items.push(...page.items);
     slice.gaps = page.gaps ?? [];
     slice.next = nextOf(page);
