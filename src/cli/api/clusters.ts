@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import {
   type Alert,
   type Api,
@@ -62,14 +63,8 @@ export function folded(watches: Watch[]): Watch[] {
 }
 
 /** Works on a few clusters at a time, and keeps their order. */
-export async function eachCluster<In, Out>(clusters: In[], work: (cluster: In) => Promise<Out>): Promise<Out[]> {
-  const queue = clusters.entries();
-  const results: Out[] = [];
-  const run = async (): Promise<void> => {
-    for (const [index, cluster] of queue) results[index] = await work(cluster);
-  };
-  await Promise.all(Array.from({ length: 8 }, run));
-  return results;
+export function eachCluster<In, Out>(clusters: In[], work: (cluster: In) => Promise<Out>): Promise<Out[]> {
+  return pLimit(8).map(clusters, work);
 }
 
 function requireItem<Item extends { name: string }>(
