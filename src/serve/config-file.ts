@@ -1,12 +1,13 @@
 /** `serve --config`: a file for `apply`, applied at the start and again whenever it changes. */
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import type { Api } from "../api/index.ts";
+import { type Api, clusterPath, ignoring } from "../api/index.ts";
 import { carryOut, type Outcome, plan } from "../cli/config/plan.ts";
 import { type Config, parseConfig } from "../cli/config/read.ts";
 import { Mistakes } from "../cli/config/source.ts";
 import { Failure } from "../cli/output/terminal.ts";
 import { readTextFile } from "../node/text-file.ts";
-import { pauseLeftWebhooks } from "./left-webhooks.ts";
 import { log } from "./log.ts";
 
 export interface ConfigFileOptions {
@@ -20,6 +21,8 @@ export interface ConfigFileOptions {
 /** A ConfigMap changes by the swap of a symlink above the file, which no watch on the file would notice. */
 const POLL_MS = 1000;
 export const RETRY_MS = 10_000;
+/** The webhooks of the file as it was last applied, one `cluster/name` to a line. */
+const RECORD = "config-webhooks";
 
 export function loadConfig(file: string): Config {
   return parseConfig(file, readTextFile(file, "config file"), process.env);
@@ -68,6 +71,22 @@ async function apply(api: Api, { file, prune, dataDir, own }: ConfigFileOptions)
   }
   await pauseLeftWebhooks(api, config, dataDir);
   log("info", `${file} is applied`);
+}
+
+/** One that has left the file is paused and not deleted, since a `helm upgrade` that forgets its values takes them all out. */
+async function pauseLeftWebhooks(api: Api, { clusters }: Config, dataDir: string): Promise<void> {
+  const record = join(dataDir, RECORD);
+  const before = existsSync(record) ? readFileSync(record, "utf8").split("\n") : [];
+  const now = clusters.flatMap((cluster) => cluster.webhooks?.map(({ name }) => `${cluster.name}/${name}`) ?? []);
+  for (const left of before.filter((each) => each && !now.includes(each))) {
+    const [cluster = "", name = ""] = left.split("/");
+    const path = clusterPath(cluster, "webhooks", name);
+    const paused = await api.json("PATCH", path, { body: { paused: true } }).catch(ignoring("NotFound"));
+    const message = `webhook ${name} is paused, since it has left the config file. Delete it, or put it back.`;
+    if (paused) log("warn", message, { cluster });
+  }
+  writeFileSync(`${record}.partial`, now.join("\n"));
+  renameSync(`${record}.partial`, record);
 }
 
 /** A log is no place for a credential. */

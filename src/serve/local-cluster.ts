@@ -1,10 +1,15 @@
-import type { KubeConfig } from "@kubernetes/client-node";
+import { isIPv6 } from "node:net";
+import { join } from "node:path";
+import { KubeConfig } from "@kubernetes/client-node";
 import { type Api, clusterPath, hasCode } from "../api/index.ts";
 import { connect } from "../node/kubeconfig/connection.ts";
+import { readTextFile } from "../node/text-file.ts";
 import { clusterBinding } from "./cluster-binding.ts";
 import { KUBECONFIG_BINDING } from "./defaults.ts";
 import type { FetchHandler } from "./http-bridge.ts";
 import type { ProxyRoute } from "./proxy.ts";
+
+const ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /** The cluster of a kubeconfig or a ServiceAccount, as the Worker gets it. */
 export interface LocalCluster {
@@ -34,6 +39,33 @@ export function localCluster(config: KubeConfig, proxy?: ProxyRoute): LocalClust
         .catch(({ message }: Error) => Promise.reject(new Error(`cannot register cluster "${name}": ${message}`)));
     },
   };
+}
+
+/** The pod's own access to its cluster. The token is read for each request, since the kubelet replaces it. */
+export function serviceAccountConfig(environment: NodeJS.ProcessEnv): KubeConfig {
+  const [folder, host, port] = [
+    "WATCHPOST_SERVICE_ACCOUNT_DIR",
+    "KUBERNETES_SERVICE_HOST",
+    "KUBERNETES_SERVICE_PORT",
+  ].map((name) => environment[name]?.trim());
+  if (!host)
+    throw new Error("--in-cluster needs KUBERNETES_SERVICE_HOST, which every pod has. Elsewhere, use --kubeconfig.");
+  const [tokenFile = "", caFile = ""] = ["token", "ca.crt"].map((name) => join(folder || ACCOUNT_FOLDER, name));
+  try {
+    for (const file of [tokenFile, caFile]) readTextFile(file, "ServiceAccount's file");
+  } catch (error) {
+    throw new Error(
+      `${(error as Error).message} Check the pod's automountServiceAccountToken, or set WATCHPOST_SERVICE_ACCOUNT_DIR.`,
+    );
+  }
+  const [config, name] = [new KubeConfig(), "local"];
+  config.loadFromOptions({
+    currentContext: name,
+    contexts: [{ name, cluster: name, user: name }],
+    clusters: [{ name, server: `https://${isIPv6(host) ? `[${host}]` : host}:${port || 443}`, caFile }],
+    users: [{ name, authProvider: { name: "tokenFile", config: { tokenFile } } }],
+  });
+  return config;
 }
 
 /** The end of a context's name is kept, since that is where providers put the cluster's own. */

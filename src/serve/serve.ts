@@ -78,11 +78,8 @@ async function requestedCluster(
     return undefined;
   }
   // Loaded here, since client-node is slow to load.
-  const [{ localCluster }, { loadKubeconfig }, { serviceAccountConfig }] = await Promise.all([
-    import("./local-cluster.ts"),
-    import("../node/kubeconfig/load.ts"),
-    import("./service-account.ts"),
-  ]);
+  const { localCluster, serviceAccountConfig } = await import("./local-cluster.ts");
+  const { loadKubeconfig } = await import("../node/kubeconfig/load.ts");
   // A pod's own API server has an address that no proxy outside the cluster can reach.
   if (inCluster) return localCluster(serviceAccountConfig(process.env));
   return localCluster(loadKubeconfig({ file: kubeconfig, context }), proxy);

@@ -48,7 +48,7 @@ export async function startWorker(options: StartWorkerOptions): Promise<RunningW
   const { host = "127.0.0.1", port = 0, inspectorPort, onLog = console.log } = options;
   const warn = (message: string) => onLog(JSON.stringify({ level: "warn", message }));
   const dataDir = resolve(options.dataDir);
-  const unlock = await lockDataDir(dataDir);
+  const unlock = lockDataDir(dataDir);
 
   let miniflare: Miniflare;
   let timer: NodeJS.Timeout | undefined;
