@@ -1,5 +1,5 @@
 import type { NodeConnection } from "../node/kubeconfig/connection.ts";
-import type { FetchHandler } from "./http-bridge.ts";
+import { ERROR_HEADER, type FetchHandler } from "./http-bridge.ts";
 
 /** The last three tell who answered. Those about the body's encoding no longer hold, since `fetch` has decoded it. */
 const RELAYED = ["content-type", "retry-after", "warning", "server", "via", "cf-ray"];
@@ -29,5 +29,6 @@ export function clusterBinding(connection: NodeConnection): FetchHandler {
 }
 
 function failure(code: number, message: string): Response {
-  return Response.json({ apiVersion: "v1", kind: "Status", status: "Failure", code, message }, { status: code });
+  const status = { apiVersion: "v1", kind: "Status", status: "Failure", code, message };
+  return Response.json(status, { status: code, headers: code === 405 ? {} : { [ERROR_HEADER]: encodeURI(message) } });
 }

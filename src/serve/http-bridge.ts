@@ -5,6 +5,9 @@ import { createRequest, sendResponse } from "@remix-run/node-fetch-server";
 
 export type FetchHandler = (request: Request) => Response | Promise<Response>;
 
+/** A failure in Node reaches workerd without its cause. So an answer with this header stands for one, and holds the cause. */
+export const ERROR_HEADER = "watchpost-error";
+
 export interface FetchServer {
   /** Such as `http://127.0.0.1:40123`, with no trailing slash. */
   url: string;

@@ -4,9 +4,9 @@ import type { WorkerOptions } from "miniflare";
 import { type Dispatcher, stream } from "undici";
 import { messageOf } from "../kube/errors.ts";
 import { helperConfig } from "./helper-worker.ts";
+import { ERROR_HEADER } from "./http-bridge.ts";
 
 const URL_HEADER = "watchpost-url";
-const ERROR_HEADER = "watchpost-error";
 const OF_ONE_HOP = ["host", "connection", "keep-alive", "transfer-encoding", "mf-custom-node-service"];
 
 /** A request reaches Node without its scheme, and a failure there reaches workerd without its cause. This carries both. */

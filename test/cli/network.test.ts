@@ -10,6 +10,7 @@ it.each([
   [statusError("list pods", 526, undefined), /does not trust/, "trust"],
   [failed("TLS handshake failed: corrupt message"), /handshake with it fails/, expect.stringContaining("HTTPS")],
   [failed("Network connection lost"), /cannot reach it at \S+$/, "reach"],
+  [networkError("list certificates.cert-manager.io", "Network connection lost"), /cannot reach it at \S+$/, "reach"],
   [failed("internal error; reference = 1"), /no cause: its TLS certificate may not be trusted, or/, "trust"],
 ])("puts %s in plain words", (error, summary, remedy) => {
   const diagnosis = diagnoseNetwork(error, peer);

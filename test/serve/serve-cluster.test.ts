@@ -5,6 +5,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { serveFetch } from "../../src/serve/http-bridge.ts";
 import { proxyFrom } from "../../src/serve/proxy.ts";
 import { SimulatedApiServer } from "../../src/testing/index.ts";
+import { commandFor } from "../cli/run.ts";
 import { item } from "../support/handles.ts";
 import { pod } from "../support/objects.ts";
 import { startProxy } from "../support/proxy.ts";
@@ -85,6 +86,23 @@ it("pauses a webhook that has left the config file, across a restart too, and no
   await write({ b: hook });
   served = await serve({ args, dataDir: served.dataDir });
   expect(await paused()).toEqual(["a true", "b false", "other false"]);
+});
+
+it("reports a kubeconfig's server that is down as unreachable, with the cause", async () => {
+  const stopped = await serveFetch(() => new Response());
+  await stopped.close();
+  const kubeconfig = await fileWith("kubeconfig", {
+    "current-context": "prod",
+    contexts: [{ name: "prod", context: { cluster: "c", user: "u" } }],
+    clusters: [{ name: "c", cluster: { server: stopped.url, "insecure-skip-tls-verify": true } }],
+    users: [{ name: "u", user: { token: "t" } }],
+  });
+  const served = await serve({ args: ["--kubeconfig", kubeconfig] });
+  const watch = item(served, "/v1/clusters/prod/watches/main");
+  await watch.put({ resource: "pods" });
+  await watch.reaches({ lastError: { reason: "Unreachable", message: expect.stringContaining("ECONNREFUSED") } });
+  const { stdout } = await commandFor(served)(["doctor"]);
+  expect(stdout).toContain('connection: "watchpost serve" cannot reach the API server.');
 });
 
 it("reaches clusters and receivers through the environment's proxy, but for loopback and NO_PROXY", async () => {

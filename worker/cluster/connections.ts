@@ -131,7 +131,11 @@ export class Connections {
       const signal = call.takeBack && AbortSignal.any([call.takeBack.signal, init.signal ?? []].flat());
       const response = await fetch(url, signal ? { ...init, signal } : init);
       this.#release(call);
-      return response;
+      // The binding of "watchpost serve" can pass a failed connection on only as an answer.
+      const cause = !this.#platform.isCloudflare && response.headers.get("watchpost-error");
+      if (!cause) return response;
+      await response.body?.cancel();
+      throw new Error(decodeURI(cause));
     };
   }
 

@@ -1,7 +1,6 @@
 /** Plain words for what goes wrong between Watchpost and a cluster. */
 
 import type { Cluster, Watch } from "../../api/index.ts";
-import { networkReason } from "../../kube/errors.ts";
 import { KUBECONFIG_BINDING } from "../../serve/defaults.ts";
 import type { Diagnosis, Fault } from "./finding.ts";
 import { diagnoseNetwork, TRUST_LOCALLY } from "./network.ts";
@@ -29,21 +28,16 @@ export function diagnose(error: Fault, cluster: Cluster, context: { isLocal: boo
   const { reason, message: detail } = error;
   const { watch, isLocal } = context;
   const usesKubeconfig = cluster.binding === KUBECONFIG_BINDING;
-  // The binding of "serve" can pass a failed connection on only as an HTTP error.
-  const relayed = usesKubeconfig ? /HTTP 502 \((.*)\)\. /s.exec(detail)?.[1] : undefined;
-  if (relayed) {
-    const isTls = networkReason(relayed) === "TlsError";
-    const summary = `"watchpost serve" cannot ${isTls ? "verify the TLS certificate of" : "reach"} the API server.`;
+  const isNetwork = reason === "TlsError" || reason === "Unreachable";
+  if (isNetwork && usesKubeconfig) {
+    const summary = `"watchpost serve" cannot ${reason === "TlsError" ? "verify the TLS certificate of" : "reach"} the API server.`;
     const remedy = [
       'Get kubectl to work with the same kubeconfig. If that changes the file, restart "watchpost serve".',
+      `It may have been started without that kubeconfig. Restart it with --kubeconfig FILE --name ${cluster.name}.`,
     ];
-    return { reason: isTls ? "TlsError" : "Unreachable", summary, detail: relayed, remedy };
+    return { reason, summary, detail, remedy: reason === "TlsError" ? remedy.slice(0, 1) : remedy };
   }
-  if (usesKubeconfig && /has no binding|HTTP 421/.test(detail)) {
-    const summary = '"watchpost serve" was started without the kubeconfig of this cluster.';
-    return { reason: "Unreachable", summary, remedy: [`Restart it with --kubeconfig FILE --name ${cluster.name}.`] };
-  }
-  if (reason === "TlsError" || reason === "Unreachable") {
+  if (isNetwork) {
     return diagnoseNetwork(error, {
       role: "the API server",
       url: cluster.server ?? "",
