@@ -31,8 +31,6 @@ export interface RunningWorker {
   readonly crashes: number;
   /** Resolves, with the cause, when workerd has died and will not be started again. */
   lost: Promise<Error>;
-  /** Runs the Worker's `scheduled` handler now. */
-  fireCron(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -115,7 +113,6 @@ export async function startWorker(options: StartWorkerOptions): Promise<RunningW
       return crashes;
     },
     lost: lost.promise,
-    fireCron: () => fireCron(miniflare),
     close,
   };
 }

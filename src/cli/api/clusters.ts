@@ -1,14 +1,5 @@
 import pLimit from "p-limit";
-import {
-  type Alert,
-  type Api,
-  type Cluster,
-  ignoring,
-  type Parts,
-  type Token,
-  type Watch,
-  type Webhook,
-} from "../../api/index.ts";
+import { type Api, type Cluster, ignoring, type Parts, type Token, type Watch } from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
 
 export type Overview = Cluster & Parts;
@@ -18,6 +9,7 @@ export const NO_CLUSTERS =
 
 export const didNotAnswer = (cluster: string): string => `cluster ${cluster} did not answer. Try again.`;
 
+const NOUNS = { watches: "watch", alerts: "alert", webhooks: "webhook" };
 const names = (items: { name: string }[]): string => items.map(({ name }) => name).join(", ");
 
 /** Only the full token sees any. */
@@ -67,27 +59,15 @@ export function eachCluster<In, Out>(clusters: In[], work: (cluster: In) => Prom
   return pLimit(8).map(clusters, work);
 }
 
-function requireItem<Item extends { name: string }>(
-  cluster: string,
-  items: Item[],
-  nouns: string[],
+export function requirePart<Section extends keyof Parts>(
+  cluster: Overview,
+  section: Section,
   name: string,
-  listed = items,
-): Item {
+): Parts[Section][number] {
+  const items: Parts[Section][number][] = cluster[section];
   const item = items.find((candidate) => candidate.name === name.toLowerCase());
   if (item) return item;
-  const remedy = items.length > 0 ? `Its ${nouns[1]}: ${names(listed)}.` : 'Add one with "watchpost apply".';
-  throw new Error(`cluster "${cluster}" has no ${nouns[0]} "${name}". ${remedy}`);
-}
-
-export function requireWatch({ name: cluster, watches }: Overview, name: string): Watch {
-  return requireItem(cluster, watches, ["watch", "watches"], name, isMember(name) ? watches : folded(watches));
-}
-
-export function requireAlert({ name: cluster, alerts }: Overview, name: string): Alert {
-  return requireItem(cluster, alerts, ["alert", "alerts"], name);
-}
-
-export function requireWebhook({ name: cluster, webhooks }: Overview, name: string): Webhook {
-  return requireItem(cluster, webhooks, ["webhook", "webhooks"], name);
+  const listed = section === "watches" && !isMember(name) ? folded(cluster.watches) : items;
+  const remedy = items.length > 0 ? `Its ${section}: ${names(listed)}.` : 'Add one with "watchpost apply".';
+  throw new Error(`cluster "${cluster.name}" has no ${NOUNS[section]} "${name}". ${remedy}`);
 }

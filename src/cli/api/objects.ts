@@ -6,50 +6,38 @@ import { note } from "../output/terminal.ts";
 type Found = { item: unknown; time: number };
 type Query = Record<string, string | undefined>;
 
-/** The objects of a watch, in one cluster or in all, read a page at a time. It warns of whatever the list lacks. */
-export class ObjectList {
-  readonly #api: Api;
-  readonly #path: string;
-  readonly #query: Query;
-  /** Once it has been read: no cluster was left out, and the moment was seen. */
-  isWhole = true;
-
-  constructor(api: Api, path: string, query: Query) {
-    this.#api = api;
-    this.#path = path;
-    this.#query = query;
-  }
-
-  async *[Symbol.asyncIterator](): AsyncGenerator<Found> {
-    const warned = new Set<string>();
-    const without: string[] = [];
-    let isFirst = true;
-    for await (const page of pagesOf(this.#api, this.#path, this.#query)) {
-      const { gaps = [], stale = [], unavailable = [], unwatched = [] } = page;
-      if (isFirst) warnOfGaps(gaps, this.#query.namespace);
-      isFirst = false;
-      for (const { cluster, lastContactAt } of stale) {
-        if (!warned.has(cluster)) warnOfAge(cluster, lastContactAt);
-        warned.add(cluster);
-      }
-      for (const { cluster, detail } of unavailable) {
-        note(`error: cluster ${cluster} is left out: ${detail}`);
-        process.exitCode = 1;
-      }
-      without.push(...unwatched.map(({ cluster }) => cluster));
-      this.isWhole &&= gaps.length + unavailable.length + unwatched.length === 0;
-      const time = page.metadata?.time ? Date.parse(page.metadata.time) : Date.now();
-      yield* page.items.map((item) => ({ item, time }));
+/**
+ * The objects of a watch, in one cluster or in all, read a page at a time. It warns of whatever the list lacks, and calls
+ * `onLack` if a cluster was left out or the moment was not seen.
+ */
+export async function* listObjects(api: Api, path: string, query: Query, onLack: () => void): AsyncGenerator<Found> {
+  const warned = new Set<string>();
+  const without: string[] = [];
+  let isFirst = true;
+  for await (const page of pagesOf(api, path, query)) {
+    const { gaps = [], stale = [], unavailable = [], unwatched = [] } = page;
+    if (isFirst) warnOfGaps(gaps, query.namespace);
+    isFirst = false;
+    for (const { cluster, lastContactAt } of stale) {
+      if (!warned.has(cluster)) warnOfAge(cluster, lastContactAt);
+      warned.add(cluster);
     }
-    if (without.length > 0) await this.#reportUnwatched(without);
-  }
-
-  async #reportUnwatched(clusters: string[]): Promise<void> {
-    const { watch, namespace } = this.#query;
-    const lacked = `watch "${watch}"${namespace ? ` that holds the namespace ${namespace}` : ""}`;
-    if (clusters.length === (await this.#api.clusters()).length) {
-      throw new Error(`no cluster has a ${lacked}. "watchpost status" lists those of ${clusters.join(", ")}.`);
+    for (const { cluster, detail } of unavailable) {
+      note(`error: cluster ${cluster} is left out: ${detail}`);
+      process.exitCode = 1;
     }
-    note(clusters.map((cluster) => `warning: cluster ${cluster} is left out: it has no ${lacked}.`));
+    without.push(...unwatched.map(({ cluster }) => cluster));
+    if (gaps.length + unavailable.length + unwatched.length > 0) onLack();
+    const time = page.metadata?.time ? Date.parse(page.metadata.time) : Date.now();
+    yield* page.items.map((item) => ({ item, time }));
   }
+  if (without.length > 0) await reportUnwatched(api, without, query);
+}
+
+async function reportUnwatched(api: Api, clusters: string[], { watch, namespace }: Query): Promise<void> {
+  const lacked = `watch "${watch}"${namespace ? ` that holds the namespace ${namespace}` : ""}`;
+  if (clusters.length === (await api.clusters()).length) {
+    throw new Error(`no cluster has a ${lacked}. "watchpost status" lists those of ${clusters.join(", ")}.`);
+  }
+  note(clusters.map((cluster) => `warning: cluster ${cluster} is left out: it has no ${lacked}.`));
 }

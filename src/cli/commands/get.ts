@@ -3,9 +3,9 @@ import { type Api, clusterPath, type Watch } from "../../api/index.ts";
 import { describeScope } from "../../display/events.ts";
 import { isFailure } from "../../kube/sets.ts";
 import type { KubeObject } from "../../kube/types.ts";
-import { requireWatch, selectOverview } from "../api/clusters.ts";
+import { requirePart, selectOverview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
-import { ObjectList } from "../api/objects.ts";
+import { listObjects } from "../api/objects.ts";
 import { awaitSync, syncFailures } from "../api/sync.ts";
 import { parseEnd } from "../moment.ts";
 import { clusterOption, momentOption, notEmpty, timeoutOption } from "../options.ts";
@@ -57,7 +57,11 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
   const at = options.at && parseEnd(options.at);
   const query = { namespace, labelSelector: options.selector, fieldSelector, at };
   const source = allClusters ? undefined : await findWatch(api, watch, { ...options, namespace });
-  const found = new ObjectList(api, source?.path ?? "/v1/objects", source ? query : { ...query, watch });
+  const isOutside = !at && namespace && source?.watch.namespaces?.includes(namespace) === false;
+  let isWhole = !isOutside;
+  const found = listObjects(api, source?.path ?? "/v1/objects", source ? query : { ...query, watch }, () => {
+    isWhole = false;
+  });
 
   if (output === "json" || output === "yaml") {
     if (!name || allClusters) return printItems(found, output);
@@ -76,8 +80,6 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
     if (rows.length > 0) return print(table(rows));
   }
   const scope = (source && describeScope(source.watch)) ?? [];
-  const isOutside = !at && namespace && source?.watch.namespaces?.includes(namespace) === false;
-  const isWhole = found.isWhole && !isOutside;
   if (!name) return note([isWhole ? "No objects found." : "Nothing is recorded, but not all was seen.", scope].flat());
   const lack = at ? `had no object "${subject}" then` : `has no object "${subject}"`;
   const remedy = at
@@ -90,7 +92,7 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
 /** Waits for a first list that is under way. */
 async function findWatch(api: Api, name: string, options: GetOptions): Promise<{ watch: Watch; path: string }> {
   const cluster = await selectOverview(api, options.cluster);
-  let watch = requireWatch(cluster, name);
+  let watch = requirePart(cluster, "watches", name);
   // A namespace that has been listed can be read while another is forbidden.
   if (!watch.status.synced && !(options.namespace && watch.status.objects > 0)) {
     const watches = await awaitSync(api, [{ cluster: cluster.name, name: watch.name }], { timeout: options.timeout });

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { isSequence, readPast, type Watch } from "../../api/index.ts";
 import { describeScope, describeWatches } from "../../display/events.ts";
 import { splitKey } from "../../kube/types.ts";
-import { didNotAnswer, folded, requireWatch, selectOverview } from "../api/clusters.ts";
+import { didNotAnswer, folded, requirePart, selectOverview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { localTime, parseRange, type Range } from "../moment.ts";
 import { clusterOption, momentOption, notEmpty, type OutputOptions, outputOption, wholeNumber } from "../options.ts";
@@ -45,7 +45,7 @@ async function history(names: string | undefined, subject: string | undefined, o
   const api = openApi();
   const cluster = await selectOverview(api, options.cluster);
   if (cluster.status.phase === "unknown") throw new Error(didNotAnswer(cluster.name));
-  const named = names?.split(",").map((name) => requireWatch(cluster, name));
+  const named = names?.split(",").map((name) => requirePart(cluster, "watches", name));
   const watches = named ?? folded(cluster.watches);
   if (subject && !subject.includes("/") && !namespace && watches.every(({ status }) => status.resource?.namespaced)) {
     throw new Error(`give the namespace too, as NAMESPACE/${subject} or with --namespace.`);

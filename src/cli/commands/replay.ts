@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { clusterPath, readPast } from "../../api/index.ts";
 import { plural } from "../../display/words.ts";
-import { requireWebhook, selectOverview } from "../api/clusters.ts";
+import { requirePart, selectOverview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { parseRange } from "../moment.ts";
 import { clusterOption, momentOption, type OutputOptions, outputOption } from "../options.ts";
@@ -36,7 +36,7 @@ async function ask(verb: "replay" | "retry", name: string, options: Options): Pr
   const { since } = parseRange(options);
   const api = openApi();
   const cluster = await selectOverview(api, chosen);
-  const { name: webhook, watches, status } = requireWebhook(cluster, name);
+  const { name: webhook, watches, status } = requirePart(cluster, "webhooks", name);
   const watch = watches.filter((each) => !status.missingWatches.includes(each)).join();
   const gaps = since && watch ? (await readPast(api, cluster, { watch, since })).gaps : [];
   const path = clusterPath(cluster.name, "webhooks", webhook, verb);

@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Command } from "commander";
 import { type Api, followEvents, isTransient, type Watch } from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
-import { didNotAnswer, folded, requireAlert, requireWatch, selectOverview } from "../api/clusters.ts";
+import { didNotAnswer, folded, requirePart, selectOverview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { parseMoment } from "../moment.ts";
 import { clusterOption, listOf, momentOption, notEmpty, type OutputOptions, outputOption } from "../options.ts";
@@ -41,12 +41,13 @@ async function tail(names: string[], options: TailOptions): Promise<void> {
   const { output, after, since, namespace, include, alert, cluster: chosen } = options;
   const api = openApi();
   const cluster = await selectOverview(api, chosen);
-  const watches = names.length > 0 ? names.map((name) => requireWatch(cluster, name)) : folded(cluster.watches);
+  const watches =
+    names.length > 0 ? names.map((name) => requirePart(cluster, "watches", name)) : folded(cluster.watches);
   const width = Math.max(
     0,
     ...watches.flatMap(({ name, status }) => status.members ?? name).map(({ length }) => length),
   );
-  for (const name of alert ?? []) if (name !== "*") requireAlert(cluster, name);
+  for (const name of alert ?? []) if (name !== "*") requirePart(cluster, "alerts", name);
   if (!cluster.status.sequence) throw new Error(didNotAnswer(cluster.name));
   if (watches.length === 0) note('warning: nothing is watched yet. Add a watch with "watchpost apply".');
   void reportContact(api, cluster.name, watches, names.length === 0);
