@@ -44,7 +44,7 @@ function workerOptions(entry, dashboard) {
   return {
     entryPoints: [entry],
     conditions: ["workerd", "worker", "browser"],
-    external: ["cloudflare:*"],
+    external: ["cloudflare:*", "node:zlib"],
     plugins: [plugin],
   };
 }
@@ -106,7 +106,7 @@ async function shared(source, make) {
 }
 
 /**
- * Bundles the Worker, with its dashboard and its OpenAPI document, into one ES module and gives its text. A `node:*` import is an error.
+ * Bundles the Worker, with its dashboard and its OpenAPI document, into one ES module and gives its text. Any import of Node but `node:zlib` is an error.
  * @param {string} entry
  * @returns {Promise<string>}
  */

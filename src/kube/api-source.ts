@@ -47,6 +47,7 @@ export function createApiSource(options: ApiSourceOptions): Source {
   /** The streaming list failed in a way that may pass, so only the next list goes without. */
   let passing = false;
   let polls = 0;
+  let timeoutSeconds = Infinity;
   let expiredLists = 0;
 
   const describe = (verb: string): string => `${verb} ${resource.plural}${namespace && ` in "${namespace}"`}`;
@@ -92,7 +93,7 @@ export function createApiSource(options: ApiSourceOptions): Source {
   }
 
   async function events(verb: string, request: Request, sink: Sink): Promise<void> {
-    const timeoutSeconds = LEAST_WATCH_SECONDS + Math.floor(random() * WATCH_SPREAD_SECONDS);
+    timeoutSeconds = LEAST_WATCH_SECONDS + Math.floor(random() * WATCH_SPREAD_SECONDS);
     const { line, lastLine } = decoder(verb, sink);
     const lines = new LineSplitter(line);
     const watchRequest = {
@@ -165,6 +166,7 @@ export function createApiSource(options: ApiSourceOptions): Source {
       return resource.watchable;
     },
     currentVersion: probe,
+    timeoutMs: () => timeoutSeconds * 1000,
     lacks: (resourceVersion, signal) =>
       probe(signal, { resourceVersion, ...NOT_OLDER }).then(
         () => false,

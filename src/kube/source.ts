@@ -30,6 +30,8 @@ export interface Source {
   describe(verb: string): string;
   /** The server's present version, by a consistent read. */
   currentVersion(signal: AbortSignal): Promise<string | undefined>;
+  /** How long the last watch asked to stay open. */
+  timeoutMs?(): number;
   /** Whether the server says that it has not reached this version. */
   lacks(version: string, signal: AbortSignal): Promise<boolean>;
   /**

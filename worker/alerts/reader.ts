@@ -153,12 +153,15 @@ export class Reader {
     const { rule, watches } = stride;
     const end = rule.steps + STRIDE_STEPS;
     let rows = 0;
+    let isDamaged = false;
     this.#follower.edit().read((row) => {
+      isDamaged ||= row.type === "damage";
       const watch = watches.get(row.watch);
       if (watch && isVersion(row)) this.#judge(stride, watch, row, row.time);
       rule.steps += STEPS.row;
       return rule.steps >= end || (watch && ++rows === ROWS) ? "stop" : "next";
     });
+    if (isDamaged) this.startOver();
   }
 
   #sweep({ rule, watches }: Stride, after: Key): void {

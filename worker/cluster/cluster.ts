@@ -5,7 +5,7 @@ import { Alerts, incidentsOf, Stalls } from "../alerts/index.ts";
 import { Snapshot } from "../backup/index.ts";
 import type { Platform, Report } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
-import { Database, hasSchema, type Stored, type Vault } from "../db/index.ts";
+import { Database, hasSchema, type Stored, unlessFull, type Vault } from "../db/index.ts";
 import { Webhooks } from "../delivery/index.ts";
 import type { Event, Events } from "../events/index.ts";
 import type { Runnable, Runner } from "../follow/index.ts";
@@ -30,9 +30,6 @@ import { Connections } from "./connections.ts";
 import { openLog, upgrade } from "./open-log.ts";
 import { Retention } from "./retention.ts";
 import { Scheduler } from "./scheduler.ts";
-
-/** A crash sets `lastContactAt` back by no more than this, or to what a status last showed. */
-const UNSAVED_CONTACT_MS = 120_000;
 
 /** One cluster: its watches, its log, its alerts, its webhooks and its queries, wired together. Opening it starts them all. */
 export class Cluster {
@@ -111,7 +108,7 @@ export class Cluster {
 
     scheduler.add(
       { hasWork: () => connections.isExhausted, run: () => connections.renew() },
-      { hasWork: () => watches.entries().length > 0, run: () => watches.saveContact(UNSAVED_CONTACT_MS) },
+      { hasWork: () => watches.entries().length > 0, run: () => watches.saveIfDue() },
       stalls,
       afterRestore,
       { hasWork: () => webhooks.hasFormer, run: () => webhooks.dismissFormer() },
@@ -233,7 +230,8 @@ export class Cluster {
 
   /** For a process that is about to end. */
   async drain(): Promise<void> {
-    this.watches.saveContact(0);
+    this.watches.saveIfDue();
+    unlessFull(() => this.watches.saveBookmarks());
     await this.webhooks.drain();
     for (const runner of this.#runners) runner.checkpoint(true);
   }

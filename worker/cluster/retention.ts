@@ -206,7 +206,7 @@ export class Retention implements Job {
 
   #expire(through: number): void {
     const { trimmer, watches, backlogs } = this.#context;
-    for (const watch of watches.all()) watch.saveCheckpoints(through);
+    watches.saveBookmarks();
     trimmer.expire(through, backlogs.pinned);
   }
 

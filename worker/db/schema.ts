@@ -120,6 +120,15 @@ export const MIGRATIONS: string[][] = [
     `UPDATE records SET value = json_set(value, '$.reshape', json('true')) WHERE json_valid(value) AND kind IN
        (SELECT 'stream/' || name FROM records WHERE kind = 'watch' AND json_valid(value) AND value ->> 'scrub')`,
   ],
+  // Format 3. Chunks and segments that are there stay as they are. A new segment needs no `length`.
+  [
+    "DELETE FROM ballast",
+    "ALTER TABLE tail ADD COLUMN data BLOB",
+    // Each watch's last contact goes in the row that all of them share.
+    `INSERT OR REPLACE INTO records SELECT 'bookmarks', '', json_object('savedAt', 0, 'watches',
+       json_group_object(name, json_object('contactAt', value -> 'contactAt')))
+     FROM records WHERE kind = 'watch' AND json_valid(value) AND value ->> 'contactAt' > 0`,
+  ],
 ];
 
 export function hasTable(db: Database, name: string): boolean {

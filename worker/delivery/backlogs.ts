@@ -52,7 +52,7 @@ export class Backlogs {
   /** Those of the rows that some webhook still has to read. */
   readonly pinned = (seqs: number[]): Set<number> => {
     // After a crash a webhook goes on from what it saved, so that must need no more than it does now.
-    for (const webhook of this.#all()) if (webhook.outbox.unsaved) webhook.change(() => {});
+    for (const webhook of this.#all()) if (webhook.outbox.hasUnsaved) webhook.change(() => {});
     const stored = ["parked", "dead_letters"]
       .flatMap((table) => this.#context.db.all<{ seq: number }>(pinnedIn(table), JSON.stringify(seqs)))
       .map(({ seq }) => seq);

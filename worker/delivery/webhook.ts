@@ -35,6 +35,8 @@ export interface WebhookContext extends QueueContext {
 
 /** Acknowledgements are saved at most this often, since a request cannot leave while a write is being made durable. */
 const SAVE_MS = 250;
+/** Each save is a billed row. A receiver of CloudEvents can tell a repeat by its id, so this few of its acknowledgements wait longer. */
+const FEW = { acknowledgements: 50, ms: 10_000 };
 
 /** A request may make up for this much of a late timer, or a high rate would not be reached. */
 const LATE_MS = 3;
@@ -56,7 +58,7 @@ export class Webhook implements Runnable {
   #savedAt = Number.NEGATIVE_INFINITY;
   /** No request starts before this, for the sake of `ratePerSecond`. */
   #sendAt = 0;
-  #cancelSave: (() => void) | undefined;
+  #save: { at: number; cancel(): void } | undefined;
   readonly name: string;
   readonly inFlight = { requests: 0, bytes: 0 };
 
@@ -268,25 +270,25 @@ export class Webhook implements Runnable {
       const failure = outcome?.ok === false ? outcome : undefined;
       this.#attempt((outbox) => outbox.settle(batch, outcome));
       if (failure) report("warn", failure.message, { webhook: this.name, reason: failure.reason });
-      if (!signal.aborted) this.#saveSoon();
+      if (!signal.aborted) this.#saveSoon(batch.notices.length > 0);
     });
     return true;
   }
 
   saveAcknowledgements(): void {
-    if (this.outbox.unsaved === "acknowledgements") this.#attempt((outbox) => outbox.save());
+    if (this.outbox.unsavedAcknowledgements > 0) this.#attempt((outbox) => outbox.save());
   }
 
   checkpoint(isEnding: boolean): void {
-    if (isEnding ? this.outbox.unsaved : this.outbox.isSaveDue) this.#attempt((outbox) => outbox.save());
+    if (isEnding ? this.outbox.hasUnsaved : this.outbox.isSaveDue) this.#attempt((outbox) => outbox.save());
   }
 
   /** Ends its requests and its timer. */
   stop(): void {
     this.#requests.abort();
     this.#requests = new AbortController();
-    this.#cancelSave?.();
-    this.#cancelSave = undefined;
+    this.#save?.cancel();
+    this.#save = undefined;
   }
 
   get #standing(): Standing {
@@ -310,17 +312,21 @@ export class Webhook implements Runnable {
     return this.#context.connections.post(timeoutMs, (fetch) => destination.send(payload, fetch, signal), through);
   }
 
-  #saveSoon(): void {
+  #saveSoon(isUrgent: boolean): void {
     const { clock } = this.#context.platform;
-    if (this.#cancelSave || this.outbox.unsaved !== "acknowledgements") return;
+    const { format, body } = this.record.settings;
+    const count = this.outbox.unsavedAcknowledgements;
+    const mayWait = format === "cloudevents" && body === undefined && !isUrgent && count < FEW.acknowledgements;
+    const at = this.#savedAt + (mayWait ? FEW.ms : SAVE_MS);
+    if (count === 0 || (this.#save && this.#save.at <= at)) return;
     const save = (): void => {
-      this.#cancelSave = undefined;
+      this.#save = undefined;
       this.#savedAt = clock.now();
       this.saveAcknowledgements();
     };
-    const wait = this.#savedAt + SAVE_MS - clock.now();
-    if (wait <= 0) save();
-    else this.#cancelSave = clock.after(wait, save);
+    this.#save?.cancel();
+    if (at <= clock.now()) save();
+    else this.#save = { at, cancel: clock.after(at - clock.now(), save) };
   }
 
   /** When a write fails, memory is ahead of storage and cannot be trusted. */

@@ -1,5 +1,5 @@
 /** The rows of history: appending, reading, sealing and trimming them. */
-export { byteLength, type Entry, sameBody, toEntry, withVersion } from "./body.ts";
+export { bodyOf, byteLength, type Entry, sameBody, toEntry, transientBytes, withVersion } from "./body.ts";
 export type { Context } from "./context.ts";
 export { moveFormat1 } from "./format-1.ts";
 export { type Log, type NewRow, type Notice, positionOf, WholeLog } from "./log.ts";
@@ -34,6 +34,7 @@ export {
   type Name,
   NO_WATCH,
   type NoticeType,
+  placeOf,
   type Row,
   type StoredRow,
 } from "./row.ts";

@@ -2,11 +2,12 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { parseExact } from "../../src/kube/json.ts";
+import type { Stretch } from "../base/stretches.ts";
 import { type Database, Mirror, Stored } from "../db/index.ts";
 import { firstIndex } from "./block.ts";
 import { type Key, NO_WATCH, type NoticeType, type Row, type StoredRow, timeOf } from "./row.ts";
 import type { Storage } from "./storage.ts";
-import { bodiesOf, isWanted, type Wanted } from "./summary.ts";
+import { isWanted, partOf, type Wanted } from "./summary.ts";
 
 const logRecord = z.object({
   id: z.string(),
@@ -102,7 +103,12 @@ export class WholeLog {
 
   /** Counts the segments that reading has unpacked. Each takes a millisecond or two. */
   get unpacked(): number {
-    return this.#storage.segments.unpacked;
+    return this.#storage.segments.unpacked + this.#storage.tail.unpacked;
+  }
+
+  /** The times whose rows have turned out to be unreadable. */
+  get damaged(): Stretch[] {
+    return [...this.#storage.segments.damaged.values()];
   }
 
   /** This cluster's part of a budget that holds for the whole isolate. */
@@ -211,16 +217,28 @@ export class WholeLog {
     );
   }
 
-  /** An object's first row after a position, if that has left the tail. */
+  /** An object's first row after a position, if that has left the tail. It may be damage. */
   firstSealed({ watch, namespace, name }: Key, after: number): Row | undefined {
+    const { segments } = this.#storage;
     const wanted = { watches: [watch], namespace, name };
-    return this.#walk(after, wanted, (at) => this.#storage.segments.blockAfter(at, wanted)).next().value;
+    for (let span = segments.spanAfter(after, wanted); span; span = segments.spanAfter(span.last, wanted)) {
+      const found = segments.read(span, partOf(wanted)).find((row) => row.seq > after && isWanted(row, wanted));
+      if (found) return found;
+    }
+    return undefined;
   }
 
   /** The rows that follow a position, oldest first. This and `before` read as they go, so end them before an `await`. */
-  after(seq: number, wanted: Wanted = {}): Generator<Row, undefined> {
+  *after(seq: number, wanted: Wanted = {}): Generator<Row, undefined> {
     const { tail, segments } = this.#storage;
-    return this.#walk(seq, wanted, (at) => segments.blockAfter(at, wanted) ?? tail.blockAfter(at));
+    const blockAfter = (at: number): Row[] | undefined => segments.blockAfter(at, wanted) ?? tail.blockAfter(at);
+    for (let at = seq, block = blockAfter(at); block; block = blockAfter(at)) {
+      for (let index = firstIndex(block, (row) => row.seq > at); index < block.length; index++) {
+        const row = block[index] as Row;
+        at = row.seq;
+        if (isWanted(row, wanted)) yield row;
+      }
+    }
   }
 
   *between(after: number, through: number): Generator<Row, undefined> {
@@ -241,17 +259,20 @@ export class WholeLog {
   /** These two read one block, so that a reader can give way even where it finds nothing. */
   strideAfter(seq: number, wanted: Wanted): Stride | undefined {
     const { tail, segments } = this.#storage;
-    const block = segments.blockAfter(seq, wanted, bodiesOf(wanted)) ?? tail.blockAfter(seq);
+    const span = segments.spanAfter(seq, wanted);
+    const block = span ? segments.read(span, partOf(wanted)) : tail.blockAfter(seq);
     const rows = block?.filter((row) => row.seq > seq && isWanted(row, wanted));
-    return rows && { rows, reached: block?.at(-1)?.seq ?? seq };
+    return rows && { rows, reached: span?.last ?? block?.at(-1)?.seq ?? seq };
   }
 
   strideBefore(seq: number, wanted: Wanted, floor: number): Stride | undefined {
     const { tail, segments } = this.#storage;
     if (seq <= floor + 1) return undefined;
-    const block = tail.blockBefore(seq) ?? segments.blockBefore(seq, floor, wanted, bodiesOf(wanted));
+    const chunk = tail.blockBefore(seq);
+    const span = chunk ? undefined : segments.spanBefore(seq, floor, wanted);
+    const block = span ? segments.read(span, partOf(wanted)) : chunk;
     const rows = block?.filter((row) => row.seq < seq && row.seq > floor && isWanted(row, wanted)).reverse();
-    return rows && { rows, reached: block?.[0]?.seq ?? 0 };
+    return rows && { rows, reached: span?.first ?? block?.[0]?.seq ?? 0 };
   }
 
   /** A row's object, as JSON text. */
@@ -282,16 +303,6 @@ export class WholeLog {
   moveHorizon(horizon: number, last: Row | undefined): void {
     this.#record.amend({ head: this.head, horizon, ...(last && { trimmedTime: timeOf(last) }) });
     this.#storage.db.run("DELETE FROM gaps WHERE before <= ?", horizon);
-  }
-
-  *#walk(after: number, wanted: Wanted, blockAfter: (seq: number) => Row[] | undefined): Generator<Row, undefined> {
-    for (let at = after, block = blockAfter(at); block; block = blockAfter(at)) {
-      for (let index = firstIndex(block, ({ seq }) => seq > at); index < block.length; index++) {
-        const row = block[index] as Row;
-        at = row.seq;
-        if (isWanted(row, wanted)) yield row;
-      }
-    }
   }
 
   /** The time in microseconds. A cluster that is registered again or restored from a copy goes on above its past. */

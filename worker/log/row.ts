@@ -49,7 +49,10 @@ type MarkerRow = RowFields & { type: "sync" };
  */
 type NoticeRow = RowFields & { type: NoticeType };
 
-export type Row = VersionRow | MarkerRow | NoticeRow;
+/** Stands for all the rows of a segment that cannot be read. It has the position and time of the last, and is never stored. */
+type DamageRow = RowFields & { type: "damage" };
+
+export type Row = VersionRow | MarkerRow | NoticeRow | DamageRow;
 
 /** Of a change that was found late: the last contact before it, and any time that the object itself gives for it. */
 export type Late = [after: number, at?: number];
@@ -117,9 +120,19 @@ export function isFirstListed({ type, prev }: Row): boolean {
   return type === "listed" && prev === 0;
 }
 
-/** Text that is unique to a row's key, and sorts its watch's keys together. Other rows are named too, but have no key. */
+/** Where an object's rows lie in a segment, whatever their watch. */
+export function placeOf({ namespace, name }: Name): string {
+  return `${namespace}/${name}`;
+}
+
+/** Text that is unique to a row's key, and sorts as its place does. Other rows are named too, but have no key. */
 export function identityOf(row: Row): string {
-  return `${row.watch} ${isVersion(row) ? joined(row) : ""}`;
+  return `${placeOf(row)}\0${isVersion(row) ? row.watch : ""}`;
+}
+
+export function damageAt(seq: number, time: number): StoredRow {
+  const blank = { ...BEFORE_ALL, uid: "", version: "", prev: 0, cause: "", flags: 0, size: 0, body: "" };
+  return { ...blank, type: "damage", watch: -1, seq, time };
 }
 
 export function isNotice<R extends Pick<Row, "watch" | "type">>(row: R): row is R & Pick<NoticeRow, "type"> {
@@ -135,9 +148,9 @@ export function isClosing({ type }: { type: string }): boolean {
   return type === "resolved" || type === "recovered";
 }
 
-/** Whether a row is a version of an object, and not a marker or a notice. */
+/** Whether a row is a version of an object, and not a marker, a notice or damage. */
 export function isVersion<R extends Pick<Row, "watch" | "type">>(row: R): row is R & Pick<VersionRow, "type"> {
-  return row.type !== "sync" && row.watch !== NO_WATCH;
+  return row.type !== "sync" && row.watch > NO_WATCH;
 }
 
 export function joined({ namespace, name, key }: Name): string {

@@ -4,9 +4,9 @@ import type { Storage } from "./storage.ts";
 
 /**
  * A longer segment packs better, and is slower to read one row from. A longer tail takes a longer burst at full speed,
- * and is slower to start from.
+ * and is slower to start from. Both count as plain text. A segment that does not compress must fit the platform's 2 MB row.
  */
-const MOST_BYTES = { segment: 640 * 1024, tail: 128 * 2 ** 20 };
+const MOST_BYTES = { segment: 1.5 * 2 ** 20, tail: 2 ** 30 };
 const QUIET_MS = 20_000;
 
 /** Moves the tail's oldest rows to a segment, and brings the table of objects up to them. */
@@ -71,12 +71,12 @@ export class Sealer {
       for (const row of block.filter(({ seq }) => seq > at)) {
         const identity = identityOf(row);
         const copy = row.prev && !latest.has(identity) ? table.row(row) : undefined;
+        room -= weightOf(row) + weightOf(copy);
+        if (room < 0 && rows.length > 0) return rows;
         const sealed = { ...row, previous: copy?.seq === row.prev ? copy : undefined };
         if (isVersion(row)) latest.set(identity, sealed);
         rows.push(sealed);
         at = row.seq;
-        room -= weightOf(row) + weightOf(copy);
-        if (room <= 0) return rows;
       }
     }
     return rows;

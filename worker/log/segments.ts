@@ -1,9 +1,15 @@
 import { z } from "zod";
+import { messageOf } from "../../src/kube/errors.ts";
+import type { Report } from "../base/platform.ts";
+import type { Stretch } from "../base/stretches.ts";
 import { type Database, Stored } from "../db/index.ts";
-import { type Block, type Blocks, type NeedsBody, type Packed, pack, rowIn, unpack } from "./block.ts";
+import { type Block, type Blocks, type Part, pack, rowIn, unpack } from "./block.ts";
 import { isInParts } from "./parts.ts";
-import { type StoredRow, timeOf } from "./row.ts";
+import { damageAt, formatSequence, type StoredRow, timeOf } from "./row.ts";
 import { mayHold, summarise, type Wanted } from "./summary.ts";
+
+/** A segment is known by the positions of its first and last rows. */
+export type Span = { first: number; last: number };
 
 const totals = z.object({ through: z.number(), bytes: z.number() });
 
@@ -14,16 +20,20 @@ const ROW_BYTES = 40;
 export class Segments {
   readonly #db: Database;
   readonly #blocks: Blocks;
+  readonly #report: Report;
   readonly #totals: Stored<z.output<typeof totals>>;
   /** The answers of `bytesAfter`, which hold for as long as the totals do. */
   readonly #sums = new WeakMap<object, Map<number, number>>();
   /** Counts the segments that were unpacked. That is slow enough for a caller to ration. */
   unpacked = 0;
+  /** The times of the segments that were found damaged since the start, by their last position. */
+  readonly damaged = new Map<number, Stretch>();
 
-  constructor(db: Database, blocks: Blocks) {
+  constructor(db: Database, blocks: Blocks, report: Report) {
     const sum = "SELECT coalesce(max(last), 0) AS through, coalesce(sum(bytes), 0) AS bytes FROM segments";
     this.#db = db;
     this.#blocks = blocks;
+    this.#report = report;
     this.#totals = new Stored(db, { kind: "segments", schema: totals, blank: () => totals.parse(db.first(sum)) });
   }
 
@@ -48,43 +58,49 @@ export class Segments {
   }
 
   row(seq: number): StoredRow | undefined {
-    const query =
-      "SELECT last AS n FROM (SELECT last, first FROM segments WHERE last >= ?1 ORDER BY last LIMIT 1) WHERE first <= ?1";
-    return seq <= this.through ? rowIn(this.#read(this.#db.number(query, seq)), seq) : undefined;
+    const span = this.spanAfter(seq - 1);
+    const row = span && span.first <= seq ? rowIn(this.read(span), seq) : undefined;
+    return row?.type === "damage" ? undefined : row;
   }
 
-  /** The first block that ends after `seq` and may have a wanted row. */
-  blockAfter(seq: number, wanted: Wanted = {}, needsBody?: NeedsBody): Block | undefined {
+  /** The first segment that ends after `seq` and may have a wanted row. */
+  spanAfter(seq: number, wanted: Wanted = {}): Span | undefined {
     if (seq >= this.through) return undefined;
     const [condition, ...params] = mayHold(wanted);
-    const query = `SELECT last AS n FROM segments WHERE last > ? AND ${condition} ORDER BY last LIMIT 1`;
-    return this.#read(this.#db.number(query, seq, ...params), needsBody);
+    const query = `SELECT first, last FROM segments WHERE last > ? AND ${condition} ORDER BY last LIMIT 1`;
+    return this.#db.first(query, seq, ...params);
   }
 
-  /** The last block that begins before `seq`, ends after `floor`, and may have a wanted row. */
-  blockBefore(seq: number, floor: number, wanted: Wanted, needsBody?: NeedsBody): Block | undefined {
+  /** The last one that begins before `seq`, ends after `floor`, and may have a wanted row. */
+  spanBefore(seq: number, floor: number, wanted: Wanted): Span | undefined {
     const [condition, ...params] = mayHold(wanted);
-    const query = `SELECT last AS n FROM segments WHERE last > ? AND first < ?
+    const query = `SELECT first, last FROM segments WHERE last > ? AND first < ?
       AND last <= coalesce((SELECT min(last) FROM segments WHERE last >= ?), ?) AND ${condition} ORDER BY last DESC LIMIT 1`;
-    return this.#read(this.#db.number(query, floor, seq, seq, seq, ...params), needsBody);
+    return this.#db.first(query, floor, seq, seq, seq, ...params);
+  }
+
+  blockAfter(seq: number, wanted?: Wanted): Block | undefined {
+    const span = this.spanAfter(seq, wanted);
+    return span && this.read(span);
   }
 
   /** The first block with a row that is later than a time. */
   blockLaterThan(time: number): Block | undefined {
-    return this.#read(this.#db.number("SELECT last AS n FROM segments WHERE time > ? ORDER BY last LIMIT 1", time));
+    const span = this.#db.first<Span>("SELECT first, last FROM segments WHERE time > ? ORDER BY last LIMIT 1", time);
+    return span && this.read(span);
   }
 
   /** The next segments after `seq` that may have a wanted row. None of them is unpacked. */
-  summariesAfter(seq: number, wanted: Wanted, limit: number): { last: number; summary: string }[] {
+  summariesAfter(seq: number, wanted: Wanted, limit: number): (Span & { summary: string })[] {
     const [condition, ...params] = mayHold(wanted);
-    const query = `SELECT last, summary FROM segments WHERE last > ? AND ${condition} ORDER BY last LIMIT ?`;
+    const query = `SELECT first, last, summary FROM segments WHERE last > ? AND ${condition} ORDER BY last LIMIT ?`;
     return this.#db.all(query, seq, ...params, limit);
   }
 
   /** Each row's `previous` must be set, where it has one. */
   add(rows: Block): void {
     const [first, last] = [rows[0]?.seq ?? 0, rows.at(-1)?.seq ?? 0];
-    const [{ length, data }, summary] = [pack(rows), summarise(rows)];
+    const [data, summary] = [pack(rows), summarise(rows)];
     // A long body and the name of a deleted object are stored elsewhere, and go when their segment does.
     const bytes = rows.reduce(
       (sum, row) =>
@@ -95,7 +111,7 @@ export class Segments {
     );
     const time = rows.reduce((latest, row) => Math.max(latest, timeOf(row)), 0);
     const total = { through: Math.max(this.through, last), bytes: this.bytes + bytes };
-    this.#db.run("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?)", last, first, time, bytes, summary, length, data);
+    this.#db.run("INSERT INTO segments VALUES (?, ?, ?, ?, ?, 0, ?)", last, first, time, bytes, summary, data);
     this.#totals.save(total);
     this.#blocks.edit();
   }
@@ -107,15 +123,30 @@ export class Segments {
     if (!bytes) return;
     this.#db.run(`DELETE ${range}`, from, through);
     this.#totals.save({ ...before, bytes: before.bytes - bytes });
+    for (const last of this.damaged.keys()) if (last >= from && last <= through) this.damaged.delete(last);
   }
 
-  #read(last: number | undefined, needsBody?: NeedsBody): Block | undefined {
-    if (last === undefined) return undefined;
+  /** A search through many segments needs a `part` of each, and must not push other blocks out of the cache. */
+  read(span: Span, part?: Part): Block {
     const load = (): Block => {
-      const stored = this.#db.first<Packed>("SELECT length, data FROM segments WHERE last = ?", last);
+      const query = "SELECT time, data FROM segments WHERE last = ?";
+      const { time, data } = this.#db.first(query, span.last) as { time: number; data: ArrayBuffer };
       this.unpacked++;
-      return unpack(stored as Packed, needsBody);
+      try {
+        return unpack(data, part);
+      } catch (error) {
+        this.#noteDamage(span, time, error);
+        return [damageAt(span.last, time)];
+      }
     };
-    return this.#blocks.get(`segment ${last}`, load, !needsBody);
+    return this.#blocks.get(`segment ${span.last}`, load, !part);
+  }
+
+  #noteDamage({ first, last }: Span, time: number, error: unknown): void {
+    if (this.damaged.has(last)) return;
+    const from = this.#db.number("SELECT time AS n FROM segments WHERE last < ? ORDER BY last DESC LIMIT 1", first);
+    this.damaged.set(last, { from: (from ?? -Infinity) - 1, to: time + 1 });
+    const range = `${formatSequence(first)} to ${formatSequence(last)}`;
+    this.#report("error", `the history from ${range} is damaged, and is now a gap: ${messageOf(error)}`);
   }
 }

@@ -27,7 +27,7 @@ export interface Storage {
 
 export function openStorage(db: Database, platform: Platform): Storage {
   const [blocks, table, parts] = [new Blocks(db), new ObjectTable(db), new Parts(db)];
-  const segments = new Segments(db, blocks);
+  const segments = new Segments(db, blocks, platform.report);
   const tail = new Tail(db, blocks, () => segments.through);
   const keys = new Keys(db, table, tail);
   const spared = new Spared(db, parts);

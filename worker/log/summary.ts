@@ -2,7 +2,8 @@
  * A segment's summary has a short hash of each watch, namespace and name in it. A search passes over the segments that
  * lack what it wants without unpacking them, and is now and then led to one in vain.
  */
-import type { Name, Row } from "./row.ts";
+import type { Part } from "./block.ts";
+import { type Name, placeOf, type Row } from "./row.ts";
 
 /** The rows that a reader wants. `name` goes with `namespace`. */
 export interface Wanted {
@@ -14,14 +15,18 @@ export interface Wanted {
 }
 
 export function isWanted(row: Row, { watches, namespace = row.namespace, name, namespaces }: Wanted): boolean {
+  if (row.type === "damage") return true;
   const isNamed = name === undefined || (row.name === name && row.type !== "sync");
   const isWithin = row.namespace === namespace && (!namespaces || namespaces.has(namespace));
   return isNamed && isWithin && (!watches || watches.includes(row.watch));
 }
 
-/** One object has few rows in each segment. */
-export function bodiesOf(wanted: Wanted): ((row: Row) => boolean) | undefined {
-  return wanted.name === undefined ? undefined : (row) => isWanted(row, wanted);
+/** One object or namespace has few of a segment's rows. */
+export function partOf(wanted: Wanted): Part | undefined {
+  const { namespace, name } = wanted;
+  if (namespace === undefined) return undefined;
+  const from = placeOf({ namespace, name: name ?? "" });
+  return { from, through: name === undefined ? `${from}\uffff` : from, needsBody: (row) => isWanted(row, wanted) };
 }
 
 export function summarise(rows: Row[]): string {
@@ -40,8 +45,8 @@ export function mayHold({ watches, namespace, name = "" }: Wanted): [condition: 
   return [tests.map(([sql]) => sql).join(" AND ") || "true", ...tests.map(([, param]) => param)];
 }
 
-export function hashOf({ namespace, name }: Name): string {
-  return hash(`${namespace}/${name}`);
+export function hashOf(name: Name): string {
+  return hash(placeOf(name));
 }
 
 export function hashesIn(summary: string): string[] {

@@ -1,5 +1,6 @@
 import { type Database, insertInto, Mirror } from "../db/index.ts";
-import { type Block, type Blocks, firstIndex, linesOf, rowIn, weightOf } from "./block.ts";
+import { type Block, type Blocks, firstIndex, rowIn, weightOf } from "./block.ts";
+import { compress, decompress, split, textOf } from "./codec.ts";
 import { isInParts } from "./parts.ts";
 import { headerOf, rowOf, type StoredRow, timeOf } from "./row.ts";
 
@@ -7,7 +8,9 @@ interface Chunk {
   slot: number;
   first: number;
   last: number;
+  /** As plain text, and as it is stored. */
   bytes: number;
+  stored: number;
   /** Until it is written. */
   rows?: Block | undefined;
 }
@@ -16,6 +19,7 @@ interface Ring {
   /** Those with rows that are not sealed, in order. */
   chunks: Chunk[];
   bytes: number;
+  stored: number;
   /** Slots whose rows are all sealed. */
   free: number[];
   lastSlot: number;
@@ -24,20 +28,24 @@ interface Ring {
 /** To read one row is to read its chunk. */
 const CHUNK_BYTES = 64 * 1024;
 /** To overwrite a slot saves a billed delete. That is worth its space for a small chunk. */
-const REUSED = { bytes: 16 * 1024, slots: 512 };
+const REUSED = { bytes: 16 * 1024, slots: 1024 };
+const CHUNK_COST = 1 / 16;
+const LEVEL = 1;
 const WRITE = insertInto(
   "tail",
-  6,
+  7,
   `ON CONFLICT DO UPDATE SET first = excluded.first, last = excluded.last, bytes = excluded.bytes,
-   headers = excluded.headers, bodies = excluded.bodies`,
+   headers = '', bodies = '', data = excluded.data`,
 );
 
-/** The newest rows, as plain text. The rows of a commit share a chunk, or a few, and a chunk is one row in SQLite. */
+/** The newest rows, in the order of their coming. The rows of a commit share a chunk, or a few, and a chunk is one row in SQLite. */
 export class Tail {
   readonly #db: Database;
   readonly #blocks: Blocks;
   readonly #sealed: () => number;
   readonly #ring: Mirror<Ring>;
+  /** Counts what was unpacked, in segments of the same size. */
+  unpacked = 0;
 
   /** `sealed` gives the position up to which the segments have taken over. */
   constructor(db: Database, blocks: Blocks, sealed: () => number) {
@@ -45,19 +53,27 @@ export class Tail {
     this.#blocks = blocks;
     this.#sealed = sealed;
     this.#ring = new Mirror(db, () => {
-      const all = db.all<Chunk>("SELECT slot, first, last, bytes FROM tail ORDER BY last");
+      const all = db.all<Chunk>(
+        "SELECT slot, first, last, bytes, coalesce(length(data), bytes) AS stored FROM tail ORDER BY last",
+      );
       const chunks = all.filter(({ last }) => last > sealed());
       return {
         chunks,
         bytes: chunks.reduce((sum, { bytes }) => sum + bytes, 0),
+        stored: chunks.reduce((sum, { stored }) => sum + stored, 0),
         free: all.slice(0, all.length - chunks.length).map(({ slot }) => slot),
         lastSlot: all.reduce((most, { slot }) => Math.max(most, slot), 0),
       };
     });
   }
 
+  /** As plain text. */
   get bytes(): number {
     return this.#ring.value.bytes;
+  }
+
+  get storedBytes(): number {
+    return this.#ring.value.stored;
   }
 
   /** The last row's sequence, or 0. */
@@ -66,7 +82,7 @@ export class Tail {
   }
 
   bytesAfter(seq: number): number {
-    return this.#ring.value.chunks.slice(this.#indexAfter(seq)).reduce((sum, { bytes }) => sum + bytes, 0);
+    return this.#ring.value.chunks.slice(this.#indexAfter(seq)).reduce((sum, { stored }) => sum + stored, 0);
   }
 
   /** Belongs within a transaction. */
@@ -109,12 +125,8 @@ export class Tail {
 
   /** The rows that are not sealed, without their bodies. */
   *headers(): Iterable<StoredRow> {
-    for (const { slot, rows } of this.#ring.value.chunks) {
-      const stored = rows
-        ? undefined
-        : this.#db.first<{ headers: string }>("SELECT headers FROM tail WHERE slot = ?", slot);
-      const all = rows ?? stored?.headers.split("\n").map((header) => rowOf({ header, body: "" })) ?? [];
-      yield* all.filter(({ seq }) => seq > this.#sealed());
+    for (const chunk of this.#ring.value.chunks) {
+      yield* (chunk.rows ?? this.#load(chunk, false)).filter(({ seq }) => seq > this.#sealed());
     }
   }
 
@@ -126,6 +138,7 @@ export class Tail {
       const isReused = !chunk.rows && chunk.bytes <= REUSED.bytes && ring.free.length < REUSED.slots;
       (isReused ? ring.free : unused).push(chunk.slot);
       ring.bytes -= chunk.bytes;
+      ring.stored -= chunk.stored;
       chunk.rows = undefined;
     }
     this.#delete(unused);
@@ -137,15 +150,19 @@ export class Tail {
   }
 
   #begin(ring: Ring, seq: number): Chunk {
-    const chunk: Chunk = { slot: ring.free.pop() ?? ++ring.lastSlot, first: seq, last: seq, bytes: 0, rows: [] };
+    const slot = ring.free.pop() ?? ++ring.lastSlot;
+    const chunk: Chunk = { slot, first: seq, last: seq, bytes: 0, stored: 0, rows: [] };
     ring.chunks.push(chunk);
     this.#db.beforeCommit(() => {
-      const { slot, first, last, bytes, rows } = chunk;
+      const { first, last, bytes, rows } = chunk;
       if (!rows) return;
-      const headers = rows.map((row) => headerOf(row, row.managed)).join("\n");
-      this.#db.insert(WRITE, slot, first, last, bytes, headers, rows.map(({ body }) => body).join("\n"));
+      const headers = { name: "headers", lines: rows.map((row) => headerOf(row, row.managed)) };
+      const data = compress([headers, { name: "bodies", lines: rows.map(({ body }) => body) }], LEVEL);
+      this.#db.insert(WRITE, slot, first, last, bytes, "", "", data);
       this.#blocks.get(`tail ${first}`, () => rows);
       chunk.rows = undefined;
+      chunk.stored = data.length;
+      ring.stored += data.length;
     });
     return chunk;
   }
@@ -154,15 +171,20 @@ export class Tail {
     return firstIndex(this.#ring.value.chunks, ({ last }) => last > seq);
   }
 
-  #read({ slot, first, rows }: Chunk): Block {
-    if (rows) return rows;
-    return this.#blocks.get(`tail ${first}`, () => {
-      const query = "SELECT headers, CAST(bodies AS BLOB) AS bodies FROM tail WHERE slot = ?";
-      const stored = this.#db.first<{ headers: string; bodies: ArrayBuffer }>(query, slot);
-      if (!stored) throw new Error(`the log lacks its rows from ${first}`);
-      const bodies = linesOf(stored.bodies);
-      return stored.headers.split("\n").map((header, index) => rowOf({ header, body: bodies[index] ?? "" }));
-    });
+  #read(chunk: Chunk): Block {
+    return chunk.rows ?? this.#blocks.get(`tail ${chunk.first}`, () => this.#load(chunk, true));
+  }
+
+  /** Its lines are all the headers, and then all the bodies. Format 2 kept them as plain text. */
+  #load({ slot, first }: Chunk, withBodies: boolean): Block {
+    const query = `SELECT data, CAST(headers || iif(?, char(10) || bodies, '') AS BLOB) AS plain FROM tail WHERE slot = ?`;
+    const stored = this.#db.first<{ data: ArrayBuffer | null; plain: ArrayBuffer }>(query, Number(withBodies), slot);
+    if (!stored) throw new Error(`the log lacks its rows from ${first}`);
+    this.unpacked += CHUNK_COST;
+    const { data, plain } = stored;
+    const lines = data ? decompress(data, (name) => withBodies || name === "headers") : split(new Uint8Array(plain));
+    const count = withBodies ? lines.length / 2 : lines.length;
+    return lines.slice(0, count).map((header, n) => rowOf({ header: textOf(header), body: textOf(lines[count + n]) }));
   }
 
   #delete(slots: number[]): void {

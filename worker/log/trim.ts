@@ -25,7 +25,7 @@ export class Trimmer {
 
   get bytes(): Record<"tail" | "sealed" | "spared", number> {
     const { tail, segments, spared } = this.#storage;
-    return { tail: tail.bytes, sealed: segments.bytes, spared: spared.bytes };
+    return { tail: tail.storedBytes, sealed: segments.bytes, spared: spared.bytes };
   }
 
   /** Where the horizon must go to free some bytes of the segments, or as many as one turn can. */

@@ -92,7 +92,9 @@ export class Objects {
     for (const name of names) {
       const state = keys.waiting(this.#watch, name) ?? stored.get(joined(name));
       const isGone = !state || (!state.live && state.seq <= position);
-      yield [name, isGone ? undefined : past.row({ ...name, seq: state.seq })];
+      const row = isGone ? undefined : past.row({ ...name, seq: state.seq });
+      // A follower is going to meet that damage, and to begin again.
+      yield [name, row?.type === "damage" ? undefined : row];
     }
   }
 

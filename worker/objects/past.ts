@@ -1,6 +1,18 @@
 /** At a position, an object was what its first later row replaced. A segment holds that version too. */
+import { Refusal } from "../base/refusal.ts";
 import type { Storage, WholeLog } from "../log/index.ts";
-import { hashesIn, hashOf, joined, type Key, type Name, type Row, SMALL_BYTES, Turn, tooEarly } from "../log/index.ts";
+import {
+  hashesIn,
+  hashOf,
+  joined,
+  type Key,
+  type Name,
+  placeOf,
+  type Row,
+  SMALL_BYTES,
+  Turn,
+  tooEarly,
+} from "../log/index.ts";
 
 /** A name, and the sequence of its last row. */
 export type Changed = Name & { seq: number };
@@ -21,7 +33,7 @@ export class Past {
     this.#position = position;
   }
 
-  /** The key's last row up to the position, which may be its deletion. */
+  /** The key's last row up to the position, which may be its deletion, or the damage that hides it. */
   row({ namespace, name, seq: last }: Changed): Row | undefined {
     const key: Key = { watch: this.#watch, namespace, name };
     const seq = this.#throughTail(last);
@@ -36,32 +48,38 @@ export class Past {
 
   /** The same for many, by key, with no segment unpacked twice. Large bodies are left out, for `body` to read. */
   async bodies(all: Changed[]): Promise<Map<string, string | undefined>> {
-    const { segments, platform } = this.#storage;
+    const { segments } = this.#storage;
     const found = new Map<string, string | undefined>();
-    const sought = new Set(all.filter(({ seq }) => this.#throughTail(seq) > this.#position).map(joined));
+    const keep = (name: Name, row: Row | undefined): void => {
+      if (!row || row.size <= SMALL_BYTES) found.set(joined(name), this.#bodyOf(row));
+    };
+    const sought = new Set<string>();
+    const turn = new Turn(this.#log);
+    for (const changed of all) {
+      const seq = this.#throughTail(changed.seq);
+      if (seq > this.#position) sought.add(joined(changed));
+      else keep(changed, this.#log.version({ ...changed, watch: this.#watch }, seq));
+      await this.#giveWay(turn);
+    }
     const namespaces = new Set(all.map(({ namespace }) => namespace));
     const wanted = { watches: [this.#watch], namespace: namespaces.size === 1 ? all[0]?.namespace : undefined };
     const hashes = Map.groupBy(all, hashOf);
-    const isSought = (name: Name): boolean => sought.has(joined(name));
-    const mayHave = (hash: string): boolean => hashes.get(hash)?.some(isSought) ?? false;
-    const turn = new Turn(this.#log);
+    const needsBody = (name: Name): boolean => sought.has(joined(name));
     for (let at = this.#position; sought.size > 0; ) {
       const summaries = segments.summariesAfter(at, wanted, SUMMARIES_AT_ONCE);
       if (summaries.length === 0) break;
-      for (const { last, summary } of summaries) {
-        const block = hashesIn(summary).some(mayHave) ? segments.blockAfter(last - 1, {}, isSought) : undefined;
-        for (const row of block ?? []) {
+      for (const segment of summaries) {
+        const names = hashesIn(segment.summary).flatMap((hash) => hashes.get(hash) ?? []);
+        const places = names.filter(needsBody).map(placeOf).sort();
+        const [from, through] = [places[0], places.at(-1)];
+        for (const row of from && through ? segments.read(segment, { from, through, needsBody }) : []) {
+          if (row.type === "damage") throw damaged();
           const isLater = row.watch === this.#watch && row.type !== "sync" && row.seq > this.#position;
-          if (!isLater || !sought.delete(joined(row))) continue;
-          const before = this.#replacedBy(row);
-          if (!before || before.size <= SMALL_BYTES) found.set(joined(row), this.#bodyOf(before));
+          if (isLater && sought.delete(joined(row))) keep(row, this.#replacedBy(row));
         }
-        at = last;
-        if (!turn.spend(3)) continue;
-        await platform.yield();
-        this.check();
+        at = segment.last;
         // A segment may have been written anew in the meantime.
-        break;
+        if (sought.size === 0 || (await this.#giveWay(turn))) break;
       }
     }
     return found;
@@ -70,6 +88,14 @@ export class Past {
   /** To be called after each pause. */
   check(): void {
     if (this.#position < this.#log.horizon) throw tooEarly(this.#log, "history was trimmed while it was being read");
+  }
+
+  /** Returns whether it did. */
+  async #giveWay(turn: Turn): Promise<boolean> {
+    if (!turn.spend(3)) return false;
+    await this.#storage.platform.yield();
+    this.check();
+    return true;
   }
 
   /** The tail has no summaries, so there the links are followed. */
@@ -81,10 +107,16 @@ export class Past {
   }
 
   #replacedBy(next: Row | undefined): Row | undefined {
+    if (next?.type === "damage") return next;
     return next && next.prev <= this.#position ? this.#log.version(next, next.prev) : undefined;
   }
 
   #bodyOf(row: Row | undefined): string | undefined {
+    if (row?.type === "damage") throw damaged();
     return row && row.type !== "deleted" ? this.#log.body(row) : undefined;
   }
+}
+
+function damaged(): Refusal {
+  return new Refusal("expired", "the stored history that has the answer is damaged. Ask for another moment.");
 }

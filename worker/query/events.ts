@@ -189,7 +189,7 @@ export class EventReader {
     let bytes = 0;
     const { reached, stopped } = await walk(
       this.#context,
-      { from: from.seq, floor, wanted: this.#wanted(query), check },
+      { from: from.seq, floor, wanted: this.#wanted(query), check, skipsDamage: query.changesOnly },
       (row) => {
         const isLate = until !== undefined && isAfter(row, until);
         if (row.seq > through) return true;
@@ -254,7 +254,7 @@ export class EventReader {
     if (count === 0) return log.head;
     let [left, first, read] = [count, 0, 0];
     const [floor, wanted] = [this.#floor(request), this.#wanted(request)];
-    await walk(this.#context, { from: this.#end(request).seq, floor, wanted, check() {} }, (row) => {
+    await walk(this.#context, { from: this.#end(request).seq, floor, wanted, check() {}, skipsDamage: true }, (row) => {
       const isLast = isGiven(row, request, true) && this.#watchOf(row, request) && --left === 0;
       if (isLast || (request.search && ++read === MOST_SEARCHED)) first = row.seq;
       return first !== 0;

@@ -23,7 +23,7 @@ export function gapsOf(context: QueryContext, entries: Followed[], asked: Asked,
   const unseen = namespacesOf(context, asked.namespace).flatMap((namespace) => unseenIn(context, groups, namespace));
   const began = Math.min(context.platform.clock.now(), ...groups.map(({ watches }) => beginningOf(watches)));
   const from = asked.from ?? Math.min(asked.to, Math.max(began, context.log.horizonTime));
-  const joined = joinedBy(unseen, (name) => name);
+  const joined = joinedBy([...unseen, ...named("*", context.log.damaged)], (name) => name);
   return format(joined, { from, to: asked.to }, most);
 }
 

@@ -1,5 +1,9 @@
+import { Refusal } from "../base/refusal.ts";
 import { type Row, Turn, type Wanted } from "../log/index.ts";
 import type { QueryContext } from "./context.ts";
+
+const DAMAGED =
+  "some of the stored history after that position is damaged. List the objects again, and go on from there.";
 
 export interface Walk {
   /** The position to read on from, which is itself left out. */
@@ -9,6 +13,8 @@ export interface Walk {
   wanted: Wanted;
   /** Called before each turn with the position reached. It throws if that no longer holds. */
   check(position: number): void;
+  /** For a reader that keeps no mirror, and is told of gaps. Any other is refused where history is damaged. */
+  skipsDamage?: boolean;
 }
 
 /**
@@ -17,7 +23,7 @@ export interface Walk {
  */
 export async function walk(
   { log, platform }: QueryContext,
-  { from, floor, wanted, check }: Walk,
+  { from, floor, wanted, check, skipsDamage }: Walk,
   visit: (row: Row) => boolean,
 ): Promise<{ reached: number; stopped: boolean }> {
   const turn = new Turn(log);
@@ -26,7 +32,8 @@ export async function walk(
     const stride = floor === undefined ? log.strideAfter(reached, wanted) : log.strideBefore(reached, wanted, floor);
     if (!stride) return { reached: floor ?? log.head, stopped: false };
     for (const row of stride.rows) {
-      if (visit(row)) return { reached, stopped: true };
+      if (row.type === "damage" && !skipsDamage) throw new Refusal("expired", DAMAGED);
+      if (row.type !== "damage" && visit(row)) return { reached, stopped: true };
       reached = row.seq;
     }
     reached = Math.max(stride.reached, floor ?? 0);

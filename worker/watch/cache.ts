@@ -3,7 +3,6 @@ import { KubeError } from "../../src/kube/errors.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
 import type { KubeObject, Resource } from "../../src/kube/types.ts";
 import { Stored } from "../db/index.ts";
-import type { Context } from "../log/index.ts";
 import type { ObjectWriter } from "../objects/index.ts";
 import type { WatchSettings } from "../settings/index.ts";
 import type { Coverage } from "./coverage.ts";
@@ -13,7 +12,7 @@ import { scopesOf, within } from "./stream/scope.ts";
 import { spendBelow } from "./stream/spent-versions.ts";
 import { type Fields, StreamRecord } from "./stream/stream-record.ts";
 import { evict } from "./stream/stream-store.ts";
-import { isForbidden, type Stream } from "./stream/streams.ts";
+import { isForbidden, type Stream, type StreamsContext } from "./stream/streams.ts";
 import type { WatchRecord } from "./watch-record.ts";
 
 export type Reconfiguration = { relist?: boolean; fields?: Partial<WatchRecord> };
@@ -22,7 +21,7 @@ const shapeOf = ({ drop, metadataOnly, redactSecrets }: WatchSettings): unknown 
 
 /** Brings what a watch stores in line with its settings. The record says what is left to do, so a crash skips nothing. */
 export class Cache {
-  readonly #context: Context;
+  readonly #context: StreamsContext;
   readonly #record: Stored<WatchRecord>;
   readonly #writer: ObjectWriter;
   readonly #coverage: Coverage;
@@ -30,7 +29,7 @@ export class Cache {
   readonly synced = new Barrier();
 
   constructor(
-    context: Context,
+    context: StreamsContext,
     record: Stored<WatchRecord>,
     writer: ObjectWriter,
     coverage: Coverage,

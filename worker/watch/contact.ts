@@ -1,24 +1,26 @@
 import { type Health, type Problem, statusOf } from "../../src/informer/reflector/health.ts";
 import type { Clock } from "../../src/kube/clock.ts";
 import type { Stretch } from "../base/stretches.ts";
-import { type Stored, unlessFull } from "../db/index.ts";
+import { unlessFull } from "../db/index.ts";
 import type { Coverage } from "./coverage.ts";
+import type { Bookmarks } from "./stream/bookmarks.ts";
 import type { StreamRecord } from "./stream/stream-record.ts";
-import type { Stream } from "./stream/streams.ts";
-import type { WatchRecord } from "./watch-record.ts";
+import type { Stream, StreamsContext } from "./stream/streams.ts";
 
 export type Outage = { since: number | undefined; error: Problem | null };
 
 /** When a watch last heard from its cluster. That outlasts a restart, and each outage goes in its coverage. */
 export class Contact {
   readonly #clock: Clock;
-  readonly #record: Stored<WatchRecord>;
+  readonly #bookmarks: Bookmarks;
+  readonly #watch: number;
   readonly #coverage: Coverage;
   readonly #streams: () => Stream[];
 
-  constructor(clock: Clock, record: Stored<WatchRecord>, coverage: Coverage, streams: () => Stream[]) {
-    this.#clock = clock;
-    this.#record = record;
+  constructor({ platform, bookmarks }: StreamsContext, watch: number, coverage: Coverage, streams: () => Stream[]) {
+    this.#clock = platform.clock;
+    this.#bookmarks = bookmarks;
+    this.#watch = watch;
     this.#coverage = coverage;
     this.#streams = streams;
   }
@@ -51,17 +53,21 @@ export class Contact {
     return away.map(({ catchUp }) => ({ from: Math.floor(catchUp.leftAt), to: Infinity }));
   }
 
-  savedFor({ value }: StreamRecord): number | undefined {
-    return Math.max(value.contactAt ?? 0, this.#record.value.contactAt) || undefined;
+  /** When all of its streams had last been heard from. */
+  get lastAt(): number | undefined {
+    const contactAt = Math.min(...this.#health.map((health) => health.contactAt ?? Infinity));
+    return contactAt < Infinity ? contactAt : this.#bookmarks.contactAt(this.#watch);
+  }
+
+  savedFor({ saved }: StreamRecord): number | undefined {
+    return Math.max(saved.contactAt, this.#bookmarks.contactAt(this.#watch) ?? 0) || undefined;
   }
 
   /** Saves the time of the last contact, if a restart would set it back by more than `toleranceMs`. */
   save(toleranceMs: number): void {
     for (const { catchUp } of this.#streams()) catchUp.save();
-    const contactAt = Math.min(...this.#health.map((health) => health.contactAt ?? Infinity));
-    const saved = Math.min(...this.#streams().map(({ record }) => this.savedFor(record) ?? Infinity));
-    if (contactAt === Infinity || (saved < Infinity && contactAt - saved <= toleranceMs)) return;
-    unlessFull(() => this.#record.amend({ contactAt }));
+    const saved = Math.min(...this.#streams().map(({ record }) => this.savedFor(record) ?? 0));
+    if ((this.lastAt ?? 0) - saved > toleranceMs) unlessFull(() => this.#bookmarks.save());
   }
 
   /** The outage began when a connection ended, if that showed `atOnce`, and otherwise at the last contact. */

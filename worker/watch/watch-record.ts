@@ -27,8 +27,6 @@ const schema = z.object({
   recheck: z.boolean().optional(),
   /** Where this watch took the name of a deleted one, whose objects went with no event. */
   since: z.number().default(0),
-  /** Every stream has been in contact at this time or later. */
-  contactAt: z.number().default(0),
 });
 
 export type WatchRecord = z.output<typeof schema>;

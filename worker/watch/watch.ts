@@ -17,6 +17,7 @@ import { Selected } from "./selected.ts";
 import type { Selections } from "./selections.ts";
 import { redactText } from "./shape/redact.ts";
 import { shaper } from "./shape/shape.ts";
+import type { WatchBookmarks } from "./stream/bookmarks.ts";
 import type { Run } from "./stream/run.ts";
 import { scopesOf, within } from "./stream/scope.ts";
 import { StreamRecord } from "./stream/stream-record.ts";
@@ -60,7 +61,7 @@ export class Watch {
     this.objects = this.#writer.objects;
     this.coverage = new Coverage(context, id);
     this.#cache = new Cache(context, this.#record, this.#writer, this.coverage, () => this.#streams);
-    this.contact = new Contact(context.platform.clock, this.#record, this.coverage, () => this.#contacts());
+    this.contact = new Contact(context, id, this.coverage, () => this.#contacts());
   }
 
   get record(): Readonly<WatchRecord> {
@@ -158,15 +159,15 @@ export class Watch {
     return isRetired(this.state) ? gaps.filter(({ to }) => to < Infinity) : gaps;
   }
 
-  /** The version and the run of the stream that has a namespace. */
+  /** The run of the stream that has a namespace, and the last version that a crash would not take back. */
   runOf(namespace: string): Run & { latest?: string | undefined } {
-    const stream = this.#streams.find(({ record }) => within(record.scope, namespace))?.record.value;
-    return { ...stream?.run, latest: stream?.checkpoint.latest };
+    const record = this.#streams.find(({ record }) => within(record.scope, namespace))?.record;
+    return { ...record?.value.run, latest: record?.saved.latest };
   }
 
-  /** To be called before the rows up to a position are trimmed. */
-  saveCheckpoints(position: number): void {
-    for (const { record } of this.#streams) record.saveBefore(position);
+  get bookmarks(): WatchBookmarks {
+    const streams = Object.fromEntries(this.#streams.map(({ record }) => [record.scope.namespace, record.bookmark]));
+    return { contactAt: this.contact.lastAt, streams };
   }
 
   /** Takes settings that may be the same. */

@@ -3,11 +3,12 @@ import { equal } from "../../src/kube/json.ts";
 import { isAmong, isMember, isSet, setOf, spellingsOf } from "../../src/kube/sets.ts";
 import { Refusal } from "../base/refusal.ts";
 import { isDropped, isRetired } from "../base/watch-state.ts";
-import { Stored } from "../db/index.ts";
+import { Stored, unlessFull } from "../db/index.ts";
 import { MAX_STREAMS, parseSettings, type WatchSettings, watchSettings } from "../settings/index.ts";
 import type { WatchesContext } from "./context.ts";
 import { Selections } from "./selections.ts";
 import { type Roster, WatchSet } from "./set.ts";
+import { Bookmarks } from "./stream/bookmarks.ts";
 import { ListSlots } from "./stream/list-slots.ts";
 import { Watch, type WatchContext } from "./watch.ts";
 import type { WatchRecord } from "./watch-record.ts";
@@ -48,7 +49,10 @@ export class Watches {
   constructor(context: WatchesContext) {
     const { db, platform, access } = context;
     const [slots, selections] = [new ListSlots(platform), new Selections(platform, access)];
-    this.#context = { ...context, slots, selections, groups: new Set(), drop: this.#roster.drop };
+    const bookmarks = new Bookmarks(context, () =>
+      Object.fromEntries(this.all().map((watch) => [watch.record.id, watch.bookmarks])),
+    );
+    this.#context = { ...context, bookmarks, slots, selections, groups: new Set(), drop: this.#roster.drop };
     this.#lastId = new Stored(db, { kind: "last-watch-id", schema: z.number(), blank: () => 0 });
     this.#formerNames = new Stored(db, { kind: "former-watches", schema: z.array(z.string()), blank: () => [] });
     for (const id of Stored.names(db, "watch")) this.#add(new Watch(this.#context, Number(id)));
@@ -179,8 +183,15 @@ export class Watches {
     for (const set of this.#sets.values()) db.onCommit(() => set.start());
   }
 
-  saveContact(toleranceMs: number): void {
-    for (const watch of this.#live.values()) watch.contact.save(toleranceMs);
+  /** For each heartbeat. */
+  saveIfDue(): void {
+    for (const watch of this.#live.values()) watch.contact.save(Infinity);
+    unlessFull(() => this.#context.bookmarks.saveIfDue());
+  }
+
+  /** For a process that is about to end, and before rows are trimmed, since a checkpoint may be only in one of them. */
+  saveBookmarks(): void {
+    this.#context.bookmarks.save();
   }
 
   start(): void {

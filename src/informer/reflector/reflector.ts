@@ -52,6 +52,8 @@ const POLL_MS = 30_000;
 export const HEALTHY_WATCH_MS = 1000;
 /** A stream stays `live` for this long between one connection and the next. */
 const RECONNECT_MS = 5000;
+/** While one watch follows on another, the server is asked this often whether it was restored. */
+const RESTORE_CHECK_MS = 300_000;
 /** Polling begins after this many watches in a row are refused, and ends with the first that is not. */
 const MOST_REFUSALS = 3;
 /** A resource must be absent for this long before its objects go, since discovery can lag when a server starts. */
@@ -66,6 +68,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
   let repairs = 0;
   let refusals = 0;
   let absentSince = Infinity;
+  let checkedAt = 0;
   /** The server has refused the checkpoint as too old. */
   let expired = false;
   /** No watch has worked since the last list, so to list again at once could become a storm. */
@@ -104,6 +107,7 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
 
   /** A watch from a version that the server has not reached would stay silent. */
   async function noticeRestore(): Promise<boolean> {
+    checkedAt = clock.now();
     if (!(await wasRestored())) return false;
     await guard?.();
     amend({ mustList: true, rewound: true });
@@ -247,6 +251,11 @@ export async function reflect<E extends Version>(options: ReflectorOptions<E>): 
       for (const cleanup of cleanups) cleanup();
       disconnected();
     }
+    // A restore ends a watch early, or leaves it silent.
+    const now = clock.now();
+    const ranItsTime =
+      now - startedAt >= (source.timeoutMs?.() ?? Infinity) && now - (health.contactAt ?? 0) < RECONNECT_MS;
+    if (healthy && ranItsTime && now - checkedAt < RESTORE_CHECK_MS && !store.checkpoint.mustList) return watch;
     if (healthy) return () => connect(false);
     throw cannot(
       "WatchClosed",

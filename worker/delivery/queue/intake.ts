@@ -3,6 +3,7 @@ import { isEvent, isNotice, isVersion, type Row } from "../../log/index.ts";
 import { Filter } from "../filter/filter.ts";
 import { type Item, laneOfRow, newItem } from "./item.ts";
 import type { Note, NoteReason } from "./notes.ts";
+import { skipDamage } from "./overflow.ts";
 import { inOutage } from "./pace.ts";
 import type { Pairing } from "./pairing.ts";
 import { KEPT_NOTICES } from "./queue.ts";
@@ -109,6 +110,7 @@ export class Intake {
     const isPassing = this.#syncs.passing.length > 0;
     let left = room;
     this.#state.follower.read((row) => {
+      if (row.type === "damage") skipDamage(this.#state, this.#syncs, this.#pairing, row.seq);
       const watch = follows(this.#state, row, row.seq);
       const lane = watch === undefined || row.type === "sync" ? undefined : laneOfRow(watch, row);
       if (lane && !this.#wants(lane, row.seq)) return "wait";

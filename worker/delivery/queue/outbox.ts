@@ -115,13 +115,14 @@ export class Outbox {
     return { backlog: queue.size * BYTES.queued + parked.count * BYTES.parked, dead: dead.count * BYTES.dead };
   }
 
-  /** What a crash would undo: an acknowledgement, or only that rows were passed over. */
-  get unsaved(): "acknowledgements" | "cursor" | undefined {
-    return this.#state.unrecorded.size > 0
-      ? "acknowledgements"
-      : this.#state.follower.hasUnsaved
-        ? "cursor"
-        : undefined;
+  /** A crash would repeat their events. */
+  get unsavedAcknowledgements(): number {
+    return this.#state.unrecorded.size;
+  }
+
+  /** Whether a crash would undo anything, if only that rows were passed over. */
+  get hasUnsaved(): boolean {
+    return this.unsavedAcknowledgements > 0 || this.#state.follower.hasUnsaved;
   }
 
   get isSaveDue(): boolean {

@@ -11,7 +11,7 @@ import type { Syncs } from "./syncs.ts";
  */
 export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: number, shed: boolean): number {
   const { progress, queue, parked, dead, settings } = state;
-  const { log, platform } = state.context;
+  const { log } = state.context;
   const { events, marked } = unread(state, horizon);
   const needsRows = progress.cursor < horizon && dead.count + progress.syncs.length + state.pairs.count > 0;
   const skipped = needsRows
@@ -40,13 +40,28 @@ export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: 
   const ofSyncs = isCut ? queue.dropThrough(horizon, "syncs") : 0;
   const abandoned = isCut && syncs.abandon(({ marker }) => marker <= horizon);
   const needsRepair = abandoned || ofSyncs > 0 || marked.length > 0 || (lost > 0 && settings.existing);
-  // One resync that is still ahead makes up for any number of losses before it.
-  if (needsRepair && progress.repairedAt <= horizon) {
-    const markers = syncs.request(settings.watches, true).watches.length;
-    progress.repairedAt = log.head - markers + 1;
-  }
+  if (needsRepair) repair(state, syncs, horizon);
   lost += ofSyncs;
-  if (lost === 0) return 0;
+  if (lost > 0) countLost(state, pairing, lost, "history went over historyBytes");
+  return lost;
+}
+
+/** Passes over a segment that cannot be read. Unless its rows were counted before, they count as one event. */
+export function skipDamage(state: State, syncs: Syncs, pairing: Pairing, through: number): void {
+  const { events, marked } = unread(state, through);
+  const abandoned = syncs.abandon(({ marker }) => marker <= through);
+  if (abandoned || marked.length > 0 || state.settings.existing) repair(state, syncs, through);
+  countLost(state, pairing, Math.max(events, 1), "stored history was damaged");
+}
+
+/** One resync that is still ahead makes up for any number of losses before it. */
+function repair({ progress, settings, context }: State, syncs: Syncs, lostThrough: number): void {
+  if (progress.repairedAt > lostThrough) return;
+  const markers = syncs.request(settings.watches, true).watches.length;
+  progress.repairedAt = context.log.head - markers + 1;
+}
+
+function countLost({ progress, settings, context }: State, pairing: Pairing, lost: number, cause: string): void {
   progress.counts.lost += lost;
   pairing.requestReview();
   const hasWatches = settings.watches.length > 0;
@@ -55,8 +70,7 @@ export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: 
     : settings.existing
       ? "A resync follows."
       : "Ask for a resync to catch up.";
-  const message = `${progress.counts.lost} events were lost, because history went over historyBytes. ${remedy}`;
+  const message = `${progress.counts.lost} events were lost, because ${cause}. ${remedy}`;
   // The review makes up for lost notices, so their loss shows only until the next success.
-  progress[hasWatches ? "overflow" : "lastError"] = failureOf("Overflow", message, platform.clock.now());
-  return lost;
+  progress[hasWatches ? "overflow" : "lastError"] = failureOf("Overflow", message, context.platform.clock.now());
 }

@@ -14,7 +14,12 @@ const ENTRY = /"manager":("[^"\\]*(?:\\.[^"\\]*)*")(?:[^{}]*?"time":"([^"]*)")?/
 
 /** The entries in the text of `managedFields`, with only what `latestWriters` reads. */
 export function skimEntries(text: string): { manager: string; time: string | undefined }[] {
-  return Array.from(text.matchAll(ENTRY), ([, name = "", time]) => ({ manager: JSON.parse(name), time }));
+  const entries = [];
+  // `matchAll` would copy the pattern each time.
+  for (let match = ENTRY.exec(text); match; match = ENTRY.exec(text)) {
+    entries.push({ manager: JSON.parse(match[1] ?? ""), time: match[2] });
+  }
+  return entries;
 }
 
 /** The latest time in `managedFields`, and the managers of the entries that have it or have none. */

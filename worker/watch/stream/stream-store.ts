@@ -93,21 +93,21 @@ export class StreamStore implements Store<Entry> {
   commit(work: Work, entries?: Entry[], list?: OpenList): void {
     const { writer, log, platform } = this.#context;
     const [before, contactAt] = [this.#record.value, platform.clock.now()];
-    let lastWatched: string | undefined;
+    let lastRow: string | null | undefined = null;
     let [run, latest] = [before.run, before.checkpoint.latest];
     writer.transact(() => {
       const checkpoint = work((change) => {
         const [seq, version = ""] = [log.head, change.entry?.resourceVersion];
         const wrote = change.type === "deleted" ? this.#delete(change, list) : this.#put(change, list);
         const isWatched = !list && log.head !== seq;
-        lastWatched = isWatched && change.type !== "deleted" ? version : undefined;
+        if (log.head !== seq) lastRow = isWatched && change.type !== "deleted" ? version : undefined;
         if (isWatched) run = afterWatched(run, latest, { seq: log.head, version });
         else if (log.head !== seq) run = ended(run, latest);
         if (isWatched) latest = newer(latest, version);
         return wrote;
       });
       const hasMoved = !equal(checkpoint, before.checkpoint) || run !== before.run;
-      if (hasMoved) this.#record.advance({ checkpoint, contactAt, run }, lastWatched);
+      if (hasMoved) this.#record.advance({ checkpoint, contactAt, run }, lastRow);
     }, entries);
   }
 

@@ -11,6 +11,7 @@ import type { WatchesContext } from "../context.ts";
 import type { Selected } from "../selected.ts";
 import { parserFor } from "../shape/shape.ts";
 import type { WatchRecord } from "../watch-record.ts";
+import type { Bookmarks } from "./bookmarks.ts";
 import { CatchUp, type CatchUpContext } from "./catch-up.ts";
 import { createGroupTimer } from "./group-timer.ts";
 import type { ListSlots } from "./list-slots.ts";
@@ -26,8 +27,10 @@ export interface Stream {
   catchUp: CatchUp;
 }
 
-/** What bounds the memory of all of a cluster's streams. */
+/** What all of a cluster's streams share. */
 export interface StreamsContext extends WatchesContext {
+  bookmarks: Bookmarks;
+  /** These two bound their memory. */
   slots: ListSlots;
   groups: Set<object>;
 }
