@@ -35,9 +35,14 @@ export class Cache {
   }
 
   /** A Secret is always redacted, since an alert's events outlast the watch and its settings. */
-  object({ record }: WatchInfo, row: Row): KubeObject {
+  body({ record }: WatchInfo, row: Row): string {
     const { log, redact } = this.#context;
-    return (record.resource?.kind === "Secret" ? parseExact(redact(log.body(row))) : log.parse(row)) as KubeObject;
+    return record.resource?.kind === "Secret" ? redact(log.body(row)) : log.body(row);
+  }
+
+  object(watch: WatchInfo, row: Row): KubeObject {
+    const isSecret = watch.record.resource?.kind === "Secret";
+    return (isSecret ? parseExact(this.body(watch, row)) : this.#context.log.parse(row)) as KubeObject;
   }
 
   /** The topmost controller that can be traced, or the object itself. */

@@ -41,10 +41,11 @@ export interface Stride {
   watches: Map<number, WatchInfo>;
 }
 
-const STEPS = { row: 5, lookUp: 50 };
+/** A step searches this many characters. */
+const STEPS = { row: 5, lookUp: 50, searched: 200 };
 const KEYS = STRIDE_STEPS / STEPS.lookUp;
 /** Most rules reach this before their steps are spent, so they keep in step, and share what has been read and parsed. */
-const ROWS = 25;
+const PARSED = 25;
 const FIRST_KEY: Key = { watch: 0, ...BEFORE_ALL };
 
 /** Groups share 256 counters, so that their number is bounded. */
@@ -152,14 +153,14 @@ export class Reader {
   #readLog(stride: Stride): void {
     const { rule, watches } = stride;
     const end = rule.steps + STRIDE_STEPS;
-    let rows = 0;
+    const lastParsed = rule.parsed + PARSED;
     let isDamaged = false;
     this.#follower.edit().read((row) => {
       isDamaged ||= row.type === "damage";
       const watch = watches.get(row.watch);
       if (watch && isVersion(row)) this.#judge(stride, watch, row, row.time);
-      rule.steps += STEPS.row;
-      return rule.steps >= end || (watch && ++rows === ROWS) ? "stop" : "next";
+      rule.steps += watch ? STEPS.row + row.size / STEPS.searched : STEPS.row;
+      return rule.steps >= end || rule.parsed === lastParsed ? "stop" : "next";
     });
     if (isDamaged) this.startOver();
   }

@@ -3,6 +3,8 @@ import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { isMember } from "../../src/kube/sets.ts";
 import { joinKey, qualifiedName } from "../../src/kube/types.ts";
 import {
+  type Clue,
+  compileClue,
   compileExpression,
   compileTemplate,
   type Expression,
@@ -35,12 +37,15 @@ export class Rule {
   readonly #watch: string;
   readonly #onError: OnError;
   readonly #when: Expression;
+  readonly #mayHold: Clue;
   readonly #groupBy: Expression | undefined;
   readonly #former: (FormerGrouping & { expression: Expression | undefined })[];
   readonly #summary: ((variables: Variables) => Parts) | undefined;
   readonly usesOwner: boolean;
   /** Counts its work. */
   steps = 0;
+  /** Counts the objects that it could not rule out by their text. */
+  parsed = 0;
 
   constructor(settings: AlertSettings, onError: OnError, former: FormerGrouping[] = []) {
     const { when, groupBy, summary } = settings;
@@ -49,6 +54,7 @@ export class Rule {
     this.#watch = settings.watch;
     this.#onError = onError;
     this.#when = compileExpression(when, ALERT_VARIABLES);
+    this.#mayHold = compileClue(when);
     this.#groupBy = compile(groupBy);
     this.#former = former.map((grouping) => ({ ...grouping, expression: compile(grouping.groupBy) }));
     this.#summary = summary ? compileTemplate(summary) : undefined;
@@ -59,7 +65,8 @@ export class Rule {
 
   /** The group of an object for which the condition holds. */
   judge(cache: Cache, watch: WatchInfo, row: Row): Group | undefined {
-    if (row.type === "deleted") return undefined;
+    if (row.type === "deleted" || !this.#mayHold(cache.body(watch, row))) return undefined;
+    this.parsed++;
     this.steps += row.size / CHARACTERS_PER_STEP;
     return this.#evaluate("when", this.#when, cache, watch, row) ? this.groupOf(cache, watch, row) : undefined;
   }

@@ -1,5 +1,6 @@
 /** CEL and templates, each within a budget of steps. */
 export { stepsTaken } from "./budget.ts";
+export { type Clue, compileClue } from "./clues.ts";
 export { compileExpression, type Expression, type Variables } from "./compile.ts";
 export { ExpressionError } from "./error.ts";
 export * from "./limits.ts";

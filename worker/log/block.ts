@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { type Database, Mirror } from "../db/index.ts";
 import { byteLength } from "./body.ts";
-import { compress, decompress, type Frame, textOf } from "./codec.ts";
+import { compress, copyOf, decompress, type Frame } from "./codec.ts";
 import { COPY, headerOf, identityOf, placeOf, rowOf, type StoredRow } from "./row.ts";
 
 /** By sequence, and never empty. */
@@ -98,8 +98,8 @@ export function unpack(data: ArrayBuffer, part?: Part): Block {
   const lines = decompress(data, part && ((first, next = part.from) => first <= part.through && next >= part.from));
   const rows: StoredRow[] = [];
   for (let at = 0; at < lines.length; at += 2) {
-    const row = rowOf({ header: textOf(lines[at]), body: "" });
-    if (!part || part.needsBody(row)) row.body = textOf(lines[at + 1]);
+    const row = rowOf({ header: lines[at] ?? "", body: "" });
+    if (!part || part.needsBody(row)) row.body = copyOf(lines[at + 1]);
     if (rows.at(-1)?.seq === row.prev) row.previous = rows.at(-1);
     rows.push(row);
   }

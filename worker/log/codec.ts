@@ -40,8 +40,8 @@ export function compress(frames: Frame[], level: number): Uint8Array {
   return data;
 }
 
-/** The lines of the frames that are needed. It throws if the data is damaged. */
-export function decompress(stored: ArrayBuffer, isNeeded: FrameTest = () => true): Uint8Array[] {
+/** The lines of the frames that are needed, as slices of their text. It throws if the data is damaged. */
+export function decompress(stored: ArrayBuffer, isNeeded: FrameTest = () => true): string[] {
   const data = new Uint8Array(stored);
   if (data[0] !== ZSTD) return split(zlib.inflateRawSync(data));
   const checksum = new DataView(data.buffer).getUint32(1);
@@ -54,19 +54,12 @@ export function decompress(stored: ArrayBuffer, isNeeded: FrameTest = () => true
   });
 }
 
-/** A line is decoded by itself, since a slice of a text would keep all of it in memory. */
-export function textOf(line: Uint8Array | undefined): string {
-  return decoder.decode(line);
+/** JSON holds no newline. */
+export function split(bytes: Uint8Array): string[] {
+  return decoder.decode(bytes).split("\n");
 }
 
-/** JSON holds no newline. */
-export function split({ buffer, byteOffset, length }: Uint8Array): Uint8Array[] {
-  // Node's Buffer has slower methods of the same names.
-  const bytes = new Uint8Array(buffer, byteOffset, length);
-  const lines: Uint8Array[] = [];
-  for (let start = 0, end = 0; end >= 0; start = end + 1) {
-    end = bytes.indexOf(NEWLINE, start);
-    lines.push(bytes.subarray(start, end < 0 ? undefined : end));
-  }
-  return lines;
+/** A slice would keep all of its text in memory. */
+export function copyOf(line = ""): string {
+  return ` ${line}`.slice(1);
 }

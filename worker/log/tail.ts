@@ -1,6 +1,6 @@
 import { type Database, insertInto, Mirror } from "../db/index.ts";
 import { type Block, type Blocks, firstIndex, rowIn, weightOf } from "./block.ts";
-import { compress, decompress, split, textOf } from "./codec.ts";
+import { compress, copyOf, decompress, split } from "./codec.ts";
 import { isInParts } from "./parts.ts";
 import { headerOf, rowOf, type StoredRow, timeOf } from "./row.ts";
 
@@ -184,7 +184,7 @@ export class Tail {
     const { data, plain } = stored;
     const lines = data ? decompress(data, (name) => withBodies || name === "headers") : split(new Uint8Array(plain));
     const count = withBodies ? lines.length / 2 : lines.length;
-    return lines.slice(0, count).map((header, n) => rowOf({ header: textOf(header), body: textOf(lines[count + n]) }));
+    return lines.slice(0, count).map((header, n) => rowOf({ header, body: copyOf(lines[count + n]) }));
   }
 
   #delete(slots: number[]): void {

@@ -11,6 +11,9 @@ const BRIEF_MS = 2;
 /** A burst is this many brief reads in a row, each of them less than half full. */
 const BURST_READS = 64;
 
+/** The buffer for gathered chunks, while no stream uses it. A new one for each read would be as much garbage as the burst. */
+let spare: ArrayBuffer | undefined;
+
 /**
  * Reads a response in workerd, into one buffer. A watch sends each event as a chunk, and a read gives one chunk and
  * costs as much as the event's storing does. So once a response shows a burst, its chunks are gathered.
@@ -21,11 +24,14 @@ export function openReader(body: ReadableStream<Uint8Array>): BodyReader {
   let puller: Puller | undefined;
   let wasBrief = false;
   let streak = 0;
+  let lent: ArrayBuffer | undefined;
   return {
     async cancel() {
       await Promise.all([reader.cancel(), puller?.cancel()]);
     },
     async read() {
+      spare ??= lent;
+      lent = undefined;
       if (!puller && streak >= BURST_READS) {
         reader.releaseLock();
         const [kept, pulled] = body.tee();
@@ -36,12 +42,13 @@ export function openReader(body: ReadableStream<Uint8Array>): BodyReader {
       if (wasBrief) await puller?.wait(BRIEF_MS);
       const askedAt = Date.now();
       // A read that may wait gets the small buffer.
-      const gathered = puller && puller.lead > BUFFER_BYTES ? new Uint8Array(puller.lead) : undefined;
+      const gathered = puller && puller.lead > BUFFER_BYTES ? new Uint8Array(takeSpare(), 0, puller.lead) : undefined;
       const result = await reader.read(gathered ?? new Uint8Array(buffer));
       if (result.done) return { done: true };
       const { length } = result.value;
       const size = puller || length >= QUIET_BYTES ? BUFFER_BYTES : QUIET_BYTES;
-      if (!gathered) buffer = result.value.buffer as ArrayBuffer;
+      if (gathered) lent = result.value.buffer as ArrayBuffer;
+      else buffer = result.value.buffer as ArrayBuffer;
       if (buffer.byteLength !== size) buffer = new ArrayBuffer(size);
       wasBrief = Date.now() - askedAt < BRIEF_MS;
       streak = wasBrief && length < BUFFER_BYTES / 2 ? streak + 1 : 0;
@@ -49,6 +56,12 @@ export function openReader(body: ReadableStream<Uint8Array>): BodyReader {
       return result;
     },
   };
+}
+
+function takeSpare(): ArrayBuffer {
+  const buffer = spare ?? new ArrayBuffer(GATHER_BYTES + BUFFER_BYTES);
+  spare = undefined;
+  return buffer;
 }
 
 /**

@@ -31,7 +31,7 @@ function ingest(run: Run, rules: object[]) {
         // It holds only for the burst's last event, so it shows when the alerts, which keep in step, have read them all.
         const last = versionOfEvent(eventAt(Number((await status("/watches/pods")).resourceVersion)) + count);
         if (rules.length > 0)
-          await put("last", { watch: "pods", when: `object.metadata.resourceVersion == "${last}"` });
+          await put("last", { watch: "pods", when: `object.?metadata.resourceVersion.orValue("") == "${last}"` });
         await until("that alert", async () =>
           (await all()).every(({ phase, firing }) => phase === "active" && !firing),
         );
