@@ -1,4 +1,4 @@
-/** Brings a project's wrangler config up to date. It adds what Watchpost needs, and takes out nothing of the user's. */
+/** Brings a project's wrangler config up to date. It adds what Watchpost needs, and takes out only a flag that Watchpost once set. */
 import { parse } from "@decimalturn/toml-patch";
 import { messageOf } from "../kube/errors.ts";
 import { isRecord } from "../kube/json.ts";
@@ -29,14 +29,18 @@ const BINDINGS = Object.entries(DEPLOYMENT.durableObjects).map(([name, class_nam
 /** A flag is not added where it would contradict one that the user chose. */
 const OPPOSITES = {
   global_fetch_strictly_public: ["global_fetch_private_origin"],
-  no_nodejs_compat: ["nodejs_compat", "nodejs_compat_v2"],
+  no_nodejs_global_timers: ["nodejs_compat", "nodejs_compat_v2", "enable_nodejs_global_timers"],
   no_nodejs_compat_v2: ["nodejs_compat", "nodejs_compat_v2"],
 };
 
+/** It rules out `node:zlib`. The pattern passes over comments, but keeps one that stands before the flag's comma. */
+const OLD_FLAG = /(?<!#.*)(["'])no_nodejs_compat\1(?:((?:\s*#.*)*)\s*,)?/g;
+
 /** Gives the text with all that it lacked, or throws with the cause and the lines to add. */
-export function upgradeToml(file: string, text: string): string {
+export function upgradeToml(file: string, given: string): string {
+  const text = given.replace(OLD_FLAG, (_flag, _quote, comments) => (comments ? `${comments}\n` : ""));
   const { config, lacking } = examine(file, text);
-  if (isEmpty(lacking)) return text;
+  if (isEmpty(lacking) && text === given) return text;
   // Bytes that were not UTF-8 would be written back changed.
   const cause = text.includes("\ufffd") ? "it has a character that is not UTF-8" : clashIn(config, lacking);
   const upgraded = cause ? undefined : addToToml(text, lacking);
@@ -47,9 +51,13 @@ export function upgradeToml(file: string, text: string): string {
 /** `init` writes only TOML. One that the user has turned into JSON is given back as it is, if it names every class. */
 export function checkJsonConfig(file: string, text: string): string {
   const bindings = BINDINGS.filter(({ class_name }) => !text.includes(class_name));
-  if (bindings.length === 0) return text;
+  const isOld = text.match(OLD_FLAG) !== null;
+  if (bindings.length === 0 && !isOld) return text;
   const migrations = migrationsFor(bindings.map(({ class_name }) => class_name));
-  throw refusal(file, "init edits only TOML", JSON.stringify({ durable_objects: { bindings }, migrations }, null, 2));
+  const compatibility_flags = isOld ? ["no_nodejs_global_timers"] : [];
+  const lacking = withoutEmpty({ compatibility_flags, durable_objects: withoutEmpty({ bindings }), migrations });
+  const cause = `init edits only TOML${isOld ? ', and the flag "no_nodejs_compat" has to be taken out' : ""}`;
+  throw refusal(file, cause, JSON.stringify(lacking, null, 2));
 }
 
 function refusal(file: string, cause: string, lines: string): Failure {

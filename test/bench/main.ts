@@ -11,7 +11,7 @@ import { memory, memoryOfClusters, memoryOfMillion } from "./measures/memory.ts"
 import { neighbours } from "./measures/neighbours.ts";
 import { network } from "./measures/network.ts";
 import { page } from "./measures/page.ts";
-import { deepPast, past, watchers } from "./measures/past.ts";
+import { deepPast, past, pastOfRelease, watchers } from "./measures/past.ts";
 import { rows } from "./measures/rows.ts";
 import { setCosts, sets } from "./measures/sets.ts";
 import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
@@ -37,6 +37,7 @@ const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
   lookup,
   page,
   past,
+  "past-release": pastOfRelease,
   "past-deep": deepPast,
   watchers,
   startup,

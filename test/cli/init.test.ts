@@ -48,9 +48,11 @@ it.each([
   ["additions", EDITED, "\n"],
   ["CRLF and a BOM", WINDOWS, "\r\n"],
   ["mixed line ends", `${RELEASED}[vars]\r\nA = "b"\r\n`, "\n"],
-])("only adds lines to a file with %s, and only once", (_, text, end) => {
+])("changes only the flags and adds lines in a file with %s, and only once", (_, text, end) => {
   const changes = diffLines(text, upgrade(text)).filter(({ added, removed }) => added || removed);
   expect(changes.map(({ value }) => value.split(end))).toEqual([
+    [expect.stringContaining('"no_nodejs_compat",'), ""],
+    ['compatibility_flags = ["global_fetch_strictly_public","no_nodejs_compat_v2","no_nodejs_global_timers"]', ""],
     ['  { name = "RELAYS", class_name = "RelayObject" },', ""],
     ["", "[[migrations]]", 'tag = "watchpost-relays"', 'new_sqlite_classes = [ "RelayObject" ]', ""],
   ]);
@@ -70,6 +72,19 @@ it("keeps the user's flags and schedules, and adds no flag beside its opposite",
   const upgraded = parse(upgrade('compatibility_flags = ["nodejs_compat"]\n[triggers]\ncrons = ["0 0 * * *"]\n'));
   expect(upgraded.compatibility_flags).toEqual(["nodejs_compat", "global_fetch_strictly_public"]);
   expect(upgraded.triggers.crons).toEqual(["0 0 * * *", "*/5 * * * *"]);
+});
+
+it.each([
+  '["no_nodejs_compat"]',
+  "[ 'other', 'no_nodejs_compat' ]",
+  '[\r\n  # Not "no_nodejs_compat".\r\n  "no_nodejs_compat",\r\n  "other",\r\n]',
+  '[\n  "no_nodejs_compat" # why\n  , "other"\n]',
+])("takes the flag that rules out node:zlib from %j, in an environment too", (flags) => {
+  const upgraded = upgrade(`compatibility_flags = ${flags}\n[env.staging]\ncompatibility_flags = ${flags}\n`);
+  const { compatibility_flags, env } = parse(upgraded);
+  const expected = [...(flags.includes("other") ? ["other"] : []), ...parse(FRESH).compatibility_flags];
+  expect([compatibility_flags, env.staging.compatibility_flags]).toEqual([expected, expected]);
+  expect(upgraded.match(/#.*/g)).toEqual(`${flags}\n${flags}`.match(/#.*/g));
 });
 
 it("gives an environment the bindings that it does not inherit, and nothing that it does", () => {

@@ -61,8 +61,8 @@ async function expectDeployable(folder: string) {
   const config = unstable_readConfig({ config: join(folder, "wrangler.toml") });
   expect(config.compatibility_flags).toEqual([
     "global_fetch_strictly_public",
-    "no_nodejs_compat",
     "no_nodejs_compat_v2",
+    "no_nodejs_global_timers",
   ]);
   return config;
 }

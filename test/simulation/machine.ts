@@ -54,7 +54,7 @@ export class Machine {
   erasures = 0;
   full = false;
   alarmAt: number | undefined;
-  onStatement: ((query: string) => void) | undefined;
+  onStatement: ((query: string, params: SqlValue[]) => void) | undefined;
   readonly errors: string[] = [];
 
   constructor(clock: FakeClock, random: () => number, fetch: Fetch, options: MachineOptions = {}) {
@@ -110,6 +110,15 @@ export class Machine {
   restartWith(change: (db: DatabaseSync) => void) {
     this.crash();
     this.#beforeBoot = () => change(this.#db);
+  }
+
+  /** Starts it on the database that some SQL makes. */
+  load(stored: string) {
+    this.restartWith((db) => {
+      for (const { name } of db.prepare("SELECT name FROM sqlite_master WHERE type = 'table'").all())
+        db.exec(`DROP TABLE ${name}`);
+      db.exec(stored);
+    });
   }
 
   /** The dead code cannot be stopped in mid-call. It runs on with no timers and no network, and its writes are undone. */
@@ -247,7 +256,7 @@ export class Machine {
       this.lapses++;
       throw new Error("database or disk is full: SQLITE_FULL");
     }
-    this.onStatement?.(query);
+    this.onStatement?.(query, params);
     const sizes = params.map((each) =>
       typeof each === "string" ? Buffer.byteLength(each) : ((each as Uint8Array)?.byteLength ?? 0),
     );

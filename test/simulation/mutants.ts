@@ -1,8 +1,10 @@
 /** Deliberate faults, one for each rule. A simulation that passes with one of them in place would prove little. */
-import { access, readFile } from "node:fs/promises";
-import { createRequire } from "node:module";
+
+import { randomUUID } from "node:crypto";
+import { access, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { compileFunction } from "node:vm";
+import { pathToFileURL } from "node:url";
+import { compileFunction, constants } from "node:vm";
 import { build, type Plugin } from "esbuild";
 import { ROOT } from "../../scripts/tools.js";
 import { dice } from "./dice.ts";
@@ -61,7 +63,7 @@ export const MUTANTS: Mutant[] = [
     ") return []",
     { from: 227, needs: (plan) => plan.server.emptyListVersion && plan.weights.stale },
   ],
-  ["the checkpoint never moves back", RULES, "if (age < 0) return checkpoint;", "", { from: 203 }],
+  ["the checkpoint never moves back", RULES, "if (age < 0) return checkpoint;", "", { from: 310 }],
   [
     "a deletion needs the stored UID",
     RULES,
@@ -83,17 +85,17 @@ export const MUTANTS: Mutant[] = [
     RULES,
     "if (!known.sameContent(entry))",
     "if (true)",
-    { from: 1 },
+    { from: 4 },
   ],
   ["a list's version is compared by equality", RULES, "age === 0 && !isReplaced", "!isReplaced", { from: 3 }],
-  ["after a restore, content is compared too", RULES, " && !checkpoint.rewound;", ";", { from: 29 }],
+  ["after a restore, content is compared too", RULES, " && !checkpoint.rewound;", ";", { from: 51 }],
   ["what goes back says rewind", RULES, 'checkpoint.rewound || age < 0 ? "rewind" : "relist"', '"relist"', { from: 3 }],
   [
     "a server behind the checkpoint was restored",
     RULES,
     "compareVersions(serverVersion, checkpoint.latest) < 0",
     "false",
-    { from: 28 },
+    { from: 51 },
   ],
   [
     "a watch with no version takes no checkpoint from its objects",
@@ -115,7 +117,7 @@ export const MUTANTS: Mutant[] = [
     REFLECTOR,
     "for (const key of gone) deleted",
     "for (const key of []) deleted",
-    { from: 13 },
+    { from: 18 },
   ],
   ["a damaged list proves no deletion", REFLECTOR, "outcome.partial || repairAt", "outcome.partial", { from: 421 }],
   [
@@ -173,7 +175,7 @@ export const MUTANTS: Mutant[] = [
     SENDER,
     "unrecorded.has(lane)",
     "false",
-    { from: 293 },
+    { from: 296 },
   ],
   [
     "an update that was attempted is not merged",
@@ -183,7 +185,7 @@ export const MUTANTS: Mutant[] = [
     { from: 210 },
   ],
   ["an overtaken dead letter is not sent again", OUTBOX, "letter.overtaken === 1 &&", "false &&", { from: 39 }],
-  ["a merged update keeps its old object", OUTBOX, "[seq, row, old]", "[seq, row]", { from: 972, needs: isTight }],
+  ["a merged update keeps its old object", OUTBOX, "[seq, row, old]", "[seq, row]", { from: 1503, needs: isTight }],
   [
     "trimming spares what a webhook still needs",
     RETENTION,
@@ -196,14 +198,14 @@ export const MUTANTS: Mutant[] = [
     "worker/log/log.ts",
     "if (now > head.seq)",
     "if (false)",
-    { from: 49, needs: (plan) => plan.weights.restoreWatchpost },
+    { from: 104, needs: (plan) => plan.weights.restoreWatchpost },
   ],
   [
     "a position from a lost future is refused",
     EVENTS,
     " || !log.hasPassed(position.seq)",
     "",
-    { from: 4583, needs: (plan) => plan.weights.restoreWatchpost },
+    { from: 5894, needs: (plan) => plan.weights.restoreWatchpost },
   ],
   [
     "a position from before a watch was made again is refused",
@@ -217,7 +219,7 @@ export const MUTANTS: Mutant[] = [
     EVENTS,
     "!changesOnly || existing === true",
     "false",
-    { from: 103, needs: (plan) => plan.weights.rescope },
+    { from: 179, needs: (plan) => plan.weights.rescope },
   ],
   [
     "polling ends when a watch is served again",
@@ -239,7 +241,7 @@ export const MUTANTS: Mutant[] = [
     SYNCS,
     "dead.overtakeWatch(watch, marker);",
     "",
-    { from: 4053, needs: (plan) => plan.weights.resync && plan.weights.misbehave && plan.webhooks.some(givesUp) },
+    { from: 5058, needs: (plan) => plan.weights.resync && plan.weights.misbehave && plan.webhooks.some(givesUp) },
   ],
   [
     "an object that a pass has not reached goes before its first change",
@@ -275,7 +277,7 @@ export const MUTANTS: Mutant[] = [
     RUN,
     "run.from === undefined ? run :",
     "true ? run :",
-    { from: 150, needs: watches },
+    { from: 157, needs: watches },
   ],
   [
     "two deletions with one version end the run",
@@ -312,7 +314,7 @@ export const MUTANTS: Mutant[] = [
     "0",
     { ...ALERTS, from: 1 },
   ],
-  ["a short break restarts no timer", INSTANCES, " || time < (known.due ?? 0)", "", { ...ALERTS, from: 47 }],
+  ["a short break restarts no timer", INSTANCES, " || time < (known.due ?? 0)", "", { ...ALERTS, from: 51 }],
   ["new periods move the timers", INSTANCES, /this.#db.run\(update.*/, "", { ...ALERTS, from: 191 }],
   [
     "an alert's cursor is saved with its instances",
@@ -354,7 +356,7 @@ export const MUTANTS: Mutant[] = [
     "worker/delivery/queue/overflow.ts",
     /if \(shed \|\| !pairing.closes\(row\)\) continue;(.*)pairing.requestReview\(\);/s,
     "continue;$1",
-    { ...ON_CALL, from: 115 },
+    { ...ON_CALL, from: 175 },
   ],
   [
     "a restore keeps what receivers hold open",
@@ -386,24 +388,20 @@ export const MUTANTS: Mutant[] = [
   ],
 ];
 
-const require = createRequire(import.meta.url);
-
-/** A CommonJS bundle takes what it requires for the default export, so a module that exports a function is given as that. */
-function requireInBundle(name: string) {
-  const exports = require(name);
-  return typeof exports.default === "function" ? Object.assign(exports.default, exports) : exports;
-}
+/** Node's own `import`. The usual one would go through vitest's transform, which takes longer than the rest together. */
+const importAsItIs = compileFunction("return import(url)", ["url"], {
+  importModuleDynamically: constants.USE_MAIN_CONTEXT_DEFAULT_LOADER,
+});
 
 /** Bundles a world with the product, and returns the function that plays a seed in it. */
 async function load(world: World, plugins: Plugin[] = []): Promise<typeof runSeed> {
-  const { outputFiles } = await build({
+  // Within the checkout, so that it finds the packages.
+  const outfile = join(ROOT, ".wrangler", `mutant-${randomUUID()}.mjs`);
+  await build({
     entryPoints: [join(import.meta.dirname, `${world}.ts`)],
-    ...{ bundle: true, packages: "external", format: "cjs", platform: "node", write: false, plugins },
+    ...{ bundle: true, packages: "external", format: "esm", platform: "node", outfile, plugins },
   });
-  // An import would go through vitest's transform, which takes longer than the rest together.
-  const module = { exports: {} };
-  compileFunction(`"use strict";${outputFiles[0].text}`, ["module", "require"])(module, requireInBundle);
-  return module.exports[WORLDS[world]];
+  return (await importAsItIs(pathToFileURL(outfile).href).finally(() => rm(outfile)))[WORLDS[world]];
 }
 
 function fault([rule, file, right, wrong]: Mutant): Plugin {

@@ -28,6 +28,8 @@ export class Retention implements Job {
   #releasedFor = "";
   /** It has work under way that takes more than one turn. */
   #isBusy = false;
+  /** A burst could fill the database before the next heartbeat, so the first attempt does not wait for that. */
+  #hasSetAside = false;
   #running: Promise<void> | undefined;
   readonly #thinned = new WeakSet<Watch>();
 
@@ -38,7 +40,7 @@ export class Retention implements Job {
   /** `onRoom` is called if the database was full, once it has made what room it can. */
   start(onRoom: () => void): void {
     const { db, log } = this.#context;
-    log.subscribe(() => this.#isOverBudget && this.run());
+    log.subscribe(() => (this.#isOverBudget || (this.#needsBallast && !this.#hasSetAside)) && this.run());
     // That may be why the object has restarted.
     db.awaitsRoom = db.full = isFull(db);
     if (!db.full) return;
@@ -83,8 +85,8 @@ export class Retention implements Job {
     // Defaults that stand in for damaged settings must not decide what is thrown away.
     if (signal.aborted || record.fault) return;
     this.#release();
-    // With less history than that, making room could not pay for it.
-    if (!db.full && this.historyBytes > BALLAST_BYTES && this.#mayFill) keepBallast(db);
+    this.#hasSetAside = this.#needsBallast;
+    if (this.#hasSetAside) keepBallast(db);
     if (db.full) await this.#makeRoom();
     await this.#trimByAge();
     if (this.#isOverBudget) await this.#trimToBytes(record.value.settings.historyBytes * (1 - SLACK));
@@ -101,10 +103,11 @@ export class Retention implements Job {
     }
   }
 
-  /** A small database with a small budget is far from any limit, and the ballast would be most of its size. */
-  get #mayFill(): boolean {
+  /** With less history, making room could not pay for it. A small database with a small budget is far from any limit. */
+  get #needsBallast(): boolean {
     const { db, record } = this.#context;
-    return Math.max(record.value.settings.historyBytes, db.sizeBytes) > 10 * BALLAST_BYTES;
+    if (db.full || this.historyBytes <= BALLAST_BYTES) return false;
+    return record.value.settings.historyBytes > 10 * BALLAST_BYTES || db.sizeBytes > 10 * BALLAST_BYTES;
   }
 
   #unneeded(): Watch | undefined {

@@ -1,11 +1,14 @@
 /** Questions about a long history, and watchers on `/kube/`. */
+
 import { deepStrictEqual, ok, strictEqual } from "node:assert";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Findings, figure } from "../report.ts";
 import { keyOf } from "../rig/pod.ts";
 import { eventAt, Timeline } from "../rig/timeline.ts";
 import { type Cluster, closing, type Run } from "../run.ts";
 import { deployCapped, peakMegabytes } from "../subjects/heap.ts";
-import { type Deployment, deploy, MOST_HISTORY_BYTES, type Registered, register, settle } from "../subjects/worker.ts";
+import { RELEASES, releasedWorker } from "../subjects/release.ts";
+import { type Deployment, deploy, MOST_HISTORY_BYTES, type Registered, register } from "../subjects/worker.ts";
 import { percentile, timed, until } from "../timing.ts";
 
 const SAMPLES = { object: 200, events: 100, page: 40 };
@@ -59,13 +62,41 @@ async function slowestBeside(cluster: Cluster, registered: Registered, ask: () =
   return Math.max(...(await cluster.latencies()));
 }
 
+/** It may go on sealing for some time after a burst, which changes the size of history. */
+async function fill(deployment: Deployment, cluster: Cluster, events: number) {
+  const registered = await register(deployment, cluster, "bench", { historyBytes: MOST_HISTORY_BYTES });
+  await registered.sync();
+  const { startedAt, version } = await cluster.burst(events);
+  const perSecond = (events * 1000) / ((await registered.reached(version)) - startedAt);
+  await sleep(30_000);
+  const size = async () => (await registered.status()).storage.historyBytes;
+  await until("sealing", async () => (await size()) === (await sleep(3000).then(size)));
+  return { registered, perSecond };
+}
+
+/** A namespace's first page at a moment, in the last release. */
+export function pastOfRelease(run: Run): Promise<Findings> {
+  const [pods, events, commit] = [run.size(100_000), run.size(1_000_000), RELEASES["format 2"]];
+  return closing(run.cluster({ pods }), async (cluster) =>
+    closing(deploy({ script: await releasedWorker(commit) }), async (deployment) => {
+      const { registered, perSecond } = await fill(deployment, cluster, events);
+      const { page } = await questions(deployment, registered, pods, events);
+      return [
+        { measure: `In ${commit}: events ingested a second`, watchpost: perSecond },
+        {
+          measure: `In ${commit}: the first 500 pods of a namespace at a moment`,
+          watchpost: await p95(SAMPLES.page, page),
+          unit: "ms",
+        },
+      ];
+    }),
+  );
+}
+
 function history(run: Run, pods: number, events: number): Promise<Findings> {
   return closing(run.cluster({ pods }), (cluster) =>
     closing(deployCapped(), async (deployment) => {
-      const registered = await register(deployment, cluster, "bench", { historyBytes: MOST_HISTORY_BYTES });
-      await registered.sync();
-      await registered.reached((await cluster.burst(events)).version);
-      await settle();
+      const { registered, perSecond } = await fill(deployment, cluster, events);
       const ask = await questions(deployment, registered, pods, events);
       const take = (name: keyof typeof ask) =>
         run.profiled(`past-${pods}-${name}`, deployment.inspect, () => p95(SAMPLES[name], ask[name]));
@@ -74,6 +105,7 @@ function history(run: Run, pods: number, events: number): Promise<Findings> {
       await registered.addWebhook();
       const stall = await slowestBeside(cluster, registered, ask.page);
       const rows: [string, number, string][] = [
+        ["events ingested a second, sealing as it goes", perSecond, ""],
         ["one pod at a moment, 95th percentile", object, "ms"],
         ["a pod's latest events, up to 50", latest, "ms"],
         ["the first 500 pods of a namespace at a moment", page, "ms"],

@@ -121,8 +121,9 @@ async function idleDayOf(shape: Shape) {
   const counts = () => [server.requests.length, machine.alarms, machine.rowsWritten + machine.alarms];
   await pass(HOUR_MS / 6);
   const before = counts();
-  await pass(HOUR_MS / 2);
-  const day = counts().map((count, index) => figure((count - before[index]) * 48));
+  // One period of the relists.
+  await pass(6 * HOUR_MS);
+  const day = counts().map((count, index) => figure((count - before[index]) * 4));
   if (machine.cluster.watches.all().some(({ status }) => !status.synced))
     throw new Error(`${shape.title} is not synced`);
   machine.cluster.stop();
@@ -134,7 +135,7 @@ export async function setCosts(): Promise<Findings> {
   const rows = [];
   for (const shape of [ONE, kinds(20), kinds(60), kinds(200), BY_LABEL, BY_NAME]) rows.push(await idleDayOf(shape));
   return [
-    "### An idle day, scaled up from half an hour",
+    "### An idle day, scaled up from six hours",
     table(["Watching", "Subrequests", "Alarms", "Rows written"], rows),
   ];
 }

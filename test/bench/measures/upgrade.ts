@@ -1,49 +1,63 @@
-/** What it takes to open the data of storage format 1. It needs that release's commit in the clone. */
-import { strictEqual } from "node:assert";
-import { execFileSync } from "node:child_process";
-import { mkdir, rm } from "node:fs/promises";
-import { join } from "node:path";
+/** What it takes to open the data that each release wrote, with a kill on the way. */
+
+import { deepStrictEqual, strictEqual } from "node:assert";
+import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { bundleWorker } from "../../../scripts/bundle-worker.js";
-import { ROOT } from "../../../scripts/tools.js";
 import { type Findings, figure } from "../report.ts";
 import { closing, type Run } from "../run.ts";
+import { RELEASES, releasedWorker } from "../subjects/release.ts";
 import { checkCache } from "../subjects/subject.ts";
-import { deploy, register } from "../subjects/worker.ts";
+import { deploy, type Registered, register } from "../subjects/worker.ts";
 import { timed, until } from "../timing.ts";
 
-const RELEASE = "835598a";
-
-async function releasedWorker(): Promise<string> {
-  // Within the checkout, so that it finds the packages.
-  const folder = join(ROOT, ".wrangler", RELEASE);
-  await mkdir(folder, { recursive: true });
-  const input = execFileSync("git", ["archive", RELEASE], { cwd: ROOT, maxBuffer: 2 ** 28 });
-  execFileSync("tar", ["-x"], { cwd: folder, input });
-  const released = await import(join(folder, "scripts/bundle-worker.js"));
-  return released.bundleWorker().finally(() => rm(folder, { recursive: true }));
+/** Of every event's id, time and object. */
+async function digest({ history }: Registered) {
+  const [hash, total] = [createHash("sha256"), { events: 0 }];
+  for await (const { id, time, data } of history()) {
+    hash.update(JSON.stringify([id, time, data.object]));
+    total.events++;
+  }
+  return { ...total, hash: hash.digest("hex") };
 }
 
-export async function upgrade(run: Run): Promise<Findings> {
+async function upgradeFrom(run: Run, format: string, commit: string): Promise<Findings> {
   const [pods, events] = [run.size(10_000), run.size(100_000)];
-  const [released, script] = [await releasedWorker(), await bundleWorker("test/bench/subjects/metered-worker.js")];
+  const [released, script] = [
+    await releasedWorker(commit),
+    await bundleWorker("test/bench/subjects/metered-worker.js"),
+  ];
   return closing(run.cluster({ pods }), (cluster) =>
     closing(deploy({ script: released }), async ({ worker, ...deployment }) => {
       const registered = await register({ worker, ...deployment }, cluster);
       await registered.sync();
       await registered.reached((await cluster.burst(events)).version);
-      const before = (await registered.status()).storage;
+      const [history, before] = [await digest(registered), (await registered.status()).storage];
+      strictEqual(history.events, events, "an event is missing");
       const isOpen = async () => (await worker.api("GET", registered.path)).status === 200;
-      const ms = await timed(() => worker.restart({ script }).then(() => until("the upgrade", isOpen)));
+      const ms = await timed(async () => {
+        await worker.restart({ script });
+        await Promise.race([isOpen().catch(() => {}), sleep(500)]);
+        await worker.restart({ script });
+        await until("the upgrade", isOpen);
+      });
       const { rowsWritten } = await deployment.call("GET", "/meter");
       await checkCache(registered, cluster);
-      strictEqual((await Array.fromAsync(registered.history(), () => 0)).length, events, "an event is missing");
+      deepStrictEqual(await digest(registered), history, "history has changed");
       strictEqual(await cluster.lists(), 1, "the upgrade led to a relist");
+      const measure = `Upgrade from ${format} of ${figure(events)} events over ${figure(pods)} pods`;
       return [
-        { measure: `Upgrade of ${figure(events)} events over ${figure(pods)} pods`, unit: "s", watchpost: ms / 1000 },
-        { measure: "Rows that it writes", watchpost: rowsWritten },
+        { measure, unit: "s", watchpost: ms / 1000 },
+        { measure: "Rows that it writes after the kill", watchpost: rowsWritten },
         { measure: "The database before", unit: "MB", watchpost: before.bytes / 1e6 },
         { measure: "The database after", unit: "MB", watchpost: (await registered.status()).storage.bytes / 1e6 },
       ];
     }),
   );
+}
+
+export async function upgrade(run: Run): Promise<Findings> {
+  const findings: Findings = [];
+  for (const [format, commit] of Object.entries(RELEASES)) findings.push(...(await upgradeFrom(run, format, commit)));
+  return findings;
 }

@@ -25,10 +25,10 @@ export async function emptyCluster(settings: object = {}, seed = 1) {
   /** Moves time on until a request is done. */
   const request = async <T>(work: T | Promise<T>) => {
     let isDone = false;
-    const done = Promise.resolve(work).finally(() => (isDone = true));
+    void Promise.allSettled([work]).then(() => (isDone = true));
     while (!isDone) await clock.advance(1);
     machine.host.wake();
-    return done;
+    return work;
   };
   return { clock, server, machine, posted, request, newMachine };
 }

@@ -3,6 +3,7 @@ import { expect, it } from "vitest";
 import { FakeClock } from "../../../src/testing/index.ts";
 import { Isolate } from "../../../worker/base/isolate.ts";
 import { openLog, upgrade } from "../../../worker/cluster/open-log.ts";
+import { decompress } from "../../../worker/log/codec.ts";
 import { BEFORE_ALL, toEntry } from "../../../worker/log/index.ts";
 import { dice } from "../../simulation/dice.ts";
 import { open } from "./open.ts";
@@ -165,7 +166,7 @@ it("keeps each stored row under the platform's 2 MB, with text that does not com
     writers[0].transact(() => write(writers[0], entry(`k${version % 2}`, version, noise(version, length))));
   }
   const longest = (column, table) => db.number(`SELECT max(length(CAST(${column} AS BLOB))) AS n FROM ${table}`);
-  expect(longest("bodies", "tail")).toBeLessThan(1_900_000);
+  expect(longest("data", "tail")).toBeLessThan(1_900_000);
   while (sealer.seal());
   expect(Math.max(longest("data", "segments"), longest("text", "parts"))).toBeLessThan(1_900_000);
 });
@@ -195,7 +196,8 @@ it.for(["rewrite", "purge"])(
     const sealed = [...log.after(0)].flatMap((row) => [row, log.version(row, row.prev) ?? []].flat());
     const texts = [
       ...sealed.map((row) => log.body(row)),
-      ...["tail", "objects", "held", "parts"].map((table) => JSON.stringify(db.all(`SELECT * FROM ${table}`))),
+      ...db.all("SELECT data FROM tail").flatMap(({ data }) => decompress(data)),
+      ...["objects", "held", "parts"].map((table) => JSON.stringify(db.all(`SELECT * FROM ${table}`))),
     ].join();
     expect([texts.includes("secret"), texts.includes("hidden")]).toEqual([false, verb === "rewrite"]);
     expect(others()).toEqual(before);
