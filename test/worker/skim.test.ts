@@ -41,20 +41,22 @@ function check(text: string, settings: object = {}): boolean {
 
 it.for([{}, { metadataOnly: true }, { drop: ["/metadata/managedFields", "/spec"] }])(
   "gives the entry that parsing gives, hash and all, with the settings %j",
-  (settings) => {
-    const skimmed = fc.sample(texts, { ...SEEDED, numRuns: 500 }).filter((text) => check(text, settings));
+  async (settings) => {
+    const skimmed = (await fc.sample(texts, { ...SEEDED, numRuns: 500 })).filter((text) => check(text, settings));
     expect(skimmed.length).toBeGreaterThan(250);
   },
 );
 
-it("takes no text that is not JSON", () => {
+it("takes no text that is not JSON", async () => {
   const junk = fc.constantFrom("", ",", ":", '"', "\\", "{", "}", "[", "]", " ", "0", "-", ".5", "\t", "é", "null");
-  const accepted = fc.sample(fc.tuple(texts, fc.nat(), fc.nat(2), junk), SEEDED).filter(([text, place, cut, put]) => {
-    const at = place % text.length;
-    const damaged = text.slice(0, at) + put + text.slice(at + cut);
-    if (skim(damaged)) expect(parseOrUndefined(damaged), damaged).toBeDefined();
-    return skim(damaged);
-  });
+  const accepted = (await fc.sample(fc.tuple(texts, fc.nat(), fc.nat(2), junk), SEEDED)).filter(
+    ([text, place, cut, put]) => {
+      const at = place % text.length;
+      const damaged = text.slice(0, at) + put + text.slice(at + cut);
+      if (skim(damaged)) expect(parseOrUndefined(damaged), damaged).toBeDefined();
+      return skim(damaged);
+    },
+  );
   expect(accepted.length).toBeGreaterThan(100);
 });
 

@@ -54,9 +54,11 @@ export function decompress(stored: ArrayBuffer, isNeeded: FrameTest = () => true
   });
 }
 
-/** JSON holds no newline. */
+/** JSON holds no newline. It frees a buffer that has nothing else, since a long read would leave 100 MB of them. */
 export function split(bytes: Uint8Array): string[] {
-  return decoder.decode(bytes).split("\n");
+  const lines = decoder.decode(bytes).split("\n");
+  if (bytes.length === bytes.buffer.byteLength) (bytes.buffer as ArrayBuffer).transfer(0);
+  return lines;
 }
 
 /** A slice would keep all of its text in memory. */

@@ -20,5 +20,5 @@ export async function releasedWorker(commit: string): Promise<string> {
   const released = await import(join(folder, "scripts/bundle-worker.js"));
   const script = await released.bundleWorker().finally(() => rm(folder, { recursive: true }));
   // Today's bindings name this class, which a release never calls.
-  return `${script}\nexport class RelayObject {}`;
+  return `${script}\nclass Unused {}\nexport { Unused as RelayObject };`;
 }

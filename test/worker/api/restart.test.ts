@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { follow } from "../../support/event-stream.ts";
 import { eventually } from "../../support/handles.ts";
-import { names, pod } from "../../support/objects.ts";
+import { names, noise, pod } from "../../support/objects.ts";
 import { testAlone as test } from "../../support/scenario.ts";
 
 test("gives just the changes made while it was stopped, with no list and no request", async ({
@@ -138,7 +138,7 @@ test("remembers what was lost, and where history begins", async ({ worker, clust
   const hook = await cluster.webhook({ paused: true });
   await watch.caches(
     names(100)
-      .map((n) => k8s.apply(pod("web", { spec: { n } })))
+      .map((n) => k8s.apply(pod("web", { spec: { text: noise(n, 200) } })))
       .at(-1),
   );
   await eventually(async () => expect((await cluster.status()).storage.historyBytes).toBeLessThanOrEqual(5000));

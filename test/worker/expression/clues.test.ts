@@ -42,9 +42,9 @@ const { condition } = fc.letrec((tie) => ({
   ),
 }));
 
-it("rules an object out only if the condition is false for it, and does not fail", () => {
+it("rules an object out only if the condition is false for it, and does not fail", async () => {
   let ruledOut = 0;
-  for (const [source, all] of fc.sample(fc.tuple(condition, fc.array(objects, { minLength: 8 })), {
+  for (const [source, all] of await fc.sample(fc.tuple(condition, fc.array(objects, { minLength: 8 })), {
     seed: 1,
     numRuns: 600,
   })) {
