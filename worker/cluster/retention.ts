@@ -40,7 +40,10 @@ export class Retention implements Job {
   /** `onRoom` is called if the database was full, once it has made what room it can. */
   start(onRoom: () => void): void {
     const { db, log } = this.#context;
-    log.subscribe(() => (this.#isOverBudget || (this.#needsBallast && !this.#hasSetAside)) && this.run());
+    log.subscribe(() => {
+      if (!this.#hasSetAside) this.#setAside();
+      if (this.#isOverBudget) void this.run();
+    });
     // That may be why the object has restarted.
     db.awaitsRoom = db.full = isFull(db);
     if (!db.full) return;
@@ -85,8 +88,7 @@ export class Retention implements Job {
     // Defaults that stand in for damaged settings must not decide what is thrown away.
     if (signal.aborted || record.fault) return;
     this.#release();
-    this.#hasSetAside = this.#needsBallast;
-    if (this.#hasSetAside) keepBallast(db);
+    this.#setAside();
     if (db.full) await this.#makeRoom();
     await this.#trimByAge();
     if (this.#isOverBudget) await this.#trimToBytes(record.value.settings.historyBytes * (1 - SLACK));
@@ -104,10 +106,11 @@ export class Retention implements Job {
   }
 
   /** With less history, making room could not pay for it. A small database with a small budget is far from any limit. */
-  get #needsBallast(): boolean {
+  #setAside(): void {
     const { db, record } = this.#context;
-    if (db.full || this.historyBytes <= BALLAST_BYTES) return false;
-    return record.value.settings.historyBytes > 10 * BALLAST_BYTES || db.sizeBytes > 10 * BALLAST_BYTES;
+    if (db.full || this.historyBytes <= BALLAST_BYTES) return;
+    this.#hasSetAside = true;
+    if (Math.max(record.value.settings.historyBytes, db.sizeBytes) > 10 * BALLAST_BYTES) keepBallast(db);
   }
 
   #unneeded(): Watch | undefined {
