@@ -145,3 +145,33 @@ export function spellingsOf({ plural, singular, kind, shortNames, version, group
   const names = [plural, singular, kind.toLowerCase(), ...shortNames];
   return names.flatMap((name) => [name, `${name}.${group}`, `${name}.${version}.${group}`]);
 }
+
+/** What it takes to choose among the watches of one resource. */
+export interface Holder {
+  name: string;
+  resource: Resource | undefined;
+  settings: Partial<Record<(typeof NARROWING)[number], unknown>> & { metadataOnly: boolean; drop: string[] };
+}
+
+const NARROWING = ["namespaces", "namespaceSelector", "labelSelector", "fieldSelector"] as const;
+const spellings = new WeakMap<Resource, Set<string>>();
+
+/** The watches that a resource's name stands for: the fullest one that has all of its objects, or else each that has some. */
+export function holdersOf(given: string, watches: Holder[]): string[] {
+  const isNamed = (resource: Resource): boolean => {
+    if (!spellings.has(resource)) spellings.set(resource, new Set(spellingsOf(resource)));
+    return spellings.get(resource)?.has(given) === true;
+  };
+  const groupOf = ({ resource }: Holder): string => resource?.group ?? "";
+  // As in kubectl, the core comes first, and the other built-in groups come before those of CRDs.
+  const rankOf = (watch: Holder): number =>
+    [/^$/, /^[^.]*$|\.k8s\.io$/, /./].findIndex((form) => form.test(groupOf(watch)));
+  const lossOf = ({ settings }: Holder): number => (settings.metadataOnly ? 1000 : settings.drop.length);
+  const all = watches
+    .filter(({ resource }) => resource && isNamed(resource))
+    .sort((a, b) => rankOf(a) - rankOf(b) || lossOf(a) - lossOf(b) || a.name.localeCompare(b.name));
+  const same = all.filter((watch) => all[0] && groupOf(watch) === groupOf(all[0]));
+  const withContent = same.filter(({ settings }) => settings.metadataOnly === same[0]?.settings.metadataOnly);
+  const whole = withContent.find(({ settings }) => NARROWING.every((field) => !settings[field]));
+  return (whole ? [whole] : withContent).map(({ name }) => name);
+}

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
+import { ownSettings } from "../../src/preset/index.ts";
 import { Mirror, Stored } from "../db/index.ts";
 import { type Incident, instanceOf } from "../events/index.ts";
 import { Guard, type Runnable, STRIDE_STEPS } from "../follow/index.ts";
@@ -10,6 +11,7 @@ import {
   type AlertSettings,
   type AlertStatus,
   alertSettings,
+  checkAlert,
   type EndCause,
   failureOf,
   type Share,
@@ -19,12 +21,14 @@ import type { AlertsContext } from "./context.ts";
 import { type InstancePage, InstanceViews } from "./instance-views.ts";
 import { Instances } from "./instances.ts";
 import { type Fired, firedFrom, firedOf, repeated } from "./notices.ts";
-import { Reader } from "./reader.ts";
-import { type OnError, Rule } from "./rule.ts";
+import { Reader, type Stride } from "./reader.ts";
+import { isMemberOf, type OnError, Rule } from "./rule.ts";
 import { Timers } from "./timers.ts";
 
 const schema = z.object({
   settings: alertSettings,
+  /** The settings that its rule did not give. */
+  own: z.record(z.string(), z.unknown()).optional(),
   /** It only has its instances left to resolve. */
   isDeleted: z.boolean().default(false),
   /** How it grouped objects up to some positions of the log, for as long as an instance of that time is firing. */
@@ -43,6 +47,7 @@ export class Alert implements Runnable {
   readonly #timers: Timers;
   readonly #views: InstanceViews;
   readonly #guard: Guard;
+  #hasLatestRule = false;
   readonly name: string;
 
   constructor(context: AlertsContext, name: string) {
@@ -70,6 +75,11 @@ export class Alert implements Runnable {
     return this.#record.value.isDeleted;
   }
 
+  /** The names of the watches and sets that it judges. */
+  get watches(): string[] {
+    return new Cache(this.#context).namesOf(this.settings);
+  }
+
   /** The time up to which it has read the log. */
   get readThrough(): number {
     return this.#reader.follower.time;
@@ -92,7 +102,7 @@ export class Alert implements Runnable {
     const { platform, watches: all } = this.#context;
     const { fault } = this.#record;
     const { errors, lastError } = this.#reader.progress;
-    const watches = new Cache(this.#context).watchesOf(this.settings.watch);
+    const watches = new Cache(this.#context).watchesOf(this.settings);
     const isCurrent = watches.size > 0 && watches.values().every((watch) => watch.currentFrom() < Infinity);
     const invalid = `the stored settings are not valid (${fault}). Correct them.`;
     const failure = fault ? failureOf("InvalidSettings", invalid, platform.clock.now()) : undefined;
@@ -106,7 +116,8 @@ export class Alert implements Runnable {
       unsent: this.#views.unsent,
       errors,
       lastError: failure ?? this.#guard.rest?.failure ?? lastError,
-      missingWatch: !all.has(this.settings.watch),
+      watches: this.watches.filter((name) => all.has(name)),
+      missingWatch: !this.watches.some((name) => all.has(name)),
     };
   }
 
@@ -120,7 +131,7 @@ export class Alert implements Runnable {
       const fired = firedOf(instance);
       if (!fired) return [];
       const opening = (): Notice =>
-        repeated(cache, cache.watchesOf(this.settings.watch).get(fired.key.watch), { ...instance, fired });
+        repeated(cache, cache.watchesOf(this.settings).get(fired.key.watch), { ...instance, fired });
       return {
         topic: `alert/${this.name}`,
         uid: instance.id,
@@ -139,13 +150,13 @@ export class Alert implements Runnable {
   /** Nothing while it is firing. */
   endOf(opening: Notice): EndCause | undefined {
     if (this.isFiring(opening)) return undefined;
-    return this.#timers.causeOf(new Cache(this.#context).watchesOf(this.settings.watch), this.#firedFrom(opening));
+    return this.#timers.causeOf(new Cache(this.#context).watchesOf(this.settings), this.#firedFrom(opening));
   }
 
   /** After a restore: what no receiver holds open any more is pending again. Belongs within a transaction. */
   keepOnly(isOpen: (instance: string) => boolean): void {
     const cache = new Cache(this.#context);
-    const stride = { cache, watches: cache.watchesOf(this.settings.watch) };
+    const stride = { cache, watches: cache.watchesOf(this.settings) };
     for (const page of this.#instances.firing()) {
       for (const instance of page.filter((each) => !isOpen(firedOf(each)?.data.instance ?? ""))) {
         this.#timers.resolve(stride, instance, "replaced");
@@ -172,10 +183,11 @@ export class Alert implements Runnable {
     this.#context.db.transact(() => {
       const grouping = { groupBy: before.groupBy, wasSet: this.#isOnSet(), until: this.#context.log.head };
       const former = fault ? [] : [...this.#record.value.former, ...(differs("watch", "groupBy") ? [grouping] : [])];
-      this.#record.save({ settings, isDeleted: false, former: this.#stillFiring(former).slice(-MOST_FORMER) });
+      const own = settings.rule && ownSettings(settings);
+      this.#record.save({ settings, own, isDeleted: false, former: this.#stillFiring(former).slice(-MOST_FORMER) });
       this.#rule.set(this.#compile());
-      if (differs("watch", "when", "groupBy")) this.#reader.startOver();
-      if (differs("watch", "when", "groupBy", "summary")) this.#reader.amend({ lastError: null });
+      if (differs("rule", "watch", "when", "groupBy")) this.#reader.startOver();
+      if (differs("watch", "when", "since", "groupBy", "summary")) this.#reader.amend({ lastError: null });
       if (differs("forSeconds", "resolveSeconds")) this.#instances.reschedule();
       this.#reader.save();
     });
@@ -200,15 +212,21 @@ export class Alert implements Runnable {
   work(cache: Cache): number {
     const { log, platform } = this.#context;
     if (this.#guard.rest || !this.exists) return 0;
-    const watches = cache.watchesOf(this.settings.watch);
     if (this.isDeleted) {
       this.#attempt(() => this.drain(cache));
       return STRIDE_STEPS;
     }
     if (this.#record.fault) return 0;
+    if (!this.#hasLatestRule) this.#attempt(() => this.#takeLatestRule());
+    const watches = cache.watchesOf(this.settings);
     const isRead = this.#reader.progress.cursor >= log.head && this.#reader.isSettled(watches);
     if (isRead && this.#timers.wakeAt > platform.clock.now()) return 0;
-    const stride = { cache, watches, rule: this.#rule.value };
+    const stride: Stride = {
+      cache,
+      watches,
+      rule: this.#rule.value,
+      fire: (...change) => this.#timers.fireFor(stride, this.settings, ...change),
+    };
     const { steps } = stride.rule;
     this.#guard.run(() =>
       this.#reader.commit(() => {
@@ -221,7 +239,7 @@ export class Alert implements Runnable {
 
   /** Takes a deleted alert one step towards its end. Belongs within a transaction. */
   drain(cache: Cache): void {
-    if (this.#timers.drain({ cache, watches: cache.watchesOf(this.settings.watch) })) return;
+    if (this.#timers.drain({ cache, watches: cache.watchesOf(this.settings) })) return;
     this.#reader.delete();
     this.#record.delete();
   }
@@ -231,6 +249,16 @@ export class Alert implements Runnable {
     const lastError = failureOf("Expression", message, this.#context.platform.clock.now());
     this.#reader.amend({ errors: this.#reader.progress.errors + 1, lastError });
   };
+
+  /** The release that stored it may have had another version of its rule. */
+  #takeLatestRule(): void {
+    const { own, settings } = this.#record.value;
+    const latest = own ? checkAlert(own) : settings;
+    if (!equal(latest, settings)) this.configure(latest);
+    this.#context.db.onCommit(() => {
+      this.#hasLatestRule = true;
+    });
+  }
 
   #firedFrom(opening: Notice): Fired {
     const { watches, platform } = this.#context;
@@ -265,7 +293,7 @@ export class Alert implements Runnable {
   /** Its watch may be gone, so this goes by what has fired. */
   #isOnSet(): boolean {
     const [instance] = this.#instances.firingAfter("", 1);
-    return !!instance && firedOf(instance)?.data.watch !== this.settings.watch;
+    return !!instance && isMemberOf(this.settings.watch, firedOf(instance)?.data.watch ?? "");
   }
 
   #attempt(work: () => void): void {

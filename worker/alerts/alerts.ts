@@ -4,29 +4,19 @@ import { Stored } from "../db/index.ts";
 import type { Event, Incident } from "../events/index.ts";
 import { Runner } from "../follow/index.ts";
 import type { Notice } from "../log/index.ts";
-import {
-  type AlertPreview,
-  type AlertSettings,
-  alertSettings,
-  type EndCause,
-  parseSettings,
-} from "../settings/index.ts";
+import { type AlertPreview, type AlertSettings, checkAlert, type EndCause } from "../settings/index.ts";
 import { Alert } from "./alert.ts";
 import { Cache } from "./cache.ts";
 import type { AlertsContext } from "./context.ts";
 import { preview, sampleEvent } from "./preview.ts";
 
 /** What can be done with an alert from outside this folder. */
-export type AlertFront = Pick<Alert, "name" | "settings" | "status" | "instances">;
+export type AlertFront = Pick<Alert, "name" | "settings" | "watches" | "status" | "instances">;
 
 const MAX_ALERTS = 200;
 
 /** While the log grows, alerts pause between turns and leave the thread to ingest, until they are `lagMs` behind. */
 const BURST = { pauseMs: 50, lagMs: 5000 };
-
-export function checkAlert(body: unknown): AlertSettings {
-  return parseSettings(alertSettings, body);
-}
 
 /** A cluster's alerts, which take turns on its thread. */
 export class Alerts {
@@ -58,7 +48,7 @@ export class Alerts {
   /** The names of the watches that some alerts judge. `*` stands for all. */
   watchesOf(names: string[]): string[] {
     const named = this.all().filter(({ name }) => names.includes(name) || names.includes("*"));
-    return named.map(({ settings }) => settings.watch);
+    return named.flatMap(({ watches }) => watches);
   }
 
   get(name: string): AlertFront {

@@ -1,10 +1,14 @@
 import { parseExact, valueAt } from "../../src/kube/json.ts";
-import type { KubeObject } from "../../src/kube/types.ts";
+import { type KubeObject, qualifiedName } from "../../src/kube/types.ts";
+import { RULES } from "../../src/preset/index.ts";
 import type { Name, Row } from "../log/index.ts";
-import type { AlertData, Owner } from "../settings/index.ts";
+import type { AlertData, AlertSettings, Owner } from "../settings/index.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";
 
 type Reference = Omit<Owner, "namespace"> & { uid?: string; controller?: boolean };
+
+/** An owner, with its last row if the cache has that. */
+type Traced = { owner: Owner; row?: Row | undefined };
 
 /** References can form a ring. */
 const MOST_OWNERS = 10;
@@ -13,8 +17,8 @@ const EVENTS = { searched: 200, given: 5, characters: 1000 };
 /** The cluster's cache, as alerts read it. It remembers what it has looked up, so it serves for one turn. */
 export class Cache {
   readonly #context: AlertsContext;
-  readonly #named = new Map<string, Map<number, WatchInfo>>();
-  readonly #owners = new Map<string, Owner>();
+  readonly #named = new Map<AlertSettings, Map<number, WatchInfo>>();
+  readonly #owners = new Map<string, Traced>();
   #byKind: Map<string | undefined, WatchInfo[]> | undefined;
 
   constructor(context: AlertsContext) {
@@ -26,11 +30,22 @@ export class Cache {
     return this.#context.watches.all().some(({ isStarting }) => isStarting);
   }
 
-  /** The watches that a name stands for and that have been listed, by id. */
-  watchesOf(name: string): Map<number, WatchInfo> {
-    const listed = (): WatchInfo[] => this.#context.watches.named([name]).filter(({ record }) => record.synced);
-    const found = this.#named.get(name) ?? new Map(listed().map((watch) => [watch.record.id, watch]));
-    this.#named.set(name, found);
+  /** The watches and sets that an alert judges. Where there is none, it is the name that the settings give. */
+  namesOf({ rule, watch }: AlertSettings): string[] {
+    const { watches } = this.#context;
+    const resources = rule ? RULES[rule].resources : [];
+    const holders = watch === resources[0] ? resources.flatMap((resource) => watches.holding(resource)) : [];
+    return holders.length > 0 ? holders : watches.resolve(watch);
+  }
+
+  /** The same that have been listed, by id. Of a set, a rule takes only its own kinds. */
+  watchesOf(settings: AlertSettings): Map<number, WatchInfo> {
+    const kinds: string[] | undefined = settings.rule && RULES[settings.rule].resources;
+    const isJudged = ({ record: { synced, resource } }: WatchInfo): boolean =>
+      synced && (!kinds || (resource !== undefined && kinds.includes(qualifiedName(resource))));
+    const listed = (): WatchInfo[] => this.#context.watches.named(this.namesOf(settings)).filter(isJudged);
+    const found = this.#named.get(settings) ?? new Map(listed().map((watch) => [watch.record.id, watch]));
+    this.#named.set(settings, found);
     return found;
   }
 
@@ -45,15 +60,22 @@ export class Cache {
     return (isSecret ? parseExact(this.body(watch, row)) : this.#context.log.parse(row)) as KubeObject;
   }
 
+  /** The version that a change replaced. It is empty for a new object. */
+  oldObject(watch: WatchInfo, row: Row): object {
+    const old = row.type === "updated" && this.#context.log.version(row, row.prev);
+    return old ? this.object(watch, old) : {};
+  }
+
   /** The topmost controller that can be traced, or the object itself. */
   ownerOf(object: KubeObject): Owner {
     const { apiVersion = "", kind = "", metadata: { namespace = "", name = "" } = {} } = object;
-    const controller = controllerOf(object);
-    if (!controller) return { apiVersion, kind, namespace, name };
-    const key = `${controller.uid} ${controller.kind} ${namespace}/${controller.name}`;
-    const owner = this.#owners.get(key) ?? this.#trace(controller, namespace, MOST_OWNERS);
-    this.#owners.set(key, owner);
-    return owner;
+    return this.#ownerOf(object)?.owner ?? { apiVersion, kind, namespace, name };
+  }
+
+  /** That owner as the cache has it now. It is empty if no watch does. */
+  ownerObject(object: KubeObject): object {
+    const traced = this.#ownerOf(object);
+    return !traced ? object : traced.row && traced.owner.kind !== "Secret" ? this.#context.log.parse(traced.row) : {};
   }
 
   /** Newest first. An Event is named after its object, and is in `default` if that is in no namespace. */
@@ -77,17 +99,25 @@ export class Cache {
       .slice(0, EVENTS.given);
   }
 
+  #ownerOf(object: KubeObject): Traced | undefined {
+    const [controller, namespace] = [controllerOf(object), object.metadata?.namespace ?? ""];
+    if (!controller) return undefined;
+    const key = `${controller.uid} ${controller.kind} ${namespace}/${controller.name}`;
+    const traced = this.#owners.get(key) ?? this.#trace(controller, namespace, MOST_OWNERS);
+    this.#owners.set(key, traced);
+    return traced;
+  }
+
   /** A controller that has just been deleted is still traced, so that its objects do not change hands as they go. */
-  #trace({ apiVersion, kind, name, uid }: Reference, within: string, room: number): Owner {
+  #trace({ apiVersion, kind, name, uid }: Reference, within: string, room: number): Traced {
     const watches = this.#ofKind(kind, apiVersion.replace(/\/?[^/]*$/, ""));
     const namespace = (watches[0]?.record.resource?.namespaced ?? kind !== "Node") ? within : "";
     const row = watches
       .map(({ objects }) => objects.last({ namespace, name }))
       .find((each) => each && each.uid === uid);
     const next = row && room > 1 && controllerOf(this.#context.log.parse(row));
-    return next ? this.#trace(next, namespace, room - 1) : { apiVersion, kind, namespace, name };
+    return next ? this.#trace(next, namespace, room - 1) : { owner: { apiVersion, kind, namespace, name }, row };
   }
-
   #ofKind(kind: string, ...groups: string[]): WatchInfo[] {
     this.#byKind ??= Map.groupBy(this.#context.watches.all(), ({ record }) => record.resource?.kind);
     return (this.#byKind.get(kind) ?? []).filter(({ record }) => groups.includes(record.resource?.group ?? ""));

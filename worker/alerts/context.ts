@@ -20,6 +20,9 @@ export interface AlertsContext extends Context {
   events: Events;
   /** A set's name stands for its members. */
   watches: {
+    isSyncing: boolean;
+    resolve(name: string): string[];
+    holding(resource: string): string[];
     all(): WatchInfo[];
     has(name: string): boolean;
     named(names: string[]): WatchInfo[];

@@ -60,6 +60,10 @@ export class Instances {
     return this.#counts.value;
   }
 
+  get isEmpty(): boolean {
+    return this.counts.pending + this.counts.firing === 0;
+  }
+
   get firstDue(): number {
     return this.#firstDue.value;
   }
@@ -131,14 +135,18 @@ export class Instances {
 
   /** Puts an object in a group, or with none, in no group. A new instance has held `since` then. */
   place({ watch, namespace, name }: Key, group: Group | undefined, time: number, since = time): void {
-    const { pending, firing } = this.counts;
     const key = [this.#alert, watch, namespace, name];
-    const stored = pending + firing > 0 ? this.instanceOf({ watch, namespace, name }) : undefined;
+    const stored = this.isEmpty ? undefined : this.instanceOf({ watch, namespace, name });
     if (stored === group?.id) return;
     if (group) this.#db.run("INSERT OR REPLACE INTO members VALUES (?, ?, ?, ?, ?)", ...key, group.id);
     else this.#db.run(`DELETE FROM ${MATCH}`, ...key);
     if (stored && this.matchesOf(stored, 1).length === 0) this.#clear(stored, time);
     if (group) this.#hold(group, time, since);
+  }
+
+  /** Has a pending instance count its time from later on. */
+  postpone(instance: Instance, since: number): void {
+    this.#write(instance, { ...instance, since });
   }
 
   /** With `null`, it is pending again. */

@@ -56,7 +56,7 @@ export function firing(context: AlertsContext, cache: Cache, rule: Rule, of: Fir
       summary: `${alert}: ${owner.kind} ${joinKey(owner.namespace, owner.name)}`,
       count: extent.count,
       subjects: matches.map((match) => joinKey(match.namespace, match.name)),
-      watches: [...cache.watchesOf(settings.watch).values()].flatMap(({ record }) =>
+      watches: [...cache.watchesOf(settings).values()].flatMap(({ record }) =>
         extent.watches.includes(record.id) ? record.name : [],
       ),
       owner,

@@ -16,7 +16,7 @@ type Named = { name: string; settings: AlertSettings };
 function fire(context: AlertsContext, { name: alert, settings }: Named, subject: string, onError: OnError) {
   const cache = new Cache(context);
   const rule = new Rule(settings, onError);
-  for (const watch of cache.watchesOf(settings.watch).values()) {
+  for (const watch of cache.watchesOf(settings).values()) {
     const row = watch.objects.last(splitKey(subject));
     if (!row) continue;
     const instance = { ...rule.groupOf(cache, watch, row), since: context.platform.clock.now() };

@@ -3,11 +3,11 @@ import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { z } from "zod";
 import { Mirror } from "../db/index.ts";
 import { Follower, STRIDE_STEPS } from "../follow/index.ts";
-import { BEFORE_ALL, isFirstListed, isVersion, type Key, type Row } from "../log/index.ts";
+import { BEFORE_ALL, isEvent, isFirstListed, isVersion, type Key, type Row } from "../log/index.ts";
 import { failure } from "../settings/index.ts";
 import type { Cache } from "./cache.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";
-import type { Instances } from "./instances.ts";
+import type { Group, Instances } from "./instances.ts";
 import type { Rule } from "./rule.ts";
 
 const key = z.object({ watch: z.number(), namespace: z.string(), name: z.string() });
@@ -39,6 +39,8 @@ export interface Stride {
   rule: Rule;
   /** The alert's watches, by id. */
   watches: Map<number, WatchInfo>;
+  /** Fires the instance of a change at once, unless it is firing. */
+  fire(group: Group, watch: WatchInfo, row: Row): void;
 }
 
 /** A step searches this many characters. */
@@ -146,8 +148,29 @@ export class Reader {
     if (watches.some((id) => !ids.includes(id))) this.amend({ sweep: FIRST_KEY });
   }
 
-  #judge({ cache, rule }: Stride, watch: WatchInfo, row: Row, time: number): void {
-    this.#instances.place(row, rule.judge(cache, watch, row), Math.floor(time));
+  /** A pass judges states, and `isChange` says that a row is news. */
+  #judge(stride: Stride, watch: WatchInfo, row: Row, isChange: boolean): void {
+    const { cache, rule } = stride;
+    const time = Math.floor(isChange ? row.time : this.#context.platform.clock.now());
+    const group = rule.isOfChanges && !(isChange && isEvent(row)) ? undefined : rule.judge(cache, watch, row);
+    this.#instances.place(row, group, time);
+    if (group && rule.isOfChanges) {
+      stride.fire(group, watch, row);
+      this.#instances.place(row, undefined, time);
+    } else if (rule.usesOwnerObject && !this.#instances.isEmpty) {
+      this.#judgeOwned(stride, rule.groupOf(cache, watch, row), row, time);
+    }
+  }
+
+  /** The row may be the owner of the matches in its group. */
+  #judgeOwned({ cache, rule, watches }: Stride, group: Group, changed: Row, time: number): void {
+    for (const match of this.#instances.matchesOf(group.id, KEYS).filter(({ watch }) => watch !== changed.watch)) {
+      const watch = watches.get(match.watch);
+      const row = watch?.objects.last(match);
+      if (watch && row && row.seq <= Math.max(changed.seq, this.progress.cursor)) {
+        this.#instances.place(row, rule.judge(cache, watch, row), time);
+      }
+    }
   }
 
   #readLog(stride: Stride): void {
@@ -158,9 +181,9 @@ export class Reader {
     this.#follower.edit().read((row) => {
       isDamaged ||= row.type === "damage";
       const watch = watches.get(row.watch);
-      if (watch && isVersion(row)) this.#judge(stride, watch, row, row.time);
+      if (watch && isVersion(row)) this.#judge(stride, watch, row, true);
       rule.steps += watch ? STEPS.row + row.size / STEPS.searched : STEPS.row;
-      return rule.steps >= end || rule.parsed === lastParsed ? "stop" : "next";
+      return rule.steps >= end || rule.parsed >= lastParsed ? "stop" : "next";
     });
     if (isDamaged) this.startOver();
   }
@@ -177,7 +200,7 @@ export class Reader {
   }
 
   #pass(stride: Stride): void {
-    const { log, platform } = this.#context;
+    const { log } = this.#context;
     const { rule, watches } = stride;
     const { cursor, unjudged, pass } = this.progress;
     const [id = 0, ...others] = unjudged;
@@ -188,7 +211,7 @@ export class Reader {
     rule.steps += STEPS.lookUp;
     const last = this.#follower.edit().pass(watch.objects, range, (row) => {
       // The cursor never comes to a first list, and is going to come to any other later row.
-      if (row && (row.seq <= cursor || isFirstListed(row))) this.#judge(stride, watch, row, platform.clock.now());
+      if (row && (row.seq <= cursor || isFirstListed(row))) this.#judge(stride, watch, row, false);
       rule.steps += STEPS.lookUp;
       return rule.steps < end ? "next" : "stop";
     });

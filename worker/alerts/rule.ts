@@ -1,6 +1,7 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
-import { isMember } from "../../src/kube/sets.ts";
+import { parseOrUndefined } from "../../src/kube/json.ts";
+import { isMember, setOf } from "../../src/kube/sets.ts";
 import { joinKey, qualifiedName } from "../../src/kube/types.ts";
 import {
   type Clue,
@@ -13,12 +14,12 @@ import {
   type Variables,
 } from "../expression/index.ts";
 import type { Row } from "../log/index.ts";
-import { ALERT_VARIABLES, type AlertSettings } from "../settings/index.ts";
+import { ALERT_VARIABLES, type AlertSettings, WHEN_VARIABLES } from "../settings/index.ts";
 import type { Cache } from "./cache.ts";
 import type { WatchInfo } from "./context.ts";
 import type { Group } from "./instances.ts";
 
-export type OnError = (setting: "when" | "groupBy" | "summary", error: unknown, row: Row) => void;
+export type OnError = (setting: "when" | "since" | "groupBy" | "summary", error: unknown, row: Row) => void;
 
 /** How objects were grouped before the settings changed, and whether one of those groups still `keeps` an object. */
 export interface FormerGrouping {
@@ -32,6 +33,10 @@ const CHARACTERS_PER_STEP = 100;
 /** What it takes to hash a group's name, and to store it. */
 const GROUP_STEPS = 200;
 
+export function isMemberOf(set: string, watch: string): boolean {
+  return isMember(watch) && setOf(watch) === set;
+}
+
 /** An alert's expressions, compiled. */
 export class Rule {
   readonly #watch: string;
@@ -41,7 +46,12 @@ export class Rule {
   readonly #groupBy: Expression | undefined;
   readonly #former: (FormerGrouping & { expression: Expression | undefined })[];
   readonly #summary: ((variables: Variables) => Parts) | undefined;
+  readonly #since: Expression | undefined;
   readonly usesOwner: boolean;
+  /** Whether an object must be judged again when its owner changes. */
+  readonly usesOwnerObject: boolean;
+  /** Whether its condition is about a change, and so holds for no time. */
+  readonly isOfChanges: boolean;
   /** Counts its work. */
   steps = 0;
   /** Counts the objects that it could not rule out by their text. */
@@ -53,13 +63,16 @@ export class Rule {
       source === undefined ? undefined : compileExpression(source, ALERT_VARIABLES);
     this.#watch = settings.watch;
     this.#onError = onError;
-    this.#when = compileExpression(when, ALERT_VARIABLES);
+    this.#when = compileExpression(when, WHEN_VARIABLES);
+    this.#since = compile(settings.since);
+    this.usesOwnerObject = this.#when.uses.includes("ownerObject");
+    this.isOfChanges = this.#when.uses.includes("oldObject");
     this.#mayHold = compileClue(when);
     this.#groupBy = compile(groupBy);
     this.#former = former.map((grouping) => ({ ...grouping, expression: compile(grouping.groupBy) }));
     this.#summary = summary ? compileTemplate(summary) : undefined;
     this.usesOwner = [this.#when, this.#groupBy, ...this.#former.map(({ expression }) => expression)].some(
-      (expression) => expression?.uses.includes("owner"),
+      (expression) => expression?.uses.some((name) => name.startsWith("owner")),
     );
   }
 
@@ -83,7 +96,14 @@ export class Rule {
       if (keeps(group.id, row)) return group;
     }
     const value = this.#groupBy && this.#evaluate("groupBy", this.#groupBy, cache, watch, row);
-    return this.#group(value, isMember(watch.record.name) && this.#watch !== watch.record.name, watch, row);
+    return this.#group(value, isMemberOf(this.#watch, watch.record.name), watch, row);
+  }
+
+  /** Since when an object has been as it is, by its own word. Where that cannot be told, it is long ago. */
+  since(cache: Cache, watch: WatchInfo, row: Row): number {
+    const value = this.#since && String(this.#evaluate("since", this.#since, cache, watch, row));
+    const times: unknown[] = [parseOrUndefined(value) ?? value].flat();
+    return Math.max(0, ...times.map((time) => Date.parse(String(time)) || 0));
   }
 
   summarise(variables: Variables, row: Row): Parts | undefined {
@@ -107,16 +127,22 @@ export class Rule {
 
   /** The failure of an expression that is no `setting` any more is not counted. */
   #evaluate(
-    setting: "when" | "groupBy" | undefined,
+    setting: "when" | "since" | "groupBy" | undefined,
     expression: Expression,
     cache: Cache,
     watch: WatchInfo,
     row: Row,
   ): unknown {
     const object = cache.object(watch, row);
-    const owner = expression.uses.includes("owner") ? cache.ownerOf(object) : undefined;
+    const uses = (name: string): boolean => expression.uses.includes(name);
+    const variables = {
+      object,
+      owner: uses("owner") && cache.ownerOf(object),
+      ownerObject: uses("ownerObject") && cache.ownerObject(object),
+      oldObject: uses("oldObject") && cache.oldObject(watch, row),
+    };
     try {
-      const value = expression({ object, owner });
+      const value = expression(variables);
       if (setting === "when" && typeof value !== "boolean" && value !== null) throw new Error("it must give a bool");
       return value ?? undefined;
     } catch (error) {

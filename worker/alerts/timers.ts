@@ -1,7 +1,8 @@
 import { STRIDE_STEPS } from "../follow/index.ts";
+import type { Row } from "../log/index.ts";
 import type { AlertSettings, EndCause } from "../settings/index.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";
-import type { Instance, Instances } from "./instances.ts";
+import type { Group, Instance, Instances } from "./instances.ts";
 import { type Fired, firedOf, firing, MOST_SUBJECTS, repeated } from "./notices.ts";
 import type { Reader, Stride } from "./reader.ts";
 
@@ -11,6 +12,9 @@ const INSTANCES = STRIDE_STEPS / INSTANCE_STEPS;
 const AGAIN_MS = { first: 250, each: 2 };
 /** A first list that takes longer than this holds up no alert that groups by owner. */
 const OWNERS_MS = 60_000;
+/** Of a group, this many objects are asked for their `since`. */
+const MOST_DATED = 200;
+const RECHECK_MS = 60_000;
 
 /** Fires and resolves the instances that are due, as far as the log can be trusted to be current. */
 export class Timers {
@@ -58,8 +62,14 @@ export class Timers {
     }
   }
 
+  /** A change has happened, however far behind the cache is. So it fires with no wait. */
+  fireFor(stride: Stride, settings: AlertSettings, group: Group, watch: WatchInfo, row: Row): void {
+    const instance = this.#instances.get(group.id);
+    if (instance?.fired === null) this.#announce(stride, settings, instance, { watch, row });
+  }
+
   /** Ends some instances of an alert that is being deleted. Returns whether there were any. */
-  drain({ cache, watches }: Omit<Stride, "rule">): boolean {
+  drain({ cache, watches }: Pick<Stride, "cache" | "watches">): boolean {
     const instances = this.#instances.after("", 5 * INSTANCES);
     for (const instance of instances) {
       this.resolve({ cache, watches }, instance, "deleted");
@@ -69,7 +79,7 @@ export class Timers {
   }
 
   /** Says that an instance is over, if it had fired. */
-  resolve({ cache, watches }: Omit<Stride, "rule">, instance: Instance, cause: EndCause): void {
+  resolve({ cache, watches }: Pick<Stride, "cache" | "watches">, instance: Instance, cause: EndCause): void {
     const fired = firedOf(instance);
     if (!fired) return;
     this.#context.log.notify(repeated(cache, watches.get(fired.key.watch), { ...instance, fired }, cause));
@@ -93,10 +103,10 @@ export class Timers {
   /** These two return false if the instance has to wait. */
   #fire(stride: Stride, settings: AlertSettings, instance: Instance): boolean {
     const { cache, rule, watches } = stride;
-    const { log, db, platform } = this.#context;
+    const { db, platform } = this.#context;
     const now = Math.floor(platform.clock.now());
     if (rule.usesOwner && now < (instance.due ?? 0) + OWNERS_MS && cache.isStarting) return false;
-    const matches = this.#instances.matchesOf(instance.id, MOST_SUBJECTS);
+    const matches = this.#instances.matchesOf(instance.id, settings.since ? MOST_DATED : MOST_SUBJECTS);
     const current = matches.flatMap((match) => {
       const watch = watches.get(match.watch);
       const row = watch && this.#isCurrent(watch, match.namespace) && watch.objects.last(match);
@@ -108,13 +118,28 @@ export class Timers {
       this.#instances.place(row, rule.judge(cache, watch, row), now, instance.since);
     }
     if (db.writes !== writes) return true;
-    if (!current[0]) return false;
+    const dated = current.map((match) => ({ ...match, since: rule.since(cache, match.watch, match.row) }));
+    const [oldest] = dated.sort((a, b) => a.since - b.since);
+    if (!oldest) return false;
+    // A time that is far ahead must not keep another object waiting.
+    if (oldest.since + settings.forSeconds * 1000 > now)
+      this.#instances.postpone(instance, Math.min(oldest.since, now + RECHECK_MS));
+    else this.#announce(stride, settings, instance, oldest);
+    return true;
+  }
+
+  #announce(
+    { cache, rule }: Stride,
+    settings: AlertSettings,
+    instance: Instance,
+    match: { watch: WatchInfo; row: Row },
+  ): void {
+    const matches = this.#instances.matchesOf(instance.id, MOST_SUBJECTS);
     const of = { alert: this.#alert, settings, instance, matches, extent: this.#instances.extentOf(instance.id) };
     const id = this.#reader.nextInstance(this.#alert, instance.id);
-    const { notice, fired } = firing(this.#context, cache, rule, { ...of, id, ...current[0] });
-    const { seq } = log.notify(notice);
+    const { notice, fired } = firing(this.#context, cache, rule, { ...of, id, ...match });
+    const { seq } = this.#context.log.notify(notice);
     this.#instances.markFired(instance, JSON.stringify({ ...fired, seq }));
-    return true;
   }
 
   #end(stride: Stride, settings: AlertSettings, instance: Instance): boolean {
@@ -127,12 +152,13 @@ export class Timers {
   }
 
   /** Nothing, for as long as a watch may yet show that the trouble goes on. */
-  #endOf({ watches }: Stride, { watch: name }: AlertSettings, fired: Fired): EndCause | undefined {
+  #endOf({ cache, watches }: Stride, settings: AlertSettings, fired: Fired): EndCause | undefined {
     const all = this.#context.watches;
     const watch = watchOf(watches, fired);
+    const isListed = (name: string): boolean => (all.has(name) ? all.entry(name).isCompleteIn(undefined) : true);
     const isKnown = watch
       ? this.#isCurrent(watch, fired.key.namespace)
-      : !all.has(name) || all.entry(name).isCompleteIn(undefined);
+      : cache.namesOf(settings).every(isListed) && !(settings.rule && all.isSyncing);
     return isKnown ? this.causeOf(watches, fired) : undefined;
   }
 }

@@ -61,7 +61,12 @@ export class Cluster {
     const scheduler = new Scheduler(platform, signal);
     const connections = new Connections(platform, () => scheduler.wakeSoon());
     const access = new Access(context, connections, record);
-    const watches = new Watches({ ...context, writerOf, access });
+    const watches: Watches = new Watches({
+      ...context,
+      writerOf,
+      access,
+      onResources: () => webhooks.resolveWatches(),
+    });
     const redact = (body: string): string => redactText(body, log.secret);
     const alerts: Alerts = new Alerts({ ...context, events, watches, signal, redact, takers: () => webhooks.takers });
     const isWanted = (): boolean => webhooks.all().some(({ record }) => record.settings.health);
@@ -196,7 +201,9 @@ export class Cluster {
   ): Event {
     const alert = of.alert ?? (of.watch || watches.length > 0 ? undefined : alerts.find((name) => name !== "*"));
     if (alert) return this.alerts.sampleEvent(alert, subject);
-    const names = of.watch ? [this.watches.entry(of.watch).record.name] : watches;
+    const names = of.watch
+      ? this.watches.resolve(of.watch).map((name) => this.watches.entry(name).record.name)
+      : watches;
     if (names.length === 0) throw Refusal.ofField("alert", "is required, since the webhook follows them all");
     for (const { objects, record } of this.watches.named(names)) {
       const row = record.synced && objects.last(splitKey(subject));

@@ -1,6 +1,7 @@
 import { isFailing } from "../../src/display/health.ts";
 import { isAmong } from "../../src/kube/sets.ts";
 import type { AlertFront } from "../alerts/index.ts";
+import { Refusal } from "../base/refusal.ts";
 import type { WebhookFront } from "../delivery/index.ts";
 import type { Queries } from "../query/index.ts";
 import {
@@ -60,9 +61,27 @@ export class ClusterReader {
     return this.#entries().map((entry) => this.#viewEntry(entry));
   }
 
+  /** The watches that a question names: by their own name, or by a resource that they hold. */
+  resolve(name: string): string[] {
+    const { watches } = this.#cluster;
+    const shared = (): ReturnType<typeof watches.all> => watches.all().filter((watch) => isShared(this.#share, watch));
+    const holders = watches.has(name) ? [] : watches.holding(name, shared());
+    return holders.length > 0 ? holders : [name];
+  }
+
+  /** The same for a question about objects, which one watch answers. */
+  resolveOne(given: string): string {
+    const [name = given, ...others] = this.resolve(given);
+    if (others.length === 0) return name;
+    throw Refusal.ofField(
+      "watch",
+      `several watches each hold some ${given}: ${[name, ...others].join(", ")}. Name one`,
+    );
+  }
+
   hasWatch(name: string): boolean {
     const { watches } = this.#cluster;
-    return watches.has(name) && isShared(this.#share, watches.entry(name));
+    return this.resolve(name).some((each) => watches.has(each) && isShared(this.#share, watches.entry(each)));
   }
 
   watch(name: string): WatchView {
@@ -126,7 +145,7 @@ export class ClusterReader {
 
   /** Those whose every object may be seen. */
   #alerts(): AlertFront[] {
-    return this.#cluster.alerts.all().filter(({ settings }) => hasAllOf(this.#share, [settings.watch]));
+    return this.#cluster.alerts.all().filter(({ watches }) => hasAllOf(this.#share, watches));
   }
 
   /** Those that follow a watch of the share. */

@@ -93,6 +93,15 @@ export class Webhooks {
     for (const webhook of this.#byName.values()) webhook.seedPairs();
   }
 
+  /** Gives each webhook that names a resource the watch that has come to hold it. */
+  resolveWatches(): void {
+    for (const webhook of this.#byName.values().filter(({ isValid }) => isValid)) {
+      const settings = this.#resolved(webhook.record.settings);
+      if (!equal(settings, webhook.record.settings))
+        unlessFull(() => webhook.configure({ ...webhook.record, settings }));
+    }
+  }
+
   /** For each heartbeat. */
   dismissFormer(): void {
     unlessFull(() => this.#former.sweep());
@@ -157,7 +166,8 @@ export class Webhooks {
 
   check(name: string, body: unknown): WebhookSettings {
     const stored = this.#byName.get(name)?.record.settings;
-    if (stored || this.#byName.size < MAX_WEBHOOKS) return checkWebhook(body, stored, this.#context.platform);
+    if (stored || this.#byName.size < MAX_WEBHOOKS)
+      return this.#resolved(checkWebhook(body, stored, this.#context.platform));
     throw new Refusal("invalid", `a cluster has at most ${MAX_WEBHOOKS} webhooks. Delete one first.`);
   }
 
@@ -224,6 +234,11 @@ export class Webhooks {
     for (const webhook of this.#everyone()) this.#dispatcher.remove(webhook);
     this.#byName.clear();
     this.#former.all.clear();
+  }
+
+  #resolved<Settings extends WebhookSettings>(settings: Settings): Settings {
+    const watches = settings.watches.flatMap((name) => this.#context.watches.resolve(name));
+    return equal(watches, settings.watches) ? settings : { ...settings, watches: [...new Set(watches)] };
   }
 
   #everyone(): Webhook[] {

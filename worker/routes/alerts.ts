@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import { alertInstance, alertPreview, alertSettings, alertView } from "../settings/index.ts";
+import { ownSettings } from "../../src/preset/index.ts";
+import { alertInstance, alertPreview, alertRequest, alertView } from "../settings/index.ts";
 import { readJson } from "./http/body.ts";
 import { type ClusterApp, clusterItem, clusterOf, readerOf } from "./http/in-cluster.ts";
 import { addItemRoutes } from "./http/items.ts";
@@ -12,14 +13,14 @@ export function addAlertRoutes(app: ClusterApp): void {
   addItemRoutes(app, {
     noun: "alert",
     path,
-    settings: alertSettings,
+    settings: alertRequest,
     view: alertView,
     ...clusterItem,
     list: (call) => readerOf(call).alerts(),
     exists: ({ env, params }) => env.host.cluster?.alerts.has(params.alert) ?? false,
-    stored: (call) => clusterOf(call).alerts.get(call.params.alert).settings,
+    stored: (call) => ownSettings(clusterOf(call).alerts.get(call.params.alert).settings),
     read: (call) => readerOf(call).alert(call.params.alert),
-    check: ({ env, params }, body) => env.host.check.alert(params.alert, body),
+    check: ({ env, params }, body) => ownSettings(env.host.check.alert(params.alert, body)),
     put: async (call, body) => void (await clusterOf(call).alerts.put(call.params.alert, body)),
     delete: (call) => clusterOf(call).alerts.delete(call.params.alert),
   });
@@ -27,7 +28,7 @@ export function addAlertRoutes(app: ClusterApp): void {
     summary: "Say what these settings would make of a cached object. Nothing is stored",
     needs: "write",
     query: z.object({ subject }),
-    body: alertSettings,
+    body: alertRequest,
     answer: alertPreview,
     handle: async (call) =>
       clusterOf(call).alerts.preview(call.params.alert, await readJson(call.req.raw), call.query.subject),

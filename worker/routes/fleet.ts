@@ -1,8 +1,9 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
+import { defaultsOf, RULE_NAMES, RULES } from "../../src/preset/index.ts";
 import { formatSamples } from "../cluster/index.ts";
 import type { Env } from "../fleet/index.ts";
 import { collectSamples, listClusters, queryFleet } from "../fleet/index.ts";
-import { clusterStatus, clusterView, watchName } from "../settings/index.ts";
+import { type AlertSettings, alertSettings, clusterStatus, clusterView, watchName } from "../settings/index.ts";
 import { jsonList, unchecked } from "./http/responses.ts";
 import { route } from "./http/route.ts";
 import { kubeObject, listOf, objectsQuery, pageMetadata } from "./http/schemas.ts";
@@ -39,6 +40,18 @@ export function addFleetRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
       const { items, ...rest } = await queryFleet(env, grant, watch, request);
       return jsonList(items, rest);
     },
+  });
+  route(app, "get", "/v1/rules", {
+    summary: "List the built-in rules for alerts",
+    needs: "share",
+    answer: listOf(alertSettings.extend({ name: z.string(), resources: z.array(z.string()) })),
+    handle: () => ({
+      items: RULE_NAMES.map((name) => ({
+        name,
+        resources: RULES[name].resources,
+        ...(defaultsOf(name) as AlertSettings),
+      })),
+    }),
   });
   route(app, "get", "/metrics", {
     summary: "Read Prometheus metrics",

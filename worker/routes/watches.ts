@@ -40,7 +40,11 @@ export function addWatchRoutes(app: ClusterApp): void {
     query: objectsQuery.extend(atQuery.shape),
     answer: objectsPage,
     async handle(call) {
-      const { items, metadata, status } = await readerOf(call).queries.objects.page(call.params.watch, call.query);
+      const reader = readerOf(call);
+      const { items, metadata, status } = await reader.queries.objects.page(
+        reader.resolveOne(call.params.watch),
+        call.query,
+      );
       return jsonList(items, { metadata, gaps: status.gaps }, freshness(status));
     },
   });
@@ -52,7 +56,12 @@ export function addWatchRoutes(app: ClusterApp): void {
       answer: kubeObject,
       handle(call) {
         const { watch, namespace = "", name } = call.params;
-        const { body, status } = readerOf(call).queries.objects.get(watch, { namespace, name }, call.query.at);
+        const reader = readerOf(call);
+        const { body, status } = reader.queries.objects.get(
+          reader.resolveOne(watch),
+          { namespace, name },
+          call.query.at,
+        );
         return jsonText(body, freshness(status, status.gaps));
       },
     });

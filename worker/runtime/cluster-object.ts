@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import { Refusal } from "../base/refusal.ts";
 import { ClusterReader, HEARTBEAT_MS, Host, type Sample } from "../cluster/index.ts";
 import { type BindingUses, type ClusterStub, directoryOf, type Env } from "../fleet/index.ts";
-import type { ObjectsRequest } from "../query/index.ts";
+import type { ObjectsAnswer, ObjectsRequest } from "../query/index.ts";
 import { clusterApp } from "../routes/index.ts";
 import type { Share } from "../settings/index.ts";
 import { cloudflarePlatform } from "./cloudflare.ts";
@@ -65,8 +65,10 @@ export class ClusterObject extends DurableObject<Env> implements ClusterStub {
 
   async objects(watch: string, request: ObjectsRequest, share: Share): ReturnType<ClusterStub["objects"]> {
     const cluster = await this.#cluster();
-    if (!cluster?.watches.has(watch)) return undefined;
-    return new ClusterReader(cluster, share).queries.objects.page(watch, request).catch((error: unknown) => {
+    const reader = cluster && new ClusterReader(cluster, share);
+    if (!reader || !cluster.watches.has(reader.resolve(watch)[0] ?? "")) return undefined;
+    const read = async (): Promise<ObjectsAnswer> => reader.queries.objects.page(reader.resolveOne(watch), request);
+    return read().catch((error: unknown) => {
       if (error instanceof Refusal) return { refusal: error.message };
       throw error;
     });

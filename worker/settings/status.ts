@@ -94,7 +94,8 @@ export const alertStatus = z.object({
   unsent: z.int().describe("Firing instances that no webhook has taken."),
   errors: z.int().describe("Evaluations that failed."),
   lastError,
-  missingWatch: z.boolean().describe("No watch has that name."),
+  watches: z.array(z.string()).describe("The watches and sets that it judges."),
+  missingWatch: z.boolean().describe("No watch has that name, or holds that resource."),
 });
 
 export const alertInstance = z.object({

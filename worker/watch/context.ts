@@ -13,4 +13,6 @@ export interface Access {
 export interface WatchesContext extends Context {
   writerOf: WriterOf;
   access: Access;
+  /** Hears that a name may have come to stand for a watch. */
+  onResources(): void;
 }

@@ -219,6 +219,7 @@ export class WatchSet {
     this.#discoveredAt = startedAt;
     this.#skipped = skipped.sort((a, b) => (a.resource < b.resource ? -1 : 1));
     if (!this.record.discovered) this.#record.amend({ discovered: true });
+    this.#context.onResources();
   }
 
   /** Makes a resource a member, or says why not. */

@@ -297,7 +297,12 @@ export class Watch {
     runStreams(this.#context, {
       ...{ signal, watch: this.#record, streams: this.#streams, selected: this.#selected },
       prepare: () => this.finishChange(),
-      adopt: (resource) => this.#cache.adopt(resource, signal),
+      adopt: (resource) => {
+        const adopted = this.#cache.adopt(resource, signal);
+        // A set says so itself, once it has all the kinds that a name could mean.
+        if (!isMember(name)) this.#context.onResources();
+        return adopted;
+      },
       onContact: () => {
         this.#goneAt = Infinity;
         this.contact.regain();

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { equal } from "../../src/kube/json.ts";
-import { isAmong, isMember, isSet, setOf, spellingsOf } from "../../src/kube/sets.ts";
+import { holdersOf, isAmong, isMember, isSet, setOf, spellingsOf } from "../../src/kube/sets.ts";
 import { Refusal } from "../base/refusal.ts";
 import { isDropped, isRetired } from "../base/watch-state.ts";
 import { Stored, unlessFull } from "../db/index.ts";
@@ -72,6 +72,30 @@ export class Watches {
   /** The watches that some names stand for, by name. */
   named(names: string[]): Watch[] {
     return [...this.#live.values()].filter(({ record }) => isAmong(names, record.name)).sort(byName);
+  }
+
+  /** The watches that hold a resource, which is named as for kubectl. */
+  holding(resource: string, among: Iterable<Watch> = this.#live.values()): string[] {
+    return holdersOf(
+      resource,
+      Array.from(among, ({ record: { name, resource, settings } }) => ({ name, resource, settings })),
+    );
+  }
+
+  /**
+   * The watches that a name in a webhook or an alert stands for. That of a deleted watch is never taken for a resource's,
+   * since another watch may hold more than its reader was meant to get.
+   */
+  resolve(name: string): string[] {
+    const holders = this.has(name) || this.#formerNames.value.includes(name) ? [] : this.holding(name);
+    return holders.length > 0 ? holders : [name];
+  }
+
+  /** Whether a first list is under way that may yet bring a resource. */
+  get isSyncing(): boolean {
+    return this.entries().some(
+      (entry) => !entry.isCompleteIn(undefined) && entry.freshnessIn(undefined).phase === "syncing",
+    );
   }
 
   /** Those of deleted watches too. */

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { type Api, type Cluster, ignoring, type Parts, type Token, type Watch } from "../../api/index.ts";
-import { isMember } from "../../kube/sets.ts";
+import { holdersOf, isMember } from "../../kube/sets.ts";
 
 export type Overview = Cluster & Parts;
 
@@ -59,13 +59,24 @@ export function eachCluster<In, Out>(clusters: In[], work: (cluster: In) => Prom
   return pLimit(8).map(clusters, work);
 }
 
+export function watchesHolding(watches: Watch[], resource: string): string[] {
+  const holders = watches.map((watch) => ({ name: watch.name, resource: watch.status.resource, settings: watch }));
+  return holdersOf(resource.toLowerCase(), holders);
+}
+
+/** A watch may be named by a resource that it holds. */
 export function requirePart<Section extends keyof Parts>(
   cluster: Overview,
   section: Section,
   name: string,
 ): Parts[Section][number] {
   const items: Parts[Section][number][] = cluster[section];
-  const item = items.find((candidate) => candidate.name === name.toLowerCase());
+  const named = (wanted: string | undefined): Parts[Section][number] | undefined =>
+    items.find((each) => each.name === wanted);
+  const holders = section === "watches" ? watchesHolding(cluster.watches, name) : [];
+  if (holders.length > 1 && !named(name.toLowerCase()))
+    throw new Error(`several watches each hold some ${name}: ${holders.join(", ")}. Name one.`);
+  const item = named(name.toLowerCase()) ?? named(holders[0]);
   if (item) return item;
   const listed = section === "watches" && !isMember(name) ? folded(cluster.watches) : items;
   const remedy = items.length > 0 ? `Its ${section}: ${names(listed)}.` : 'Add one with "watchpost apply".';

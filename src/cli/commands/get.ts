@@ -30,7 +30,7 @@ export function addGetCommand(program: Command): void {
   program
     .command("get")
     .description("list a watch's objects from the cache, now or at a past moment")
-    .argument("<watch>", "the name of a watch, a set or a member")
+    .argument("<watch>", "the name of a watch, a set or a resource, such as pods or deploy")
     .argument("[object]", "one object, as NAME or NAMESPACE/NAME", notEmpty)
     .addOption(clusterOption())
     .option("--all-clusters", "query every cluster that has this watch")
@@ -59,9 +59,14 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
   const source = allClusters ? undefined : await findWatch(api, watch, { ...options, namespace });
   const isOutside = !at && namespace && source?.watch.namespaces?.includes(namespace) === false;
   let isWhole = !isOutside;
-  const found = listObjects(api, source?.path ?? "/v1/objects", source ? query : { ...query, watch }, () => {
-    isWhole = false;
-  });
+  const found = listObjects(
+    api,
+    source?.path ?? "/v1/objects",
+    source ? query : { ...query, watch: watch.toLowerCase() },
+    () => {
+      isWhole = false;
+    },
+  );
 
   if (output === "json" || output === "yaml") {
     if (!name || allClusters) return printItems(found, output);

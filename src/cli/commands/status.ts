@@ -96,7 +96,7 @@ function printTables(clusters: Overview[], tokens: Token[]): void {
     alerts.map(
       ({ name, watch, status }): Row => ({
         ALERT: `${cluster}/${name}`,
-        WATCH: watch,
+        WATCH: status.watches.join() || watch,
         PHASE: status.phase,
         FIRING: status.unsent ? `${status.firing} (${describeUnsent(status)})` : status.firing,
         PENDING: status.pending,

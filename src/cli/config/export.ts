@@ -1,6 +1,7 @@
 import type { Api } from "../../api/index.ts";
 import { equal, isRecord, valueAt } from "../../kube/json.ts";
 import { isMember } from "../../kube/sets.ts";
+import { ownSettings } from "../../preset/index.ts";
 import { didNotAnswer, selectOverviews, visibleTokens } from "../api/clusters.ts";
 import type { Settings } from "./read.ts";
 
@@ -21,10 +22,14 @@ export async function exportConfig(
     return `\${${name}}`;
   };
   const settingsOf = (kind: string, { name, status, ...all }: View, ...owner: string[]): Settings => {
+    // With a rule, the defaults are that rule's.
+    const hasRule = "rule" in all;
     const isDefault = (field: string, value: unknown): boolean =>
-      equal(value, valueAt(schemas, [kind, "properties", field, "default"]));
+      !hasRule && equal(value, valueAt(schemas, [kind, "properties", field, "default"]));
     const settings = Object.fromEntries(
-      Object.entries(all).flatMap(([field, value]) => (isDefault(field, value) ? [] : [[field, literal(value)]])),
+      Object.entries(ownSettings(all)).flatMap(([field, value]) =>
+        isDefault(field, value) ? [] : [[field, literal(value)]],
+      ),
     );
     for (const credential of (status as { credentials?: string[] }).credentials ?? []) {
       const [, field = "", header] = /^(\w+)(?:\.(.*))?$/.exec(credential) ?? [];

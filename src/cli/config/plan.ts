@@ -121,7 +121,7 @@ async function checkAll(
       const errors: FieldError[] = error.errors.length > 0 ? error.errors : [{ path: [], message: error.message }];
       for (const { path: field, message, code } of errors) {
         const isOwnField = of.kind === "cluster" && field.length === 1 && code === "UnknownField";
-        source.mistake([...path, ...field], isOwnField ? `${message}, watches, alerts, webhooks` : message);
+        source.mistake([...path, ...field], isOwnField ? `${message}, preset, watches, alerts, webhooks` : message);
       }
     }
   }

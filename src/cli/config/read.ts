@@ -1,6 +1,7 @@
 import { isName, NAME_RULE } from "../../api/index.ts";
 import { isRecord } from "../../kube/json.ts";
 import { readStandardInput, readTextFile } from "../../node/text-file.ts";
+import { PRESETS, type PresetName } from "../../preset/index.ts";
 import { type Path, Source } from "./source.ts";
 import { substitute } from "./variables.ts";
 
@@ -42,15 +43,23 @@ export function parseConfig(name: string, text: string, environment: NodeJS.Proc
     source.mistake([], 'there are no clusters. Start with "clusters:", and put the name of each below it');
   }
 
+  /** An item of the file takes the place of the preset's, and `null` leaves it out. */
+  const over = (given: Settings | undefined, own: unknown, path: Path): unknown => {
+    if (!given || !isRecord(own ?? {})) return own;
+    const isLeftOut = (name: string, item: unknown): boolean =>
+      item === null && Object.hasOwn(given, name) && !source.isBlank([...path, name]);
+    return Object.fromEntries(Object.entries({ ...given, ...(own as Settings) }).filter((item) => !isLeftOut(...item)));
+  };
   const filled = substitute(top.clusters, ["clusters"], source, environment);
   const clusters = (itemsOf(source, filled, ["clusters"], environment) ?? []).map(({ name, path, settings: all }) => {
-    const { watches, alerts, webhooks, ...settings } = all;
+    const { preset: named, watches, alerts, webhooks, ...settings } = all;
+    const preset = presetOf(source, named, [...path, "preset"]);
     return {
       name,
       path,
       settings,
-      watches: itemsOf(source, watches, [...path, "watches"]),
-      alerts: itemsOf(source, alerts, [...path, "alerts"]),
+      watches: itemsOf(source, over(preset?.watches, watches, [...path, "watches"]), [...path, "watches"]),
+      alerts: itemsOf(source, over(preset?.alerts, alerts, [...path, "alerts"]), [...path, "alerts"]),
       webhooks: itemsOf(source, webhooks, [...path, "webhooks"]),
     };
   });
@@ -61,6 +70,14 @@ export function parseConfig(name: string, text: string, environment: NodeJS.Proc
   for (const item of items) rejectBlanks(source, item);
   source.throwIfMistaken();
   return { source, clusters, tokens };
+}
+
+function presetOf(source: Source, name: unknown, path: Path): (typeof PRESETS)[PresetName] | undefined {
+  const [, preset] = Object.entries(PRESETS).find(([known]) => known === String(name).trim().toLowerCase()) ?? [];
+  if (!preset && name !== undefined && (name !== null || source.isBlank(path))) {
+    source.mistake(path, `there is no such preset. The presets: ${Object.keys(PRESETS).join(", ")}`);
+  }
+  return preset;
 }
 
 /** With an `environment`, the names may hold variables too. */

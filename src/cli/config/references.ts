@@ -1,5 +1,5 @@
 import { isMember, isSet, setOf } from "../../kube/sets.ts";
-import type { Overview } from "../api/clusters.ts";
+import { type Overview, watchesHolding } from "../api/clusters.ts";
 import type { ClusterItem } from "./read.ts";
 import type { Path, Source } from "./source.ts";
 
@@ -22,8 +22,16 @@ export function checkReferences(
   };
   // A set may get any member later.
   const sets = watches.flatMap(({ name, resource }) => (isSet(resource.trim()) ? name : []));
+  const staying = (present?.watches ?? []).filter(({ name }) => !isDeleted("watch", setOf(name)));
+  // What a new watch or set is going to hold is not known before it has asked its cluster.
+  const unknown = given.filter(({ name }) => !staying.some((watch) => watch.name === name && watch.status.synced));
+  const mayBeHeld = (name: string): boolean =>
+    !present?.watches.some((watch) => watch.name === name) &&
+    (watchesHolding(staying, name).length > 0 ||
+      unknown.some(({ resource }) => isSet(resource.trim()) || resource.startsWith(name)));
   const check = (kind: Kind, name: unknown, path: Path): void => {
     if (typeof name !== "string" || name === "*") return;
+    if (kind === "watch" && mayBeHeld(name)) return;
     if (names[kind].includes(kind === "watch" && sets.includes(setOf(name)) ? setOf(name) : name)) return;
     const cause = isDeleted(kind, setOf(name)) ? `--prune would delete the ${kind}` : `there is no ${kind}`;
     source.mistake(path, `${cause} "${name}". The ${pluralOf(kind)}: ${names[kind].join(", ") || "none"}`);
@@ -45,7 +53,8 @@ export function checkReferences(
       source.mistake([...wanted.path, pluralOf(kind)], `${cause}. Add the ${kind} here, or change that ${user}`);
     }
   };
-  for (const { name, watch } of present?.alerts ?? []) checkStored("alert", name, "watch", [watch]);
+  // A rule finds whichever watch holds its kinds.
+  for (const { name, watch, rule } of present?.alerts ?? []) checkStored("alert", name, "watch", rule ? [] : [watch]);
   for (const { name, watches, alerts } of present?.webhooks ?? []) {
     checkStored("webhook", name, "watch", watches);
     checkStored("webhook", name, "alert", alerts);

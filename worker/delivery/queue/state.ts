@@ -35,6 +35,7 @@ export interface QueueContext extends Context {
   watches: {
     all(): WatchInfo[];
     has(name: string): boolean;
+    resolve(name: string): string[];
     named(names: string[]): WatchInfo[];
     byId(id: number): WatchInfo | undefined;
     idsOf(names: string[]): number[];

@@ -12,8 +12,8 @@ import { watchNames } from "../watches/sets.ts";
 export const SEVERITIES: AlertSettings["severity"][] = ["critical", "error", "warning", "info"];
 
 export function AddOrEditAlert({ state, alert }: { state: ClusterState; alert?: Alert }): VNode {
-  const fields: Fields<AlertSettings> = {
-    watch: field.choice("Watch", watchNames(state.watches)),
+  const fields: Fields<Omit<AlertSettings, "rule">> = {
+    watch: field.choice("Watch", [...new Set([...watchNames(state.watches), ...(alert ? [alert.watch] : [])])]),
     when: field.code("When", {
       placeholder: 'object.status.phase == "Pending"',
       hint: "CEL over object and owner.",
@@ -21,6 +21,11 @@ export function AddOrEditAlert({ state, alert }: { state: ClusterState; alert?: 
     }),
     forSeconds: field.number("Fire after, in seconds", { placeholder: "0", hint: "How long it must hold." }),
     resolveSeconds: field.number("Resolve after, in seconds", { placeholder: "0", hint: "How long it must be false." }),
+    since: field.code("Count from", {
+      placeholder: "object.metadata.creationTimestamp",
+      hint: "CEL for each object's own time.",
+      isRare: true,
+    }),
     groupBy: field.code("Group by", {
       placeholder: "owner.name",
       hint: "CEL. Objects with one value fire once, together.",

@@ -32,7 +32,7 @@ export function AlertsView({ state }: { state: ClusterState }): VNode {
         </p>
         <AddOrEditAlert state={state} />
       </div>
-      <StaleNotice watches={watches.filter(({ name }) => alerts.some(({ watch }) => watch === name))} />
+      <StaleNotice watches={watches.filter(({ name }) => alerts.some(({ status }) => status.watches.includes(name)))} />
       {alerts.length === 0 && (
         <Empty title="No alert to show">
           An alert fires once when a condition has held for long enough, and resolves once when it is over.
@@ -49,7 +49,7 @@ export function AlertsView({ state }: { state: ClusterState }): VNode {
 
 function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNode {
   const { cluster, webhooks } = state;
-  const { name, watch, when, forSeconds, resolveSeconds, groupBy, severity, status } = alert;
+  const { name, rule, watch, when, forSeconds, resolveSeconds, groupBy, severity, status } = alert;
   const isHeard = webhooks.some((webhook) => takesAlert(webhook, name));
   return (
     <article class="card stack" aria-label={name}>
@@ -69,11 +69,10 @@ function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNo
       <div class="summary">
         <Chips
           items={[
-            `watch: ${watch}`,
+            `watch: ${status.watches.join(", ") || watch}`,
             forSeconds > 0 && `after ${period(forSeconds)}`,
             resolveSeconds > 0 && `resolves after ${period(resolveSeconds)}`,
-            groupBy && `by: ${groupBy}`,
-            `when: ${when}`,
+            ...(rule ? [`rule: ${rule}`] : [groupBy && `by: ${groupBy}`, `when: ${when}`]),
           ]}
         />
         <dl class="stats">
