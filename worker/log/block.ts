@@ -12,6 +12,8 @@ export type Block = StoredRow[];
 export interface Part {
   from: string;
   through: string;
+  /** Where the range lies in one. */
+  namespace: string | undefined;
   needsBody(row: StoredRow): boolean;
 }
 
@@ -96,9 +98,12 @@ export function pack(rows: Block): Uint8Array {
 /** With a `part`, other rows may come too, without their bodies. */
 export function unpack(data: ArrayBuffer, part?: Part): Block {
   const lines = decompress(data, part && ((first, next = part.from) => first <= part.through && next >= part.from));
+  const namespace = part?.namespace ? JSON.stringify(part.namespace).slice(1) : "";
   const rows: StoredRow[] = [];
   for (let at = 0; at < lines.length; at += 2) {
-    const row = rowOf({ header: lines[at] ?? "", body: "" });
+    const header = lines[at] ?? "";
+    if (!header.includes(namespace)) continue;
+    const row = rowOf({ header, body: "" });
     if (!part || part.needsBody(row)) row.body = copyOf(lines[at + 1]);
     if (rows.at(-1)?.seq === row.prev) row.previous = rows.at(-1);
     rows.push(row);

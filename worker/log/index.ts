@@ -40,7 +40,7 @@ export {
 } from "./row.ts";
 export { Sealer } from "./sealer.ts";
 export { openStorage, type Storage, storeVersion } from "./storage.ts";
-export { hashesIn, hashOf, type Wanted } from "./summary.ts";
+export { finderOf, type Wanted } from "./summary.ts";
 export { Tally } from "./tally.ts";
 export { type Pinned, Trimmer } from "./trim.ts";
 export { Turn } from "./turn.ts";

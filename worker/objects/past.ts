@@ -1,23 +1,23 @@
 /** At a position, an object was what its first later row replaced. A segment holds that version too. */
 import { Refusal } from "../base/refusal.ts";
-import type { Storage, WholeLog } from "../log/index.ts";
 import {
-  hashesIn,
-  hashOf,
+  finderOf,
   joined,
   type Key,
   type Name,
   placeOf,
   type Row,
   SMALL_BYTES,
+  type Storage,
   Turn,
   tooEarly,
+  type WholeLog,
 } from "../log/index.ts";
 
 /** A name, and the sequence of its last row. */
 export type Changed = Name & { seq: number };
 
-const SUMMARIES_AT_ONCE = 16;
+const SUMMARIES_AT_ONCE = 32;
 
 /** The versions that one watch's objects had at one position. */
 export class Past {
@@ -59,27 +59,29 @@ export class Past {
       const seq = this.#throughTail(changed.seq);
       if (seq > this.#position) sought.add(joined(changed));
       else keep(changed, this.#log.version({ ...changed, watch: this.#watch }, seq));
-      await this.#giveWay(turn);
+      if (turn.spend(1)) await this.#giveWay();
     }
     const namespaces = new Set(all.map(({ namespace }) => namespace));
     const wanted = { watches: [this.#watch], namespace: namespaces.size === 1 ? all[0]?.namespace : undefined };
-    const hashes = Map.groupBy(all, hashOf);
+    const namesIn = finderOf(all);
     const needsBody = (name: Name): boolean => sought.has(joined(name));
     for (let at = this.#position; sought.size > 0; ) {
       const summaries = segments.summariesAfter(at, wanted, SUMMARIES_AT_ONCE);
+      const { revision } = this.#log;
       if (summaries.length === 0) break;
       for (const segment of summaries) {
-        const names = hashesIn(segment.summary).flatMap((hash) => hashes.get(hash) ?? []);
-        const places = names.filter(needsBody).map(placeOf).sort();
+        const places = namesIn(segment.summary).filter(needsBody).map(placeOf).sort();
         const [from, through] = [places[0], places.at(-1)];
-        for (const row of from && through ? segments.read(segment, { from, through, needsBody }) : []) {
+        const part = from && through && { namespace: wanted.namespace, from, through, needsBody };
+        for (const row of part ? segments.read(segment, part) : []) {
           if (row.type === "damage") throw damaged();
           const isLater = row.watch === this.#watch && row.type !== "sync" && row.seq > this.#position;
           if (isLater && sought.delete(joined(row))) keep(row, this.#replacedBy(row));
         }
         at = segment.last;
+        if (turn.spend(3)) await this.#giveWay();
         // A segment may have been written anew in the meantime.
-        if (sought.size === 0 || (await this.#giveWay(turn))) break;
+        if (sought.size === 0 || revision !== this.#log.revision) break;
       }
     }
     return found;
@@ -90,12 +92,9 @@ export class Past {
     if (this.#position < this.#log.horizon) throw tooEarly(this.#log, "history was trimmed while it was being read");
   }
 
-  /** Returns whether it did. */
-  async #giveWay(turn: Turn): Promise<boolean> {
-    if (!turn.spend(3)) return false;
+  async #giveWay(): Promise<void> {
     await this.#storage.platform.yield();
     this.check();
-    return true;
   }
 
   /** The tail has no summaries, so there the links are followed. */
