@@ -1,12 +1,14 @@
-# workerd needs glibc, so not Alpine.
-FROM node:24-bookworm-slim AS build
+# Any Debian or Ubuntu image with Node 24 and npm. workerd needs glibc, so not Alpine.
+ARG BASE=node:24-bookworm-slim
+
+FROM $BASE AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN node scripts/build.js && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
-FROM node:24-bookworm-slim
+FROM $BASE
 # workerd trusts the system's authorities, and this image has none.
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/*
 COPY --from=build /app/package.json /app/

@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 export const TOOLS = join(ROOT, ".tools");
 export const KUBERNETES_VERSION = process.env.KUBERNETES_VERSION || "1.34.3";
+export const NODE_PREFIX = join(TOOLS, "node");
 export const CHART_PREFIX = join(TOOLS, "chart");
 export const KUBERNETES_PREFIX = join(TOOLS, `k8s-${KUBERNETES_VERSION}`);
 

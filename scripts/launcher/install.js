@@ -10,11 +10,10 @@ import {
   KUBERNETES_PREFIX,
   KUBERNETES_VERSION,
   missingClusterPrograms,
+  NODE_PREFIX,
   ROOT,
-  TOOLS,
 } from "../tools.js";
 
-const NODE_PREFIX = join(TOOLS, "node");
 // Progress goes to standard error, so that a task's own output stays clean.
 /** @type {import("node:child_process").StdioOptions} */
 const TO_STDERR = ["ignore", 2, 2];
@@ -32,7 +31,7 @@ export function isCurrentNode(version) {
 export function ensureNode() {
   if (isCurrentNode(process.versions.node)) return process.execPath;
   const node = join(NODE_PREFIX, "bin", "node");
-  if (!isExecutable(node) && !fromCondaForge(NODE_PREFIX, ["nodejs=24"])) {
+  if (!installNode()) {
     throw new Error(
       `Watchpost needs Node 24, or 22.19 or later, and this is ${process.version}. Install Node 24 ` +
         "(https://nodejs.org), or micromamba (https://mamba.readthedocs.io), with which this command installs it in .tools.",
@@ -40,6 +39,17 @@ export function ensureNode() {
   }
   process.env.PATH = dirname(node) + delimiter + process.env.PATH;
   return node;
+}
+
+/** The image's check copies Node into its base, so it needs one with a folder of its own. */
+export function ensureOwnNode() {
+  if (!installNode())
+    throw new Error("Install micromamba, or name a base: npm run check:image -- node:24-bookworm-slim");
+}
+
+/** Whether Node is in .tools, or could be put there. */
+function installNode() {
+  return isExecutable(join(NODE_PREFIX, "bin", "node")) || fromCondaForge(NODE_PREFIX, ["nodejs=24"]);
 }
 
 /** Installs the cluster's programs where it can. Each task has its own way of doing without. */

@@ -1,7 +1,7 @@
 // The npm scripts start here, on any Node from 20 on. This installs what a task needs, then runs it.
 import { delimiter, join } from "node:path";
 import { ROOT } from "../tools.js";
-import { ensureChartTools, ensureCluster, ensureNode, ensurePackages } from "./install.js";
+import { ensureChartTools, ensureCluster, ensureNode, ensureOwnNode, ensurePackages } from "./install.js";
 import { run } from "./run.js";
 
 const TSC = "node_modules/.bin/tsc";
@@ -17,6 +17,7 @@ const TASKS = {
   serve: { steps: [["scripts/serve.ts"]] },
   bench: { steps: [["test/bench/main.ts"]] },
   simulate: { steps: [["test/simulation/main.ts"]] },
+  "check:image": { steps: [["test/image/main.ts"]], cluster: true },
   lint: { steps: [["node_modules/.bin/biome", "check", "--error-on-warnings"]], after: [["node_modules/.bin/knip"]] },
   typecheck: { steps: PROJECTS.map((dir) => [TSC, "-p", dir]) },
   build: { steps: [["scripts/build.js"], ["scripts/build-informer.js"]] },
@@ -34,6 +35,7 @@ async function launch([name = "", ...args]) {
   ensurePackages();
   if (task.cluster) ensureCluster();
   if (name === "test") ensureChartTools();
+  if (name === "check:image" && args.length === 0) ensureOwnNode();
   process.env.PATH = join(ROOT, "node_modules/.bin") + delimiter + process.env.PATH;
   const steps = [...task.steps.map((step) => [...step, ...args]), ...(task.after ?? [])];
   for (const [script = "", ...rest] of steps) {
