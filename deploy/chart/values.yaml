@@ -8,7 +8,7 @@ image:
   pullSecrets: []
 
 # A Secret that you make, by default with the release's name. It needs WATCHPOST_TOKEN. Each of its keys becomes a variable,
-# such as WATCHPOST_ENCRYPTION_KEY, or SLACK_URL for ${SLACK_URL} below.
+# such as WATCHPOST_ENCRYPTION_KEY, or HOOK_URL for ${HOOK_URL} below.
 existingSecret: ""
 
 cluster:
@@ -17,21 +17,37 @@ cluster:
   # Such as historySeconds and historyBytes.
   settings: {}
 
-# These three are as in a file for "watchpost apply". A change needs no restart.
+# "recommended" records every kind but Secrets and Leases, and has an alert for each built-in rule.
+# "auto" is the same unless you name watches, and false is no preset.
+preset: auto
+
+# These are as in a file for "watchpost apply". A change needs no restart.
+# A watch or alert replaces the preset's of that name, and false leaves it out.
 watches: {}
 alerts: {}
 webhooks: {}
-# Delete the watches, alerts and webhooks that are not named above, those made through the API too.
-# Without it, a webhook that you take out is paused, and a watch or an alert stays.
+# tokens:
+#   shop: { namespaces: [shop] }
+
+# Delete the watches, alerts and webhooks that are not named above, those made through the API too, and tokens if you give that section.
+# Without it, a webhook that you take out is paused, and a watch, an alert or a token stays.
 prune: false
 # Lets webhooks reach Services in the cluster.
 allowPrivateUrls: true
 
+# The webhook "slack", which gets every alert and Watchpost's own health. webhooks.slack can change its fields.
+slack:
+  enabled: false
+  # The key of the Secret that holds the URL of an incoming webhook.
+  urlKey: SLACK_URL
+
 rbac:
   # The rights follow from the watches.
   create: true
-  # More rules for the ClusterRole, as for a watch of "*", or one that is made through the API.
+  # More rules for the ClusterRole, as for a watch that is made through the API.
   extraRules: []
+  # API groups that a watch of "*" neither records nor may read, besides the credentialGroups of files/resources.yaml.
+  excludeGroups: []
 
 persistence:
   size: 5Gi
@@ -42,6 +58,17 @@ service:
   port: 8787
 # The address to listen on. An IPv6 cluster needs "::".
 host: 0.0.0.0
+
+# It also sets WATCHPOST_PUBLIC_URL, so that chat messages link to the dashboard.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  annotations: {}
+  # Without it, tokens cross the network in the clear.
+  tls: true
+  # The Secret with the host's certificate. By default, the Ingress controller uses its own.
+  tlsSecret: ""
 
 # These two need the Prometheus Operator.
 serviceMonitor:

@@ -3,13 +3,14 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { findChartProgram } from "../../scripts/tools.js";
+import { isFailure } from "../../src/kube/sets.ts";
 import { collection } from "../real/stage.ts";
 import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
 import { type Receiver, startReceiver } from "../support/receiver.ts";
-import { TEST_TOKEN, temporaryFolder } from "../support/worker.ts";
+import { apiClient, TEST_TOKEN, temporaryFolder } from "../support/worker.ts";
 import { canSandbox, podOf } from "./pod.ts";
 
 const [HELM, PROMTOOL] = ["helm", "promtool"].map(findChartProgram);
@@ -93,7 +94,7 @@ describeReal("the chart", { skip: lacks(HELM) }, () => {
       ],
       ["Role", ["widgets.example.com"]],
     ]);
-    for (const resource of ["deploy", "*"])
+    for (const resource of ["deploy", "widgets"])
       await expect(rendered({ watches: { a: { resource } } })).rejects.toThrow(/watches.a: the chart cannot tell/);
   });
 
@@ -162,6 +163,89 @@ describeReal("the chart", { skip: lacks(HELM) }, () => {
       if (!lacks(PROMTOOL)) await run(PROMTOOL, ["check", "metrics"], (await served.api("GET", "/metrics")).text);
     },
   );
+
+  describe("with no values", () => {
+    const namespace = "preset";
+    const release = (...args: string[]) =>
+      run(HELM, [...args, "watchpost", "deploy/chart", "-n", namespace, "--kubeconfig", cluster.kubeconfig]);
+    const isAllowed = async (request: string) => {
+      const [verb, group, resource, subresource] = request.split(/[ /]/);
+      const user = `system:serviceaccount:${namespace}:watchpost`;
+      const spec = { user, resourceAttributes: { verb, group, resource, subresource, namespace } };
+      const path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+      return (await cluster.request("POST", path, { spec })).status.allowed;
+    };
+
+    beforeAll(async () => {
+      const definitions = collection(cluster, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions");
+      for (const [kind, group] of [
+        ["Widget", "example.com"],
+        ["SigningKey", "dex.coreos.com"],
+      ]) {
+        const plural = `${kind.toLowerCase()}s`;
+        const versions = [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }];
+        await definitions.create(`${plural}.${group}`, {
+          spec: { group, names: { kind, plural }, scope: "Namespaced", versions },
+        });
+        await vi.waitUntil(async () => (await cluster.kubectl("api-versions")).includes(group), { timeout: 60_000 });
+      }
+      await release("install", "--create-namespace");
+    });
+
+    it("may read the cluster, but no Secret, no group with credentials and no subresource", async () => {
+      const granted = ["watch /pods", "list /events", "watch example.com/widgets"];
+      const refused = [
+        ...["get", "list", "watch"].map((verb) => `${verb} /secrets`),
+        ...["list dex.coreos.com/signingkeys", "list coordination.k8s.io/leases", "get /nodes/proxy", "get /pods/log"],
+        ...["get example.com/widgets/console", "create /serviceaccounts/token", "patch apps/deployments"],
+      ];
+      await expect.poll(() => Promise.all(granted.map(isAllowed))).not.toContain(false);
+      for (const request of refused) expect(await isAllowed(request), request).toBe(false);
+    });
+
+    it.skipIf(!canSandbox)("records every kind, alerts Slack with a link, and hands out a token", async () => {
+      const slack = await startReceiver();
+      onTestFinished(slack.close);
+      const stringData = { WATCHPOST_TOKEN: TEST_TOKEN, SLACK_URL: slack.url };
+      await collection(cluster, `/api/v1/namespaces/${namespace}/secrets`).create("watchpost", { stringData });
+      const more = {
+        slack: { enabled: true },
+        webhooks: { slack: { secret: slack.secret } },
+        ingress: { enabled: true, host: "watchpost.example.com" },
+        tokens: { shop: { namespaces: ["shop"] } },
+        alerts: { "failed-job": false, mine: { watch: "configmaps", when: 'object.metadata.name == "trouble"' } },
+      };
+      writeFileSync(join(folder, "more.json"), JSON.stringify(more));
+      const notes = await release("upgrade", "-f", join(folder, "more.json"));
+      const { spec } = await cluster.request("GET", `/apis/apps/v1/namespaces/${namespace}/deployments/watchpost`);
+      const pod = podOf(cluster, namespace, spec.template.spec);
+      const served = await pod.start();
+      onTestFinished(() => served.kill9());
+      const get = async (path: string) => (await served.api("GET", `/v1/clusters/local/${path}`)).body;
+
+      await expect.poll(async () => (await get("watches/all")).status.phase).toBe("live");
+      const { members, skipped } = (await get("watches/all")).status;
+      expect(members).toEqual(expect.arrayContaining(["all.events", "all.widgets.example.com"]));
+      expect(skipped.filter(isFailure)).toEqual([]);
+      const alerts = (await get("alerts")).items.map(({ name }) => name);
+      expect([alerts.includes("crash-loop"), alerts.includes("failed-job")]).toEqual([true, false]);
+      await collection(cluster, `/api/v1/namespaces/${namespace}/configmaps`).create("trouble");
+      await expect
+        .poll(() => slack.requests.find(({ body }) => body.includes("trouble"))?.body)
+        .toContain("https://watchpost.example.com/");
+
+      const [, script] = /sh -c '(.*)'/.exec(notes);
+      const command = script.replace("NAME", "shop").replace("/etc/watchpost", pod.folderOf("config"));
+      const printed = await run("env", [
+        ...[`WATCHPOST_URL=${served.url}`, `WATCHPOST_TOKEN=${TEST_TOKEN}`],
+        ...["sh", "-c", `watchpost() { "$0" src/cli/main.ts "$@"; }; ${command}`, process.execPath],
+      ]);
+      const token = printed.trim().split(/\s/).at(-1);
+      await expect
+        .poll(async () => (await apiClient(served.url, token)("GET", "/v1/access")).body)
+        .toMatchObject({ access: "read", namespaces: ["shop"] });
+    });
+  });
 
   it.skipIf(lacks(PROMTOOL))("has rules that promtool accepts, over metrics that exist", async () => {
     const all = await rendered({

@@ -1,5 +1,5 @@
-{{- $repository := include "watchpost.required" (list "image.repository" (.Values.image).repository) -}}
-{{- $tag := include "watchpost.text" (list "image.tag" .Values.image.tag) | default .Chart.AppVersion -}}
+{{- $repository := include "watchpost.text" .Values.image.repository -}}
+{{- $tag := include "watchpost.text" .Values.image.tag | default .Chart.AppVersion -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -15,7 +15,7 @@ spec:
     metadata:
       labels:
         {{- include "watchpost.selector" . | nindent 8 }}
-      annotations: {{ include "watchpost.texts" (list "podAnnotations" .Values.podAnnotations) }}
+      annotations: {{ include "watchpost.texts" (list .Values.podAnnotations) }}
     spec:
       serviceAccountName: {{ include "watchpost.name" . }}
       # Their variables would begin with WATCHPOST_ too.
@@ -23,12 +23,12 @@ spec:
       securityContext: {{ include "watchpost.podSecurityContext" . }}
       imagePullSecrets:
         {{- range .Values.image.pullSecrets | default list }}
-        - {{ include "watchpost.texts" (list "image.pullSecrets" .) }}
+        - {{ include "watchpost.texts" (list .) }}
         {{- end }}
-      nodeSelector: {{ include "watchpost.texts" (list "nodeSelector" .Values.nodeSelector) }}
+      nodeSelector: {{ include "watchpost.texts" (list .Values.nodeSelector) }}
       tolerations:
         {{- range .Values.tolerations | default list }}
-        - {{ include "watchpost.texts" (list "tolerations" . "key" "value") }}
+        - {{ include "watchpost.texts" (list . "key" "value") }}
         {{- end }}
       containers:
         - name: watchpost
@@ -40,26 +40,36 @@ spec:
           args:
             - serve
             - --in-cluster
-            - {{ printf "--name=%s" (include "watchpost.cluster" .) | quote }}
+            - {{ printf "--name=%s" (include "watchpost.text" .Values.cluster.name) | quote }}
             - --config=/etc/watchpost/watchpost.yaml
             - --data-dir=/data/watchpost
-            - {{ printf "--host=%s" (include "watchpost.required" (list "host" .Values.host)) | quote }}
-            {{- if include "watchpost.isOn" (list "prune" .Values.prune) }}
+            - {{ printf "--host=%s" .Values.host | quote }}
+            {{- if .Values.prune }}
             - --prune
             {{- end }}
-            {{- if include "watchpost.isOn" (list "allowPrivateUrls" .Values.allowPrivateUrls) }}
+            {{- if .Values.allowPrivateUrls }}
             - --allow-private-urls
             {{- end }}
           envFrom:
             - secretRef: { name: {{ include "watchpost.secret" . | quote }} }
           env:
-            # Named, so that the pod does not start without it.
+            # Named, so that the pod does not start without them.
             - name: WATCHPOST_TOKEN
               valueFrom:
                 secretKeyRef: { name: {{ include "watchpost.secret" . | quote }}, key: WATCHPOST_TOKEN }
+            {{- with .Values.slack }}
+            {{- if .enabled }}
+            - name: {{ quote .urlKey }}
+              valueFrom:
+                secretKeyRef: { name: {{ include "watchpost.secret" $ | quote }}, key: {{ quote .urlKey }} }
+            {{- end }}
+            {{- end }}
+            {{- with include "watchpost.publicUrl" . }}
+            - { name: WATCHPOST_PUBLIC_URL, value: {{ quote . }} }
+            {{- end }}
             - { name: HOME, value: /tmp }
             {{- range .Values.env | default list }}
-            - {{ include "watchpost.texts" (list "env" . "name" "value") }}
+            - {{ include "watchpost.texts" (list . "name" "value") }}
             {{- end }}
           ports:
             - { name: http, containerPort: 8787 }

@@ -1,10 +1,10 @@
-{{- if include "watchpost.isOn" (list "serviceMonitor.enabled" (.Values.serviceMonitor | default dict).enabled) }}
+{{- if (.Values.serviceMonitor | default dict).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
   {{- include "watchpost.metadata" . | nindent 2 }}
-    {{- range $key, $value := include "watchpost.texts" (list "serviceMonitor.labels" .Values.serviceMonitor.labels) | fromJson }}
+    {{- range $key, $value := include "watchpost.texts" (list .Values.serviceMonitor.labels) | fromJson }}
     {{ quote $key }}: {{ quote $value }}
     {{- end }}
 spec:
@@ -17,15 +17,15 @@ spec:
     - port: http
       path: /metrics
       authorization:
-        credentials: { name: {{ include "watchpost.secret" . | quote }}, key: {{ include "watchpost.required" (list "serviceMonitor.tokenKey" .Values.serviceMonitor.tokenKey) | quote }} }
+        credentials: { name: {{ include "watchpost.secret" . | quote }}, key: {{ include "watchpost.text" .Values.serviceMonitor.tokenKey | quote }} }
 {{- end }}
-{{- if include "watchpost.isOn" (list "prometheusRule.enabled" (.Values.prometheusRule | default dict).enabled) }}
+{{- if (.Values.prometheusRule | default dict).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   {{- include "watchpost.metadata" . | nindent 2 }}
-    {{- range $key, $value := include "watchpost.texts" (list "prometheusRule.labels" .Values.prometheusRule.labels) | fromJson }}
+    {{- range $key, $value := include "watchpost.texts" (list .Values.prometheusRule.labels) | fromJson }}
     {{ quote $key }}: {{ quote $value }}
     {{- end }}
 spec:

@@ -2,23 +2,21 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "watchpost.metadata" . | nindent 2 }}
-{{- if include "watchpost.isOn" (list "rbac.create" (.Values.rbac | default dict).create) }}
+{{- if (.Values.rbac | default dict).create }}
 
 {{- /* The UID of kube-system tells this cluster from any other. */}}
 {{- $wide := list (dict "apiGroups" (list "") "resources" (list "namespaces") "resourceNames" (list "kube-system") "verbs" (list "get")) }}
 {{- $byNamespace := dict }}
 {{- range $name, $watch := (include "watchpost.sections" . | fromJson).watches }}
-  {{- $resource := required (printf "watches.%s needs a resource" $name) $watch.resource }}
-  {{- $json := include "watchpost.rule" (dict "name" $name "resource" $resource "hasExtraRules" $.Values.rbac.extraRules) }}
-  {{- if $json }}
-    {{- $rule := fromJson $json }}
+{{- if $watch }}
+  {{- range $rule := include "watchpost.rules" (dict "chart" $ "name" $name "watch" $watch) | fromJsonArray }}
     {{- range $watch.namespaces }}
       {{- $_ := set $byNamespace . (append (get $byNamespace . | default list) $rule) }}
     {{- else }}
       {{- $wide = append $wide $rule }}
     {{- end }}
     {{- /* A custom resource's printer columns are in its definition. */}}
-    {{- if contains "." (first $rule.apiGroups) }}
+    {{- if contains "." (without $rule.apiGroups "coordination.k8s.io" | join " ") }}
       {{- $columns := dict "apiGroups" (list "apiextensions.k8s.io") "resources" (list "customresourcedefinitions") "verbs" (list "get") }}
       {{- if ne (first $rule.resources) "*" }}
         {{- $_ := set $columns "resourceNames" (list (printf "%s.%s" (first $rule.resources) (first $rule.apiGroups))) }}
@@ -29,6 +27,7 @@ metadata:
   {{- if $watch.namespaceSelector }}
     {{- $wide = append $wide (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" (list "get" "list" "watch")) }}
   {{- end }}
+{{- end }}
 {{- end }}
 {{- $_ := set $byNamespace "" (concat $wide (.Values.rbac.extraRules | default list)) }}
 

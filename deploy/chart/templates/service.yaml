@@ -6,4 +6,4 @@ spec:
   selector:
     {{- include "watchpost.selector" . | nindent 4 }}
   ports:
-    - { name: http, port: {{ include "watchpost.required" (list "service.port" (.Values.service).port) }}, targetPort: http }
+    - { name: http, port: {{ include "watchpost.text" .Values.service.port }}, targetPort: http }

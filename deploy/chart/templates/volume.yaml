@@ -8,9 +8,9 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   accessModes: [ReadWriteOnce]
-  {{- with include "watchpost.text" (list "persistence.storageClass" (.Values.persistence).storageClass) }}
+  {{- with include "watchpost.text" .Values.persistence.storageClass }}
   storageClassName: {{ quote . }}
   {{- end }}
   resources:
-    requests: { storage: {{ include "watchpost.required" (list "persistence.size" (.Values.persistence).size) | quote }} }
+    requests: { storage: {{ include "watchpost.text" .Values.persistence.size | quote }} }
 {{- end }}
