@@ -25,6 +25,8 @@ export async function realCluster(): Promise<DemoCluster> {
 
 export async function simulatedCluster(): Promise<DemoCluster> {
   const token = randomUUID();
-  const { url, close } = await serveFetch(new SimulatedApiServer({ token }).handle);
+  const server = new SimulatedApiServer({ token });
+  server.install({ kind: "ReplicaSet", group: "apps" });
+  const { url, close } = await serveFetch(server.handle);
   return { server: url, token, request: createRequest(fetch, url, token), close };
 }

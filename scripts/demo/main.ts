@@ -1,4 +1,5 @@
 // `npm start`: a throwaway cluster, the Worker and a receiver, all on loopback.
+
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { freePort } from "../cluster/free-port.ts";
@@ -6,6 +7,7 @@ import { missingClusterPrograms } from "../tools.js";
 import { type DemoCluster, realCluster, simulatedCluster } from "./cluster.ts";
 import { beginLifetime } from "./lifetime.ts";
 import { startReceiver } from "./receiver.ts";
+import { breakRollout } from "./rollout.ts";
 import { tellStory } from "./story.ts";
 import { suggestions } from "./suggestions.ts";
 import { DemoWorker } from "./worker.ts";
@@ -37,6 +39,7 @@ try {
   await worker.start();
 
   const killedAt = await tellStory(cluster, worker, receiver);
+  await breakRollout(cluster, worker, receiver);
   console.log(suggestions(cluster, worker, killedAt));
   console.log("\nCtrl-C stops everything and removes its data.\n");
 } catch (error) {

@@ -6,9 +6,13 @@ export interface DemoReceiver extends FetchServer {
   secret: string;
   /** Such as `added default/greeting`. */
   seen: string[];
+  /** The texts in Slack's format. */
+  messages: string[];
 }
 
 interface Event {
+  /** Only a body in Slack's format has it, and that has no other field. */
+  text?: string;
   type: string;
   subject?: string;
   data: { object?: { data?: unknown } };
@@ -18,6 +22,7 @@ interface Event {
 export async function startReceiver(): Promise<DemoReceiver> {
   const secret = `whsec_${randomBytes(24).toString("base64")}`;
   const seen: string[] = [];
+  const messages: string[] = [];
   const server = await serveFetch(async (request) => {
     let events: Event[];
     try {
@@ -28,7 +33,10 @@ export async function startReceiver(): Promise<DemoReceiver> {
       console.log("   refused a request with no valid signature");
       return new Response(null, { status: 401 });
     }
-    // A body in the Slack format has no type.
+    for (const text of events.flatMap((event) => event.text ?? [])) {
+      messages.push(text);
+      console.log(text.replace(/^/gm, "   Slack | "));
+    }
     for (const { type, subject = "", data } of events.filter((event) => event.type)) {
       const verb = type.split(".").at(-1) ?? "";
       const content = JSON.stringify(data.object?.data)?.slice(0, 60) ?? "";
@@ -37,5 +45,5 @@ export async function startReceiver(): Promise<DemoReceiver> {
     }
     return new Response(null, { status: 204 });
   });
-  return { ...server, secret, seen };
+  return { ...server, secret, seen, messages };
 }

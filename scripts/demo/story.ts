@@ -9,7 +9,7 @@ const WATCH = `${API}/watches/configmaps`;
 const WEBHOOK = `${API}/webhooks/terminal`;
 const PATIENCE_MS = 90_000;
 
-async function until(what: string, isDone: () => Promise<boolean>): Promise<void> {
+export async function until(what: string, isDone: () => Promise<boolean>): Promise<void> {
   for (const deadline = Date.now() + PATIENCE_MS; !(await isDone()); await setTimeout(50)) {
     if (Date.now() > deadline) throw new Error(`waited ${PATIENCE_MS / 1000} s in vain for ${what}.`);
   }

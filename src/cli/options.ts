@@ -1,6 +1,8 @@
 /** The options and argument parsers that several commands share. */
+
 import { InvalidArgumentError, Option } from "commander";
 import { isName, NAME_RULE } from "../api/index.ts";
+import { PRESETS } from "../preset/index.ts";
 import { parseMoment } from "./moment.ts";
 
 export interface OutputOptions {
@@ -15,6 +17,14 @@ export function outputOption(): Option {
 
 export function clusterOption(): Option {
   return new Option("-c, --cluster <name>", "the cluster, if Watchpost has several").env("WATCHPOST_CLUSTER");
+}
+
+export function presetOption(description: string): Option {
+  return new Option("--preset <name>", description).choices(Object.keys(PRESETS));
+}
+
+export function slackOption(): Option {
+  return new Option("--slack <url>", "send every alert to this incoming webhook of Slack").argParser(notEmpty);
 }
 
 export function timeoutOption(): Option {

@@ -14,8 +14,8 @@ export interface ConfigFileOptions {
   file: string;
   prune: boolean;
   dataDir: string;
-  /** The cluster that `serve` reads itself, and the settings that lead to it. */
-  own: { name: string; route: object } | undefined;
+  /** The clusters that `serve` reads itself, and the settings that lead to each. */
+  own: { name: string; route: object }[];
 }
 
 /** A ConfigMap changes by the swap of a symlink above the file, which no watch on the file would notice. */
@@ -63,9 +63,10 @@ export async function followConfig(api: Api, options: ConfigFileOptions, hasEarl
 
 async function apply(api: Api, { file, prune, dataDir, own }: ConfigFileOptions): Promise<void> {
   const config = loadConfig(file);
-  const { settings = {} } = config.clusters.find(({ name }) => name === own?.name) ?? {};
-  // With none, it is left as it is.
-  if (Object.keys(settings).length > 0) Object.assign(settings, own?.route);
+  for (const { name, settings } of config.clusters) {
+    // With none, it is left as it is.
+    if (Object.keys(settings).length > 0) Object.assign(settings, own.find((each) => each.name === name)?.route);
+  }
   for (const step of await plan(api, config, { prune })) {
     if (step.outcome.action !== "unchanged") report(await carryOut(api, step));
   }

@@ -4,5 +4,5 @@ export const DEFAULTS = { host: "127.0.0.1", port: 8787, dataDir: ".watchpost" }
 /** The file in the data folder that holds a generated token. */
 export const TOKEN_FILE = "token";
 
-/** The binding through which the Worker reads the cluster of `--kubeconfig`. */
+/** The binding through which the Worker reads the cluster of `--kubeconfig`. Of several, each has its name after this. */
 export const KUBECONFIG_BINDING = "KUBECONFIG_CLUSTER";

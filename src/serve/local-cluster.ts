@@ -20,15 +20,17 @@ export interface LocalCluster {
   register(api: Api, name: string): Promise<void>;
 }
 
-export function localCluster(config: KubeConfig, proxy?: ProxyRoute): LocalCluster {
+export function localCluster(config: KubeConfig, proxy?: ProxyRoute, isOneOfSeveral = false): LocalCluster {
   const connection = connect(config, proxy);
-  const route = { server: connection.server, binding: KUBECONFIG_BINDING };
+  const defaultName = toDnsLabel(config.getCurrentContext());
+  const binding = isOneOfSeveral ? `${KUBECONFIG_BINDING}_${defaultName}` : KUBECONFIG_BINDING;
+  const route = { server: connection.server, binding };
   // A cluster that was restored from elsewhere brings credentials for its old route.
   const patch = { ...route, token: null, headers: null, renewToken: null };
   return {
-    defaultName: toDnsLabel(config.getCurrentContext()),
+    defaultName,
     route,
-    serviceBindings: { [KUBECONFIG_BINDING]: clusterBinding(connection) },
+    serviceBindings: { [binding]: clusterBinding(connection) },
     async register(api, name) {
       // A patch leaves the other settings of an earlier run as they are.
       await api

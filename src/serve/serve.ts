@@ -17,7 +17,7 @@ export interface ServeOptions extends SetUpOptions {
   port: number;
   host: string;
   kubeconfig?: string;
-  context?: string;
+  context?: string[];
   allowPrivateUrls?: boolean;
 }
 
@@ -29,7 +29,8 @@ export async function serve(script: string, options: ServeOptions): Promise<void
   const { port, host, dataDir, config: file, prune } = options;
   if (prune && !file) throw new Error("--prune goes with --config.");
   const proxy = proxyFrom(process.env);
-  const cluster = await requestedCluster(options, proxy);
+  const clusters = await requestedClusters(options, proxy);
+  const isNew = !existsSync(dataDir);
   const settings = settingsFrom(process.env);
   if (options.allowPrivateUrls) settings.WATCHPOST_ALLOW_PRIVATE_URLS = "true";
   const tokenFile = resolve(dataDir, TOKEN_FILE);
@@ -43,7 +44,7 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     host,
     dataDir,
     settings: { ...settings, WATCHPOST_TOKEN: token },
-    serviceBindings: cluster?.serviceBindings,
+    serviceBindings: Object.assign({}, ...clusters.map(({ serviceBindings }) => serviceBindings)),
     proxy,
     onLog: (text) => print(text.split("\n")),
   });
@@ -53,12 +54,14 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     process.exit(1);
   });
   exitGently(worker);
+  const api = openApi({ url: worker.url, token });
+  let recorded: string[];
   try {
     if (!knownToken) writeFileSync(tokenFile, `${token}\n`, { mode: 0o600 });
     if (!settings.WATCHPOST_TOKEN) {
       print([`No token is set, so this one is used, and kept in ${tokenFile}:`, `  export WATCHPOST_TOKEN=${token}`]);
     }
-    await setUp(openApi({ url: worker.url, token }), cluster, options);
+    recorded = await setUp(api, clusters, options);
   } catch (error) {
     await worker.close();
     throw error;
@@ -66,23 +69,48 @@ export async function serve(script: string, options: ServeOptions): Promise<void
   if (port !== DEFAULTS.port || host !== DEFAULTS.host) {
     print(["The other commands need its address:", `  export WATCHPOST_URL=${worker.url}`]);
   }
-  print(`Watchpost is listening on ${worker.url}`);
+  const isBlank = isNew && clusters.length === 0 && !file;
+  const tries = isBlank
+    ? ["watchpost serve --context NAME --preset recommended"]
+    : ["watchpost status", "watchpost history", "watchpost tail --alert '*'"];
+  print([
+    ...recorded,
+    `Watchpost is listening on ${worker.url}`,
+    `Open that address for the dashboard. ${isBlank ? "To record a cluster, start again with" : "In another terminal here, try"}:`,
+    ...tries.map(
+      (command) =>
+        `  ${command}${clusters.length > 1 && !command.endsWith("status") ? ` -c ${clusters[0]?.defaultName}` : ""}`,
+    ),
+  ]);
 }
 
-async function requestedCluster(
-  { kubeconfig, context, inCluster, name }: ServeOptions,
-  proxy: ProxyRoute | undefined,
-): Promise<LocalCluster | undefined> {
+async function requestedClusters(options: ServeOptions, proxy: ProxyRoute | undefined): Promise<LocalCluster[]> {
+  const { kubeconfig, context, inCluster, name } = options;
   if (kubeconfig === undefined && context === undefined && !inCluster) {
-    if (name) throw new Error("--name names a kubeconfig's cluster. Give --kubeconfig, --context or --in-cluster too.");
-    return undefined;
+    const flag = (["name", "preset", "slack"] as const).find((each) => options[each]);
+    if (flag)
+      throw new Error(`--${flag} is for a kubeconfig's cluster. Give --kubeconfig, --context or --in-cluster too.`);
+    return [];
   }
   // Loaded here, since client-node is slow to load.
   const { localCluster, serviceAccountConfig } = await import("./local-cluster.ts");
   const { loadKubeconfig } = await import("../node/kubeconfig/load.ts");
   // A pod's own API server has an address that no proxy outside the cluster can reach.
-  if (inCluster) return localCluster(serviceAccountConfig(process.env));
-  return localCluster(loadKubeconfig({ file: kubeconfig, context }), proxy);
+  if (inCluster) return [localCluster(serviceAccountConfig(process.env))];
+  const contexts = context ?? [undefined];
+  if (name && contexts.length > 1)
+    throw new Error("--name names one cluster. Leave it out, and each has its context's name.");
+  const clusters = contexts.map((context) =>
+    localCluster(loadKubeconfig({ file: kubeconfig, context }), proxy, contexts.length > 1),
+  );
+  const twin = clusters.find(
+    ({ defaultName }, n) => clusters.findIndex((other) => other.defaultName === defaultName) < n,
+  );
+  if (twin)
+    throw new Error(
+      `two contexts would both be the cluster "${twin.defaultName}". Rename one with "kubectl config rename-context".`,
+    );
+  return clusters;
 }
 
 /** miniflare would end workerd at once, with acknowledgements not yet saved. */

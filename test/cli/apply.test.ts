@@ -70,7 +70,7 @@ it("names the settings that change, write-only ones too, and changes none in a d
 
 it("names the line of every mistake, and changes nothing", async () => {
   const text = `${file("bad").replace("resource: cm", "resources: cm")}        filter: object.(\n        types:\n          - added\n          - removed\n  absent:\n`;
-  const { code, stdout, stderr } = await apply(text.replace("[pods]", "[pod]"));
+  const { code, stdout, stderr } = await apply(text.replace("[pods]", "[podz]"));
   expect([code, stdout]).toEqual([1, ""]);
   expect(stderr.match(/^stdin:\d+: \S+ \w+ \w+/gm)).toEqual([
     "stdin:8: clusters.bad.watches.maps.resource: is required",
@@ -105,4 +105,49 @@ it("saves a watch that cannot start, and warns of it", async () => {
   const { code, stderr } = await apply(file("warn").replace("resource: cm", "resource: widgets"));
   expect(code).toBe(0);
   expect(stderr).toMatch(/warning: watch warn\/maps is not live: .*"widgets".*CRD/);
+});
+
+it("applies a preset under the file's own items, once, and finds its watches by their resources", async () => {
+  const text = `clusters:
+  preset:
+    server: ${server.url}
+    token: \${TOKEN}
+    preset: recommended
+    alerts:
+      crash-loop: { rule: crash-loop, forSeconds: 60 }
+      failed-job: null
+      big: { watch: cm, when: "false" }
+    webhooks:
+      hook: { url: "\${HOOK}", watches: [configmaps] }
+`;
+  const first = await apply(text, ["--prune"]);
+  expect([first.code, first.stderr]).toEqual([0, ""]);
+  const { items } = (await worker.api("GET", "/v1/clusters/preset/alerts")).body;
+  const byName = Object.fromEntries(items.map((alert) => [alert.name, alert]));
+  expect(Object.keys(byName)).toHaveLength(11);
+  expect(byName).not.toHaveProperty("failed-job");
+  expect(byName).toMatchObject({
+    "crash-loop": { forSeconds: 60, resolveSeconds: 300, status: { watches: ["all.pods"] } },
+    big: { status: { watches: ["all.configmaps"] } },
+  });
+  expect((await worker.api("GET", "/v1/clusters/preset/webhooks/hook")).body.watches).toEqual(["all.configmaps"]);
+  expect((await apply(text, ["--prune"])).stdout).toMatch(/^(.* unchanged\n){14}$/);
+
+  for (const [right, wrong, error] of [
+    [
+      "preset: recommended",
+      "preset: full",
+      ":5: clusters.preset.preset: there is no such preset. The presets: recommended",
+    ],
+    ["preset: recommended", "preset:", "The presets: recommended"],
+    [
+      "rule: crash-loop",
+      "rule: crash",
+      ":7: clusters.preset.alerts.crash-loop.rule: must be one of crash-loop, oom-kill",
+    ],
+    ["failed-job: null", "failed-job:", "failed-job.watch: is required"],
+    ["[configmaps]", "[configmapz]", 'there is no watch "configmapz"'],
+  ]) {
+    expect((await apply(text.replace(right, wrong))).stderr).toContain(error);
+  }
 });

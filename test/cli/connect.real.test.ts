@@ -45,6 +45,21 @@ describeReal("connect", () => {
     await expect.poll(() => worker.logs.join()).toContain("token renewed");
   });
 
+  it("applies the preset where no resource is named, with rights for all of it and none for Secrets", async () => {
+    const { code, stdout, stderr } = await connect("whole --slack http://127.0.0.1:1/hook");
+    expect(code, stderr).toBe(0);
+    expect(stdout).toContain("records every kind but secrets and leases. It has 11 alerts, sent to slack.");
+    const { members, skipped } = (await read("whole/watches/all")).status;
+    expect([members.includes("all.events"), skipped.filter(({ reason }) => reason === "Forbidden")]).toEqual([
+      true,
+      [],
+    ]);
+    expect((await rights("whole", "shop")).filter((line) => /^(secrets|\*|\*\.\*) /.test(line))).toEqual([]);
+    const phases = async () => (await read("whole/alerts")).items.map(({ status }) => status.phase);
+    await expect.poll(phases).toEqual(Array(11).fill("active"));
+    await worker.api("DELETE", "/v1/clusters/whole");
+  });
+
   it("narrows an earlier run to Roles, and keeps the settings that it has no say in", async () => {
     await connect("narrow -r pods,secrets");
     await worker.api("PATCH", "/v1/clusters/narrow", { historySeconds: 60 });

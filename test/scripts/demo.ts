@@ -69,6 +69,8 @@ export async function expectWholeDemo(demo: Awaited<ReturnType<typeof startDemo>
   expect(before.toSorted()).toEqual(["added greeting", "added scratch", "updated greeting"]);
   expect(after.toSorted()).toEqual(["added farewell", "deleted scratch", "updated greeting"]);
 
+  expect(demo.output()).toMatch(/Slack \| .*Firing.*image-pull.*Deployment.*default\/web/);
+
   const [, dashboard, token] = /Dashboard: (\S+)\nToken: +(\S+)/.exec(demo.output());
   const clusters = await fetch(`${dashboard}v1/clusters`, { headers: { authorization: `Bearer ${token}` } });
   expect(await clusters.json()).toMatchObject({ items: [{ name: "demo" }] });

@@ -1,9 +1,19 @@
 import { type Command, Option } from "commander";
 import type { ConnectOptions } from "../connect/connect.ts";
-import { listOf, notEmpty, outputOption, parseName, timeoutOption, wholeNumber } from "../options.ts";
+import {
+  listOf,
+  notEmpty,
+  outputOption,
+  parseName,
+  presetOption,
+  slackOption,
+  timeoutOption,
+  wholeNumber,
+} from "../options.ts";
 
 const EXAMPLES = `
 Examples:
+  watchpost connect prod --slack "$SLACK_URL"
   watchpost connect prod -r pods,deployments --server https://kubernetes.default.svc --binding CLUSTER_API
   watchpost connect prod -r pods -n shop --dry-run
   watchpost connect prod --add -r widgets.example.com
@@ -14,11 +24,13 @@ export function addConnectCommand(program: Command): void {
     .command("connect")
     .description("give Watchpost a read-only ServiceAccount in a cluster, and start watching")
     .argument("[cluster]", "the name to register it under (default: from the context's name)", parseName)
-    .requiredOption(
+    .option(
       "-r, --resources <names>",
-      "what to watch, as kubectl names it: pods,deployments; or '*' or '*.GROUP'",
+      "what to watch, as kubectl names it: pods,deployments; or '*' or '*.GROUP' (default: the preset)",
       listOf(),
     )
+    .addOption(presetOption("with --resources, add this preset too"))
+    .addOption(slackOption())
     .option("--add", "keep the rights that the account has, and add these")
     .option("-y, --yes", "on a terminal, do not ask before rights are taken from other watches")
     .option("-n, --namespaces <names>", "only these namespaces, with a Role in each (default: all)", listOf(parseName))

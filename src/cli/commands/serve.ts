@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { DEFAULTS } from "../../serve/defaults.ts";
 import type { ServeOptions } from "../../serve/serve.ts";
 import type { CliContext } from "../context.ts";
-import { notEmpty, parseName, wholeNumber } from "../options.ts";
+import { notEmpty, parseName, presetOption, slackOption, wholeNumber } from "../options.ts";
 
 export function addServeCommand(program: Command, context: CliContext): void {
   program
@@ -13,9 +13,9 @@ export function addServeCommand(program: Command, context: CliContext): void {
     .option("--data-dir <folder>", "where to keep state", notEmpty, DEFAULTS.dataDir)
     .option("--kubeconfig <file>", "register this kubeconfig's cluster", notEmpty)
     .option(
-      "--context <name>",
-      "register this context's cluster, from --kubeconfig, KUBECONFIG or ~/.kube/config",
-      notEmpty,
+      "--context <names>",
+      "register these contexts' clusters, from --kubeconfig, KUBECONFIG or ~/.kube/config",
+      contextsOf,
     )
     .addOption(
       new Option("--in-cluster", "register the cluster of this pod's ServiceAccount").conflicts([
@@ -28,6 +28,8 @@ export function addServeCommand(program: Command, context: CliContext): void {
       "the name to register it under (default: from the context, or from --config)",
       parseName,
     )
+    .addOption(presetOption("record each of those clusters, and add the built-in alerts").conflicts("prune"))
+    .addOption(slackOption().conflicts("prune"))
     .option("--config <file>", "apply this file at the start, and whenever it changes", notEmpty)
     .option("--prune", "with --config, delete what is missing from each section of the file")
     .option("--allow-private-urls", "allow http and private addresses, such as a receiver on this machine")
@@ -36,4 +38,9 @@ export function addServeCommand(program: Command, context: CliContext): void {
       const { serve } = await import("../../serve/serve.ts");
       await serve(await context.loadWorker(), options);
     });
+}
+
+/** A context's name may hold spaces. */
+function contextsOf(value: string, earlier: string[] = []): string[] {
+  return [...new Set([...earlier, ...value.split(",").map((name) => notEmpty(name).trim())])];
 }

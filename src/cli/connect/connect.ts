@@ -6,6 +6,7 @@ import { loadKubeconfig } from "../../node/kubeconfig/load.ts";
 import { toDnsLabel } from "../../serve/local-cluster.ts";
 import { overview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
+import { addPreset, checkSlack, describeSetUp, type PresetOptions } from "../api/preset.ts";
 import { awaitSync, syncFailures } from "../api/sync.ts";
 import { watchRow } from "../commands/status.ts";
 import type { OutputOptions } from "../options.ts";
@@ -18,8 +19,8 @@ import { type Manifest, manifestsFor } from "./manifests.ts";
 import { checkWrites, clusterWrite, type Reach, type Route, watchWrites } from "./registration.ts";
 import { isGranted, resolveWanted } from "./wanted.ts";
 
-export interface ConnectOptions extends OutputOptions, Route, Reach {
-  resources: string[];
+export interface ConnectOptions extends OutputOptions, Route, Reach, PresetOptions {
+  resources?: string[];
   kubeconfig?: string;
   context?: string;
   accountNamespace: string;
@@ -32,7 +33,7 @@ export interface ConnectOptions extends OutputOptions, Route, Reach {
 
 /** `watchpost connect`. All that can be checked is, before the first write to the cluster or to Watchpost. */
 export async function connectCluster(chosenName: string | undefined, options: ConnectOptions): Promise<void> {
-  const { namespaces, output } = options;
+  const { namespaces, output, slack, resources = [], preset = options.resources ? undefined : "recommended" } = options;
   const config = loadKubeconfig({ file: options.kubeconfig, context: options.context });
   const connection = connect(config);
   const client = createClient(connection);
@@ -41,7 +42,7 @@ export async function connectCluster(chosenName: string | undefined, options: Co
   const api = options.dryRun ? undefined : openApi();
   const view = api && (await api.clusters()).find((cluster) => cluster.name === name);
   const present = view && (await overview(api, view));
-  const { wanted, rights } = await resolveWanted(client, options, present?.watches);
+  const { wanted, rights } = await resolveWanted(client, { ...options, resources, preset }, present?.watches);
   const asked = manifestsFor(account, rights, namespaces);
   const manifests = options.add ? await withEarlierRights(client, account, asked).catch(needsAdministrator) : asked;
   const absent = wanted.flatMap(({ resource, isAbsent }) => (isAbsent ? resource : []));
@@ -59,6 +60,7 @@ export async function connectCluster(chosenName: string | undefined, options: Co
   const watches = watchWrites(name, wanted, options, present?.watches);
   const { caData, caFile } = config.getCurrentCluster() ?? {};
   await checkWrites(api, [cluster, ...watches], Boolean(caData ?? caFile));
+  await checkSlack(api, name, slack);
   const others = (present?.watches ?? []).filter(
     (watch) => !isMember(watch.name) && !watches.some((write) => write.name === watch.name),
   );
@@ -80,7 +82,8 @@ export async function connectCluster(chosenName: string | undefined, options: Co
   const token = await createToken(client, account, options.tokenHours).catch(needsAdministrator);
   await api.json(cluster.method, cluster.path, { body: { ...cluster.body, token, renewToken: true } });
   for (const { method, path, body } of watches) await api.json(method, path, { body });
-  say([`Cluster "${name}" is registered with ${api.url}.`, ""]);
+  await addPreset(api, name, { preset, slack });
+  say([`Cluster "${name}" is registered with ${api.url}.`, ...(preset ? [await describeSetUp(api, name)] : []), ""]);
 
   if (wanted.some(({ resource }) => resource === "*") && !rights.some(({ group }) => group === "*")) {
     note("A CRD in a new API group needs connect again: RBAC cannot grant every group without granting Secrets.");

@@ -34,7 +34,7 @@ export function clusterWrite(
   own: { server: string; uid: string },
   present?: Overview,
 ): Write {
-  const isServed = present?.binding === KUBECONFIG_BINDING;
+  const isServed = present?.binding?.startsWith(KUBECONFIG_BINDING);
   if (isServed && !route.server) {
     throw new Error(
       `"watchpost serve" already reads cluster "${name}" with a kubeconfig. Add watches with "watchpost apply". If it has moved here in a backup, give --server.`,
@@ -61,13 +61,13 @@ export interface Reach {
 /** A watch for each resource and a set for each pattern, named after it. One that is there under another name needs none. */
 export function watchWrites(cluster: string, wanted: Wanted[], reach: Reach, present: Watch[] = []): Write[] {
   const owners = new Map(present.filter(({ name }) => !isMember(name)).map((watch) => [watch.name, resourceOf(watch)]));
-  return wanted.flatMap(({ resource, names, namespaced }) => {
+  return wanted.flatMap(({ resource, include, names, namespaced }) => {
     const name = names.find((each) => (owners.get(each) ?? resource) === resource) ?? names[1];
     const exists = owners.has(name);
     if (!exists && [...owners.values()].includes(resource)) return [];
     owners.set(name, resource);
     const { namespaces = null, namespaceSelector = null } = namespaced ? reach : {};
-    const body = { resource, namespaces, namespaceSelector };
+    const body = { resource, include, namespaces, namespaceSelector };
     return { name, method: exists ? "PATCH" : "PUT", path: clusterPath(cluster, "watches", name), body };
   });
 }

@@ -6,6 +6,7 @@ import { discover } from "../../kube/discovery.ts";
 import { hasReason } from "../../kube/errors.ts";
 import { discoverSet, isSet } from "../../kube/sets.ts";
 import { qualifiedName } from "../../kube/types.ts";
+import { PRESETS, type PresetName } from "../../preset/index.ts";
 import { toDnsLabel } from "../../serve/local-cluster.ts";
 import type { Readable } from "./manifests.ts";
 
@@ -14,6 +15,7 @@ export interface Wanted {
   /** What to call it, and what if that name is taken. */
   names: [string, string];
   namespaced: boolean;
+  include?: string[] | undefined;
   /** Its CRD is not installed yet. */
   isAbsent?: boolean;
 }
@@ -23,7 +25,12 @@ interface Resolved {
   rights: Readable[];
 }
 
-type Asked = { resources: string[]; namespaces?: string[]; namespaceSelector?: string };
+type Asked = {
+  resources: string[];
+  preset?: PresetName | undefined;
+  namespaces?: string[];
+  namespaceSelector?: string;
+};
 
 const NAMESPACES: Readable = { group: "", version: "v1", kind: "Namespace", plural: "namespaces", namespaced: false };
 
@@ -40,12 +47,18 @@ export async function resolveWanted(client: KubeClient, asked: Asked, present: W
   const wanted = [...found].map(([resource, { plural, group, namespaced, kind }]): Wanted => {
     return { resource, namespaced, isAbsent: !kind, names: [plural, toDnsLabel(`${plural}-${group || "core"}`)] };
   });
-  for (const resource of new Set(asked.resources.filter(isSet).map((each) => each.toLowerCase()))) {
+  const ofPreset = asked.preset && PRESETS[asked.preset].watches.all;
+  const sets = [
+    ...asked.resources.filter(isSet).map((each) => each.toLowerCase()),
+    ...(ofPreset ? [ofPreset.resource] : []),
+  ];
+  for (const resource of new Set(sets)) {
     const name = resource === "*" ? "all" : toDnsLabel(resource.slice(2));
-    const { exclude, include } = present.find((watch) => watch.resource.toLowerCase() === resource) ?? {};
+    const fresh: Pick<Watch, "exclude" | "include"> = resource === ofPreset?.resource ? ofPreset : {};
+    const { exclude, include } = present.find((watch) => watch.resource.toLowerCase() === resource) ?? fresh;
     const namespacedOnly = Boolean(asked.namespaces ?? asked.namespaceSelector);
     const isOpen = resource === "*" && rights.some(isSecrets);
-    wanted.push({ resource, namespaced: true, names: [name, toDnsLabel(`${name}-set`)] });
+    wanted.push({ resource, include, namespaced: true, names: [name, toDnsLabel(`${name}-set`)] });
     rights.push(...(isOpen ? [allOf("*")] : await rightsOfSet(client, { resource, exclude, include, namespacedOnly })));
   }
   return { wanted, rights };

@@ -27,7 +27,7 @@ const WORDS: Record<string, [summary: string, ...remedy: string[]]> = {
 export function diagnose(error: Fault, cluster: Cluster, context: { isLocal: boolean; watch?: Watch }): Diagnosis {
   const { reason, message: detail } = error;
   const { watch, isLocal } = context;
-  const usesKubeconfig = cluster.binding === KUBECONFIG_BINDING;
+  const usesKubeconfig = cluster.binding?.startsWith(KUBECONFIG_BINDING);
   const isNetwork = reason === "TlsError" || reason === "Unreachable";
   if (isNetwork && usesKubeconfig) {
     const summary = `"watchpost serve" cannot ${reason === "TlsError" ? "verify the TLS certificate of" : "reach"} the API server.`;
