@@ -9,6 +9,7 @@ interface ListedResource {
   kind: string;
   namespaced: boolean;
   shortNames?: string[];
+  categories?: string[];
   verbs?: string[];
 }
 
@@ -18,6 +19,7 @@ interface AggregatedResource {
   responseKind?: { kind: string };
   scope: string;
   shortNames?: string[];
+  categories?: string[];
   verbs?: string[];
 }
 
@@ -132,11 +134,11 @@ export async function fetchGroups(client: KubeClient, request: Request): Promise
 }
 
 function listable({ group, version }: GroupVersion, listed: ListedResource): Resource[] {
-  const { name: plural, singularName, kind, namespaced, shortNames, verbs } = listed;
+  const { name: plural, singularName, kind, namespaced, shortNames, categories = [], verbs } = listed;
   if (!verbs?.includes("list")) return [];
   const singular = singularName || kind.toLowerCase();
   const watchable = verbs.includes("watch");
-  return [{ group, version, plural, singular, kind, shortNames: shortNames ?? [], namespaced, watchable }];
+  return [{ group, version, plural, singular, kind, shortNames: shortNames ?? [], categories, namespaced, watchable }];
 }
 
 export function apiPath(resource: Pick<Resource, "group" | "version">): string {

@@ -38,6 +38,8 @@ export interface Resource {
   singular: string;
   kind: string;
   shortNames: string[];
+  /** Such as `all`. Unset where discovery has not been asked for them. */
+  categories?: string[];
   namespaced: boolean;
   watchable: boolean;
 }

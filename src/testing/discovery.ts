@@ -42,8 +42,9 @@ function verbsOf({ watchable }: SimulatedResource): string[] {
   return ["create", "delete", "get", "list", "patch", "update", ...(watchable ? ["watch"] : [])];
 }
 
-const shortNamesOf = ({ shortNames }: SimulatedResource): string[] | undefined =>
-  shortNames.length > 0 ? shortNames : undefined;
+/** The server leaves out an empty list. */
+const aliasesOf = ({ shortNames, categories }: SimulatedResource): object =>
+  Object.fromEntries(Object.entries({ shortNames, categories }).filter(([, names]) => names.length > 0));
 
 function legacyGroup(name: string, members: SimulatedResource[]): object {
   const versions = [...new Set(members.map(({ version }) => version))].map((version) => ({
@@ -55,7 +56,7 @@ function legacyGroup(name: string, members: SimulatedResource[]): object {
 
 function legacy(resource: SimulatedResource): object[] {
   const { plural: name, singular: singularName, namespaced, kind } = resource;
-  const main = { name, singularName, namespaced, kind, verbs: verbsOf(resource), shortNames: shortNamesOf(resource) };
+  const main = { name, singularName, namespaced, kind, verbs: verbsOf(resource), ...aliasesOf(resource) };
   const status = { name: `${name}/status`, singularName: "", namespaced, kind, verbs: STATUS_VERBS };
   return resource.status ? [main, status] : [main];
 }
@@ -78,7 +79,7 @@ function aggregated(resource: SimulatedResource): object {
     scope: resource.namespaced ? "Namespaced" : "Cluster",
     singularResource: resource.singular,
     verbs: verbsOf(resource),
-    shortNames: shortNamesOf(resource),
+    ...aliasesOf(resource),
     subresources: resource.status ? [{ subresource: "status", responseKind, verbs: STATUS_VERBS }] : undefined,
   };
 }

@@ -27,6 +27,7 @@ export function withDefaults(definition: ResourceDefinition): SimulatedResource 
     plural: `${singular}s`,
     singular,
     shortNames: [],
+    categories: [],
     namespaced: true,
     watchable: definition.versioned ?? true,
     status: true,
@@ -57,6 +58,7 @@ const BUILT_IN: ResourceDefinition[] = [
   {
     kind: "Pod",
     shortNames: ["po"],
+    categories: ["all"],
     generation: true,
     selectableFields: [
       ...under("spec", "nodeName restartPolicy schedulerName serviceAccountName hostNetwork"),
@@ -64,7 +66,7 @@ const BUILT_IN: ResourceDefinition[] = [
     ],
   },
   { kind: "Secret", status: false, selectableFields: ["type"] },
-  { kind: "Deployment", group: "apps", shortNames: ["deploy"], generation: true },
+  { kind: "Deployment", group: "apps", shortNames: ["deploy"], categories: ["all"], generation: true },
 ];
 
 export const BUILT_IN_RESOURCES: readonly SimulatedResource[] = BUILT_IN.map((definition) =>

@@ -1,9 +1,10 @@
 import pLimit from "p-limit";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { runProgram } from "../../scripts/cluster/programs.ts";
 import { commandFor } from "../cli/run.ts";
 import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
 import { startReceiver } from "../support/receiver.ts";
-import { spawnServe } from "../support/worker.ts";
+import { spawnServe, startTestWorker, temporaryFolder } from "../support/worker.ts";
 import { collection, configMapsIn, setStage, useClusterAndWorker } from "./stage.ts";
 import { widgetsOf } from "./widgets.ts";
 
@@ -68,6 +69,38 @@ describeReal("a set on a real cluster", () => {
     await expect.poll(() => expectExact().catch(String), { interval: 1000 }).toBeUndefined();
     expect(mirror().filter((line) => line.startsWith("Pod default/web-"))).toHaveLength(3);
     expect(receiver.summary()).toContain("deleted default/doomed");
+  });
+
+  it("answers kubectl get all, describe and events as the cluster does", async () => {
+    const [worker, home] = await Promise.all([startTestWorker(), temporaryFolder()]);
+    onTestFinished(() => worker.close());
+    const stage = await setStage({ cluster, worker }, "kubectl");
+    await cluster.kubectl("create", "namespace", "shop");
+    for (const command of [
+      "create deployment api --image=example.com/api",
+      "expose deployment api --port=80",
+      "autoscale deployment api --max=2",
+      "create job once --image=example.com/once",
+    ])
+      await cluster.kubectl("-n", "shop", ...command.split(" "));
+    await stage.watch({ resource: "*", include: ["events"] }, "all");
+
+    const server = `--server=${worker.url.replace("//", `//kubectl:${worker.token}@`)}/v1/clusters/kubectl/kube`;
+    const withoutAges = (text) => text.replace(/\b\d+s\b/g, "AGE").replace(/ +/g, " ");
+    const expectSame = async (command, pattern) => {
+      const args = ["-n", "shop", ...command.split(" ")];
+      const cached = runProgram("kubectl", ["--kubeconfig=/dev/null", server, "--warnings-as-errors", ...args], home);
+      const [actual, expected] = await Promise.all([cached, cluster.kubectl(...args)]);
+      expect(withoutAges(actual)).toBe(withoutAges(expected));
+      expect(actual).toMatch(pattern);
+    };
+    for (const [command, pattern] of [
+      ["get all -o wide", /pod\/api-.*service\/api.*deployment.apps\/api.*autoscaling\/api.*job.batch\/once/s],
+      ["describe pods,deployments,services", /Events:.*ScalingReplicaSet/s],
+      ["events", /SuccessfulCreate +Job\/once/],
+      ["events --for deployment/api", /ScalingReplicaSet/],
+    ])
+      await expect.poll(() => expectSame(command, pattern).catch(String)).toBeUndefined();
   });
 });
 

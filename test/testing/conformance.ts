@@ -46,7 +46,7 @@ export function conformance(target) {
       expect(await api.ok("GET", "/apis/apps")).toEqual({ kind: "APIGroup", apiVersion: "v1", ...apps });
       const { resources } = await api.ok("GET", "/api/v1");
       expect(resources.filter(({ name }) => /^pods(\/status)?$/.test(name))).toMatchObject([
-        { singularName: "pod", kind: "Pod", namespaced: true, shortNames: ["po"] },
+        { singularName: "pod", kind: "Pod", namespaced: true, shortNames: ["po"], categories: ["all"] },
         { singularName: "", verbs: ["get", "patch", "update"] },
       ]);
       expect((await api.ok("GET", "/apis/example.com/v1")).resources[0].verbs).toContain("watch");

@@ -15,6 +15,7 @@ export const resource = z.object({
   singular: z.string(),
   kind: z.string(),
   shortNames: z.array(z.string()),
+  categories: z.array(z.string()).optional(),
   namespaced: z.boolean(),
   watchable: z.boolean(),
 });

@@ -1,4 +1,5 @@
 import { Barrier } from "../../src/informer/barrier.ts";
+import { fetchResources } from "../../src/kube/discovery.ts";
 import { KubeError } from "../../src/kube/errors.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
 import type { KubeObject, Resource } from "../../src/kube/types.ts";
@@ -26,6 +27,7 @@ export class Cache {
   readonly #writer: ObjectWriter;
   readonly #coverage: Coverage;
   readonly #streams: () => Stream[];
+  #describing: Promise<void> | undefined;
   readonly synced = new Barrier();
 
   constructor(
@@ -103,7 +105,8 @@ export class Cache {
     if (settings.namespaceSelector && !resource.namespaced) {
       throw new KubeError("Invalid", `${resource.plural} are cluster-scoped. Leave namespaceSelector out.`);
     }
-    if (equal(known, resource)) return resource;
+    if (!resource.categories) this.#describing ??= this.#describe(resource, signal);
+    if (!resource.categories || equal(known, resource)) return resource;
     this.#context.db.transact(() => {
       this.#record.amend({ resource });
       // Another API version gives every object another form, with no new resourceVersion.
@@ -130,6 +133,18 @@ export class Cache {
     db.onCommit(() =>
       platform.report("info", "first list complete", { watch: name, objects: this.#writer.objects.count() }),
     );
+  }
+
+  /** Adds the categories to a resource that an earlier release stored. After a failure, the next connection tries again. */
+  async #describe(stored: Resource, signal: AbortSignal): Promise<void> {
+    const client = this.#context.access.client(this.#record.value.name);
+    try {
+      const served = await fetchResources(client, stored, { action: `describe ${stored.plural}`, signal });
+      const resource = served.find(({ plural }) => plural === stored.plural);
+      if (resource && !this.#record.value.resource?.categories) this.adopt(resource, signal);
+    } catch {
+      this.#describing = undefined;
+    }
   }
 
   /** Finds out whether any cached object would now be stored otherwise. */

@@ -42,6 +42,17 @@ async function watching(watches, objects = PODS) {
   return { server, base, get, ask };
 }
 
+it("discovers Kubernetes' own groups before others, whatever their watches are called", async () => {
+  const { server, base } = await watching([]);
+  const groups = ["autoscaling", "batch", "networking.k8s.io", "crd.example.com"];
+  for (const [index, group] of groups.toReversed().entries()) {
+    server.install({ kind: "Policy", plural: "policies", group });
+    await worker.api("PUT", `${base}/watches/w${index}`, { resource: `policies.${group}` });
+  }
+  const discovered = async () => (await worker.api("GET", `${base}/kube/apis`)).body.groups.map(({ name }) => name);
+  await expect.poll(discovered).toEqual(groups);
+});
+
 describe("which watch answers", () => {
   it.each([
     [

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { eventually } from "../../support/handles.ts";
 import { configMap, pod } from "../../support/objects.ts";
 import { addCluster, CLUSTER_TOKEN } from "../../support/scenario.ts";
 import { startTestWorker, type TestWorker } from "../../support/worker.ts";
@@ -85,6 +86,23 @@ async function canDelete(item: Stage["watch"] | Stage["hook"] | Stage["cluster"]
   await item.delete();
   expect((await item.request("GET")).status).toBe(404);
 }
+
+given(
+  { kind: "watch", edit: (text) => text.replace('"categories":["all"],', "") },
+  "a watch whose resource was stored without categories gets them, and does not list again",
+  async ({ cluster, k8s }) => {
+    const discoveries = () => k8s.requests.filter(({ path }) => path === "/api/v1");
+    await eventually(async () => {
+      const { resources } = await cluster.get("/kube/api/v1");
+      expect(resources).toMatchObject([
+        { name: "configmaps", categories: [] },
+        { name: "pods", categories: ["all"] },
+      ]);
+    });
+    // One for each watch when it was made, and one for the categories.
+    expect([discoveries().length, cluster.lists().length]).toEqual([3, 1]);
+  },
+);
 
 const HELD = { phase: "disabled", lastError: { reason: "InvalidSettings" } };
 

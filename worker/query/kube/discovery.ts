@@ -23,17 +23,20 @@ export function apiGroup(watched: Resource[], name: string): object {
   return { kind: "APIGroup", apiVersion: "v1", name, versions, preferredVersion: versions[0] };
 }
 
+/** Kubernetes' own groups come first, as in the cluster: kubectl takes the first that has a name, and prints in this order. */
 export function apiGroups(watched: Resource[]): object {
-  const names = new Set(watched.flatMap(({ group }) => group || []));
-  return { kind: "APIGroupList", apiVersion: "v1", groups: [...names].map((name) => apiGroup(watched, name)) };
+  const rank = (group: string): number => (!group.includes(".") ? 0 : group.endsWith(".k8s.io") ? 1 : 2);
+  const names = [...new Set(watched.flatMap(({ group }) => group || []))].sort().sort((a, b) => rank(a) - rank(b));
+  return { kind: "APIGroupList", apiVersion: "v1", groups: names.map((name) => apiGroup(watched, name)) };
 }
 
 export function apiResources(watched: Resource[], groupVersion: string): object {
   const resources = resourcesWhere(watched, groupVersion, (resource) => apiVersionOf(resource) === groupVersion).map(
-    ({ plural: name, singular: singularName, namespaced, kind, shortNames }) => ({
-      ...{ name, singularName, namespaced, kind, shortNames },
+    ({ plural: name, singular: singularName, namespaced, kind, shortNames, categories }) => ({
+      ...{ name, singularName, namespaced, kind, shortNames, categories },
       verbs: ["get", "list", "watch"],
     }),
   );
+  resources.sort((a, b) => a.name.localeCompare(b.name));
   return { kind: "APIResourceList", apiVersion: "v1", groupVersion, resources };
 }
