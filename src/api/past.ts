@@ -1,6 +1,7 @@
 /** Reads a range of a cluster's past: its events, and the time in it that was not seen. */
-import type { Gap } from "../display/events.ts";
+import { type Gap, typeOf, VERBS, verbOf } from "../display/events.ts";
 import { earliestOf, lateSearches } from "../display/late.ts";
+import { uidOf, versionOf } from "../kube/types.ts";
 import type { Api } from "./client.ts";
 import { hasCode } from "./error.ts";
 import { pagesOf } from "./pages.ts";
@@ -14,19 +15,28 @@ interface Question {
   since?: string | undefined;
   until?: string | undefined;
   last?: number | undefined;
+  /** For what `watch` cannot leave out. */
+  isWanted?: Test;
 }
 
 interface Past {
   gaps: Gap[];
   /** Where history begins, if that is after `since`. */
   oldest: string | undefined;
-  /** Each object's in their order, with an `existing` event where a watch took it in. */
+  /** Each change once, and each object's in their order, with an `existing` event where a watch took it in. */
   events: AsyncIterable<ObjectEvent>;
 }
 
 type EventPages = AsyncIterable<Page<ObjectEvent>>;
+type Test = (event: ObjectEvent) => boolean;
 
 const END_OF_TIME = "9999-12-31T00:00:00Z";
+/** Longer than this, the names of watches would make too long an address. */
+const LONGEST_NAMES = 8000;
+/** A copy is known as one for at least this many changes. */
+const MOST_REMEMBERED = 100_000;
+/** An event waits for a fuller copy until this many characters of JSON have followed it. */
+const MOST_HELD = 4_000_000;
 
 /** The parameters for all that a person is shown of an object's history. */
 export const IN_FULL = { include: "oldObject", existing: true };
@@ -37,13 +47,14 @@ export const isSequence = (moment: string): boolean => /^\d{16}$/.test(moment);
 export async function readPast(
   api: Api,
   cluster: { name: string; watches: Watch[] },
-  { since, until, last, ...selection }: Question,
+  { since, until, last, isWanted = () => true, ...selection }: Question,
 ): Promise<Past> {
   const path = clusterPath(cluster.name, "events");
   const get = (query: Query): Promise<Page<ObjectEvent>> => api.page(path, { ...selection, ...query });
-  const list = (query: Query): EventPages => pagesOf(api, path, { ...selection, ...IN_FULL, ...query });
-  // With an end, a list has only changes, so `last` counts nothing else.
-  const range = { until: until ?? (since ? undefined : END_OF_TIME), last, limit: 1 };
+  const list = (query: Query): EventPages => pagesOf(api, path, { ...selection, ...query });
+  const listInFull = (query: Query): EventPages => list({ ...IN_FULL, ...query });
+  // With an end, a list has only changes.
+  const range = { until: until ?? (since ? undefined : END_OF_TIME), limit: 1 };
   let oldest: string | undefined;
   const first = await get({ ...range, since }).catch((error: unknown) => {
     if (!since || !hasCode(error, "Expired") || !error.oldest) throw error;
@@ -53,14 +64,95 @@ export async function readPast(
   const endsAt = until && !isSequence(until) ? Date.parse(until) : undefined;
   // Without a start, the gaps begin where the watches did, which may be after the end.
   const isBlank = endsAt && !since && first.items.length === 0 && !first.gaps?.length;
-  const { gaps = [] } = isBlank ? await get({ since: until, until, limit: 1 }) : first;
+  const { gaps: all = [] } = isBlank ? await get({ since: until, until, limit: 1 }) : first;
+  const from = oldest ? first.items[0]?.sequence : since;
+  const { start, before = "" } = last
+    ? await findLatest(list({ order: "desc", since: from, until }), last, isWanted)
+    : { start: from };
+  const gaps = all.filter(({ to }) => !to || to > before);
 
   async function* events(): AsyncGenerator<ObjectEvent> {
-    const start = last || oldest ? first.items[0]?.sequence : since;
-    if (start) for await (const { items } of list({ since: start, until: range.until })) yield* items;
-    if (endsAt) yield* lateChanges(list, gaps, endsAt, cluster.watches);
+    if (start) for await (const { items } of listInFull({ since: start, until: range.until })) yield* items;
+    if (endsAt) yield* lateChanges(listInFull, gaps, endsAt, cluster.watches);
   }
-  return { gaps, oldest, events: events() };
+  return { gaps, oldest, events: withoutCopies(events(), isWanted) };
+}
+
+/** Reads back in time to the `start` of the last `count` changes, and the time of the one `before` them. */
+async function findLatest(
+  pages: EventPages,
+  count: number,
+  isWanted: Test,
+): Promise<{ start?: string; before?: string }> {
+  const originalOf = copyFinder();
+  let start: string | undefined;
+  let found = 0;
+  for await (const { items } of pages) {
+    for (const event of items.filter(isWanted)) {
+      if (!originalOf(event) && ++found > count) return { start, before: event.time };
+      start = event.sequence;
+    }
+  }
+  return { start };
+}
+
+/** What two watches' records of one change have in common. To leave a watch's scope, or to enter it, is no change. */
+function identitiesOf(event: ObjectEvent): string[] {
+  const { object, gone, cause } = event.data;
+  const [uid, version] = [uidOf(object), versionOf(object)];
+  if (!uid || [VERBS.existing, VERBS.unwatched].includes(verbOf(event))) return [];
+  // A deletion that a list found has the version of the change before it.
+  const isVersioned = cause === "watch" || typeOf(event.type) !== "deleted";
+  return [gone && "gone", isVersioned && version].flatMap((mark) => (mark ? `${uid} ${mark}` : []));
+}
+
+/** Gives a function to call with each event. If another watch's event had the same change, it returns that one's sequence. */
+export function copyFinder(): (event: ObjectEvent) => string | undefined {
+  let seen = new Map<string, Pick<ObjectEvent, "source" | "sequence">>();
+  return (event) => {
+    const { source, sequence } = event;
+    const identities = identitiesOf(event);
+    const original = identities.map((each) => seen.get(each)).find((other) => other && other.source !== source);
+    for (const identity of identities) seen.set(identity, original ?? { source, sequence });
+    // Half go at once, since a Map is slow to find its first key after many deletions.
+    if (seen.size > 2 * MOST_REMEMBERED) seen = new Map([...seen].slice(MOST_REMEMBERED));
+    return original?.sequence;
+  };
+}
+
+/** Gives each change once, where it was first recorded, and in the copy that has most of the object. */
+async function* withoutCopies(events: AsyncIterable<ObjectEvent>, isWanted: Test): AsyncGenerator<ObjectEvent> {
+  const originalOf = copyFinder();
+  const held = new Map<string, { event: ObjectEvent; size: number }>();
+  let total = 0;
+  for await (const event of events) {
+    if (!isWanted(event)) continue;
+    const { object, oldObject, gone, cause } = event.data;
+    const size = JSON.stringify({ object, oldObject, gone }).length;
+    const original = originalOf(event);
+    const rival = held.get(original ?? event.sequence);
+    // What a relist found may span several changes.
+    if (original && !(rival && size > rival.size && cause === "watch")) continue;
+    held.set(original ?? event.sequence, { event, size });
+    total += size - (rival?.size ?? 0);
+    for (const [sequence, first] of held) {
+      if (total <= MOST_HELD) break;
+      held.delete(sequence);
+      total -= first.size;
+      yield first.event;
+    }
+  }
+  for (const { event } of held.values()) yield event;
+}
+
+/** A `watch` parameter in which each set that has an unwanted member gives way to its others, unless they are too many. */
+export function namesWithout(watches: Watch[], unwanted: Watch[]): string {
+  const isUnwanted = (member: string): boolean => unwanted.some(({ name }) => name === member);
+  const names = watches.flatMap(({ name, status: { members } }) =>
+    members?.some(isUnwanted) ? members.filter((member) => !isUnwanted(member)) : name,
+  );
+  const fits = names.length > 0 && names.join().length <= LONGEST_NAMES;
+  return (fits ? names : watches.map(({ name }) => name)).join();
 }
 
 /** The changes that happened by `until` and were found after it. `list` reads the events that a search names. */

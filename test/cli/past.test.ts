@@ -1,8 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
+import { copyFinder, namesWithout } from "../../src/api/index.ts";
 import { parseEnd, parseMoment, parseRange } from "../../src/cli/moment.ts";
 import { eventually } from "../support/handles.ts";
-import { deployment, pod } from "../support/objects.ts";
+import { configMap, deployment, kubeEvent, pod, widget } from "../support/objects.ts";
 import { test } from "../support/scenario.ts";
 import { commandFor } from "./run.ts";
 
@@ -46,6 +47,83 @@ test("shows an object as it was, and what changed it", async ({ worker, cluster,
 
   const tail = commandFor(worker).start(["tail", "-c", cluster.name, "--since", "1h", "-n", "other"]);
   await eventually(() => expect(tail.output.stdout).toMatch(/^\S+ +main +added +other\/db\n$/)).finally(tail.stop);
+});
+
+/** The headings of a history, without their times. */
+const headings = ({ stdout }) => [...stdout.matchAll(/^\d{4}-\S+ \S+ +(.*)/gm)].map(([, rest]) => rest);
+const untilRecorded = (cluster, count) => eventually(async () => expect(await cluster.events()).toHaveLength(count));
+
+test("shows a change that several watches recorded once, in its fullest copy", async ({ worker, cluster, k8s }) => {
+  const resource = "configmaps";
+  const thin = await cluster.watch({ resource, metadataOnly: true }, "thin");
+  await cluster.watch({ resource, labelSelector: "app" }, "some");
+  await cluster.watch({ resource }, "full");
+  k8s.apply(configMap("a", { data: { n: "1" } }));
+  k8s.apply(configMap("a", { data: { n: "2" }, metadata: { labels: { app: "web" } } }));
+  k8s.apply(configMap("a", { data: { n: "3" }, metadata: { labels: { tier: "db" } } }));
+  await untilRecorded(cluster, 8);
+  await thin.patch({ namespaces: ["other"] });
+  await untilRecorded(cluster, 9);
+
+  const watchpost = commandOf(worker, cluster);
+  const lines = ["history", "history --last 3 -o json", "history some"];
+  const [all, last, own] = await Promise.all(lines.map(watchpost));
+  const updated = "full  default/a  updated";
+  expect(headings(all)).toEqual(["full  default/a  added", updated, updated, "thin  default/a  no longer watched"]);
+  expect(all.stdout).toContain("data.n: 2 → 3");
+  expect(last.stdout.trim().split("\n")).toHaveLength(3);
+  expect(headings(own)).toEqual(["some  default/a  added", expect.stringContaining("no longer matches")]);
+});
+
+test("leaves Kubernetes Events out of the history unless they are named", async ({ worker, cluster, k8s }) => {
+  k8s.install({ kind: "Widget" });
+  await cluster.watch({ resource: "*", include: ["events"] }, "all");
+  k8s.create(widget("web"));
+  await untilRecorded(cluster, 1);
+  for (const name of ["web", "web.1"]) k8s.create(kubeEvent(name));
+  await untilRecorded(cluster, 3);
+
+  const watchpost = commandOf(worker, cluster);
+  const lines = ["history --last 1", "history all default/web", "history all.events", "history -n other"];
+  const [last, one, named, none] = await Promise.all(lines.map(watchpost));
+  for (const answer of [last, one]) expect(headings(answer)).toEqual(["all.widgets.example.com  default/web  added"]);
+  expect(headings(named)).toEqual(["all.events  default/web  added", "all.events  default/web.1  added"]);
+  expect(none.stderr).toContain('Events are left out. See them with "watchpost history all.events"');
+});
+
+it("asks for a set's other members in place of the set, unless they are too many", () => {
+  const ask = (members) => namesWithout([{ name: "all", status: { members } }], [{ name: "all.events" }]);
+  expect(ask(["all.events", "all.nodes", "all.pods"])).toBe("all.nodes,all.pods");
+  expect(ask(["all.nodes", "all.pods"])).toBe("all");
+  expect(ask(["all.events", ...Array(1000).fill("all.widgets.example.com")])).toBe("all");
+});
+
+describe("the copies of a change", () => {
+  const event = (source, type, resourceVersion, data = {}) => ({
+    source,
+    sequence: `${source}${resourceVersion}`,
+    type: `dev.watchpost.object.${type}`,
+    data: { cause: "watch", object: { metadata: { uid: "u", resourceVersion } }, ...data },
+  });
+
+  it("are known far apart, and forgotten in the end", () => {
+    const originalOf = copyFinder();
+    for (let version = 1; version <= 250_000; version++) originalOf(event("a", "updated", version));
+    expect([150_000, 1].map((version) => originalOf(event("b", "updated", version)))).toEqual(["a150000", undefined]);
+  });
+
+  it("include a deletion that a list found, which is no copy of the change before it", () => {
+    const events = [
+      event("a", "updated", 1),
+      event("b", "deleted", 1, { cause: "relist", gone: true }),
+      event("a", "deleted", 2, { gone: true }),
+    ];
+    expect(events.map(copyFinder())).toEqual([undefined, undefined, "b1"]);
+  });
+
+  it("are never of one watch, which may see a version again after a restore", () => {
+    expect([event("a", "updated", 1), event("a", "updated", 1)].map(copyFinder())).toEqual([undefined, undefined]);
+  });
 });
 
 test("replays to a webhook, and retries it now", async ({ worker, cluster, k8s }) => {

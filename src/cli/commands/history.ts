@@ -1,7 +1,8 @@
 import type { Command } from "commander";
-import { isSequence, readPast, type Watch } from "../../api/index.ts";
-import { describeScope, describeWatches } from "../../display/events.ts";
-import { splitKey } from "../../kube/types.ts";
+import { isSequence, namesWithout, type ObjectEvent, readPast, type Watch } from "../../api/index.ts";
+import { describeScope, describeWatches, watchOf } from "../../display/events.ts";
+import { isAmong } from "../../kube/sets.ts";
+import { apiVersionOf, type KubeObject, splitKey } from "../../kube/types.ts";
 import { didNotAnswer, folded, requirePart, selectOverview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { localTime, parseRange, type Range } from "../moment.ts";
@@ -20,11 +21,16 @@ interface HistoryOptions extends OutputOptions {
 
 const DEFAULT_LAST = 100;
 
+const isEvent = ({ kind, apiVersion = "" }: KubeObject): boolean =>
+  kind === "Event" && /^(v1$|events\.k8s\.io\/)/.test(apiVersion);
+const holdsEvents = ({ status: { resource } }: Watch): boolean =>
+  !!resource && isEvent({ kind: resource.kind, apiVersion: apiVersionOf(resource) });
+
 export function addHistoryCommand(program: Command): void {
   program
     .command("history")
     .description("show what changed, when and by which tool, with the old and new values")
-    .argument("[watch]", "only this watch, or several with commas")
+    .argument("[watch]", "only this watch, or several with commas (default: all but Kubernetes Events)")
     .argument("[object]", "only this object, as NAME or NAMESPACE/NAME", notEmpty)
     .addOption(clusterOption())
     .option("-n, --namespace <name>", "only this namespace", notEmpty)
@@ -46,12 +52,20 @@ async function history(names: string | undefined, subject: string | undefined, o
   const cluster = await selectOverview(api, options.cluster);
   if (cluster.status.phase === "unknown") throw new Error(didNotAnswer(cluster.name));
   const named = names?.split(",").map((name) => requirePart(cluster, "watches", name));
-  const watches = named ?? folded(cluster.watches);
+  const asked = named?.map(({ name }) => name) ?? [];
+  const unasked = cluster.watches.filter((each) => holdsEvents(each) && !asked.includes(each.name));
+  const watches = named ?? folded(cluster.watches).filter((each) => !unasked.includes(each));
+  const [leftOut] = unasked.filter(({ name }) => !named || isAmong(asked, name));
+  const hint = leftOut ? [`Kubernetes Events are left out. See them with "watchpost history ${leftOut.name}".`] : [];
+  if (leftOut && watches.length === 0) return note(hint);
   if (subject && !subject.includes("/") && !namespace && watches.every(({ status }) => status.resource?.namespaced)) {
     throw new Error(`give the namespace too, as NAMESPACE/${subject} or with --namespace.`);
   }
-  const watch = named?.map(({ name }) => name).join() ?? "";
-  const { gaps, oldest, events } = await readPast(api, cluster, { watch, namespace, subject, since, until, last });
+  // One object's history has hardly an Event to skip, and a set also answers for the members that it has dropped.
+  const watch = leftOut ? namesWithout(watches, subject ? [] : unasked) : asked.join();
+  const isWanted = ({ source, data }: ObjectEvent): boolean => !isEvent(data.object) || asked.includes(watchOf(source));
+  const question = { watch, namespace, subject, since, until, last, isWanted };
+  const { gaps, oldest, events } = await readPast(api, cluster, question);
   const entries = output === "json" ? jsonEntries(events) : textEntries(events);
   // Changes that were found after the end come on top of the last ones before it.
   const shown = last && until && gaps.length > 0 ? (await Array.fromAsync(entries)).slice(-last) : entries;
@@ -66,7 +80,8 @@ async function history(names: string | undefined, subject: string | undefined, o
   const within = namespace ?? splitKey(subject ?? "").namespace;
   if (oldest) note(`warning: history begins at ${oldest}. Earlier changes are gone.`);
   warnOfGaps(gaps, within);
-  if (changes === 0) note(describeNothing(watches, within, { since, until }, gaps.length === 0 && !oldest));
+  if (changes === 0)
+    note(describeNothing(watches, within, { since, until }, gaps.length === 0 && !oldest).concat(hint));
   if (changes >= DEFAULT_LAST && !since && !options.last) {
     note(`These are the latest ${last} changes. Use --since or --last for others.`);
   }

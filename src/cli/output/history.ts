@@ -33,7 +33,9 @@ export async function* textEntries(events: AsyncIterable<ObjectEvent>): AsyncGen
     if (verb === VERBS.existing) continue;
     // A slice of a string keeps the whole of it in memory. A clone does not.
     const lines = structuredClone(describeInFull(event, verb));
-    insertByTime(held, { ...place, lines, isChange: verb !== VERBS.back });
+    // One object's changes keep their order, though they may come from several watches.
+    const object = `${event.data.object.kind} ${event.subject}`;
+    insertByTime(held, { ...place, object, lines, isChange: verb !== VERBS.back });
     yield* held.splice(0, held.length - MOST_HELD);
   }
   yield* held;
