@@ -1,10 +1,24 @@
 import { expect, it } from "vitest";
 import { button, link, shown } from "./browser.ts";
-import { describeDashboard, register, signIn } from "./stage.ts";
+import { describeDashboard, register, shared, signIn } from "./stage.ts";
 
 const difference = (page) => page.getByRole("region", { name: "Difference" });
 
 describeDashboard("the past in the dashboard", () => {
+  it("draws what a watch and a set both recorded once, and the set's Events only if they are chosen", async () => {
+    const { create, watch, untilHolds } = await register("both");
+    await watch("all", "*", { include: ["events"] });
+    const event = { metadata: { name: "noted" }, involvedObject: { namespace: "both" } };
+    await shared.cluster.request("POST", "/api/v1/namespaces/both/events", event);
+    await create({ name: "settings" });
+    await untilHolds(1);
+    const page = await signIn("both/timeline?namespace=both");
+    await shown(page.locator(".timeline li > p")).toBe("ConfigMap settings");
+    await expect.poll(() => page.locator(".timeline li .mark").count()).toBe(1);
+    await page.goto(`${page.url()}&watch=all.events`);
+    await shown(page.locator(".timeline li > p")).toBe("Event noted");
+  });
+
   it("draws each object under its owner, coloured by status, and opens the change that is clicked", async () => {
     const { create, patch, watch, kubectl } = await register("lanes", "pods");
     await watch("apps", "*.apps");

@@ -57,6 +57,16 @@ it.each([
   expect(clearest(tracks, watches, (watch) => (watch === "a" ? begin : 0))).toMatchObject([{ watch: "b" }]);
 });
 
+it("draws a change that two watches recorded once, from the one that still has the object", () => {
+  const tracks = new Map();
+  const from = (watch, each) => addEvent(tracks, { ...each, source: `/clusters/c/watches/${watch}` });
+  for (const watch of ["pods", "all.pods"]) from(watch, event(20, "added", "A"));
+  from("pods", { ...event(30, "deleted", "A"), data: { cause: "scope", object: thing("a", "A") } });
+  from("all.pods", event(40, "updated", "B", "A"));
+  const drawn = clearest(tracks, [], (watch) => (watch === "pods" ? 0 : 10));
+  expect(drawn).toMatchObject([{ watch: "all.pods", marks: [{ verb: "added" }, { verb: "updated" }] }]);
+});
+
 it("puts each object once under its owner, watched or not, even in a cycle", () => {
   const tracks = new Map();
   for (const [uid, owner] of [["pod", "set"], ["set", "unwatched"], ["x", "y"], ["y", "x"], ["alone"]])

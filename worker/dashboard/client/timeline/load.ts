@@ -2,11 +2,13 @@
 
 import {
   clusterPath,
+  copyFinder,
   hasCode,
   IN_FULL,
   ignoring,
   type KnownCluster,
   lateChanges,
+  namesWithout,
   type ObjectEvent,
   type Page,
   pagesOf,
@@ -14,7 +16,7 @@ import {
   readSlice,
   type Watch,
 } from "../../../../src/api/index.ts";
-import type { Gap } from "../../../../src/display/events.ts";
+import { type Gap, watchOf } from "../../../../src/display/events.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
 import { api } from "../api/api.ts";
 import { watchOfObject } from "../watches/sets.ts";
@@ -23,6 +25,10 @@ import { addEvent, type Tracks, trackOf } from "./record.ts";
 export const MOST_OBJECTS = 2000;
 export const MOST_EVENTS = 5000;
 const EVENTS_PER_REQUEST = 250;
+/** These change all the time, and would crowd out the rest. */
+const NOISE = ["Event", "Lease"];
+
+export const isNoise = ({ status }: Watch): boolean => NOISE.includes(status.resource?.kind ?? "");
 
 export interface Wanted {
   cluster: string;
@@ -53,7 +59,11 @@ export interface Timeline {
 export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Timeline | undefined): Promise<Timeline> {
   const { cluster, watches, drawn, namespace, until, spanMs } = wanted;
   const eventsPath = clusterPath(cluster, "events");
-  const selection = { watch: drawn.map(({ name }) => name).join(), namespace, ...IN_FULL, limit: EVENTS_PER_REQUEST };
+  const noise = watches.filter((watch) => isNoise(watch) && !drawn.includes(watch));
+  const add = (tracks: Tracks, event: ObjectEvent): void => {
+    if (noise.every(({ name }) => name !== watchOf(event.source))) addEvent(tracks, event);
+  };
+  const selection = { watch: namesWithout(drawn, noise), namespace, ...IN_FULL, limit: EVENTS_PER_REQUEST };
   const eventsWith = (query: Query) => api.page<ObjectEvent>(eventsPath, { ...selection, ...query }, signal);
   /** These end where the history does. */
   async function* pagesWith(query: Query): AsyncGenerator<Page<ObjectEvent>> {
@@ -70,7 +80,7 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
   // A page that stays open starts afresh now and then, and so lets go of what has left the view.
   if (last?.position && last.events < 2 * MOST_EVENTS) {
     const page = await eventsWith({ after: last.position, since, limit: MOST_EVENTS }).catch(ignoring("Expired"));
-    for (const event of page?.items ?? []) addEvent(last.tracks, event);
+    for (const event of page?.items ?? []) add(last.tracks, event);
     if (page && !page.more)
       return { ...last, to, gaps: page.gaps ?? [], position: page.next, events: last.events + page.items.length };
   }
@@ -90,7 +100,8 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
   };
 
   const synced = drawn.filter(({ status }) => status.synced);
-  const lists = synced.map(async ({ name }) => {
+  const lists = synced.map(async ({ name, status }) => {
+    const fieldSelector = status.members && NOISE.map((kind) => `kind!=${kind}`).join();
     const path = clusterPath(cluster, "watches", name, "objects");
     const begin = (error: unknown): undefined => {
       // A watch that has yet to list the namespace holds up no other.
@@ -98,7 +109,7 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
       timeline.begins.set(name, Date.parse(error.oldest ?? "") || to);
     };
     const read = (query: { at: string | undefined; limit: number }) =>
-      readSlice<KubeObject>(api, path, { namespace, ...query }, signal).catch(begin);
+      readSlice<KubeObject>(api, path, { namespace, fieldSelector, ...query }, signal).catch(begin);
     await read({ at: since, limit: 1 });
     return { name, page: await read({ at, limit: MOST_OBJECTS }) };
   });
@@ -107,12 +118,13 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
     timeline.hasMoreObjects ||= !!page?.next;
   }
 
-  if (until) for await (const event of lateChanges(pagesWith, gaps, to, watches)) addEvent(timeline.tracks, event);
+  if (until) for await (const event of lateChanges(pagesWith, gaps, to, watches)) add(timeline.tracks, event);
 
+  const originalOf = copyFinder();
   for await (const { items, more } of pagesWith({ order: "desc", until: at })) {
     const inView = items.filter(({ time }) => Date.parse(time) >= to - spanMs);
-    for (const event of inView) addEvent(timeline.tracks, event);
-    timeline.events += inView.length;
+    for (const event of inView) add(timeline.tracks, event);
+    timeline.events += inView.filter((event) => !originalOf(event)).length;
     if (!more || inView.length < items.length) break;
     if (timeline.events >= MOST_EVENTS) return { ...timeline, cutAt: Date.parse(inView.at(-1)?.time ?? "") };
   }

@@ -97,6 +97,7 @@ export function clearest(tracks: Tracks, watches: Watch[], beginOf: (watch: stri
   const byName = new Map(watches.map((watch) => [watch.name, watch]));
   const flaws: ((track: Track) => number | boolean)[] = [
     ({ watch }) => isSelective(byName.get(watch)),
+    (track) => endOf(track)?.verb === VERBS.unwatched,
     ({ watch }) => !!byName.get(watch)?.metadataOnly,
     ({ watch }) => byName.get(watch)?.drop.some((pointer) => pointer.startsWith("/status")) ?? false,
     ({ watch }) => beginOf(watch),

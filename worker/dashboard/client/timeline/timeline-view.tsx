@@ -12,7 +12,7 @@ import { SelectField } from "../ui/form.tsx";
 import { Empty, Loaded, Missing, NeedsWatch, StaleNotice } from "../ui/states.tsx";
 import { topWatches } from "../watches/sets.ts";
 import { Drawing } from "./drawing.tsx";
-import { loadTimeline, type Timeline } from "./load.ts";
+import { isNoise, loadTimeline, type Timeline } from "./load.ts";
 
 const DEFAULT_MINUTES = "60";
 const SPANS: [string, string][] = [
@@ -24,9 +24,6 @@ const SPANS: [string, string][] = [
   ["10080", "7 days"],
   ["43200", "30 days"],
 ];
-
-/** These change all the time, and would crowd out the rest. */
-const isNoise = ({ status }: Watch): boolean => ["Event", "Lease"].includes(status.resource?.kind ?? "");
 
 export function TimelineView({ state: { cluster, watches } }: { state: ClusterState }): VNode {
   const { watch, namespace, minutes = DEFAULT_MINUTES } = useParams();
