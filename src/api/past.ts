@@ -15,8 +15,7 @@ interface Question {
   since?: string | undefined;
   until?: string | undefined;
   last?: number | undefined;
-  /** For what `watch` cannot leave out. */
-  isWanted?: Test;
+  except?: string;
 }
 
 interface Past {
@@ -28,11 +27,8 @@ interface Past {
 }
 
 type EventPages = AsyncIterable<Page<ObjectEvent>>;
-type Test = (event: ObjectEvent) => boolean;
 
 const END_OF_TIME = "9999-12-31T00:00:00Z";
-/** Longer than this, the names of watches would make too long an address. */
-const LONGEST_NAMES = 8000;
 /** A copy is known as one for at least this many changes. */
 const MOST_REMEMBERED = 100_000;
 /** An event waits for a fuller copy until this many characters of JSON have followed it. */
@@ -47,7 +43,7 @@ export const isSequence = (moment: string): boolean => /^\d{16}$/.test(moment);
 export async function readPast(
   api: Api,
   cluster: { name: string; watches: Watch[] },
-  { since, until, last, isWanted = () => true, ...selection }: Question,
+  { since, until, last, ...selection }: Question,
 ): Promise<Past> {
   const path = clusterPath(cluster.name, "events");
   const get = (query: Query): Promise<Page<ObjectEvent>> => api.page(path, { ...selection, ...query });
@@ -67,7 +63,7 @@ export async function readPast(
   const { gaps: all = [] } = isBlank ? await get({ since: until, until, limit: 1 }) : first;
   const from = oldest ? first.items[0]?.sequence : since;
   const { start, before = "" } = last
-    ? await findLatest(list({ order: "desc", since: from, until }), last, isWanted)
+    ? await findLatest(list({ order: "desc", since: from, until }), last)
     : { start: from };
   const gaps = all.filter(({ to }) => !to || to > before);
 
@@ -75,20 +71,16 @@ export async function readPast(
     if (start) for await (const { items } of listInFull({ since: start, until: range.until })) yield* items;
     if (endsAt) yield* lateChanges(listInFull, gaps, endsAt, cluster.watches);
   }
-  return { gaps, oldest, events: withoutCopies(events(), isWanted) };
+  return { gaps, oldest, events: withoutCopies(events()) };
 }
 
 /** Reads back in time to the `start` of the last `count` changes, and the time of the one `before` them. */
-async function findLatest(
-  pages: EventPages,
-  count: number,
-  isWanted: Test,
-): Promise<{ start?: string; before?: string }> {
+async function findLatest(pages: EventPages, count: number): Promise<{ start?: string; before?: string }> {
   const originalOf = copyFinder();
   let start: string | undefined;
   let found = 0;
   for await (const { items } of pages) {
-    for (const event of items.filter(isWanted)) {
+    for (const event of items) {
       if (!originalOf(event) && ++found > count) return { start, before: event.time };
       start = event.sequence;
     }
@@ -121,12 +113,11 @@ export function copyFinder(): (event: ObjectEvent) => string | undefined {
 }
 
 /** Gives each change once, where it was first recorded, and in the copy that has most of the object. */
-async function* withoutCopies(events: AsyncIterable<ObjectEvent>, isWanted: Test): AsyncGenerator<ObjectEvent> {
+async function* withoutCopies(events: AsyncIterable<ObjectEvent>): AsyncGenerator<ObjectEvent> {
   const originalOf = copyFinder();
   const held = new Map<string, { event: ObjectEvent; size: number }>();
   let total = 0;
   for await (const event of events) {
-    if (!isWanted(event)) continue;
     const { object, oldObject, gone, cause } = event.data;
     const size = JSON.stringify({ object, oldObject, gone }).length;
     const original = originalOf(event);
@@ -143,16 +134,6 @@ async function* withoutCopies(events: AsyncIterable<ObjectEvent>, isWanted: Test
     }
   }
   for (const { event } of held.values()) yield event;
-}
-
-/** A `watch` parameter in which each set that has an unwanted member gives way to its others, unless they are too many. */
-export function namesWithout(watches: Watch[], unwanted: Watch[]): string {
-  const isUnwanted = (member: string): boolean => unwanted.some(({ name }) => name === member);
-  const names = watches.flatMap(({ name, status: { members } }) =>
-    members?.some(isUnwanted) ? members.filter((member) => !isUnwanted(member)) : name,
-  );
-  const fits = names.length > 0 && names.join().length <= LONGEST_NAMES;
-  return (fits ? names : watches.map(({ name }) => name)).join();
 }
 
 /** The changes that happened by `until` and were found after it. `list` reads the events that a search names. */

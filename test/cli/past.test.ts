@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { copyFinder, namesWithout } from "../../src/api/index.ts";
+import { copyFinder } from "../../src/api/index.ts";
 import { parseEnd, parseMoment, parseRange } from "../../src/cli/moment.ts";
 import { eventually } from "../support/handles.ts";
 import { configMap, deployment, kubeEvent, pod, widget } from "../support/objects.ts";
@@ -84,18 +84,15 @@ test("leaves Kubernetes Events out of the history unless they are named", async 
   await untilRecorded(cluster, 3);
 
   const watchpost = commandOf(worker, cluster);
-  const lines = ["history --last 1", "history all default/web", "history all.events", "history -n other"];
+  const lines = ["history --last 1", "history all default/web", "history ev", "history -n other"];
   const [last, one, named, none] = await Promise.all(lines.map(watchpost));
   for (const answer of [last, one]) expect(headings(answer)).toEqual(["all.widgets.example.com  default/web  added"]);
   expect(headings(named)).toEqual(["all.events  default/web  added", "all.events  default/web.1  added"]);
   expect(none.stderr).toContain('Events are left out. See them with "watchpost history all.events"');
-});
 
-it("asks for a set's other members in place of the set, unless they are too many", () => {
-  const ask = (members) => namesWithout([{ name: "all", status: { members } }], [{ name: "all.events" }]);
-  expect(ask(["all.events", "all.nodes", "all.pods"])).toBe("all.nodes,all.pods");
-  expect(ask(["all.nodes", "all.pods"])).toBe("all");
-  expect(ask(["all.events", ...Array(1000).fill("all.widgets.example.com")])).toBe("all");
+  await cluster.request("PATCH", "/watches/all", { exclude: ["widgets"] });
+  await untilRecorded(cluster, 4);
+  expect(headings(await watchpost("history"))[0]).toBe("all.widgets.example.com  default/web  added");
 });
 
 describe("the copies of a change", () => {

@@ -161,7 +161,7 @@ it("has doctor name each way in which a webhook fails", async () => {
     filter: [200, { filter: "object.absent == 1" }, { filterErrors: 1 }],
     fine: [200, {}, { delivered: 1 }],
     gone: [410, {}, { phase: "disabled" }],
-    orphan: [200, { watches: ["pod"] }, {}],
+    orphan: [200, { watches: ["podz"] }, {}],
     paused: [200, { paused: true }, { pending: 1 }],
     refused: [401, {}, { phase: "retrying" }],
   };

@@ -28,6 +28,8 @@ import { walk } from "./walk.ts";
 export interface Selection {
   /** Empty for all, or with `alerts`, for none. */
   watches: string[];
+  /** Watches and members to leave out. */
+  except?: string[];
   /** `*` stands for all. */
   alerts?: string[];
   include: Extra[];
@@ -223,10 +225,11 @@ export class EventReader {
   }
 
   /** The watch of a row that the reader gets. */
-  #watchOf(row: Row, { alerts = [], search }: Selection): string | undefined {
+  #watchOf(row: Row, { alerts = [], except = [], search }: Selection): string | undefined {
     const { watches, share } = this.#context;
     if (search && !joinKey(row.namespace, row.name).toLowerCase().includes(search)) return undefined;
-    if (!isNotice(row)) return watches.byId(row.watch)?.record.name;
+    const name = watches.byId(row.watch)?.record.name;
+    if (!isNotice(row)) return name && isAmong(except, name) ? undefined : name;
     const isNamed =
       (row.type === "firing" || row.type === "resolved") && alerts.some((name) => ["*", row.cause].includes(name));
     return isNamed && (!share.watches || this.#isShared(row, share.watches)) ? row.version : undefined;

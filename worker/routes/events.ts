@@ -31,6 +31,7 @@ const query = z
       .describe("A sequence. By default a list starts at the oldest event, and a stream now."),
     last: z.coerce.number().int().min(0).max(10_000).optional().describe("Start this many events before the end."),
     watch: commaSeparated(watchName).describe("Names of watches, sets or resources, separated by commas."),
+    except: commaSeparated(watchName).describe("The same, to leave out."),
     alert: commaSeparated(
       z.union([z.literal("*"), dnsLabel], { error: 'must be the name of an alert, or "*"' }),
     ).describe("Names of alerts, or *. Without watch, it gives their events alone."),
@@ -76,9 +77,10 @@ export function addEventRoutes(app: ClusterApp): void {
     text: "text/event-stream",
     async handle(call) {
       const { req, query } = call;
-      const { watch, alert: alerts, limit, order, ...rest } = query;
+      const { watch, except, alert: alerts, limit, order, ...others } = query;
       const reader = readerOf(call);
       const watches = watch.flatMap((name) => reader.resolve(name));
+      const rest = { ...others, except: except.flatMap((name) => reader.resolve(name)) };
       const { events, streams } = reader.queries;
       if (!req.header("accept")?.includes("text/event-stream")) {
         const { items, ...positions } = await events.list({ ...rest, watches, alerts, limit, order });

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { isSequence, namesWithout, type ObjectEvent, readPast, type Watch } from "../../api/index.ts";
-import { describeScope, describeWatches, watchOf } from "../../display/events.ts";
+import { isSequence, readPast, type Watch } from "../../api/index.ts";
+import { describeScope, describeWatches } from "../../display/events.ts";
 import { isAmong } from "../../kube/sets.ts";
-import { apiVersionOf, type KubeObject, splitKey } from "../../kube/types.ts";
+import { splitKey } from "../../kube/types.ts";
 import { didNotAnswer, folded, requirePart, selectOverview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { localTime, parseRange, type Range } from "../moment.ts";
@@ -21,10 +21,8 @@ interface HistoryOptions extends OutputOptions {
 
 const DEFAULT_LAST = 100;
 
-const isEvent = ({ kind, apiVersion = "" }: KubeObject): boolean =>
-  kind === "Event" && /^(v1$|events\.k8s\.io\/)/.test(apiVersion);
 const holdsEvents = ({ status: { resource } }: Watch): boolean =>
-  !!resource && isEvent({ kind: resource.kind, apiVersion: apiVersionOf(resource) });
+  resource?.kind === "Event" && ["", "events.k8s.io"].includes(resource.group);
 
 export function addHistoryCommand(program: Command): void {
   program
@@ -61,10 +59,8 @@ async function history(names: string | undefined, subject: string | undefined, o
   if (subject && !subject.includes("/") && !namespace && watches.every(({ status }) => status.resource?.namespaced)) {
     throw new Error(`give the namespace too, as NAMESPACE/${subject} or with --namespace.`);
   }
-  // One object's history has hardly an Event to skip, and a set also answers for the members that it has dropped.
-  const watch = leftOut ? namesWithout(watches, subject ? [] : unasked) : asked.join();
-  const isWanted = ({ source, data }: ObjectEvent): boolean => !isEvent(data.object) || asked.includes(watchOf(source));
-  const question = { watch, namespace, subject, since, until, last, isWanted };
+  const except = unasked.map(({ name }) => name).join();
+  const question = { watch: asked.join(), except, namespace, subject, since, until, last };
   const { gaps, oldest, events } = await readPast(api, cluster, question);
   const entries = output === "json" ? jsonEntries(events) : textEntries(events);
   // Changes that were found after the end come on top of the last ones before it.

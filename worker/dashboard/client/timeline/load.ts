@@ -8,7 +8,6 @@ import {
   ignoring,
   type KnownCluster,
   lateChanges,
-  namesWithout,
   type ObjectEvent,
   type Page,
   pagesOf,
@@ -16,7 +15,7 @@ import {
   readSlice,
   type Watch,
 } from "../../../../src/api/index.ts";
-import { type Gap, watchOf } from "../../../../src/display/events.ts";
+import type { Gap } from "../../../../src/display/events.ts";
 import type { KubeObject } from "../../../../src/kube/types.ts";
 import { api } from "../api/api.ts";
 import { watchOfObject } from "../watches/sets.ts";
@@ -60,10 +59,8 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
   const { cluster, watches, drawn, namespace, until, spanMs } = wanted;
   const eventsPath = clusterPath(cluster, "events");
   const noise = watches.filter((watch) => isNoise(watch) && !drawn.includes(watch));
-  const add = (tracks: Tracks, event: ObjectEvent): void => {
-    if (noise.every(({ name }) => name !== watchOf(event.source))) addEvent(tracks, event);
-  };
-  const selection = { watch: namesWithout(drawn, noise), namespace, ...IN_FULL, limit: EVENTS_PER_REQUEST };
+  const [watch, except] = [drawn, noise].map((some) => some.map(({ name }) => name).join());
+  const selection = { watch, except, namespace, ...IN_FULL, limit: EVENTS_PER_REQUEST };
   const eventsWith = (query: Query) => api.page<ObjectEvent>(eventsPath, { ...selection, ...query }, signal);
   /** These end where the history does. */
   async function* pagesWith(query: Query): AsyncGenerator<Page<ObjectEvent>> {
@@ -80,7 +77,7 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
   // A page that stays open starts afresh now and then, and so lets go of what has left the view.
   if (last?.position && last.events < 2 * MOST_EVENTS) {
     const page = await eventsWith({ after: last.position, since, limit: MOST_EVENTS }).catch(ignoring("Expired"));
-    for (const event of page?.items ?? []) add(last.tracks, event);
+    for (const event of page?.items ?? []) addEvent(last.tracks, event);
     if (page && !page.more)
       return { ...last, to, gaps: page.gaps ?? [], position: page.next, events: last.events + page.items.length };
   }
@@ -118,12 +115,12 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
     timeline.hasMoreObjects ||= !!page?.next;
   }
 
-  if (until) for await (const event of lateChanges(pagesWith, gaps, to, watches)) add(timeline.tracks, event);
+  if (until) for await (const event of lateChanges(pagesWith, gaps, to, watches)) addEvent(timeline.tracks, event);
 
   const originalOf = copyFinder();
   for await (const { items, more } of pagesWith({ order: "desc", until: at })) {
     const inView = items.filter(({ time }) => Date.parse(time) >= to - spanMs);
-    for (const event of inView) add(timeline.tracks, event);
+    for (const event of inView) addEvent(timeline.tracks, event);
     timeline.events += inView.filter((event) => !originalOf(event)).length;
     if (!more || inView.length < items.length) break;
     if (timeline.events >= MOST_EVENTS) return { ...timeline, cutAt: Date.parse(inView.at(-1)?.time ?? "") };
