@@ -1,4 +1,5 @@
 /** `npm run bench`. The tables go to standard output, and progress to standard error. */
+
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { alerts } from "./measures/alerts.ts";
 import { backup } from "./measures/backup.ts";
@@ -12,6 +13,7 @@ import { neighbours } from "./measures/neighbours.ts";
 import { network } from "./measures/network.ts";
 import { page } from "./measures/page.ts";
 import { deepPast, past, pastOfRelease, watchers } from "./measures/past.ts";
+import { preset } from "./measures/preset.ts";
 import { rows } from "./measures/rows.ts";
 import { setCosts, sets } from "./measures/sets.ts";
 import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
@@ -46,6 +48,7 @@ const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
   fleet,
   sets,
   "sets-cost": setCosts,
+  preset,
   alerts,
   neighbours,
   cost,

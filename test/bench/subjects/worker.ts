@@ -12,7 +12,7 @@ import type { StartSubject } from "./subject.ts";
 export type Deployment = Awaited<ReturnType<typeof deploy>>;
 export type Registered = Awaited<ReturnType<typeof register>>;
 
-export interface DeployOptions extends Pick<TestWorkerOptions, "script" | "settings"> {
+export interface DeployOptions extends Pick<TestWorkerOptions, "script" | "settings" | "serviceBindings"> {
   inspector?: boolean;
 }
 
