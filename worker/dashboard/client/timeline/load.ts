@@ -2,6 +2,7 @@
 
 import {
   clusterPath,
+  copyFinder,
   hasCode,
   IN_FULL,
   ignoring,
@@ -23,6 +24,10 @@ import { addEvent, type Tracks, trackOf } from "./record.ts";
 export const MOST_OBJECTS = 2000;
 export const MOST_EVENTS = 5000;
 const EVENTS_PER_REQUEST = 250;
+/** These change all the time, and would crowd out the rest. */
+const NOISE = ["Event", "Lease"];
+
+export const isNoise = ({ status }: Watch): boolean => NOISE.includes(status.resource?.kind ?? "");
 
 export interface Wanted {
   cluster: string;
@@ -53,7 +58,9 @@ export interface Timeline {
 export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Timeline | undefined): Promise<Timeline> {
   const { cluster, watches, drawn, namespace, until, spanMs } = wanted;
   const eventsPath = clusterPath(cluster, "events");
-  const selection = { watch: drawn.map(({ name }) => name).join(), namespace, ...IN_FULL, limit: EVENTS_PER_REQUEST };
+  const noise = watches.filter((watch) => isNoise(watch) && !drawn.includes(watch));
+  const [watch, except] = [drawn, noise].map((some) => some.map(({ name }) => name).join());
+  const selection = { watch, except, namespace, ...IN_FULL, limit: EVENTS_PER_REQUEST };
   const eventsWith = (query: Query) => api.page<ObjectEvent>(eventsPath, { ...selection, ...query }, signal);
   /** These end where the history does. */
   async function* pagesWith(query: Query): AsyncGenerator<Page<ObjectEvent>> {
@@ -90,7 +97,8 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
   };
 
   const synced = drawn.filter(({ status }) => status.synced);
-  const lists = synced.map(async ({ name }) => {
+  const lists = synced.map(async ({ name, status }) => {
+    const fieldSelector = status.members && NOISE.map((kind) => `kind!=${kind}`).join();
     const path = clusterPath(cluster, "watches", name, "objects");
     const begin = (error: unknown): undefined => {
       // A watch that has yet to list the namespace holds up no other.
@@ -98,7 +106,7 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
       timeline.begins.set(name, Date.parse(error.oldest ?? "") || to);
     };
     const read = (query: { at: string | undefined; limit: number }) =>
-      readSlice<KubeObject>(api, path, { namespace, ...query }, signal).catch(begin);
+      readSlice<KubeObject>(api, path, { namespace, fieldSelector, ...query }, signal).catch(begin);
     await read({ at: since, limit: 1 });
     return { name, page: await read({ at, limit: MOST_OBJECTS }) };
   });
@@ -109,10 +117,11 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
 
   if (until) for await (const event of lateChanges(pagesWith, gaps, to, watches)) addEvent(timeline.tracks, event);
 
+  const originalOf = copyFinder();
   for await (const { items, more } of pagesWith({ order: "desc", until: at })) {
     const inView = items.filter(({ time }) => Date.parse(time) >= to - spanMs);
     for (const event of inView) addEvent(timeline.tracks, event);
-    timeline.events += inView.length;
+    timeline.events += inView.filter((event) => !originalOf(event)).length;
     if (!more || inView.length < items.length) break;
     if (timeline.events >= MOST_EVENTS) return { ...timeline, cutAt: Date.parse(inView.at(-1)?.time ?? "") };
   }
