@@ -1,8 +1,22 @@
 # RBAC knows only plurals, and a chart cannot ask discovery for them.
 
 # The core's resources that a watch of "*" records.
-core: [configmaps, endpoints, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, podtemplates,
-  replicationcontrollers, resourcequotas, serviceaccounts, services]
+core:
+  [
+    configmaps,
+    endpoints,
+    limitranges,
+    namespaces,
+    nodes,
+    persistentvolumeclaims,
+    persistentvolumes,
+    pods,
+    podtemplates,
+    replicationcontrollers,
+    resourcequotas,
+    serviceaccounts,
+    services,
+  ]
 
 # What a set leaves out unless "include" names it, with a pattern for its names.
 optional:
