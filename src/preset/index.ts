@@ -1,5 +1,7 @@
 /** What Watchpost records and alerts on when it is told no more than `recommended`. The Worker and the command share it. */
+
 import { equal } from "../kube/json.ts";
+import { CREDENTIAL_GROUPS } from "./credential-groups.ts";
 import { RULES, type RuleName } from "./rules.ts";
 
 export { RULES, type RuleName };
@@ -10,7 +12,7 @@ export const RULE_NAMES = Object.keys(RULES) as RuleName[];
 
 export const PRESETS = {
   recommended: {
-    watches: { all: { resource: "*", include: ["events"] } },
+    watches: { all: { resource: "*", include: ["events"], exclude: CREDENTIAL_GROUPS.map((group) => `*.${group}`) } },
     alerts: Object.fromEntries(RULE_NAMES.map((rule) => [rule, { rule }])),
   },
 } satisfies Record<string, Record<string, Record<string, Settings>>>;

@@ -97,5 +97,6 @@ function report({ kind, cluster, name, action, changes, dropped, secret, token }
     log("warn", `webhook ${name} has a generated secret, which is not logged. To verify its requests, give it one.`, {
       cluster,
     });
-  if (token) log("warn", `token ${name} is not logged. To learn one, revoke it and run "watchpost token create".`);
+  if (token)
+    log("warn", `token ${name} is not logged. To learn one, revoke it, and give its section to "watchpost apply".`);
 }

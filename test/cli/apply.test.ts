@@ -120,6 +120,7 @@ it("applies a preset under the file's own items, once, and finds its watches by 
     webhooks:
       hook: { url: "\${HOOK}", watches: [configmaps] }
 `;
+  kube.install({ kind: "Route", group: "route.openshift.io" });
   const first = await apply(text, ["--prune"]);
   expect([first.code, first.stderr]).toEqual([0, ""]);
   const { items } = (await worker.api("GET", "/v1/clusters/preset/alerts")).body;
@@ -131,6 +132,8 @@ it("applies a preset under the file's own items, once, and finds its watches by 
     big: { status: { watches: ["all.configmaps"] } },
   });
   expect((await worker.api("GET", "/v1/clusters/preset/webhooks/hook")).body.watches).toEqual(["all.configmaps"]);
+  const { skipped } = (await worker.api("GET", "/v1/clusters/preset/watches/all")).body.status;
+  expect(skipped.map(({ resource }) => resource)).toEqual(["routes.route.openshift.io", "secrets"]);
   expect((await apply(text, ["--prune"])).stdout).toMatch(/^(.* unchanged\n){14}$/);
 
   for (const [right, wrong, error] of [

@@ -47,7 +47,9 @@ const grants = ({ rules }) =>
 describe("the chart's copies of what the code declares", () => {
   it("has the preset in files/preset.yaml", () => {
     const { watches, alerts } = parse(readFileSync("deploy/chart/files/preset.yaml", "utf8"));
-    expect(watches).toEqual(PRESETS.recommended.watches);
+    const { credentialGroups } = parse(readFileSync("deploy/chart/files/resources.yaml", "utf8"));
+    const exclude = credentialGroups.map((group) => `*.${group}`);
+    expect({ ...watches, all: { ...watches.all, exclude } }).toEqual(PRESETS.recommended.watches);
     expect(alerts.toSorted()).toEqual(Object.keys(PRESETS.recommended.alerts).toSorted());
   });
 

@@ -64,7 +64,7 @@ function describeWatch({ resource, include = [], exclude = [], namespaces, names
   const included = include.map(leftOutByDefault);
   const left = [
     ...["secrets", "events", "leases"].filter((name) => !included.includes(leftOutByDefault(name))),
-    ...exclude,
+    ...exclude.filter((name) => !PRESETS.recommended.watches.all.exclude.includes(name)),
   ];
   const what = resource === "*" ? `every kind${left.length > 0 ? ` but ${left.join(" and ")}` : ""}` : resource;
   return namespaces || namespaceSelector ? `${what} in some namespaces` : what;

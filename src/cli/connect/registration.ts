@@ -61,13 +61,13 @@ export interface Reach {
 /** A watch for each resource and a set for each pattern, named after it. One that is there under another name needs none. */
 export function watchWrites(cluster: string, wanted: Wanted[], reach: Reach, present: Watch[] = []): Write[] {
   const owners = new Map(present.filter(({ name }) => !isMember(name)).map((watch) => [watch.name, resourceOf(watch)]));
-  return wanted.flatMap(({ resource, include, names, namespaced }) => {
+  return wanted.flatMap(({ resource, include, exclude, names, namespaced }) => {
     const name = names.find((each) => (owners.get(each) ?? resource) === resource) ?? names[1];
     const exists = owners.has(name);
     if (!exists && [...owners.values()].includes(resource)) return [];
     owners.set(name, resource);
     const { namespaces = null, namespaceSelector = null } = namespaced ? reach : {};
-    const body = { resource, include, namespaces, namespaceSelector };
+    const body = { resource, include, exclude, namespaces, namespaceSelector };
     return { name, method: exists ? "PATCH" : "PUT", path: clusterPath(cluster, "watches", name), body };
   });
 }

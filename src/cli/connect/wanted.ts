@@ -16,6 +16,7 @@ export interface Wanted {
   names: [string, string];
   namespaced: boolean;
   include?: string[] | undefined;
+  exclude?: string[] | undefined;
   /** Its CRD is not installed yet. */
   isAbsent?: boolean;
 }
@@ -58,7 +59,7 @@ export async function resolveWanted(client: KubeClient, asked: Asked, present: W
     const { exclude, include } = present.find((watch) => watch.resource.toLowerCase() === resource) ?? fresh;
     const namespacedOnly = Boolean(asked.namespaces ?? asked.namespaceSelector);
     const isOpen = resource === "*" && rights.some(isSecrets);
-    wanted.push({ resource, include, namespaced: true, names: [name, toDnsLabel(`${name}-set`)] });
+    wanted.push({ resource, include, exclude, namespaced: true, names: [name, toDnsLabel(`${name}-set`)] });
     rights.push(...(isOpen ? [allOf("*")] : await rightsOfSet(client, { resource, exclude, include, namespacedOnly })));
   }
   return { wanted, rights };
