@@ -24,50 +24,67 @@ const text = (path: string): string => `${path}.orValue("")`;
 const number = (path: string): string => `${path}.orValue(0)`;
 const containersOf = (pod: string): string =>
   `(${pod}.?status.initContainerStatuses.orValue([]) + ${pod}.?status.containerStatuses.orValue([]))`;
-const condition = (type: string, test: string): string =>
-  `object.?status.conditions.orValue([]).exists(c, ${test} && ${text("c.?type")} == "${type}")`;
+
+const CONDITIONS = "object.?status.conditions.orValue([])";
+const condition = (type: string, field: "status" | "reason", ...values: string[]): string =>
+  `${CONDITIONS}.exists(c, ${text(`c.?${field}`)} in ${JSON.stringify(values)} && ${text("c.?type")} == "${type}")`;
 
 const CONTAINERS = containersOf("object");
 const PHASE = text("object.?status.phase");
 const WAITING = text("c.?state.waiting.reason");
 const STAYS = "!has(object.metadata.deletionTimestamp)";
-// A container that crashes runs in between, and newer kubelets show it as terminated while it waits.
-const CRASHES = `${WAITING} == "CrashLoopBackOff" || ${number("c.?state.terminated.exitCode")} != 0 && ${number("c.?restartCount")} >= 2`;
-const LACKS_IMAGE = `${WAITING} in ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed"]`;
-const READY_CHANGED = `object.?status.conditions.orValue([]).filter(c, c.type == "Ready").map(c, c.lastTransitionTime)`;
+const IS_ACTIVE = `${STAYS} && !(${PHASE} in ["Failed", "Succeeded"])`;
+const ALWAYS_RESTARTS = 'object.?spec.restartPolicy.orValue("Always") == "Always"';
+// The kubelet may show a container as terminated while it backs off. An init container that has completed is ready.
+const CRASHES = `(${WAITING} in ["CrashLoopBackOff", "RunContainerError", "PostStartHookError"] ||
+  c.?ready.orValue(true) == false && c.?state.terminated.hasValue() && ${number("c.?restartCount")} >= 2 &&
+  (${number("c.?state.terminated.exitCode")} != 0 || ${ALWAYS_RESTARTS}))`;
+const LAST_EXIT = `c.?state.terminated.reason.orValue(${text("c.?lastState.terminated.reason")})`;
+const LACKS_IMAGE = `${WAITING} in ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull",
+  "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed"]`;
+// A container's start counts, since of many pods that crash, some are always between two crashes.
+const LAST_PROGRESS = [
+  `[${text("object.metadata.?creationTimestamp")}]`,
+  `${CONDITIONS}.filter(c, c.type in ["PodScheduled", "Ready"]).map(c, ${text("c.?lastTransitionTime")})`,
+  `${CONTAINERS}.map(c, ${text("c.?state.running.startedAt")})`,
+].join(" + ");
 
 /** A kill is first a container's `state` and then its `lastState`, and Watchpost may see only one of the two. */
 function isNewKill(state: "state" | "lastState"): string {
-  const times = ["state", "lastState"].map((each) => text(`o.?${each}.terminated.finishedAt`));
-  const wasKnown = `o.name == c.name && ${text(`c.?${state}.terminated.finishedAt`)} in [${times.join(", ")}]`;
-  return `${text(`c.?${state}.terminated.reason`)} == "OOMKilled" && !${containersOf("oldObject")}.exists(o, ${wasKnown})`;
+  const end = (of: string): string => text(`${of}.terminated.finishedAt`);
+  const wasKnown = ["o.?state", "o.?lastState"].map((old) => `${end(old)} >= ${end(`c.?${state}`)}`).join(" || ");
+  return `${text(`c.?${state}.terminated.reason`)} == "OOMKilled" &&
+    !${containersOf("oldObject")}.exists(o, o.name == c.name && (${wasKnown}))`;
 }
 
-const REPLICAS = number("object.?spec.replicas");
+const WANTED = number("object.?spec.replicas");
+const CREATED = number("object.?status.replicas");
+const UPDATED = number("object.?status.updatedReplicas");
 const READY = number("object.?status.readyReplicas");
-const DESIRED = number("object.?status.desiredNumberScheduled");
-const AVAILABLE = number("object.?status.numberAvailable");
-const IS_MANUAL = `${text("object.?spec.updateStrategy.type")} == "OnDelete"`;
+const AVAILABLE = number("object.?status.availableReplicas");
+const NODES = number("object.?status.desiredNumberScheduled");
+const NODES_SERVED = number("object.?status.numberAvailable");
 
-/** A rollout takes pods away on purpose, so it counts only if it takes more than it may. */
 const HAS_TOO_FEW = {
-  Deployment: `${number("object.?status.availableReplicas")} < ${REPLICAS} &&
-    (${condition("Available", 'c.status == "False"')} || !${condition("Progressing", `${text("c.?reason")} == "ReplicaSetUpdated"`)})`,
-  StatefulSet: `${READY} < ${REPLICAS} && (${READY} == 0 || ${IS_MANUAL} ||
-    ${number("object.?status.updatedReplicas")} >= ${REPLICAS} - ${number("object.?spec.updateStrategy.rollingUpdate.partition")} ||
-    ${text("object.?status.currentRevision")} == ${text("object.?status.updateRevision")})`,
-  // Some pod is missing whenever a node joins, or is shut down.
-  DaemonSet: `${DESIRED} > 0 && (${AVAILABLE} == 0 || ${DESIRED} - ${AVAILABLE} > 1 && ${AVAILABLE} * 4 < ${DESIRED} * 3 &&
-    (${IS_MANUAL} || ${number("object.?status.updatedNumberScheduled")} >= ${DESIRED} || ${number("object.?status.currentNumberScheduled")} * 2 < ${DESIRED}))`,
+  // Above its minimum, a rollout is excused, and each pod that a drain evicts starts the time again.
+  Deployment: `${AVAILABLE} < ${WANTED} && (${AVAILABLE} == 0 || ${condition("Available", "status", "False")} ||
+    ${condition("ReplicaFailure", "status", "True")} ||
+    ${CREATED} >= ${WANTED} && !${condition("Progressing", "reason", "ReplicaSetUpdated")})`,
+  // While it makes or replaces its pods in turn, the one that it waits for is left to the rules on pods.
+  StatefulSet: `${READY} < ${WANTED} && !(0 < ${READY} && ${READY} < ${CREATED} && (${CREATED} < ${WANTED} ||
+    ${UPDATED} < ${WANTED} && ${text("object.?status.currentRevision")} != ${text("object.?status.updateRevision")}))`,
+  // Some pods are unavailable for as long as nodes join, or reboot in turn.
+  DaemonSet: `(${number("object.?status.currentNumberScheduled")} < ${NODES} || ${NODES_SERVED} * 2 < ${NODES})`,
 };
 
 export const RULES = {
   "crash-loop": {
     resources: ["pods"],
     settings: {
-      when: `${STAYS} && !(${PHASE} in ["Failed", "Succeeded"]) && ${CONTAINERS}.exists(c, ${CRASHES})`,
+      when: `${IS_ACTIVE} && ${CONTAINERS}.exists(c, ${CRASHES} && ${LAST_EXIT} != "OOMKilled")`,
       groupBy: WORKLOAD,
       forSeconds: 300,
+      // A container that crashes runs in between.
       resolveSeconds: 300,
       summary: `Its containers keep crashing. ${DOCS}/tasks/debug/debug-application/debug-running-pod/`,
     },
@@ -85,7 +102,7 @@ export const RULES = {
   "image-pull": {
     resources: ["pods"],
     settings: {
-      when: `${STAYS} && !(${PHASE} in ["Failed", "Succeeded"]) && ${CONTAINERS}.exists(c, ${LACKS_IMAGE})`,
+      when: `${IS_ACTIVE} && ${CONTAINERS}.exists(c, ${LACKS_IMAGE})`,
       groupBy: WORKLOAD,
       forSeconds: 120,
       resolveSeconds: 60,
@@ -95,10 +112,12 @@ export const RULES = {
   "pod-pending": {
     resources: ["pods"],
     settings: {
+      // A DaemonSet may make a pod for a node that is shut down, and then no kubelet reports on it.
       when: `${STAYS} && size(object.?spec.schedulingGates.orValue([])) == 0 &&
         (${PHASE} == "Pending" || ${PHASE} == "Running" && ${CONTAINERS}.exists(c, c.?state.waiting.hasValue())) &&
-        !${CONTAINERS}.exists(c, ${CRASHES} || ${LACKS_IMAGE})`,
-      since: `[object.metadata.creationTimestamp] + ${READY_CHANGED} + object.?status.conditions.orValue([]).filter(c, c.type == "PodScheduled").map(c, c.lastTransitionTime)`,
+        !${CONTAINERS}.exists(c, ${CRASHES} || ${LACKS_IMAGE}) &&
+        !(owner.kind == "DaemonSet" && object.?spec.nodeName.hasValue() && size(${CONTAINERS}) == 0)`,
+      since: LAST_PROGRESS,
       groupBy: WORKLOAD,
       forSeconds: 900,
       severity: "warning",
@@ -109,10 +128,10 @@ export const RULES = {
     resources: ["pods"],
     settings: {
       // The pods of a lost node are unready too, but not for these reasons.
-      when: `${condition("Ready", `${text("c.?reason")} in ["ContainersNotReady", "ReadinessGatesNotReady"]`)} &&
-        ${STAYS} && ${PHASE} == "Running" && object.?spec.restartPolicy.orValue("Always") == "Always" &&
+      when: `${condition("Ready", "reason", "ContainersNotReady", "ReadinessGatesNotReady")} &&
+        ${STAYS} && ${PHASE} == "Running" && ${ALWAYS_RESTARTS} &&
         !${CONTAINERS}.exists(c, c.?state.waiting.hasValue() || ${CRASHES})`,
-      since: `${READY_CHANGED} + ${CONTAINERS}.filter(c, has(c.state.running)).map(c, c.state.running.startedAt)`,
+      since: LAST_PROGRESS,
       groupBy: WORKLOAD,
       forSeconds: 900,
       severity: "warning",
@@ -122,7 +141,8 @@ export const RULES = {
   "pod-terminating": {
     resources: ["pods"],
     settings: {
-      when: "has(object.metadata.deletionTimestamp)",
+      // A pod that was evicted from a lost node cannot end until the node is back or gone.
+      when: `has(object.metadata.deletionTimestamp) && !${condition("DisruptionTarget", "reason", "DeletionByTaintManager")}`,
       // That is when its grace period ends.
       since: "object.metadata.deletionTimestamp",
       groupBy: WORKLOAD,
@@ -135,9 +155,9 @@ export const RULES = {
     resources: ["deployments.apps"],
     settings: {
       // The Deployment's own progressDeadlineSeconds says how long is too long.
-      when: `${condition("Progressing", `${text("c.?reason")} == "ProgressDeadlineExceeded"`)} && ${STAYS} && ${REPLICAS} > 0`,
+      when: `${condition("Progressing", "reason", "ProgressDeadlineExceeded")} && ${STAYS} && ${WANTED} > 0`,
       severity: "warning",
-      summary: `{{ ${number("object.?status.updatedReplicas")} }} of {{ object.spec.replicas }} replicas are updated, and {{ ${number("object.?status.availableReplicas")} }} available. ${DOCS}/concepts/workloads/controllers/deployment/#failed-deployment`,
+      summary: `{{ ${UPDATED} }} of {{ ${WANTED} }} replicas are updated, and {{ ${AVAILABLE} }} available. ${DOCS}/concepts/workloads/controllers/deployment/#failed-deployment`,
     },
   },
   "workload-unavailable": {
@@ -148,16 +168,14 @@ export const RULES = {
         .join(" || ")})`,
       groupBy: 'object.kind + " " + object.metadata.namespace + "/" + object.metadata.name',
       forSeconds: 900,
-      summary: `{{ object.?status.availableReplicas.orValue(${AVAILABLE}) }} of {{ object.?spec.replicas.orValue(${DESIRED}) }} pods are available. ${DOCS}/tasks/debug/debug-application/`,
+      summary: `{{ object.?status.availableReplicas.orValue(${NODES_SERVED}) }} of {{ object.?spec.replicas.orValue(${NODES}) }} pods are available. ${DOCS}/tasks/debug/debug-application/`,
     },
   },
   "failed-job": {
     resources: ["jobs.batch", "cronjobs.batch"],
     settings: {
-      when: condition(
-        "Failed",
-        `${text("c.?status")} == "True" && ${text("ownerObject.?status.lastSuccessfulTime")} <= ${text("c.?lastTransitionTime")}`,
-      ),
+      when: `${CONDITIONS}.exists(c, ${text("c.?type")} == "Failed" && ${text("c.?status")} == "True" &&
+        ${text("ownerObject.?status.lastSuccessfulTime")} <= ${text("c.?lastTransitionTime")})`,
       groupBy: WORKLOAD,
       severity: "warning",
       summary: `The Job has failed. ${DOCS}/concepts/workloads/controllers/job/#handling-pod-and-container-failures`,
@@ -166,9 +184,9 @@ export const RULES = {
   "volume-pending": {
     resources: ["persistentvolumeclaims"],
     settings: {
-      // A claim that waits for its first pod has a class, and no provisioner yet.
+      // A claim that waits for its first pod has a class, and neither a volume nor a provisioner yet.
       when: `${STAYS} && (${PHASE} == "Lost" || ${PHASE} == "Pending" && (${text("object.?spec.storageClassName")} == "" ||
-        "volume.kubernetes.io/storage-provisioner" in object.metadata.?annotations.orValue({})))`,
+        ${text("object.?spec.volumeName")} != "" || "volume.kubernetes.io/storage-provisioner" in object.metadata.?annotations.orValue({})))`,
       forSeconds: 900,
       severity: "warning",
       summary: `The claim has no volume. ${DOCS}/concepts/storage/persistent-volumes/#binding`,
@@ -178,7 +196,7 @@ export const RULES = {
     resources: ["nodes"],
     settings: {
       // A node that was cordoned, by hand or by an autoscaler, is meant to go.
-      when: `${condition("Ready", 'c.status != "True"')} && ${STAYS} && !object.?spec.unschedulable.orValue(false) &&
+      when: `${condition("Ready", "status", "False", "Unknown")} && ${STAYS} && !object.?spec.unschedulable.orValue(false) &&
         !object.?spec.taints.orValue([]).exists(t, t.key in ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"])`,
       forSeconds: 300,
       resolveSeconds: 120,

@@ -3,6 +3,7 @@ import { messageOf } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
 import { ownSettings } from "../../src/preset/index.ts";
+import { Refusal } from "../base/refusal.ts";
 import { Mirror, Stored } from "../db/index.ts";
 import { type Incident, instanceOf } from "../events/index.ts";
 import { Guard, type Runnable, STRIDE_STEPS } from "../follow/index.ts";
@@ -184,9 +185,12 @@ export class Alert implements Runnable {
       const grouping = { groupBy: before.groupBy, wasSet: this.#isOnSet(), until: this.#context.log.head };
       const former = fault ? [] : [...this.#record.value.former, ...(differs("watch", "groupBy") ? [grouping] : [])];
       const own = settings.rule && ownSettings(settings);
+      const wasOfChanges = exists && !fault && this.#rule.value.isOfChanges;
       this.#record.save({ settings, own, isDeleted: false, former: this.#stillFiring(former).slice(-MOST_FORMER) });
       this.#rule.set(this.#compile());
-      if (differs("rule", "watch", "when", "groupBy")) this.#reader.startOver();
+      // No pass would find the changes that it has yet to read.
+      const readsOn = wasOfChanges && this.#rule.value.isOfChanges;
+      if (differs("rule", "watch", "when", "groupBy") && !readsOn) this.#reader.startOver();
       if (differs("watch", "when", "since", "groupBy", "summary")) this.#reader.amend({ lastError: null });
       if (differs("forSeconds", "resolveSeconds")) this.#instances.reschedule();
       this.#reader.save();
@@ -250,11 +254,17 @@ export class Alert implements Runnable {
     this.#reader.amend({ errors: this.#reader.progress.errors + 1, lastError });
   };
 
-  /** The release that stored it may have had another version of its rule. */
+  /** The release that stored it may have had another version of its rule. It keeps that if the new one refuses its own settings. */
   #takeLatestRule(): void {
     const { own, settings } = this.#record.value;
-    const latest = own ? checkAlert(own) : settings;
-    if (!equal(latest, settings)) this.configure(latest);
+    try {
+      const latest = own ? checkAlert(own) : settings;
+      if (!equal(latest, settings)) this.configure(latest);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const message = `it keeps the former version of its rule. With the new one, ${error.message}`;
+      this.#reader.amend({ lastError: failureOf("InvalidSettings", message, this.#context.platform.clock.now()) });
+    }
     this.#context.db.onCommit(() => {
       this.#hasLatestRule = true;
     });

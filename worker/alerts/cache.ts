@@ -34,7 +34,7 @@ export class Cache {
   namesOf({ rule, watch }: AlertSettings): string[] {
     const { watches } = this.#context;
     const resources = rule ? RULES[rule].resources : [];
-    const holders = watch === resources[0] ? resources.flatMap((resource) => watches.holding(resource)) : [];
+    const holders = watch === resources[0] ? resources.flatMap((resource) => watches.bestHolding(resource)) : [];
     return holders.length > 0 ? holders : watches.resolve(watch);
   }
 

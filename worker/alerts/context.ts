@@ -20,9 +20,10 @@ export interface AlertsContext extends Context {
   events: Events;
   /** A set's name stands for its members. */
   watches: {
-    isSyncing: boolean;
+    isDiscovering: boolean;
     resolve(name: string): string[];
-    holding(resource: string): string[];
+    bestHolding(resource: string): string[];
+    byId(id: number): WatchInfo | undefined;
     all(): WatchInfo[];
     has(name: string): boolean;
     named(names: string[]): WatchInfo[];

@@ -23,6 +23,8 @@ function fire(context: AlertsContext, { name: alert, settings }: Named, subject:
     const extent = { count: 1, namespace: row.namespace, watches: [row.watch] };
     const id = bytesToHex(context.platform.randomBytes(12));
     const fired = firing(context, cache, rule, { alert, settings, instance, matches: [row], extent, id, watch, row });
+    // Only so that its failure is reported.
+    rule.since(cache, watch, row);
     return { ...fired, holds: (): boolean => rule.judge(cache, watch, row) !== undefined };
   }
   throw new Refusal("missing", `the watch "${settings.watch}" has no object ${JSON.stringify(subject)}.`);

@@ -24,6 +24,8 @@ const schema = z.object({
   sweep: key.optional(),
   /** The log's head when the last pass ended. It leaves the objects that have changed by then to the cursor. */
   passedAt: z.number().default(0),
+  /** The kinds that it has read as `ownerObject`, whose changes it therefore heeds. */
+  ownerKinds: z.array(z.string()).default([]),
   /** What instance ids are made of: a random text, and how many instances have ended, by the start of their group's id. */
   salt: z.string().default(""),
   ended: z.record(z.string(), z.number()).default({}),
@@ -48,6 +50,7 @@ const STEPS = { row: 5, lookUp: 50, searched: 200 };
 const KEYS = STRIDE_STEPS / STEPS.lookUp;
 /** Most rules reach this before their steps are spent, so they keep in step, and share what has been read and parsed. */
 const PARSED = 25;
+const MOST_OWNED = 500;
 const FIRST_KEY: Key = { watch: 0, ...BEFORE_ALL };
 
 /** Groups share 256 counters, so that their number is bounded. */
@@ -104,6 +107,7 @@ export class Reader {
   /** Has every object judged again. */
   startOver(): void {
     this.amend({ cursor: this.#context.log.head, watches: [], unjudged: [], pass: undefined, sweep: FIRST_KEY });
+    this.amend({ ownerKinds: [] });
   }
 
   amend(fields: Partial<Progress>): void {
@@ -126,12 +130,14 @@ export class Reader {
 
   /** Reads on in the log, and takes any sweep or pass further. Belongs within a transaction. */
   read(stride: Stride): void {
-    const { watches } = stride;
+    const { rule, watches } = stride;
+    for (const kind of this.progress.ownerKinds) rule.ownerKinds.add(kind);
     if (this.progress.cursor < this.#context.log.horizon) this.startOver();
     if (!this.#reads(watches)) this.#follow([...watches.keys()]);
     this.#readLog(stride);
     if (this.progress.sweep) this.#sweep(stride, this.progress.sweep);
     else this.#pass(stride);
+    this.amend({ ownerKinds: [...rule.ownerKinds] });
   }
 
   #newSalt(): string {
@@ -157,19 +163,30 @@ export class Reader {
     if (group && rule.isOfChanges) {
       stride.fire(group, watch, row);
       this.#instances.place(row, undefined, time);
-    } else if (rule.usesOwnerObject && !this.#instances.isEmpty) {
-      this.#judgeOwned(stride, rule.groupOf(cache, watch, row), row, time);
     }
   }
 
-  /** The row may be the owner of the matches in its group. */
-  #judgeOwned({ cache, rule, watches }: Stride, group: Group, changed: Row, time: number): void {
-    for (const match of this.#instances.matchesOf(group.id, KEYS).filter(({ watch }) => watch !== changed.watch)) {
-      const watch = watches.get(match.watch);
-      const row = watch?.objects.last(match);
-      if (watch && row && row.seq <= Math.max(changed.seq, this.progress.cursor)) {
-        this.#instances.place(row, rule.judge(cache, watch, row), time);
+  /** The row may be an owner's. Its objects are those that are named after it, as controllers name them, or that match and have its UID. */
+  #judgeOwned(stride: Stride, owner: Row, time: number): void {
+    const { cache, rule, watches } = stride;
+    const kind = this.#context.watches.byId(owner.watch)?.record.resource?.kind ?? "";
+    if (rule.isOfChanges || !rule.ownerKinds.has(kind)) return;
+    const start = { namespace: owner.namespace, name: `${owner.name}-` };
+    const judge = (watch: WatchInfo, row: Row | undefined): void => {
+      const isRead = row && (row.seq <= this.progress.cursor || isFirstListed(row));
+      if (isRead) this.#instances.place(row, rule.judge(cache, watch, row), Math.floor(time));
+    };
+    for (const [id, watch] of watches.entries().filter(([, { record }]) => record.resource?.kind !== kind)) {
+      for (const [key, row] of watch.objects.asOf(this.#context.log.head, start, MOST_OWNED)) {
+        if (key.namespace !== start.namespace || !key.name.startsWith(start.name)) break;
+        judge(watch, row);
       }
+      for (const match of this.#instances.matchesAfter({ ...start, watch: id, name: "" }, MOST_OWNED)) {
+        if (match.watch !== id || match.namespace !== start.namespace) break;
+        const row = match.name.startsWith(start.name) ? undefined : watch.objects.last(match);
+        if (row && cache.body(watch, row).includes(owner.uid)) judge(watch, row);
+      }
+      rule.steps += 2 * STEPS.lookUp;
     }
   }
 
@@ -182,6 +199,7 @@ export class Reader {
       isDamaged ||= row.type === "damage";
       const watch = watches.get(row.watch);
       if (watch && isVersion(row)) this.#judge(stride, watch, row, true);
+      if (rule.ownerKinds.size > 0 && isVersion(row)) this.#judgeOwned(stride, row, row.time);
       rule.steps += watch ? STEPS.row + row.size / STEPS.searched : STEPS.row;
       return rule.steps >= end || rule.parsed >= lastParsed ? "stop" : "next";
     });
@@ -212,6 +230,7 @@ export class Reader {
     const last = this.#follower.edit().pass(watch.objects, range, (row) => {
       // The cursor never comes to a first list, and is going to come to any other later row.
       if (row && (row.seq <= cursor || isFirstListed(row))) this.#judge(stride, watch, row, false);
+      if (row) this.#judgeOwned(stride, row, this.#context.platform.clock.now());
       rule.steps += STEPS.lookUp;
       return rule.steps < end ? "next" : "stop";
     });

@@ -48,10 +48,10 @@ export class Rule {
   readonly #summary: ((variables: Variables) => Parts) | undefined;
   readonly #since: Expression | undefined;
   readonly usesOwner: boolean;
-  /** Whether an object must be judged again when its owner changes. */
-  readonly usesOwnerObject: boolean;
   /** Whether its condition is about a change, and so holds for no time. */
   readonly isOfChanges: boolean;
+  /** The kinds that it has read as `ownerObject`. */
+  readonly ownerKinds = new Set<string>();
   /** Counts its work. */
   steps = 0;
   /** Counts the objects that it could not rule out by their text. */
@@ -65,7 +65,6 @@ export class Rule {
     this.#onError = onError;
     this.#when = compileExpression(when, WHEN_VARIABLES);
     this.#since = compile(settings.since);
-    this.usesOwnerObject = this.#when.uses.includes("ownerObject");
     this.isOfChanges = this.#when.uses.includes("oldObject");
     this.#mayHold = compileClue(when);
     this.#groupBy = compile(groupBy);
@@ -135,6 +134,7 @@ export class Rule {
   ): unknown {
     const object = cache.object(watch, row);
     const uses = (name: string): boolean => expression.uses.includes(name);
+    if (uses("ownerObject")) this.ownerKinds.add(cache.ownerOf(object).kind);
     const variables = {
       object,
       owner: uses("owner") && cache.ownerOf(object),

@@ -158,7 +158,7 @@ export class Timers {
     const isListed = (name: string): boolean => (all.has(name) ? all.entry(name).isCompleteIn(undefined) : true);
     const isKnown = watch
       ? this.#isCurrent(watch, fired.key.namespace)
-      : cache.namesOf(settings).every(isListed) && !(settings.rule && all.isSyncing);
+      : cache.namesOf(settings).every(isListed) && !(settings.rule && all.isDiscovering);
     return isKnown ? this.causeOf(watches, fired) : undefined;
   }
 }

@@ -82,6 +82,13 @@ export class Watches {
     );
   }
 
+  /** The same, but a watch that has yet to be listed takes the place of none that has been. */
+  bestHolding(resource: string): string[] {
+    const listed = this.#live.values().filter(({ record }) => record.synced);
+    const holders = this.holding(resource, listed);
+    return holders.length > 0 ? holders : this.holding(resource);
+  }
+
   /**
    * The watches that a name in a webhook or an alert stands for. That of a deleted watch is never taken for a resource's,
    * since another watch may hold more than its reader was meant to get.
@@ -91,11 +98,10 @@ export class Watches {
     return holders.length > 0 ? holders : [name];
   }
 
-  /** Whether a first list is under way that may yet bring a resource. */
-  get isSyncing(): boolean {
-    return this.entries().some(
-      (entry) => !entry.isCompleteIn(undefined) && entry.freshnessIn(undefined).phase === "syncing",
-    );
+  /** Whether a watch or a set has yet to learn which resources it holds. */
+  get isDiscovering(): boolean {
+    const isSetNew = this.#sets.values().some(({ isValid, record }) => isValid && !record.discovered);
+    return isSetNew || this.#live.values().some(({ isStarting, record }) => isStarting && !record.resource);
   }
 
   /** Those of deleted watches too. */
