@@ -166,7 +166,8 @@ test("fires beside an alert that spends its whole budget on each object", async 
 });
 
 test.for([
-  [{ when: "oldObject == null" }, /^when: line 1, column 1: unknown variable oldObject. Use object or owner/],
+  [{ groupBy: "oldObject == null" }, /^groupBy: line 1, column 1: unknown variable oldObject. Use object or owner/],
+  [{ when: "type == null" }, /^when: line 1, column 1: unknown variable type. Use .*oldObject/],
   [{ summary: "a\n b {{ 1 + }}" }, /^summary: line 2, column \d+: syntax error/],
   [{ forSeconds: "5m" }, /^forSeconds:/],
   [{ watch: undefined }, /^watch: is required/],
