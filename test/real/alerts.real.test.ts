@@ -1,16 +1,22 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { RULE_NAMES } from "../../src/preset/index.ts";
 import { commandFor } from "../cli/run.ts";
+import { eventually } from "../support/handles.ts";
 import { type Cluster, describeReal, startCluster } from "../support/real-cluster.ts";
 import { type Receiver, startReceiver } from "../support/receiver.ts";
 import { spawnServe } from "../support/worker.ts";
 import { collection } from "./stage.ts";
 
 const waiting = (reason: string, rest = {}) => ({ state: { waiting: { reason } }, ...rest });
-const exited = (reason: string, exitCode: number) => ({ terminated: { reason, exitCode } });
+const exited = (reason: string, exitCode: number) => ({
+  terminated: { reason, exitCode, finishedAt: "2026-01-01T00:00:00Z" },
+});
 const RUNNING = { state: { running: {} }, ready: true };
 
 /** No kubelet runs here, so the tests write each pod's status as one would. The controllers are real. */
-describeReal("the ready-made alerts", () => {
+describeReal("the recommended preset", () => {
   let [cluster, serve, slack, all]: [Cluster, Awaited<ReturnType<typeof spawnServe>>, Receiver, Receiver] = [];
   const api = async (method: string, path: string, body?: object) => {
     const answer = await serve.api(method, `/v1/clusters/prod${path}`, body);
@@ -21,8 +27,8 @@ describeReal("the ready-made alerts", () => {
   const containers = [{ name: "app", image: "example.com/app" }];
   const report = (pod: string, container: object, phase = "Running") =>
     pods().patch(`${pod}/status`, { status: { phase, containerStatuses: [{ ...containers[0], ...container }] } });
-  const deploy = (name: string, spec: object) =>
-    collection(cluster, "/apis/apps/v1/namespaces/default/deployments").create(name, {
+  const deploy = (name: string, spec: object, namespace = "default") =>
+    collection(cluster, `/apis/apps/v1/namespaces/${namespace}/deployments`).create(name, {
       spec: {
         selector: { matchLabels: { name } },
         template: { metadata: { labels: { name } }, spec: { containers } },
@@ -60,10 +66,11 @@ describeReal("the ready-made alerts", () => {
       alerts: ["crash-loop"],
       format: "slack",
     });
-    const { code, stderr } = await commandFor(serve)(["apply", "-f", "docs/examples/alerts.yaml"], {
-      env: { CLUSTER: "prod" },
-    });
+    const file = join(serve.dataDir, "preset.yaml");
+    await writeFile(file, "clusters: { prod: { preset: recommended } }");
+    const { code, stderr } = await commandFor(serve)(["apply", "-f", file]);
     expect(code, stderr).toBe(0);
+    await eventually(async () => expect((await api("GET", "/watches/all")).status.synced).toBe(true));
   });
   afterAll(() => Promise.all([serve?.close(), cluster?.close(), slack?.close(), all?.close()]));
 
@@ -121,9 +128,10 @@ describeReal("the ready-made alerts", () => {
   ])("fires and resolves %s", async ([alert, container, phase]) => {
     await pods().create(alert, { spec: { containers } });
     await report(alert, container, phase);
-    await hurry(alert);
+    await api("PATCH", `/alerts/${alert}`, { forSeconds: 0 });
     await expect.poll(() => said(alert, alert)).toEqual(["firing"]);
-    await report(alert, { ...RUNNING, lastState: exited("OOMKilled", 137) });
+    await report(alert, { ...RUNNING, lastState: exited("Error", 1) });
+    await hurry(alert);
     await expect.poll(() => said(alert, alert)).toEqual(["firing", "resolved"]);
   });
 
@@ -151,6 +159,56 @@ describeReal("the ready-made alerts", () => {
     await expect.poll(() => said("failed-job", "batch")).toEqual(["firing", "resolved"]);
   });
 
+  it("resolves failed-job when a CronJob's next run succeeds", async () => {
+    const spec = { backoffLimit: 0, template: { spec: { restartPolicy: "Never", containers } } };
+    const { metadata } = await collection(cluster, "/apis/batch/v1/namespaces/default/cronjobs").create("nightly", {
+      spec: { schedule: "0 0 * * *", suspend: true, jobTemplate: { spec } },
+    });
+    const owner = { apiVersion: "batch/v1", kind: "CronJob", name: "nightly", uid: metadata.uid, controller: true };
+    const run = async (name: string, exitCode: number, phase: string) => {
+      await collection(cluster, "/apis/batch/v1/namespaces/default/jobs").create(
+        name,
+        { spec },
+        { ownerReferences: [owner] },
+      );
+      await report((await podsOf(`job-name=${name}`, 1))[0], { state: exited(phase, exitCode) }, phase);
+    };
+    await run("first", 1, "Failed");
+    await expect.poll(() => said("failed-job", "nightly")).toEqual(["firing"]);
+    // Kubernetes writes times to the second, and the success must be the later one.
+    const second = Math.floor(Date.now() / 1000);
+    await expect.poll(() => Math.floor(Date.now() / 1000)).toBeGreaterThan(second);
+    await run("second", 0, "Succeeded");
+    await expect.poll(() => said("failed-job", "nightly")).toEqual(["firing", "resolved"]);
+  });
+
+  it("fires workload-unavailable when Pod Security refuses a Deployment's pods, and resolves it at a scale to zero", async () => {
+    const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+    const deployments = "/apis/apps/v1/namespaces/strict/deployments";
+    await collection(cluster, "/api/v1/namespaces").create("strict", {}, { labels });
+    await deploy("refused", { replicas: 2 }, "strict");
+    await expect
+      .poll(async () => JSON.stringify((await cluster.request("GET", `${deployments}/refused`)).status))
+      .toContain("violates PodSecurity");
+    await hurry("workload-unavailable");
+    await expect.poll(() => said("workload-unavailable", "refused")).toEqual(["firing"]);
+    await collection(cluster, deployments).patch("refused", { spec: { replicas: 0 } });
+    await expect.poll(() => said("workload-unavailable", "refused")).toEqual(["firing", "resolved"]);
+  });
+
+  it("fires volume-pending for a claim that nobody provisions, and not for one that waits for its first pod", async () => {
+    const classes = collection(cluster, "/apis/storage.k8s.io/v1/storageclasses");
+    await hurry("volume-pending");
+    for (const [name, volumeBindingMode] of Object.entries({ later: "WaitForFirstConsumer", now: "Immediate" })) {
+      await classes.create(name, { provisioner: "example.com/none", volumeBindingMode });
+      await collection(cluster, "/api/v1/namespaces/default/persistentvolumeclaims").create(name, {
+        spec: { storageClassName: name, accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
+      });
+    }
+    await expect.poll(() => said("volume-pending", "now")).toEqual(["firing"]);
+    expect(said("volume-pending", "later")).toEqual([]);
+  });
+
   it("fires and resolves node-not-ready", async () => {
     const nodes = collection(cluster, "/api/v1/nodes");
     await hurry("node-not-ready");
@@ -162,8 +220,8 @@ describeReal("the ready-made alerts", () => {
 
   it("has had no expression fail, and shows in status and doctor", async () => {
     const watchpost = commandFor(serve);
-    expect((await api("GET", "/alerts")).items.map(({ status }) => status.errors)).toEqual(Array(7).fill(0));
-    expect((await watchpost(["status"])).stdout).toMatch(/prod\/crash-loop +pods +active +0 +0/);
+    expect((await api("GET", "/alerts")).items.map(({ status }) => status.errors)).toEqual(RULE_NAMES.map(() => 0));
+    expect((await watchpost(["status"])).stdout).toMatch(/prod\/crash-loop +all\.pods +active +0 +0/);
     expect((await watchpost(["doctor"])).stdout).toMatch(/alert crash-loop.*0 firing, 0 pending/);
   });
 });

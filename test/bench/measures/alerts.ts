@@ -1,7 +1,6 @@
 /** What alerts cost: their share of the thread in a burst, and their memory. */
 import { ok, strictEqual } from "node:assert";
-import { readFileSync } from "node:fs";
-import { parse } from "yaml";
+import { RULE_NAMES, RULES } from "../../../src/preset/index.ts";
 import { type Findings, figure } from "../report.ts";
 import { eventAt, versionOfEvent } from "../rig/timeline.ts";
 import { closing, type Run } from "../run.ts";
@@ -11,11 +10,10 @@ import { now, until } from "../timing.ts";
 
 const ALERTS = 20;
 
-/** The ready-made rules for pods, over and over. */
+/** The built-in rules for pods, over and over. */
 function podRules() {
-  const [{ alerts }] = Object.values(parse(readFileSync("docs/examples/alerts.yaml", "utf8")).clusters);
-  const rules = Object.values(alerts).filter(({ watch }) => watch === "pods");
-  return Array.from({ length: ALERTS }, (_, n) => rules[n % rules.length]);
+  const rules = RULE_NAMES.filter((rule) => RULES[rule].resources.includes("pods"));
+  return Array.from({ length: ALERTS }, (_, n) => ({ rule: rules[n % rules.length] }));
 }
 
 function ingest(run: Run, rules: object[]) {
