@@ -54,10 +54,12 @@ describe("an alert about changes", () => {
 
   it("loses no change that it had yet to read when its settings change, and repeats none", async () => {
     const stage = await raising();
-    level(stage, "1", "b");
-    await stage.seconds(0.001);
-    level(stage, "2");
-    await stage.clock.settle();
+    const cached = () => stage.machine.cluster.watches.get("main").status.resourceVersion;
+    // After the first of these the alerts pause, to let a burst go first.
+    for (const name of ["b", "a"]) {
+      const { resourceVersion } = level(stage, "2", name).metadata;
+      while (cached() !== resourceVersion) await stage.clock.advance(1);
+    }
     expect(stage.machine.cluster.alerts.get("raised").status.firing).toBe(0);
     await stage.putAlert("raised", { ...RAISED, when: `${RAISED.when} && true` });
     await stage.seconds(30);
