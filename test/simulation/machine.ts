@@ -205,7 +205,10 @@ export class Machine {
         init.signal?.addEventListener("abort", () => connection.abort(init.signal?.reason), {
           signal: connection.signal,
         });
-        connection.signal.addEventListener("abort", () => others.delete(connection));
+        connection.signal.addEventListener("abort", () => {
+          others.delete(connection);
+          connections.delete(connection);
+        });
         waiting.set(way, others.add(connection));
         if (others.size > (way === "own" ? 6 : 1)) this.errors.push(`too many requests wait for their headers: ${way}`);
         const response = await this.#fetch(url, { ...init, signal: connection.signal }).finally(() =>

@@ -111,14 +111,16 @@ async function idleDayOf(shape: Shape) {
   await machine.host.put("sim", { server: server.connection.server });
   await machine.cluster.watches.put("all", shape === ONE ? { resource: "configmaps" } : settings);
   machine.cluster.scheduler.wakeWithin();
+  let requests = 0;
   const pass = async (ms: number) => {
     // As in any cluster, something that is not watched keeps moving the version.
     for (let left = ms; left > 0; left -= 10_000) {
       server.apply({ kind: "Secret", metadata: { name: "lease" }, data: { at: `${clock.now()}` } });
       await clock.advance(10_000);
+      requests += server.requests.splice(0).length;
     }
   };
-  const counts = () => [server.requests.length, machine.alarms, machine.rowsWritten + machine.alarms];
+  const counts = () => [requests, machine.alarms, machine.rowsWritten + machine.alarms];
   await pass(HOUR_MS / 6);
   const before = counts();
   // One period of the relists.

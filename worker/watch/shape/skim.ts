@@ -22,13 +22,15 @@ const [SPACE, QUOTE, COMMA, COLON, BRACKET, BACKSLASH, BRACE] = [32, 34, 44, 58,
 /** A closing bracket or brace is this much after its opening one. */
 const TO_CLOSE = 2;
 const MOST_DEPTH = 100;
+/** A longer text is mostly a few long values, which a parser reads quickly and with fewer copies. */
+const LONGEST = 200_000;
 /** As the end of a value: it is not of that form. The first byte is a brace, so no test of what follows a value passes. */
 const FAILED = 0;
 
 /** `undefined` for any other text, which is then left to a parser. */
 export function skim(text: string): Skimmed | { type: string; object: Skimmed } | undefined {
   const [head, type, start] = HEAD.exec(text) ?? [];
-  const bytes = head && transientBytes(text);
+  const bytes = head && text.length <= LONGEST && transientBytes(text);
   // In ASCII, a byte's index is that of its character.
   if (!bytes || bytes.length !== text.length) return undefined;
   const kept: string[] = [];
