@@ -51,7 +51,9 @@ export class Trimmer {
     }
     // Any other version lives on, in the table of objects or in a later segment.
     const ended = new Set(rows.flatMap(({ previous }) => previous ?? []));
-    for (const row of rows) if (row.type === "deleted" || !isVersion(row)) ended.add(row);
+    for (const row of rows) {
+      if (row.type === "deleted" || (!isVersion(row) && row.type !== "damage")) ended.add(row);
+    }
     const kept = pinned([...ended].map(({ seq }) => seq));
     segments.remove(0, through);
     for (const row of ended) {

@@ -7,11 +7,12 @@ export async function emptyCluster(settings: object = {}, seed = 1) {
   const clock = new FakeClock();
   const server = new SimulatedApiServer({ clock, random: seededRandom(seed) });
   const posted: ReturnType<typeof JSON.parse>[] = [];
+  const receiver = { status: 200 };
   const newMachine = () => {
     const made = new Machine(clock, seededRandom(seed++), async (url, init) => {
       if (init.method !== "POST") return server.fetch(url, init);
       posted.push(JSON.parse(Buffer.from(init.body as Uint8Array).toString()));
-      return new Response(null);
+      return new Response(null, receiver);
     });
     onTestFinished(() => {
       made.host.cluster?.stop();
@@ -30,7 +31,7 @@ export async function emptyCluster(settings: object = {}, seed = 1) {
     machine.host.wake();
     return work;
   };
-  return { clock, server, machine, posted, request, newMachine };
+  return { clock, server, machine, posted, receiver, request, newMachine };
 }
 
 export const HOOK = { url: "https://receiver.invalid/" };
