@@ -111,6 +111,11 @@ export class WholeLog {
     return [...this.#storage.segments.damaged.values()];
   }
 
+  /** The last position of those rows, or 0. */
+  get damagedThrough(): number {
+    return Math.max(0, ...this.#storage.segments.damaged.keys());
+  }
+
   /** This cluster's part of a budget that holds for the whole isolate. */
   get memoryFraction(): number {
     const { isolate, clock } = this.#storage.platform;

@@ -52,3 +52,9 @@ it("sends no stand-in for a parked event whose damaged segment has expired", asy
   expect(machine.rows("held")).toEqual([]);
   expect(await recover()).toMatchObject({ lost: 1, pending: 0 });
 });
+
+it("gives a mirror a resync when a parked event is lost to damage", async () => {
+  const { posted, recover } = await withParkedDeletion();
+  expect(await recover()).toMatchObject({ lost: 1, pending: 0, lastError: { reason: "Overflow" } });
+  expect(posted.map(({ type }) => type.split(".").at(-1))).toEqual([...Array(9).fill("added"), "synced"]);
+});

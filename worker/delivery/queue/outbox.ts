@@ -18,7 +18,7 @@ import { needs, needsObjects, owed, retriable } from "./debts.ts";
 import { explain } from "./explain.ts";
 import { Intake } from "./intake.ts";
 import { watchOf } from "./item.ts";
-import { overflow } from "./overflow.ts";
+import { overflow, repairDamage } from "./overflow.ts";
 import { recovered } from "./pace.ts";
 import { Pairing } from "./pairing.ts";
 import type { Pairs } from "./pairs.ts";
@@ -210,7 +210,11 @@ export class Outbox {
   }
 
   next(format: Format): Batch | undefined {
-    return this.#intake?.isCatchingUp ? undefined : this.#sender.next(format);
+    const state = this.#state;
+    const { lost } = state.progress.counts;
+    const batch = this.#intake?.isCatchingUp ? undefined : this.#sender.next(format);
+    if (state.progress.counts.lost > lost) state.record(() => repairDamage(state, this.#syncs, this.#pairing));
+    return batch;
   }
 
   settle(batch: Batch, outcome: Outcome | undefined): void {

@@ -54,6 +54,13 @@ export function skipDamage(state: State, syncs: Syncs, pairing: Pairing, through
   countLost(state, pairing, Math.max(events, 1), "stored history was damaged");
 }
 
+/** For queued events that were counted as lost when their turn came, since their rows could not be read. */
+export function repairDamage(state: State, syncs: Syncs, pairing: Pairing): void {
+  const { settings, context } = state;
+  if (settings.existing) repair(state, syncs, context.log.damagedThrough || context.log.horizon);
+  countLost(state, pairing, 0, "stored history was damaged");
+}
+
 /** One resync that is still ahead makes up for any number of losses before it. */
 function repair({ progress, settings, context }: State, syncs: Syncs, lostThrough: number): void {
   if (progress.repairedAt > lostThrough) return;
