@@ -296,6 +296,8 @@ export class WholeLog {
 
   /** From now on, a watch's bodies are read through `mask`. That covers the time that it takes to rewrite them. */
   mask(watch: number, mask: ((body: string) => string) | undefined): void {
+    // The rewrite could not read them, so they may still hold what the mask hid.
+    if (!mask && this.#masks.has(watch)) this.#storage.segments.eraseDamaged();
     if (mask || this.#masks.delete(watch)) this.#storage.blocks.forget();
     if (mask) this.#masks.set(watch, mask);
   }

@@ -126,6 +126,11 @@ export class Segments {
     for (const last of this.damaged.keys()) if (last >= from && last <= through) this.damaged.delete(last);
   }
 
+  /** Removes the text of those that were found damaged. They still read as damage. */
+  eraseDamaged(): void {
+    for (const last of this.damaged.keys()) this.#db.run("UPDATE segments SET data = zeroblob(1) WHERE last = ?", last);
+  }
+
   /** A search through many segments needs a `part` of each, and must not push other blocks out of the cache. */
   read(span: Span, part?: Part): Block {
     const load = (): Block => {

@@ -1,3 +1,4 @@
+import { zstdDecompressSync } from "node:zlib";
 import { expect, it } from "vitest";
 import { configMap, names, noise } from "../../support/objects.ts";
 import type { Machine } from "../machine.ts";
@@ -57,4 +58,31 @@ it("gives a mirror a resync when a parked event is lost to damage", async () => 
   const { posted, recover } = await withParkedDeletion();
   expect(await recover()).toMatchObject({ lost: 1, pending: 0, lastError: { reason: "Overflow" } });
   expect(posted.map(({ type }) => type.split(".").at(-1))).toEqual([...Array(9).fill("added"), "synced"]);
+});
+
+it("keeps no Secret in a damaged segment once redaction is turned on", async () => {
+  const { clock, server, machine, request } = await emptyCluster({ historyBytes: 400_000 });
+  await request(machine.cluster.watches.put("keys", { resource: "secrets", redactSecrets: false }));
+  await clock.advance(5000);
+  const value = noise("value", 3000);
+  for (const name of names(10)) server.apply({ ...configMap(name, { data: { value } }), kind: "Secret" });
+  await clock.advance(60_000);
+  const isStored = () =>
+    machine.rows("segments").some(({ data }) => {
+      const frame = data.subarray(data.indexOf(10, 5) + 1);
+      return frame.length > 5 && zstdDecompressSync(frame).includes(value);
+    });
+  damage(machine);
+  await clock.advance(5000);
+  expect(isStored()).toBe(true);
+  await request(machine.cluster.watches.put("keys", { resource: "secrets" }));
+  await clock.advance(5000);
+  expectOnlyDamage(machine);
+  expect(isStored()).toBe(false);
+
+  machine.crash();
+  await clock.advance(5000);
+  const { gaps } = await request(machine.queries.events.list({ watches: [], include: [], limit: 100 }));
+  expect(gaps).toContainEqual(expect.objectContaining({ watch: "*" }));
+  expectOnlyDamage(machine);
 });
