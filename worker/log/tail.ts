@@ -8,7 +8,7 @@ interface Chunk {
   slot: number;
   first: number;
   last: number;
-  /** As plain text, and as it is stored. */
+  /** As plain text, and as it is stored. Both count the long bodies that are in `parts`. */
   bytes: number;
   stored: number;
   /** Until it is written. */
@@ -53,9 +53,9 @@ export class Tail {
     this.#blocks = blocks;
     this.#sealed = sealed;
     this.#ring = new Mirror(db, () => {
-      const all = db.all<Chunk>(
-        "SELECT slot, first, last, bytes, coalesce(length(data), bytes) AS stored FROM tail ORDER BY last",
-      );
+      const all = db.all<Chunk>(`SELECT slot, first, last, bytes, coalesce(length(data) +
+        (SELECT total(octet_length(text)) FROM parts WHERE seq BETWEEN first AND last), bytes) AS stored
+        FROM tail ORDER BY last`);
       const chunks = all.filter(({ last }) => last > sealed());
       return {
         chunks,
@@ -161,8 +161,8 @@ export class Tail {
       this.#db.insert(WRITE, slot, first, last, bytes, "", "", data);
       this.#blocks.get(`tail ${first}`, () => rows);
       chunk.rows = undefined;
-      chunk.stored = data.length;
-      ring.stored += data.length;
+      chunk.stored = rows.filter(isInParts).reduce((sum, { size }) => sum + size, data.length);
+      ring.stored += chunk.stored;
     });
     return chunk;
   }
