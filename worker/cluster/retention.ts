@@ -138,7 +138,7 @@ export class Retention implements Job {
       sealer.seal();
       const [taken, freed] = [trimmer.bytes.sealed - before.sealed, before.tail - trimmer.bytes.tail];
       // A segment holds the replaced versions too. If they do not compress, sealing alone would use up the ballast.
-      if (taken > freed * (1 - SLACK)) this.#giveUp(taken, target);
+      if (taken > freed * (1 - SLACK) && this.historyBytes > target) this.#giveUp(taken, target);
     };
     await this.#sealWhile(() => true, sealOrGiveUp);
     await this.#trimToBytes(target);

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { configMap, noise } from "../../support/objects.ts";
-import { emptyCluster } from "./empty-cluster.ts";
+import { configMap, names, noise } from "../../support/objects.ts";
+import { emptyCluster, HOOK } from "./empty-cluster.ts";
 
 it("counts the long bodies of the tail as history, also after a restart", async () => {
   const { clock, server, machine, request } = await emptyCluster();
@@ -13,4 +13,27 @@ it("counts the long bodies of the tail as history, also after a restart", async 
   machine.crash();
   await clock.advance(100);
   expect(machine.cluster.status.storage.historyBytes).toBe(historyBytes);
+});
+
+it("keeps the newest of a backlog in the tail when the database is full", async () => {
+  const { clock, server, machine, request } = await emptyCluster({ historyBytes: 400_000 });
+  const write = (round: number) => {
+    for (const name of names(200))
+      server.apply(configMap(name, { data: { round: `${round}`, text: noise(name + round, 400).repeat(5) } }));
+  };
+  write(0);
+  await request(machine.cluster.watches.put("maps", { resource: "configmaps" }));
+  await request(machine.cluster.webhooks.put("hook", { ...HOOK, watches: ["maps"], paused: true }));
+  await clock.advance(5000);
+  write(1);
+  await clock.advance(1000);
+  machine.full = true;
+  server.apply(configMap("more"));
+  await clock.advance(100);
+  machine.full = false;
+  await clock.advance(60_000);
+  const { lost, pending } = machine.cluster.webhooks.get("hook").status;
+  expect(lost + pending).toBe(201);
+  expect(lost).toBeGreaterThan(0);
+  expect(pending).toBeGreaterThan(30);
 });
