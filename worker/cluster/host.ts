@@ -65,7 +65,9 @@ export class Host {
   get cluster(): Cluster | undefined {
     this.#retry();
     if (!this.#fault) return this.#cluster?.isDeleted ? undefined : this.#cluster;
-    const remedy = this.#fault.isOfKey ? "Nothing is lost." : "Give its settings again, or delete it.";
+    const remedy = this.#fault.isOfKey
+      ? "Nothing is lost."
+      : "Give its settings again, restore a backup, or delete it.";
     throw new Refusal("unavailable", `the cluster cannot be opened: ${this.#fault.message}. ${remedy}`);
   }
 

@@ -1,8 +1,9 @@
+import { messageOf } from "../../src/kube/errors.ts";
 import { type Database, insertInto, Mirror } from "../db/index.ts";
 import { type Block, type Blocks, firstIndex, rowIn, weightOf } from "./block.ts";
 import { compress, copyOf, decompress, split } from "./codec.ts";
 import { isInParts } from "./parts.ts";
-import { headerOf, rowOf, type StoredRow, timeOf } from "./row.ts";
+import { formatSequence, headerOf, rowOf, type StoredRow, timeOf } from "./row.ts";
 
 interface Chunk {
   slot: number;
@@ -182,7 +183,7 @@ export class Tail {
     if (!stored) throw new Error(`the log lacks its rows from ${first}`);
     this.unpacked += CHUNK_COST;
     const { data, plain } = stored;
-    const lines = data ? decompress(data, (name) => withBodies || name === "headers") : split(new Uint8Array(plain));
+    const lines = data ? linesOf(data, first, withBodies) : split(new Uint8Array(plain));
     const count = withBodies ? lines.length / 2 : lines.length;
     return lines.slice(0, count).map((header, n) => rowOf({ header, body: copyOf(lines[count + n]) }));
   }
@@ -190,5 +191,14 @@ export class Tail {
   #delete(slots: number[]): void {
     if (slots.length > 0)
       this.#db.run("DELETE FROM tail WHERE slot IN (SELECT value FROM json_each(?))", JSON.stringify(slots));
+  }
+}
+
+/** Unlike a segment, a chunk cannot become a gap: it has the only copy of what its objects are now. */
+function linesOf(data: ArrayBuffer, first: number, withBodies: boolean): string[] {
+  try {
+    return decompress(data, (name) => withBodies || name === "headers");
+  } catch (error) {
+    throw new Error(`the newest history, from ${formatSequence(first)} on, is damaged: ${messageOf(error)}`);
   }
 }

@@ -37,3 +37,21 @@ it("keeps the newest of a backlog in the tail when the database is full", async 
   expect(lost).toBeGreaterThan(0);
   expect(pending).toBeGreaterThan(30);
 });
+
+it("names a damaged chunk and the way out, which is a restore", async () => {
+  const { clock, server, machine, request } = await emptyCluster();
+  await request(machine.cluster.watches.put("maps", { resource: "configmaps" }));
+  await clock.advance(5000);
+  const lines = await request(machine.backupLines());
+  server.apply(configMap("new"));
+  await clock.advance(100);
+  const { slot, data } = machine.rows("tail").at(-1);
+  machine.restartWith((db) => db.prepare("UPDATE tail SET data = ? WHERE slot = ?").run(data.with(1, ~data[1]), slot));
+  await clock.advance(1);
+  expect(() => machine.cluster).toThrow(/from \d{16} on, is damaged: its checksum is wrong.*restore a backup/);
+
+  for (const line of lines) await request(machine.host.restore("sim", line, true));
+  await clock.advance(5000);
+  expect(machine.cluster.watches.get("maps").status).toMatchObject({ phase: "live", objects: 1 });
+  expect(machine.errors.splice(0).filter((error) => !error.includes("is damaged"))).toEqual([]);
+});
