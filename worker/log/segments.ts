@@ -15,6 +15,8 @@ const totals = z.object({ through: z.number(), bytes: z.number() });
 
 /** What SQLite needs for a row, besides its texts. */
 const ROW_BYTES = 40;
+/** The platform's limit for a row is 2 MB. */
+const MOST_BYTES = 1_990_000;
 
 /** History behind the tail, compressed. A segment holds each version that its events replaced, so it needs no other. */
 export class Segments {
@@ -101,6 +103,12 @@ export class Segments {
   add(rows: Block): void {
     const [first, last] = [rows[0]?.seq ?? 0, rows.at(-1)?.seq ?? 0];
     const [data, summary] = [pack(rows), summarise(rows)];
+    // Redaction can make a segment longer than it was sealed, with hashes that do not compress.
+    if (data.byteLength + summary.length > MOST_BYTES && rows.length > 1) {
+      this.add(rows.slice(0, rows.length >> 1));
+      this.add(rows.slice(rows.length >> 1));
+      return;
+    }
     // A long body and the name of a deleted object are stored elsewhere, and go when their segment does.
     const bytes = rows.reduce(
       (sum, row) =>

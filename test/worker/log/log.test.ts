@@ -203,3 +203,20 @@ it.for(["rewrite", "purge"])(
     expect(others()).toEqual(before);
   },
 );
+
+it("splits a segment that a rewrite makes too long for a row", async () => {
+  const db = open();
+  const { log, sealer, writers } = start(db);
+  for (let n = 0; n < 40; n++) writers[0].transact(() => write(writers[0], entry(`k${n % 3}`, n)));
+  sealer.seal();
+  const hashed = (body) => body + createHash("shake256", { outputLength: 55_000 }).update(body).digest("base64");
+  const expected = [...log.after(log.horizon)].map((row) => hashed(log.body(row)));
+  log.mask(1, (body) => (body.endsWith("}") ? hashed(body) : body));
+  await writers[0].rewrite(signal);
+  log.mask(1, undefined);
+
+  expect(db.number("SELECT max(length(data) + length(summary)) AS n FROM segments")).toBeLessThan(2_000_000);
+  const rows = [...log.after(log.horizon)];
+  expect(rows.map((row) => log.body(row))).toEqual(expected);
+  expect(rows.slice(3).map((row) => row.previous.body)).toEqual(expected.slice(0, -3));
+});
