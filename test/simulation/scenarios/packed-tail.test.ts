@@ -55,3 +55,35 @@ it("names a damaged chunk and the way out, which is a restore", async () => {
   expect(machine.cluster.watches.get("maps").status).toMatchObject({ phase: "live", objects: 1 });
   expect(machine.errors.splice(0).filter((error) => !error.includes("is damaged"))).toEqual([]);
 });
+
+it("spares no plain copies for merged updates when the database is full, and sends a resync", async () => {
+  const { clock, server, machine, posted, request } = await emptyCluster({ historyBytes: 400_000 });
+  const write = (round: number) => {
+    for (const name of names(30)) server.apply(configMap(name, { data: { text: noise(name + round, 2000) } }));
+  };
+  write(0);
+  await request(machine.cluster.watches.put("maps", { resource: "configmaps" }));
+  const hook = { ...HOOK, watches: ["maps"], mode: "latest", existing: true };
+  await request(machine.cluster.webhooks.put("hook", hook));
+  await clock.advance(5000);
+  await request(machine.cluster.webhooks.put("hook", { ...hook, ratePerSecond: 0.1 }));
+  for (const round of [1, 2, 3, 4]) {
+    write(round);
+    await clock.advance(300);
+  }
+  let spared = 0;
+  machine.onStatement = (query) => {
+    if (query.includes("INTO held")) spared++;
+  };
+  machine.full = true;
+  server.apply(configMap("more"));
+  await clock.advance(100);
+  machine.full = false;
+  await clock.advance(30_000);
+  expect(spared).toBeLessThan(3);
+
+  await request(machine.cluster.webhooks.put("hook", hook));
+  await clock.advance(30_000);
+  const mirror = new Map(posted.map(({ subject, data }) => [subject, data.object?.data?.text]));
+  expect([...mirror.values()]).toEqual(expect.arrayContaining(names(30).map((name) => noise(name + 4, 2000))));
+});

@@ -11,7 +11,7 @@ import type { Syncs } from "./syncs.ts";
  */
 export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: number, shed: boolean): number {
   const { progress, queue, parked, dead, settings } = state;
-  const { log } = state.context;
+  const { db, log } = state.context;
   const { events, marked } = unread(state, horizon);
   const needsRows = progress.cursor < horizon && dead.count + progress.syncs.length + state.pairs.count > 0;
   const skipped = needsRows
@@ -31,7 +31,9 @@ export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: 
     rescued++;
   }
   progress.cursor = Math.max(progress.cursor, horizon);
-  let lost = events - rescued + queue.dropThrough(horizon, "changes");
+  // A merged update pins the version before its first. To spare those as plain text would take more room than is made.
+  const lostThrough = db.full && settings.mode === "latest" ? progress.cursor : horizon;
+  let lost = events - rescued + queue.dropThrough(lostThrough, "changes");
   if (shed) lost += dead.dropThrough(horizon) + queue.dropThrough(horizon, "notices");
 
   // A sync outlasts its marker, for as long as it misses no change.
@@ -40,7 +42,7 @@ export function overflow(state: State, syncs: Syncs, pairing: Pairing, horizon: 
   const ofSyncs = isCut ? queue.dropThrough(horizon, "syncs") : 0;
   const abandoned = isCut && syncs.abandon(({ marker }) => marker <= horizon);
   const needsRepair = abandoned || ofSyncs > 0 || marked.length > 0 || (lost > 0 && settings.existing);
-  if (needsRepair) repair(state, syncs, horizon);
+  if (needsRepair) repair(state, syncs, lostThrough);
   lost += ofSyncs;
   if (lost > 0) countLost(state, pairing, lost, "history went over historyBytes");
   return lost;
