@@ -73,6 +73,7 @@ describeReal("from a kubeconfig to a first alert", () => {
       expect.stringMatching(/^.*\nstaging +default +only-here.*\n$/),
       expect.stringContaining("cluster down is left out"),
     ]);
+    await item(served, "/v1/clusters/down/alerts/crash-loop").reaches({ phase: "waiting", missingWatch: false });
   });
 
   it.for([

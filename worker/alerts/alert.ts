@@ -118,7 +118,7 @@ export class Alert implements Runnable {
       errors,
       lastError: failure ?? this.#guard.rest?.failure ?? lastError,
       watches: this.watches.filter((name) => all.has(name)),
-      missingWatch: !this.watches.some((name) => all.has(name)),
+      missingWatch: !all.isDiscovering && !this.watches.some((name) => all.has(name)),
     };
   }
 
