@@ -74,6 +74,8 @@ describeReal("from a kubeconfig to a first alert", () => {
       expect.stringContaining("cluster down is left out"),
     ]);
     await item(served, "/v1/clusters/down/alerts/crash-loop").reaches({ phase: "waiting", missingWatch: false });
+    const doctor = await commandFor(served)(["doctor", "down"]);
+    expect(doctor.stdout).toMatch(/warn +alert crash-loop and 10 others: It cannot fire.*\n1 problem, /s);
   });
 
   it.for([

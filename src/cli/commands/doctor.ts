@@ -34,10 +34,22 @@ async function doctor(name: string | undefined, options: DoctorOptions): Promise
   if (problems) process.exitCode = 1;
   if (options.output === "json") return printJson({ ok: !problems, items: findings });
 
-  for (const report of reports) print([`cluster ${report[0]?.cluster}`, ...report.flatMap(describe), ""]);
+  for (const report of reports) print([`cluster ${report[0]?.cluster}`, ...foldAlerts(report).flatMap(describe), ""]);
   if (ofTokens.length > 0) print(["tokens", ...ofTokens.flatMap(describe), ""]);
   print(
     `${problems ? plural(problems, "problem") : "No problems"}${warnings ? `, ${plural(warnings, "warning")}` : ""}.`,
+  );
+}
+
+/** The preset has many alerts, and most often the same is to be said of each. */
+function foldAlerts(report: Examined[]): Examined[] {
+  const alike = Map.groupBy(report, (each) =>
+    each.subject.startsWith("alert ") && each.level !== "problem" ? JSON.stringify({ ...each, subject: "" }) : each,
+  );
+  return [...alike.values()].flatMap(([first, ...rest]) =>
+    first && rest.length > 2
+      ? { ...first, subject: `${first.subject} and ${rest.length} others` }
+      : [first ?? [], rest].flat(),
   );
 }
 

@@ -7,18 +7,17 @@ export function examineAlert({ name, watch, status }: Alert, webhooks: Webhook[]
   const { phase, pending, firing, unsent, errors, lastError, missingWatch } = status;
   const findings: Finding[] = [];
   if (missingWatch) {
-    const summary = `It judges a watch that does not exist: ${watch}.`;
     findings.push({
       level: "problem",
       reason: "MissingWatch",
-      summary,
-      remedy: ["Create the watch, or correct the name."],
+      summary: `No watch is named ${watch}, or holds that resource.`,
+      remedy: ['Add such a watch, correct the name, or use "watchpost delete alert".'],
     });
   } else if (phase === "waiting") {
     findings.push({
       level: "warning",
       reason: "Waiting",
-      summary: `It cannot fire until the watch ${watch} has caught up.`,
+      summary: "It cannot fire until its watch has caught up.",
     });
   }
   if (lastError?.reason === "Expression") {
