@@ -38,3 +38,11 @@ it("sends the owner of an invalid watch to its settings", () => {
     remedy: expect.arrayContaining([expect.stringContaining("apply the watch again")]),
   });
 });
+
+it.each([
+  ["Unreachable", /among those of --context/],
+  ["Timeout", /credential plugin/],
+])("has a remedy for one of several contexts that fails with %s", (reason, remedy) => {
+  const cluster = { name: "dev", binding: "KUBECONFIG_CLUSTER_dev" };
+  expect(diagnose({ reason, message: "" }, cluster, { isLocal: true }).remedy.join()).toMatch(remedy);
+});

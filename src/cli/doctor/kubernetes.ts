@@ -33,7 +33,9 @@ export function diagnose(error: Fault, cluster: Cluster, context: { isLocal: boo
     const summary = `"watchpost serve" cannot ${reason === "TlsError" ? "verify the TLS certificate of" : "reach"} the API server.`;
     const remedy = [
       'Get kubectl to work with the same kubeconfig. If that changes the file, restart "watchpost serve".',
-      `It may have been started without that kubeconfig. Restart it with --kubeconfig FILE --name ${cluster.name}.`,
+      cluster.binding === KUBECONFIG_BINDING
+        ? `It may have been started without that kubeconfig. Restart it with --kubeconfig FILE --name ${cluster.name}.`
+        : "It may have been started without this context. Restart it with that among those of --context.",
     ];
     return { reason, summary, detail, remedy: reason === "TlsError" ? remedy.slice(0, 1) : remedy };
   }
@@ -75,6 +77,7 @@ export function diagnose(error: Fault, cluster: Cluster, context: { isLocal: boo
     return { reason, summary, detail, remedy };
   }
   const [summary, ...remedy] = WORDS[reason] ?? [`Watchpost reports ${reason}.`];
+  if (reason === "Timeout" && usesKubeconfig) remedy.unshift("Try kubectl: a credential plugin may wait for a login.");
   return { reason, summary, detail, remedy };
 }
 
