@@ -23,14 +23,15 @@ export interface LocalCluster {
 export function localCluster(config: KubeConfig, proxy?: ProxyRoute, isOneOfSeveral = false): LocalCluster {
   const connection = connect(config, proxy);
   const defaultName = toDnsLabel(config.getCurrentContext());
-  const binding = isOneOfSeveral ? `${KUBECONFIG_BINDING}_${defaultName}` : KUBECONFIG_BINDING;
-  const route = { server: connection.server, binding };
+  const [ownBinding, handler] = [`${KUBECONFIG_BINDING}_${defaultName}`, clusterBinding(connection)];
+  const route = { server: connection.server, binding: isOneOfSeveral ? ownBinding : KUBECONFIG_BINDING };
   // A cluster that was restored from elsewhere brings credentials for its old route.
   const patch = { ...route, token: null, headers: null, renewToken: null };
   return {
     defaultName,
     route,
-    serviceBindings: { [binding]: clusterBinding(connection) },
+    // Its watches resume before it is registered again, on the binding of a run that may have had other contexts.
+    serviceBindings: { [ownBinding]: handler, [KUBECONFIG_BINDING]: handler },
     async register(api, name) {
       // A patch leaves the other settings of an earlier run as they are.
       await api

@@ -2,11 +2,12 @@ import { randomBytes } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import type { Cluster } from "../api/index.ts";
 import { openApi } from "../cli/api/endpoint.ts";
 import { note, print } from "../cli/output/terminal.ts";
 import { readTextFile } from "../node/text-file.ts";
 import { fireCron } from "./cron.ts";
-import { DEFAULTS, TOKEN_FILE } from "./defaults.ts";
+import { DEFAULTS, KUBECONFIG_BINDING, TOKEN_FILE } from "./defaults.ts";
 import type { LocalCluster } from "./local-cluster.ts";
 import { settingsFrom } from "./miniflare-options.ts";
 import { type ProxyRoute, proxyFrom } from "./proxy.ts";
@@ -44,7 +45,8 @@ export async function serve(script: string, options: ServeOptions): Promise<void
     host,
     dataDir,
     settings: { ...settings, WATCHPOST_TOKEN: token },
-    serviceBindings: Object.assign({}, ...clusters.map(({ serviceBindings }) => serviceBindings)),
+    // The first context gets the binding that they all offer.
+    serviceBindings: Object.assign({}, ...clusters.toReversed().map(({ serviceBindings }) => serviceBindings)),
     proxy,
     onLog: (text) => print(text.split("\n")),
   });
@@ -69,18 +71,21 @@ export async function serve(script: string, options: ServeOptions): Promise<void
   if (port !== DEFAULTS.port || host !== DEFAULTS.host) {
     print(["The other commands need its address:", `  export WATCHPOST_URL=${worker.url}`]);
   }
+  const stored = await api.clusters().catch(() => []);
+  const isServed = ({ server, binding }: Cluster): boolean =>
+    clusters.some(({ route }) => route.server === server && route.binding === binding);
+  const left = stored.filter((cluster) => cluster.binding?.startsWith(KUBECONFIG_BINDING) && !isServed(cluster));
   const isBlank = isNew && clusters.length === 0 && !file;
+  const choice = stored.length > 1 ? ` -c ${(stored.find(isServed) ?? stored[0])?.name}` : "";
   const tries = isBlank
     ? ["watchpost serve --context NAME --preset recommended"]
-    : ["watchpost status", "watchpost history", "watchpost tail --alert '*'"];
+    : ["watchpost status", `watchpost history${choice}`, `watchpost tail --alert '*'${choice}`];
   print([
     ...recorded,
+    ...left.map(({ name }) => `Cluster "${name}" is not recorded until you give its context again.`),
     `Watchpost is listening on ${worker.url}`,
     `Open that address for the dashboard. ${isBlank ? "To record a cluster, start again with" : "In another terminal here, try"}:`,
-    ...tries.map(
-      (command) =>
-        `  ${command}${clusters.length > 1 && !command.endsWith("status") ? ` -c ${clusters[0]?.defaultName}` : ""}`,
-    ),
+    ...tries.map((command) => `  ${command}`),
   ]);
 }
 

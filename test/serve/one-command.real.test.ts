@@ -76,6 +76,12 @@ describeReal("from a kubeconfig to a first alert", () => {
     await item(served, "/v1/clusters/down/alerts/crash-loop").reaches({ phase: "waiting", missingWatch: false });
     const doctor = await commandFor(served)(["doctor", "down"]);
     expect(doctor.stdout).toMatch(/warn +alert crash-loop and 10 others: It cannot fire.*\n1 problem, /s);
+
+    await served.close();
+    const fewer = await spawnServe({ args: ["--context", "staging"], env, dataDir: served.dataDir });
+    onTestFinished(fewer.close);
+    expect(fewer.output()).toMatch(/Cluster "dev" is not recorded.*watchpost history -c staging\n/s);
+    expect(fewer.output()).not.toContain("KUBECONFIG_CLUSTER_staging");
   });
 
   it.for([
