@@ -82,6 +82,8 @@ describeReal("from a kubeconfig to a first alert", () => {
     onTestFinished(fewer.close);
     expect(fewer.output()).toMatch(/Cluster "dev" is not recorded.*watchpost history -c staging\n/s);
     expect(fewer.output()).not.toContain("KUBECONFIG_CLUSTER_staging");
+    await item(fewer, "/v1/clusters/dev/watches/all.pods").reaches({ phase: "retrying" });
+    expect((await commandFor(fewer)(["status", "dev"])).stdout).not.toContain("dev/all.");
   });
 
   it.for([

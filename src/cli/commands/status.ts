@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import type { Token } from "../../api/index.ts";
+import type { Token, Watch } from "../../api/index.ts";
 import { duration } from "../../display/columns/index.ts";
 import { describeUnsent } from "../../display/delivery.ts";
 import { plural } from "../../display/words.ts";
-import { isFailure } from "../../kube/sets.ts";
+import { isFailure, isMember, setOf } from "../../kube/sets.ts";
 import { didNotAnswer, folded, NO_CLUSTERS, type Overview, selectOverviews, visibleTokens } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { awaitSync, type ClusterWatch, syncFailures } from "../api/sync.ts";
@@ -61,6 +61,12 @@ export function watchRow({ cluster, name, resource, namespaces, namespaceSelecto
   };
 }
 
+/** A cluster that is down gives every member the same error, which the set's row has too. */
+function failsWithItsSet({ name, status }: Watch, all: Watch[]): boolean {
+  const members = all.filter((each) => isMember(name) && isMember(each.name) && setOf(each.name) === setOf(name));
+  return members.length > 1 && members.every((each) => each.status.lastError?.reason === status.lastError?.reason);
+}
+
 function printTables(clusters: Overview[], tokens: Token[]): void {
   const clusterRows = clusters.map(({ name, server, status }): Row => {
     return { CLUSTER: name, SERVER: server, PHASE: status.phase, PROBLEM: status.lastError?.reason };
@@ -90,13 +96,15 @@ function printTables(clusters: Overview[], tokens: Token[]): void {
     ),
   );
   const watchRows = clusters.flatMap(({ name: cluster, watches }) =>
-    folded(watches).map((watch) => watchRow({ ...watch, cluster })),
+    folded(watches)
+      .filter((watch) => !failsWithItsSet(watch, watches))
+      .map((watch) => watchRow({ ...watch, cluster })),
   );
   const alertRows = clusters.flatMap(({ name: cluster, alerts }) =>
     alerts.map(
       ({ name, watch, status }): Row => ({
         ALERT: `${cluster}/${name}`,
-        WATCH: status.watches.join() || watch,
+        WATCH: (status.watches.length > 1 ? [...new Set(status.watches.map(setOf))] : status.watches).join() || watch,
         PHASE: status.phase,
         FIRING: status.unsent ? `${status.firing} (${describeUnsent(status)})` : status.firing,
         PENDING: status.pending,
