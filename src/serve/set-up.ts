@@ -55,9 +55,18 @@ async function register(api: Api, cluster: LocalCluster, options: SetUpOptions):
   const given = options.name ?? (options.inCluster ? nameInCluster(await api.clusters(), options.config) : undefined);
   const name = given ?? cluster.defaultName;
   await cluster.register(api, name);
-  await addPreset(api, name, options);
+  await addPreset(api, name, options, unwantedIn(options.config, name));
   print(`Cluster "${name}" is ${cluster.route.server}`);
   return { name, route: cluster.route };
+}
+
+function unwantedIn(file: string | undefined, cluster: string): string[] | undefined {
+  try {
+    return file ? loadConfig(file).clusters.find(({ name }) => name === cluster)?.unwanted : undefined;
+  } catch {
+    // Its mistakes are reported when it is applied.
+    return undefined;
+  }
 }
 
 /** A pod has no context to be named after. It keeps the name of its last run, or takes that of the file's cluster with no server. */

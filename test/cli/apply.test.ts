@@ -135,6 +135,8 @@ it("applies a preset under the file's own items, once, and finds its watches by 
   const { skipped } = (await worker.api("GET", "/v1/clusters/preset/watches/all")).body.status;
   expect(skipped.map(({ resource }) => resource)).toEqual(["routes.route.openshift.io", "secrets"]);
   expect((await apply(text, ["--prune"])).stdout).toMatch(/^(.* unchanged\n){14}$/);
+  const fewer = await apply(text.replace(/big: .*/, "oom-kill: null"));
+  expect(fewer.stdout.match(/.* deleted/g), "without --prune").toEqual(["alert preset/oom-kill deleted"]);
 
   for (const [right, wrong, error] of [
     [

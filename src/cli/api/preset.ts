@@ -21,7 +21,12 @@ export async function checkSlack(api: Api, cluster: string, url: string | undefi
 }
 
 /** Adds what a cluster lacks of them. What it has stays as the user has set it, but for Slack's URL. */
-export async function addPreset(api: Api, cluster: string, { preset, slack }: PresetOptions): Promise<void> {
+export async function addPreset(
+  api: Api,
+  cluster: string,
+  { preset, slack }: PresetOptions,
+  unwanted: string[] = [],
+): Promise<void> {
   if (!preset && !slack) return;
   const present = await api.parts(cluster);
   const has = (section: keyof typeof present, name: string): boolean =>
@@ -40,7 +45,7 @@ export async function addPreset(api: Api, cluster: string, { preset, slack }: Pr
     (watch) => watch.resource === "*" && (watch.namespaces || watch.namespaceSelector),
   );
   for (const [name, body] of Object.entries(alerts)) {
-    if (!has("alerts", name) && (hasNodes || name !== "node-not-ready"))
+    if (!has("alerts", name) && !unwanted.includes(name) && (hasNodes || name !== "node-not-ready"))
       await api.json("PUT", clusterPath(cluster, "alerts", name), { body });
   }
 }

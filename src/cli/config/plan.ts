@@ -57,7 +57,9 @@ export async function plan(api: Api, config: Config, { prune }: { prune: boolean
     const view = known.find(({ name }) => name === wanted.name);
     if (view?.status.phase === "unknown") throw new Error(didNotAnswer(view.name));
     const present = view && (await overview(api, view));
-    const deletions = prune && present ? surplus(wanted, present) : [];
+    const deletions = (present ? surplus(wanted, present) : []).filter(
+      ({ kind, name }) => prune || (kind === "alert" && wanted.unwanted.includes(name)),
+    );
     checkReferences(source, wanted, present, (kind, name) => deletions.some((d) => d.kind === kind && d.name === name));
     const steps = await writes(api, source, wanted, present);
     for (const outcome of deletions) steps.push({ outcome: await withDropped(api, outcome) });

@@ -19,6 +19,8 @@ export interface ClusterItem extends Item {
   watches: Item[] | undefined;
   alerts: Item[] | undefined;
   webhooks: Item[] | undefined;
+  /** The preset's alerts that the file sets to `null`. */
+  unwanted: string[];
 }
 
 export interface Config {
@@ -61,6 +63,7 @@ export function parseConfig(name: string, text: string, environment: NodeJS.Proc
       watches: itemsOf(source, over(preset?.watches, watches, [...path, "watches"]), [...path, "watches"]),
       alerts: itemsOf(source, over(preset?.alerts, alerts, [...path, "alerts"]), [...path, "alerts"]),
       webhooks: itemsOf(source, webhooks, [...path, "webhooks"]),
+      unwanted: Object.keys(preset?.alerts ?? {}).filter((alert) => isRecord(alerts) && alerts[alert] === null),
     };
   });
   const tokens = itemsOf(source, substitute(top.tokens, ["tokens"], source, environment), ["tokens"]);

@@ -29,11 +29,12 @@ export function checkReferences(
     !present?.watches.some((watch) => watch.name === name) &&
     (watchesHolding(staying, name).length > 0 ||
       unknown.some(({ resource }) => isSet(resource.trim()) || resource.startsWith(name)));
+  const deleter = (name: string): string => (wanted.unwanted.includes(name) ? "null" : "--prune");
   const check = (kind: Kind, name: unknown, path: Path): void => {
     if (typeof name !== "string" || name === "*") return;
     if (kind === "watch" && mayBeHeld(name)) return;
     if (names[kind].includes(kind === "watch" && sets.includes(setOf(name)) ? setOf(name) : name)) return;
-    const cause = isDeleted(kind, setOf(name)) ? `--prune would delete the ${kind}` : `there is no ${kind}`;
+    const cause = isDeleted(kind, setOf(name)) ? `${deleter(name)} would delete the ${kind}` : `there is no ${kind}`;
     source.mistake(path, `${cause} "${name}". The ${pluralOf(kind)}: ${names[kind].join(", ") || "none"}`);
   };
   for (const { path, settings } of wanted.alerts ?? []) check("watch", settings.watch, [...path, "watch"]);
@@ -49,7 +50,7 @@ export function checkReferences(
   const checkStored = (user: "alert" | "webhook", name: string, kind: Kind, needed: string[] = []): void => {
     if (isDeleted(user, name) || wanted[`${user}s`]?.some((item) => item.name === name)) return;
     for (const lost of needed.filter((each) => isDeleted(kind, setOf(each)))) {
-      const cause = `--prune would delete the ${kind} "${lost}", which the ${user} "${name}" follows`;
+      const cause = `${deleter(lost)} would delete the ${kind} "${lost}", which the ${user} "${name}" follows`;
       source.mistake([...wanted.path, pluralOf(kind)], `${cause}. Add the ${kind} here, or change that ${user}`);
     }
   };
