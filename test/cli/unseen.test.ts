@@ -98,6 +98,22 @@ test("warns where history begins, and does not call what is gone unchanged", asy
   expect(await history()).toMatchObject({ code: 0, stdout: "" });
 });
 
+test("has tail from now say nothing of a gap that is over", async ({ worker, cluster, k8s }) => {
+  const watch = await cluster.watch();
+  k8s.create(pod("shop/before"));
+  await cluster.records("added shop/before");
+  const reconnect = k8s.fail({ resource: "pods" }, { type: "status", status: 503 }, { times: Infinity });
+  k8s.dropWatches({ resource: "pods" });
+  await watch.reaches({ phase: "retrying" });
+  reconnect();
+  await watch.reaches({ phase: "live" });
+  const { output, stop } = commandFor(worker).start(["tail", "-c", cluster.name]);
+  await eventually(() => expect(output.stderr).toContain("Following"));
+  k8s.create(pod("shop/after"));
+  await eventually(() => expect(output.stdout).toContain("shop/after")).finally(stop);
+  expect(output.stderr).not.toContain("warning");
+});
+
 test("has tail say when a watch loses its cluster", async ({ worker, cluster, k8s }) => {
   await cluster.watch();
   const { output, stop } = commandFor(worker).start(["tail", "-c", cluster.name]);

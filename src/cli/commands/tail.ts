@@ -65,7 +65,11 @@ async function tail(names: string[], options: TailOptions): Promise<void> {
     },
     onOpen(gaps) {
       note(`Following events of cluster ${cluster.name}.`);
-      warnOfGaps(gaps, namespace);
+      // The position that stands for now is that of the last event, which may be from before a gap.
+      warnOfGaps(
+        gaps.filter(({ to }) => after || since || !to || Date.parse(to) > startedAt),
+        namespace,
+      );
     },
     async onEvent(json) {
       latest = json;
