@@ -134,6 +134,7 @@ it("applies a preset under the file's own items, once, and finds its watches by 
   expect((await worker.api("GET", "/v1/clusters/preset/webhooks/hook")).body.watches).toEqual(["all.configmaps"]);
   const { skipped } = (await worker.api("GET", "/v1/clusters/preset/watches/all")).body.status;
   expect(skipped.map(({ resource }) => resource)).toEqual(["routes.route.openshift.io", "secrets"]);
+  expect((await commandFor(worker)(["get", "secrets", "-c", "preset"])).stderr).toContain("That kind is skipped");
   expect((await apply(text, ["--prune"])).stdout).toMatch(/^(.* unchanged\n){14}$/);
   const fewer = await apply(text.replace(/big: .*/, "oom-kill: null"));
   expect(fewer.stdout.match(/.* deleted/g), "without --prune").toEqual(["alert preset/oom-kill deleted"]);

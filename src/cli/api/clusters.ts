@@ -80,5 +80,8 @@ export function requirePart<Section extends keyof Parts>(
   if (item) return item;
   const listed = section === "watches" && !isMember(name) ? folded(cluster.watches) : items;
   const remedy = items.length > 0 ? `Its ${section}: ${names(listed)}.` : 'Add one with "watchpost apply".';
-  throw new Error(`cluster "${cluster.name}" has no ${NOUNS[section]} "${name}". ${remedy}`);
+  const skipped = section === "watches" ? cluster.watches.flatMap(({ status }) => status.skipped ?? []) : [];
+  const why = skipped.find(({ resource }) => `${resource}.`.startsWith(`${name}.`));
+  const advice = why ? `That kind is skipped: ${why.message}` : remedy;
+  throw new Error(`cluster "${cluster.name}" has no ${NOUNS[section]} "${name}". ${advice}`);
 }
