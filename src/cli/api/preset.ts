@@ -72,5 +72,5 @@ function describeWatch({ resource, include = [], exclude = [], namespaces, names
     ...exclude.filter((name) => !PRESETS.recommended.watches.all.exclude.includes(name)),
   ];
   const what = resource === "*" ? `every kind${left.length > 0 ? ` but ${left.join(" and ")}` : ""}` : resource;
-  return namespaces || namespaceSelector ? `${what} in some namespaces` : what;
+  return namespaces || namespaceSelector ? `${what} (in some namespaces)` : what;
 }
