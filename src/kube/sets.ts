@@ -64,6 +64,11 @@ export function isFailure({ reason }: Skipped): boolean {
   return !["Excluded", "Duplicate", "NotWatchable", "ClusterScoped"].includes(reason);
 }
 
+/** Whether a failure is the same for every resource. */
+export function concernsCluster(reason: string): boolean {
+  return ["Unreachable", "TlsError", "Unauthorized"].includes(reason);
+}
+
 /** Whether a list of names has a watch, or its set. */
 export function isAmong(names: readonly string[], watch: string): boolean {
   return names.includes(watch) || names.includes(setOf(watch));

@@ -84,7 +84,7 @@ export class Objects {
     }
   }
 
-  /** The keys that follow `after`, each with its last row as of a position if it had one. */
+  /** The keys that follow `after`, each with its last row as of a position if it had one, or with the damage that hides that. */
   *asOf(position: number, after: Name, limit: number): Iterable<[Name, Row | undefined]> {
     const { table, keys } = this.#storage;
     const names = table.namesAfter(this.#keyOf(after), limit);
@@ -92,9 +92,7 @@ export class Objects {
     for (const name of names) {
       const state = keys.waiting(this.#watch, name) ?? stored.get(joined(name));
       const isGone = !state || (!state.live && state.seq <= position);
-      const row = isGone ? undefined : past.row({ ...name, seq: state.seq });
-      // A follower is going to meet that damage, and to begin again.
-      yield [name, row?.type === "damage" ? undefined : row];
+      yield [name, isGone ? undefined : past.row({ ...name, seq: state.seq })];
     }
   }
 

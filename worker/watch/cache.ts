@@ -2,6 +2,7 @@ import { Barrier } from "../../src/informer/barrier.ts";
 import { fetchResources } from "../../src/kube/discovery.ts";
 import { KubeError } from "../../src/kube/errors.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
+import { isMember } from "../../src/kube/sets.ts";
 import type { KubeObject, Resource } from "../../src/kube/types.ts";
 import { Stored } from "../db/index.ts";
 import type { ObjectWriter } from "../objects/index.ts";
@@ -129,7 +130,8 @@ export class Cache {
       this.#record.amend({ isPartial: false, completeAt: log.head });
     }
     this.beginEra(undefined, !synced);
-    if (behind.length > 0 || (synced && !isPartial)) return;
+    // A set has some fifty members, whose lines would bury all others.
+    if (behind.length > 0 || (synced && !isPartial) || isMember(name)) return;
     db.onCommit(() =>
       platform.report("info", "first list complete", { watch: name, objects: this.#writer.objects.count() }),
     );

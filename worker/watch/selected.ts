@@ -275,7 +275,11 @@ export class Selected {
     if (isNew && (await this.#wereEmpty(joining, source, signal))) {
       signal.throwIfAborted();
       for (const namespace of namespaces) this.#createdAt.set(namespace, selection.find(namespace)?.createdAt ?? 0);
-      return db.transact(() => coverage.join(namespaces));
+      return db.transact(() => {
+        // They were empty at the last bookmark, which may be only in memory.
+        record.amend({});
+        coverage.join(namespaces);
+      });
     }
     const onInvalid = (): void => store.commit(() => ({ ...store.checkpoint, mustList: true }));
     const writer = store.gain(isNew ? this.#followedAt : undefined);

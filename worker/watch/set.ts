@@ -4,7 +4,7 @@ import { type Health, newHealth, problemOf, statusOf } from "../../src/informer/
 import { sleep } from "../../src/kube/clock.ts";
 import { collectionPath } from "../../src/kube/discovery.ts";
 import { KubeError, type Reason, toKubeError } from "../../src/kube/errors.ts";
-import { discoverSet, isFailure, type Skipped } from "../../src/kube/sets.ts";
+import { concernsCluster, discoverSet, isFailure, type Skipped } from "../../src/kube/sets.ts";
 import { qualifiedName, type Resource } from "../../src/kube/types.ts";
 import { Stored } from "../db/index.ts";
 import { MAX_STREAMS, type WatchSettings, type WatchStatus, watchSettings } from "../settings/index.ts";
@@ -38,7 +38,7 @@ export interface Roster {
 const DISCOVERY_MS = 30_000;
 const FIRST_RETRY_MS = 800;
 const PROBE = { silenceMs: 10_000, namespaces: 5 };
-const GENERAL = ["Unreachable", "TlsError", "Unauthorized"];
+
 const METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /** What a member of a set with these settings has. */
@@ -258,7 +258,7 @@ export class WatchSet {
         await client.stream({ ...request, path, silenceMs: PROBE.silenceMs, signal }, () => {});
         return undefined;
       } catch (error) {
-        if (!(error instanceof KubeError) || GENERAL.includes(error.reason)) throw error;
+        if (!(error instanceof KubeError) || concernsCluster(error.reason)) throw error;
         refusal ??= error;
         if (error.reason !== "Forbidden") break;
       }

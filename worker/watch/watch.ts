@@ -1,7 +1,7 @@
 import { type Health, problemOf, type StreamStatus, statusOf } from "../../src/informer/reflector/health.ts";
 import { KubeError } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
-import { isMember } from "../../src/kube/sets.ts";
+import { concernsCluster, isMember } from "../../src/kube/sets.ts";
 import { compareVersions } from "../../src/kube/versions.ts";
 import { type Stretch, union } from "../base/stretches.ts";
 import { isRetired, type WatchState } from "../base/watch-state.ts";
@@ -321,7 +321,8 @@ export class Watch {
         if (this.contact.isLive) this.contact.regain();
         // A connection that fell silent was dead for some time before that showed.
         else this.contact.lose(reason !== "Timeout");
-        platform.report("warn", message, { watch: name, reason });
+        // Its set's discovery reports these once for all members.
+        if (!(isMember(name) && concernsCluster(reason))) platform.report("warn", message, { watch: name, reason });
       },
     });
   }

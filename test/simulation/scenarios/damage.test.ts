@@ -13,6 +13,7 @@ it("treats a damaged segment as a gap, and goes on", async () => {
     await clock.advance(30_000);
     for (const name of names(20)) server.apply(configMap(name, { data: { round, text: noise(name, 2000) } }));
     await clock.advance(60_000);
+    if (round === "1") machine.cluster.webhooks.get("hook").resync();
   }
   const [first, second, ...later] = machine.rows("segments");
   expect(later.length).toBeGreaterThan(0);
@@ -27,7 +28,8 @@ it("treats a damaged segment as a gap, and goes on", async () => {
   const list = (more: object) =>
     request(machine.queries.events.list({ watches: [], include: [], limit: 100, ...more }));
   const { items, gaps } = await list({});
-  expect(items).toHaveLength(60 - (second.last - second.first + 1));
+  // One of its rows is the marker.
+  expect(items).toHaveLength(60 - (second.last - second.first));
   const [from, to] = [first.time - 1, second.time + 1].map((time) => new Date(time).toISOString());
   expect(gaps).toContainEqual({ watch: "*", from, to });
   await expect(list({ after: formatSequence(first.last) })).rejects.toThrow(/damaged/);
@@ -45,6 +47,9 @@ it("treats a damaged segment as a gap, and goes on", async () => {
   ]);
   const mirror = new Map(posted.flatMap(({ subject, data }) => (subject ? [[subject, data.object.data.round]] : [])));
   expect([...mirror.values()]).toEqual(Array(20).fill("3"));
+  // The sync whose objects the damage hid does not end, or the receiver would sweep them.
+  const syncs = posted.filter(({ type }) => type === "dev.watchpost.watch.synced").map(({ data }) => data.syncId);
+  expect(syncs.map((id) => posted.filter(({ data }) => data.syncId === id && data.object).length)).toEqual([0, 20]);
   expect(posted.at(-1).type).toBe("dev.watchpost.watch.synced");
   expect(machine.cluster.alerts.get("late").status.firing).toBe(20);
 

@@ -71,8 +71,10 @@ export class Syncs {
     sync.after =
       objects &&
       follower.pass(objects, { at: progress.cursor, after: sync.after, keys: limit }, (row) => {
-        this.#send(sync, row, offer);
-        return hasTime() ? "next" : "stop";
+        // The cursor is going to meet that damage too, and to ask for another sync.
+        if (row?.type === "damage") this.abandon((other) => other === sync);
+        else this.#send(sync, row, offer);
+        return hasTime() && row?.type !== "damage" ? "next" : "stop";
       });
     if (!sync.after) this.#state.note(sync.marker, "passed");
   }
