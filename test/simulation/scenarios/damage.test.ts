@@ -8,12 +8,17 @@ it("treats a damaged segment as a gap, and goes on", async () => {
   await request(machine.cluster.watches.put("maps", { resource: "configmaps" }));
   await request(machine.cluster.alerts.put("late", { watch: "maps", when: 'object.data.round == "3"' }));
   const hook = { ...HOOK, watches: ["maps"], existing: true };
-  await request(machine.cluster.webhooks.put("hook", { ...hook, paused: true }));
+  await request(machine.cluster.webhooks.put("hook", hook));
   for (const round of ["1", "2", "3"]) {
     await clock.advance(30_000);
     for (const name of names(20)) server.apply(configMap(name, { data: { round, text: noise(name, 2000) } }));
+    await clock.advance(500);
+    if (round === "1") {
+      await request(machine.cluster.webhooks.put("hook", { ...hook, paused: true }));
+      // Its marker lies before the damage, and the objects that it is to send lie within.
+      machine.cluster.webhooks.get("hook").resync();
+    }
     await clock.advance(60_000);
-    if (round === "1") machine.cluster.webhooks.get("hook").resync();
   }
   const [first, second, ...later] = machine.rows("segments");
   expect(later.length).toBeGreaterThan(0);
@@ -28,8 +33,7 @@ it("treats a damaged segment as a gap, and goes on", async () => {
   const list = (more: object) =>
     request(machine.queries.events.list({ watches: [], include: [], limit: 100, ...more }));
   const { items, gaps } = await list({});
-  // One of its rows is the marker.
-  expect(items).toHaveLength(60 - (second.last - second.first));
+  expect(items).toHaveLength(60 - (second.last - second.first + 1));
   const [from, to] = [first.time - 1, second.time + 1].map((time) => new Date(time).toISOString());
   expect(gaps).toContainEqual({ watch: "*", from, to });
   await expect(list({ after: formatSequence(first.last) })).rejects.toThrow(/damaged/);
