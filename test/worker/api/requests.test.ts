@@ -44,7 +44,7 @@ test.for([
   [
     "GET",
     "/events?nmespace=bank",
-    /^nmespace: unknown parameter. This route takes after, last, watch, alert, since, until, namespace, subject, search, order, include, existing, limit$/,
+    /^nmespace: unknown parameter. This route takes after, last, watch, except, alert, since, until, namespace, subject, search, order, include, existing, limit$/,
   ],
   ["GET", "/events?nmespace=&constructor", /^nmespace: unknown.*; constructor: unknown/],
   ["PUT", "/watches/main?dryrun=true", /^dryrun: unknown.*dryRun/],
