@@ -94,8 +94,11 @@ describeReal("a set on a real cluster", () => {
       expect(withoutAges(actual)).toBe(withoutAges(expected));
       expect(actual).toMatch(pattern);
     };
+    // The cache prints the columns of Kubernetes 1.34, and older servers have others for Jobs and autoscalers.
+    const output = (await cluster.request("GET", "/version")).minor === "34" ? "wide" : "name";
     for (const [command, pattern] of [
-      ["get all -o wide", /pod\/api-.*service\/api.*deployment.apps\/api.*autoscaling\/api.*job.batch\/once/s],
+      ["get pods,services,deployments,replicasets -o wide", /pod\/api-.*replicaset.apps\/api-/s],
+      [`get all -o ${output}`, /pod\/api-.*service\/api.*deployment.apps\/api.*autoscaling\/api.*job.batch\/once/s],
       ["describe pods,deployments,services", /Events:.*ScalingReplicaSet/s],
       ["events", /SuccessfulCreate +Job\/once/],
       ["events --for deployment/api", /ScalingReplicaSet/],
