@@ -34,6 +34,8 @@ export async function checkUnseen(world: World) {
       wrong(`did not happen after ${data.happenedAfter}`);
     if (Date.parse(time) - madeAt <= UNNOTICED_MS + lag) continue;
     if (!data.happenedAfter) wrong("does not say that it is late");
+    // The gap can have ended just before history begins, while this event was on its way.
+    if (Date.parse(time) - trimmedTime <= IN_TRANSIT_MS + lag) continue;
     // A watch that is polled is in contact.
     const isInGap = gaps.some(
       ({ from, to }) =>
