@@ -69,6 +69,10 @@ export function concernsCluster(reason: string): boolean {
   return ["Unreachable", "TlsError", "Unauthorized"].includes(reason);
 }
 
+export function isMemberOf(set: string, watch: string): boolean {
+  return isMember(watch) && setOf(watch) === set;
+}
+
 /** Whether a list of names has a watch, or its set. */
 export function isAmong(names: readonly string[], watch: string): boolean {
   return names.includes(watch) || names.includes(setOf(watch));

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { messageOf } from "../../src/kube/errors.ts";
 import { equal } from "../../src/kube/json.ts";
+import { isMemberOf } from "../../src/kube/sets.ts";
 import { joinKey } from "../../src/kube/types.ts";
 import { ownSettings } from "../../src/preset/index.ts";
 import { Refusal } from "../base/refusal.ts";
@@ -23,7 +24,7 @@ import { type InstancePage, InstanceViews } from "./instance-views.ts";
 import { Instances } from "./instances.ts";
 import { type Fired, firedFrom, firedOf, repeated } from "./notices.ts";
 import { Reader, type Stride } from "./reader.ts";
-import { isMemberOf, type OnError, Rule } from "./rule.ts";
+import { type OnError, Rule } from "./rule.ts";
 import { Timers } from "./timers.ts";
 
 const schema = z.object({
@@ -105,6 +106,7 @@ export class Alert implements Runnable {
     const { errors, lastError } = this.#reader.progress;
     const watches = new Cache(this.#context).watchesOf(this.settings);
     const isCurrent = watches.size > 0 && watches.values().every((watch) => watch.currentFrom() < Infinity);
+    const existing = this.watches.filter((name) => all.has(name));
     const invalid = `the stored settings are not valid (${fault}). Correct them.`;
     const failure = fault ? failureOf("InvalidSettings", invalid, platform.clock.now()) : undefined;
     return {
@@ -117,8 +119,8 @@ export class Alert implements Runnable {
       unsent: this.#views.unsent,
       errors,
       lastError: failure ?? this.#guard.rest?.failure ?? lastError,
-      watches: this.watches.filter((name) => all.has(name)),
-      missingWatch: !all.isDiscovering && !this.watches.some((name) => all.has(name)),
+      watches: existing,
+      missingWatch: !all.isDiscovering && existing.length === 0,
     };
   }
 

@@ -118,6 +118,7 @@ export class Cache {
     const next = row && room > 1 && controllerOf(this.#context.log.parse(row));
     return next ? this.#trace(next, namespace, room - 1) : { owner: { apiVersion, kind, namespace, name }, row };
   }
+
   #ofKind(kind: string, ...groups: string[]): WatchInfo[] {
     this.#byKind ??= Map.groupBy(this.#context.watches.all(), ({ record }) => record.resource?.kind);
     return (this.#byKind.get(kind) ?? []).filter(({ record }) => groups.includes(record.resource?.group ?? ""));

@@ -1,7 +1,7 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { parseOrUndefined } from "../../src/kube/json.ts";
-import { isMember, setOf } from "../../src/kube/sets.ts";
+import { isMemberOf } from "../../src/kube/sets.ts";
 import { joinKey, qualifiedName } from "../../src/kube/types.ts";
 import {
   type Clue,
@@ -32,10 +32,6 @@ const LONGEST_LABEL = 1000;
 const CHARACTERS_PER_STEP = 100;
 /** What it takes to hash a group's name, and to store it. */
 const GROUP_STEPS = 200;
-
-export function isMemberOf(set: string, watch: string): boolean {
-  return isMember(watch) && setOf(watch) === set;
-}
 
 /** An alert's expressions, compiled. */
 export class Rule {

@@ -3,7 +3,7 @@ import type { Token, Watch } from "../../api/index.ts";
 import { duration } from "../../display/columns/index.ts";
 import { describeUnsent } from "../../display/delivery.ts";
 import { plural } from "../../display/words.ts";
-import { isFailure, isMember, setOf } from "../../kube/sets.ts";
+import { isFailure, isMember, isMemberOf, setOf } from "../../kube/sets.ts";
 import { didNotAnswer, folded, NO_CLUSTERS, type Overview, selectOverviews, visibleTokens } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { awaitSync, type ClusterWatch, syncFailures } from "../api/sync.ts";
@@ -63,7 +63,7 @@ export function watchRow({ cluster, name, resource, namespaces, namespaceSelecto
 
 /** A cluster that is down gives every member the same error, which the set's row has too. */
 function failsWithItsSet({ name, status }: Watch, all: Watch[]): boolean {
-  const members = all.filter((each) => isMember(name) && isMember(each.name) && setOf(each.name) === setOf(name));
+  const members = all.filter((each) => isMember(name) && isMemberOf(setOf(name), each.name));
   return members.length > 1 && members.every((each) => each.status.lastError?.reason === status.lastError?.reason);
 }
 
