@@ -60,6 +60,8 @@ export interface Cause {
   type: "added" | "updated" | "deleted";
   time: string;
   sequence: string;
+  /** The last moment at which the object was as it had been. */
+  before?: string | undefined;
   happenedAfter?: string | undefined;
   happenedAt?: string | undefined;
   manager?: string | undefined;

@@ -3,5 +3,6 @@ export { stepsTaken } from "./budget.ts";
 export { type Clue, compileClue } from "./clues.ts";
 export { compileExpression, type Expression, type Variables } from "./compile.ts";
 export { ExpressionError } from "./error.ts";
+export { compileLabels } from "./labels.ts";
 export * from "./limits.ts";
 export { compileJsonTemplate, compileTemplate, type Parts, TemplateError } from "./template.ts";

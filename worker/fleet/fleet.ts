@@ -1,28 +1,18 @@
-/** Work that spans every cluster. One that fails or is slow is named, and holds up no other. */
-import { z } from "@hono/zod-openapi";
 import pLimit from "p-limit";
 import { messageOf } from "../../src/kube/errors.ts";
-import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { report } from "../base/platform.ts";
 import type { Sample } from "../cluster/index.ts";
-import { PAGE_BYTES } from "../objects/index.ts";
-import type { ObjectsAnswer, ObjectsRequest } from "../query/index.ts";
-import { type Grant, hasCluster, requireInside } from "../settings/index.ts";
+import { type Grant, hasCluster } from "../settings/index.ts";
 import { answerWithin } from "./answer-within.ts";
 import { type ClusterStub, directoryOf, type Env, NO_RELAYS } from "./env.ts";
 import { listTokens } from "./tokens.ts";
 
-type Question<T> = (object: ClusterStub) => Promise<T>;
+export type Question<T> = (object: ClusterStub) => Promise<T>;
 type Fallback<T> = (failure: string, cluster: string) => T;
-type Silence = { refusal: string };
 
-const AT_ONCE = 16;
-const QUERY_MS = 20_000;
-const CLUSTERS_PER_PAGE = 100;
-const refuse = (refusal: string): Silence => ({ refusal });
-const fleetToken = z.tuple([z.string(), z.string()]);
+export const AT_ONCE = 16;
 
-async function ask<T>(
+export async function ask<T>(
   env: Env,
   cluster: string,
   question: Question<T>,
@@ -36,7 +26,7 @@ async function ask<T>(
   }
 }
 
-async function clustersOf(env: Env, grant: Grant): Promise<string[]> {
+export async function clustersOf(env: Env, grant: Grant): Promise<string[]> {
   return (await directoryOf(env).names()).filter((name) => hasCluster(grant, name));
 }
 
@@ -80,57 +70,4 @@ export async function collectSamples(env: Env, grant: Grant): Promise<Sample[]> 
         : [],
   );
   return [...ofClusters.flat(), ...ofTokens];
-}
-
-export interface FleetPage {
-  /** JSON texts of `{cluster, object}`. */
-  items: string[];
-  metadata: { continue: string | undefined };
-  unavailable: { cluster: string; detail: string }[];
-  unwatched: { cluster: string }[];
-  stale: { cluster: string; lastContactAt: string | null }[];
-}
-
-/** One page of a watch's objects, by cluster, namespace and name. */
-export async function queryFleet(env: Env, grant: Grant, watch: string, request: ObjectsRequest): Promise<FleetPage> {
-  requireInside(grant, { watches: [watch], namespace: request.namespace });
-  const [first, within] = request.continue ? decodeToken(request.continue, fleetToken) : ["", ""];
-  const names = (await clustersOf(env, grant)).filter((name) => name >= first);
-  const page: FleetPage = { items: [], metadata: { continue: undefined }, unavailable: [], unwatched: [], stale: [] };
-  const endAt = (cluster: string, token: string): FleetPage => ({
-    ...page,
-    metadata: { continue: encodeToken([cluster, token]) },
-  });
-  // A watch of other namespaces knows nothing of the one that is asked for.
-  const share = request.namespace ? { ...grant, namespaces: [request.namespace] } : grant;
-  // Clusters are read in order, but probed ahead of time, so that the waits for those that are stuck overlap. A pool
-  // would run on to the end of the list, and wake clusters that this page never reaches.
-  const probes: Promise<boolean | Silence>[] = [];
-  let bytes = 0;
-  for (const [index, cluster] of names.entries()) {
-    const limit = request.limit - page.items.length;
-    if (limit === 0 || bytes >= PAGE_BYTES || index === CLUSTERS_PER_PAGE) return endAt(cluster, "");
-    const part = { ...request, limit, continue: cluster === first ? within : undefined };
-    for (const name of names.slice(probes.length, index + AT_ONCE)) {
-      probes.push(ask<boolean | Silence>(env, name, (object) => object.hasWatch(watch, share), refuse));
-    }
-    const probe = await probes[index];
-    const read: Question<ObjectsAnswer | Silence | undefined> = (object) => object.objects(watch, part, grant);
-    const value = probe === true ? await ask(env, cluster, read, refuse, QUERY_MS) : probe;
-    if (!value) {
-      page.unwatched.push({ cluster });
-      continue;
-    }
-    if ("refusal" in value) {
-      page.unavailable.push({ cluster, detail: value.refusal });
-      continue;
-    }
-    if (value.status.phase !== "live") page.stale.push({ cluster, lastContactAt: value.status.lastContactAt });
-    for (const object of value.items) {
-      page.items.push(`{"cluster":"${cluster}","object":${object}}`);
-      bytes += object.length;
-    }
-    if (value.metadata.continue) return endAt(cluster, value.metadata.continue);
-  }
-  return page;
 }

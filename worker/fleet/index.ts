@@ -2,6 +2,7 @@
 export * from "./bindings.ts";
 export * from "./env.ts";
 export * from "./fleet.ts";
+export * from "./objects.ts";
 export * from "./readiness.ts";
 export * from "./token-cache.ts";
 export * from "./token-store.ts";

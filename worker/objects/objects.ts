@@ -14,6 +14,8 @@ export interface ObjectQuery extends Selectors {
   position?: number | undefined;
   /** An object that has not changed since then has the last resourceVersion seen, and not that of its row. */
   latestVersions?: boolean;
+  /** A test after the selectors, which may be slow. It says when to give way, and when to end the page. */
+  sieve?: { passes(name: Name, body: string): boolean; endsTurn(): boolean; isSpent(): boolean } | undefined;
 }
 
 export interface ObjectPage {
@@ -21,6 +23,13 @@ export interface ObjectPage {
   items: string[];
   /** Where the next page starts, if there is one. */
   next: Name | undefined;
+}
+
+/** One name's JSON at two positions. Either is unset where there was no such object. */
+export interface Versions {
+  name: Name;
+  was: string | undefined;
+  is: string | undefined;
 }
 
 /** A page ends early past this size, so that large objects cannot exhaust memory. */
@@ -124,7 +133,7 @@ export class Objects {
 
   async page(query: ObjectQuery): Promise<ObjectPage> {
     const { keys, platform } = this.#storage;
-    const { position = Infinity, latestVersions = position === Infinity } = query;
+    const { position = Infinity, latestVersions = position === Infinity, sieve } = query;
     const [matches, past] = [textMatcher(query), this.#pastAt(position)];
     const stateOf = (candidate: Candidate): Candidate | KeyState => keys.waiting(this.#watch, candidate) ?? candidate;
     const items: string[] = [];
@@ -133,36 +142,60 @@ export class Objects {
     let after: Name | undefined = query.after ?? BEFORE_ALL;
     for (; after; await platform.yield()) {
       past.check();
-      const wanted = query.labelSelector || query.fieldSelector ? CHUNK_KEYS : query.limit + 1 - items.length;
+      const wanted = query.labelSelector || query.fieldSelector || sieve ? CHUNK_KEYS : query.limit + 1 - items.length;
       const { candidates, end }: Chunk = this.#chunk(after, Math.min(Math.max(wanted, 25), CHUNK_KEYS), query);
       const states = candidates.map(stateOf);
       const changed = candidates.flatMap((name, index) => {
         const { seq } = states[index] ?? name;
         return seq > position ? { ...name, seq } : [];
       });
-      const found = changed.length > 0 ? await past.bodies(changed) : undefined;
+      const bodyThen = await past.reader(changed);
       let scanned = 0;
       after = end;
       for (const [index, candidate] of candidates.entries()) {
         const [name, state] = [{ namespace: candidate.namespace, name: candidate.name }, states[index] ?? candidate];
-        let body: string | undefined;
-        if (state.seq <= position) body = this.#unchanged(name, state, latestVersions);
-        else body = found?.has(joined(name)) ? found.get(joined(name)) : past.body({ ...name, seq: state.seq });
+        const body =
+          state.seq <= position ? this.#unchanged(name, state, latestVersions) : bodyThen({ ...name, seq: state.seq });
         if (body === undefined) continue;
-        if (matches(body)) {
+        if (matches(body) && (sieve?.passes(name, body) ?? true)) {
           if (items.length >= query.limit || bytes >= PAGE_BYTES) return { items, next: last };
           items.push(body);
           bytes += body.length;
-          last = name;
         }
+        last = name;
+        if (sieve?.isSpent()) return { items, next: last };
         scanned += body.length;
-        if (scanned < PAGE_BYTES) continue;
+        if (scanned < PAGE_BYTES && !sieve?.endsTurn()) continue;
         after = name;
         break;
       }
       if (!after) break;
     }
     return { items, next: undefined };
+  }
+
+  /** The objects that have changed since one position, as they were then and at another. */
+  async *between(from: number, to: number, query: Pick<ObjectQuery, "namespaces" | "after">): AsyncGenerator<Versions> {
+    const { table, keys, platform } = this.#storage;
+    const [before, after] = [this.#pastAt(from), this.#pastAt(to)];
+    const start = query.after ?? BEFORE_ALL;
+    for (const namespace of query.namespaces?.filter((each) => each >= start.namespace).sort() ?? [undefined]) {
+      let last: Name | undefined = !namespace || namespace === start.namespace ? start : { namespace, name: "" };
+      for (; last; await platform.yield()) {
+        before.check();
+        const names: Name[] = table
+          .namesAfter(this.#keyOf(last), CHUNK_KEYS)
+          .filter((name) => !namespace || name.namespace === namespace);
+        const stored = keys.stored(this.#watch, names);
+        const changed = names.flatMap((name) => {
+          const { seq = 0 } = keys.waiting(this.#watch, name) ?? stored.get(joined(name)) ?? {};
+          return seq > from ? { ...name, seq } : [];
+        });
+        const [was, is] = [await before.reader(changed), await after.reader(changed)];
+        for (const each of changed) yield { name: each, was: was(each), is: is(each) };
+        last = names[CHUNK_KEYS - 1];
+      }
+    }
   }
 
   #chunk(after: Name, size: number, { namespaces, position }: ObjectQuery): Chunk {

@@ -46,8 +46,14 @@ export class Past {
     return this.#bodyOf(this.row(changed));
   }
 
-  /** The same for many, by key, with no segment unpacked twice. Large bodies are left out, for `body` to read. */
-  async bodies(all: Changed[]): Promise<Map<string, string | undefined>> {
+  /** Gives a `body` that is quick for these names, since it has read them with no segment unpacked twice. */
+  async reader(all: Changed[]): Promise<Past["body"]> {
+    const found = all.length > 0 ? await this.#bodies(all) : undefined;
+    return (changed) => (found?.has(joined(changed)) ? found.get(joined(changed)) : this.body(changed));
+  }
+
+  /** By key. Large bodies are left out. */
+  async #bodies(all: Changed[]): Promise<Map<string, string | undefined>> {
     const { segments } = this.#storage;
     const found = new Map<string, string | undefined>();
     const keep = (name: Name, row: Row | undefined): void => {

@@ -19,15 +19,16 @@ import {
 } from "../log/index.ts";
 import { PAGE_BYTES } from "../objects/index.ts";
 import { occasionOf } from "../relations/index.ts";
-import { type AlertData, type Gap, requireInside } from "../settings/index.ts";
+import { type AlertData, type Gap, OF_EVENTS, type Question, requireInside } from "../settings/index.ts";
 import { alertAsRead } from "./alert-data.ts";
 import type { Followed, QueryContext } from "./context.ts";
 import type { Feed } from "./follow.ts";
 import { gapsOf, MOST_GAPS } from "./gaps.ts";
 import { sharedEntries, sharedEntry } from "./share.ts";
+import { Sieve, type Sifted } from "./sieve.ts";
 import { walk } from "./walk.ts";
 
-export interface Selection {
+export interface Selection extends Question {
   /** Empty for all, or with `alerts`, for none. */
   watches: string[];
   /** Watches and members to leave out. */
@@ -55,6 +56,16 @@ export interface EventsRequest extends Selection {
   last?: number | undefined;
 }
 
+interface EventList {
+  items: string[];
+  next: string;
+  more: boolean;
+  oldest: string;
+  gaps: Gap[];
+  /** With `where` or `countBy`. */
+  sifted: Sifted | undefined;
+}
+
 interface Position {
   seq: number;
   /** The reader holds no objects of a watch that was made again at or before this position. */
@@ -69,7 +80,14 @@ interface EventPage {
   end: "limit" | "until" | undefined;
 }
 
-type PageLimits = { limit: number; bytes?: number; through?: number | undefined; floor?: number; changesOnly: boolean };
+type PageLimits = {
+  sieve: Sieve | undefined;
+  limit: number;
+  bytes?: number;
+  through?: number | undefined;
+  floor?: number;
+  changesOnly: boolean;
+};
 
 /** No summary helps a search. So one for the last events goes back only so many rows, and a page of causes ends there. */
 const MOST_SEARCHED = 100_000;
@@ -86,9 +104,8 @@ export class EventReader {
     this.#context = context;
   }
 
-  async list(
-    request: EventsRequest & { limit: number; order?: "asc" | "desc" },
-  ): Promise<{ items: string[]; next: string; more: boolean; oldest: string; gaps: Gap[] }> {
+  async list(given: EventsRequest & { limit: number; order?: "asc" | "desc" }): Promise<EventList> {
+    const request = { ...given, sieve: Sieve.of(given, OF_EVENTS) };
     const { log } = this.#context;
     if (request.until && !request.after) requireRetained(log, request.until);
     const isBackward = request.order === "desc";
@@ -107,6 +124,7 @@ export class EventReader {
       more,
       oldest,
       gaps,
+      sifted: request.sieve?.endPage(),
     };
   }
 
@@ -132,14 +150,18 @@ export class EventReader {
   async feed({ after, last, ...selection }: EventsRequest): Promise<Feed<Position>> {
     const { until } = selection;
     const { log, platform } = this.#context;
+    const sieve = Sieve.of(selection, OF_EVENTS);
     return {
       key: [selection, this.#context.share],
       start: await this.#start({ after, last: last ?? (selection.since ? undefined : 0), ...selection }),
       endsAt: until?.time === undefined ? undefined : Math.max(until.time + 1, platform.clock.now()),
       read: async (from, to) => {
         const limits = { ...STREAMED, through: to?.seq, changesOnly: isBounded(selection) };
-        const { events, next, end } = await this.#page(from, { ...selection, ...limits });
-        const text = events.map(({ id, json }) => `id: ${id}\ndata: ${json}\n\n`).join("");
+        const { events, next, end } = await this.#page(from, { ...selection, ...limits, sieve });
+        const { failure } = sieve?.endPage() ?? {};
+        // A stream has no metadata, so a comment says it.
+        const comment = failure ? `: ${JSON.stringify(failure)}\n\n` : "";
+        const text = comment + events.map(({ id, json }) => `id: ${id}\ndata: ${json}\n\n`).join("");
         const isPast = until && isAfter({ seq: log.head + 1, time: platform.clock.now() }, until);
         return { text, next, state: end === "until" || (!end && isPast) ? "done" : end ? "more" : "waiting" };
       },
@@ -190,21 +212,29 @@ export class EventReader {
 
   /** The page ends at `limit` events, at `bytes`, or at the position `through`. With a `floor` it goes back in time. */
   async #page(from: Position, query: Selection & PageLimits): Promise<EventPage> {
-    const { include, since, until, limit, bytes: most = PAGE_BYTES, through = Infinity, floor } = query;
+    const { include, since, until, limit, bytes: most = PAGE_BYTES, through = Infinity, floor, sieve } = query;
     const page: EventPage = { events: [], next: from, end: undefined };
     const check = (seq: number): void => this.#check({ ...from, seq: query.since ? (floor ?? seq) : seq }, query);
     let [bytes, read] = [0, 0];
     const { reached, stopped } = await walk(
       this.#context,
-      { from: from.seq, floor, wanted: this.#wanted(query), check, skipsDamage: query.changesOnly },
+      {
+        from: from.seq,
+        floor,
+        wanted: this.#wanted(query),
+        check,
+        skipsDamage: query.changesOnly,
+        endsTurn: () => sieve?.endsTurn() ?? false,
+      },
       (row) => {
         const isLate = until !== undefined && isAfter(row, until);
         if (row.seq > through) return true;
         if (isLate && floor === undefined) return Boolean(Object.assign(page, { end: "until" }));
-        if (isSifting(query) && ++read > MOST_SEARCHED) return Boolean(Object.assign(page, { end: "limit" }));
+        const isSpent = isSifting(query) && !sieve?.isCounting && ++read > MOST_SEARCHED;
+        if (isSpent || sieve?.isSpent) return Boolean(Object.assign(page, { end: "limit" }));
         const isWanted = isGiven(row, query, query.changesOnly) && !isLate;
         const watch = isWanted && !(since && isBefore(row, since)) && this.#watchOf(row, query);
-        if (!watch) return false;
+        if (!watch || !this.#holds(row, sieve)) return false;
         if (page.events.length >= limit || bytes >= most) return Boolean(Object.assign(page, { end: "limit" }));
         const json = this.#write(watch, row, include);
         page.events.push({ id: format({ ...from, seq: row.seq }), json });
@@ -253,6 +283,21 @@ export class EventReader {
     return !selection.causes || isDecided(occasionOf(log, row, author?.user));
   }
 
+  /** An alert's event is judged by its object. */
+  #holds(row: Row, sieve: Sieve | undefined): boolean {
+    if (!sieve) return true;
+    const { log } = this.#context;
+    const parsed = log.parse(row);
+    return sieve.passes(row, {
+      type: isEvent(row) || isNotice(row) ? row.type : "added",
+      object: sieve.show(isNotice(row) ? (parsed as AlertData).object : parsed, row.size),
+      get oldObject() {
+        const old = row.type === "updated" && log.previousOf(row);
+        return old ? sieve.show(log.parse(old), old.size) : null;
+      },
+    });
+  }
+
   /** An alert on a set may speak of several members. An event that does not name them counts as being of all. */
   #isShared(notice: Row, shared: string[]): boolean {
     if (!isAmong(shared, notice.version)) return false;
@@ -274,9 +319,14 @@ export class EventReader {
     if (count === 0) return log.head;
     let [left, first, read] = [count, 0, 0];
     const [floor, wanted] = [this.#floor(request), this.#wanted(request)];
-    await walk(this.#context, { from: this.#end(request).seq, floor, wanted, check() {}, skipsDamage: true }, (row) => {
-      const isLast = isGiven(row, request, true) && this.#watchOf(row, request) && --left === 0;
-      if (isLast || ((request.search || isSifting(request)) && ++read === MOST_SEARCHED)) first = row.seq;
+    // This search has a sieve of its own, since the page will judge the same events again.
+    const sieve = Sieve.of({ ...request, countBy: undefined }, OF_EVENTS);
+    const endsTurn = (): boolean => sieve?.endsTurn() ?? false;
+    const from = this.#end(request).seq;
+    await walk(this.#context, { from, floor, wanted, check() {}, skipsDamage: true, endsTurn }, (row) => {
+      const isFound = isGiven(row, request, true) && this.#watchOf(row, request) && this.#holds(row, sieve);
+      const isSpent = sieve?.isSpent || ((request.search || isSifting(request)) && ++read === MOST_SEARCHED);
+      if ((isFound && --left === 0) || isSpent) first = row.seq;
       return first !== 0;
     });
     return Math.max(log.before(first).next().value?.seq ?? floor, floor, log.horizon);

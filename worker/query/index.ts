@@ -10,6 +10,7 @@ import { RelationReader } from "./relations.ts";
 
 export type { Moment } from "../log/index.ts";
 export type { Freshness } from "./context.ts";
+export { Counter } from "./counter.ts";
 export * as discovery from "./kube/discovery.ts";
 export { type Form, statusOf as kubeStatusOf } from "./kube/form.ts";
 export type { ObjectsAnswer, ObjectsRequest } from "./page.ts";

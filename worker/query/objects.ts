@@ -1,11 +1,14 @@
+import { parseExact } from "../../src/kube/json.ts";
 import { joinKey } from "../../src/kube/types.ts";
 import { decodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Moment, Name } from "../log/index.ts";
+import { OF_OBJECTS } from "../settings/index.ts";
 import type { Freshness, Namespaces, QueryContext } from "./context.ts";
-import { type ObjectsAnswer, type ObjectsRequest, objectsToken, pageOf } from "./page.ts";
+import { type ObjectsAnswer, type ObjectsRequest, objectsToken, pageOf, type Scoped } from "./page.ts";
 import { pageOfSet } from "./set-page.ts";
 import { namespacesFor, requireComplete, sharedEntry } from "./share.ts";
+import { Sieve } from "./sieve.ts";
 import { holdsAll, openAt, type View, viewAt, viewNow } from "./view.ts";
 
 /** Answers for the objects of a watch or a set, now or at a moment. */
@@ -16,11 +19,24 @@ export class ObjectReader {
     this.#context = context;
   }
 
-  async page(name: string, { at, ...given }: ObjectsRequest & { at?: Moment | undefined }): Promise<ObjectsAnswer> {
+  async page(name: string, { at, ...given }: ObjectsRequest): Promise<ObjectsAnswer> {
+    if (given.countBy && given.continue) throw Refusal.ofField("continue", "cannot be given with countBy");
+    const entry = sharedEntry(this.#context, name);
+    const sieve = Sieve.of(given, OF_OBJECTS);
+    const request = {
+      ...given,
+      namespaces: namespacesFor(this.#context, given.namespace),
+      sieve: sieve && forBodies(sieve),
+    };
+    const page = await (this.#context.watches.findSet(name)
+      ? pageOfSet(this.#context, entry, request, at)
+      : this.#pageOfWatch(name, request, at));
+    const { counts, ...failures } = sieve?.endPage() ?? {};
+    return { ...page, counts, metadata: { ...page.metadata, ...failures } };
+  }
+
+  #pageOfWatch(name: string, request: Scoped, at: Moment | undefined): Promise<ObjectsAnswer> {
     const context = this.#context;
-    const entry = sharedEntry(context, name);
-    const request = { ...given, namespaces: namespacesFor(context, given.namespace) };
-    if (context.watches.findSet(name)) return pageOfSet(context, entry, request, at);
     // The token knows the moment, so a later page needs no `at`, and cannot be moved by one.
     const [, seq = 0, , , , , time] = request.continue ? decodeToken(request.continue, objectsToken) : [];
     if (request.continue && at && time === undefined)
@@ -59,4 +75,12 @@ export class ObjectReader {
     const needs = { isFit: holdsAll(watch, namespace, namespaces), namespace, knownTime };
     return openAt(at, (moment) => viewAt(this.#context, watch, moment, needs));
   }
+}
+
+function forBodies(sieve: Sieve): Scoped["sieve"] {
+  return {
+    passes: (name, body) => sieve.passes(name, { object: sieve.show(parseExact(body), body.length) }),
+    endsTurn: () => sieve.endsTurn(),
+    isSpent: () => sieve.isSpent,
+  };
 }

@@ -3,22 +3,29 @@ import { z } from "zod";
 import type { Selectors } from "../../src/kube/selectors.ts";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
-import { formatSequence, type Log } from "../log/index.ts";
+import { formatSequence, type Log, type Moment } from "../log/index.ts";
+import type { ObjectQuery } from "../objects/index.ts";
+import type { Counts, Failures, Question } from "../settings/index.ts";
 import type { Freshness, Namespaces, QueryContext } from "./context.ts";
 import type { View } from "./view.ts";
 
-export interface ObjectsRequest extends Selectors {
+export interface ObjectsRequest extends Selectors, Question {
   namespace?: string | undefined;
   limit: number;
   continue?: string | undefined;
+  at?: Moment | undefined;
 }
 
 export interface ObjectsAnswer {
   /** JSON texts. */
   items: string[];
-  metadata: { resourceVersion: string; continue: string | undefined; sequence: string; time?: string };
+  metadata: { resourceVersion: string; continue: string | undefined; sequence: string; time?: string } & Failures;
+  counts?: Counts | undefined;
   status: Freshness;
 }
+
+/** A request as one share may make it. */
+export type Scoped = Omit<ObjectsRequest, "at"> & { namespaces: Namespaces } & Pick<ObjectQuery, "sieve">;
 
 /** Where a list stands. With `pinned`, all of its pages show that position. */
 export interface Start {
@@ -49,7 +56,7 @@ export function requireOwnToken(log: Log, isOwn: boolean, seq: number): void {
 export async function pageOf(
   { log, watches }: QueryContext,
   { watch, at, freshness }: View,
-  request: ObjectsRequest & { namespaces: Namespaces },
+  request: Scoped,
   start: Start,
 ): Promise<ObjectsAnswer> {
   const { id, settings } = watch.record;

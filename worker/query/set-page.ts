@@ -6,13 +6,11 @@ import { Refusal } from "../base/refusal.ts";
 import { isRetired } from "../base/watch-state.ts";
 import { ALWAYS, formatSequence, isAfter, type Moment, pointAt } from "../log/index.ts";
 import { PAGE_BYTES } from "../objects/index.ts";
-import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
+import type { Followed, QueryContext, WatchInfo } from "./context.ts";
 import { gapsOf, watchesOf } from "./gaps.ts";
-import { type ObjectsAnswer, type ObjectsRequest, pageOf, requireOwnToken } from "./page.ts";
+import { type ObjectsAnswer, pageOf, requireOwnToken, type Scoped } from "./page.ts";
 import { requireComplete } from "./share.ts";
 import { holdsAll, openAt, type View, viewAt, viewNow } from "./view.ts";
-
-type Request = ObjectsRequest & { namespaces: Namespaces };
 
 /** The set, the position, and the time if that is past; then the next member's name, and its own token. */
 const setToken = z.tuple([z.string(), z.number(), z.number(), z.string(), z.string()]);
@@ -20,7 +18,7 @@ const setToken = z.tuple([z.string(), z.number(), z.number(), z.string(), z.stri
 export async function pageOfSet(
   context: QueryContext,
   set: Followed,
-  request: Request,
+  request: Scoped,
   at: Moment | undefined,
 ): Promise<ObjectsAnswer> {
   const { log } = context;
@@ -69,7 +67,7 @@ const LIVE = { phase: "live", lastContactAt: null } as const;
 function startOf(
   context: QueryContext,
   set: Followed,
-  request: Request,
+  request: Scoped,
   at: Moment | undefined,
 ): [seq: number, time: number] {
   const { log, platform } = context;
@@ -80,10 +78,10 @@ function startOf(
 }
 
 /** The members, by name. At a moment, those that it had then. */
-function viewsOf(
+export function viewsOf(
   context: QueryContext,
   set: Followed,
-  request: Request,
+  request: Pick<Scoped, "namespace" | "namespaces">,
   at: Moment | undefined,
   knownTime?: number,
 ): View[] {

@@ -15,6 +15,8 @@ export interface Walk {
   check(position: number): void;
   /** For a reader that keeps no mirror, and is told of gaps. Any other is refused where history is damaged. */
   skipsDamage?: boolean;
+  /** For a visit that may be slow: whether to give way after this row. */
+  endsTurn?: (() => boolean) | undefined;
 }
 
 /**
@@ -23,7 +25,7 @@ export interface Walk {
  */
 export async function walk(
   { log, platform }: QueryContext,
-  { from, floor, wanted, check, skipsDamage }: Walk,
+  { from, floor, wanted, check, skipsDamage, endsTurn }: Walk,
   visit: (row: Row) => boolean,
 ): Promise<{ reached: number; stopped: boolean }> {
   const turn = new Turn(log);
@@ -31,13 +33,16 @@ export async function walk(
   for (check(reached); ; ) {
     const stride = floor === undefined ? log.strideAfter(reached, wanted) : log.strideBefore(reached, wanted, floor);
     if (!stride) return { reached: floor ?? log.head, stopped: false };
+    let isCut = false;
     for (const row of stride.rows) {
       if (row.type === "damage" && !skipsDamage) throw new Refusal("expired", DAMAGED);
       if (row.type !== "damage" && visit(row)) return { reached, stopped: true };
       reached = row.seq;
+      isCut = endsTurn?.() ?? false;
+      if (isCut) break;
     }
-    reached = Math.max(stride.reached, floor ?? 0);
-    if (!turn.spend(Math.max(stride.rows.length, 25))) continue;
+    if (!isCut) reached = Math.max(stride.reached, floor ?? 0);
+    if (!isCut && !turn.spend(Math.max(stride.rows.length, 25))) continue;
     await platform.yield();
     check(reached);
   }

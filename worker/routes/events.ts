@@ -1,11 +1,11 @@
 import { z } from "@hono/zod-openapi";
 import { Refusal } from "../base/refusal.ts";
-import { dnsLabel, gap, sequence, watchName } from "../settings/index.ts";
+import { dnsLabel, failures, gap, OF_EVENTS, questionOver, sequence, watchName } from "../settings/index.ts";
 import { type ClusterApp, readerOf } from "./http/in-cluster.ts";
 import { isInOrder, moment, OUT_OF_ORDER } from "./http/moment.ts";
 import { gapsHeader, jsonList, unchecked } from "./http/responses.ts";
 import { route } from "./http/route.ts";
-import { cloudEvent, limit, listOf, namespace } from "./http/schemas.ts";
+import { cloudEvent, limit, listOf, namespace, orCounts } from "./http/schemas.ts";
 
 function commaSeparated<Item extends z.ZodType<unknown, string>>(item: Item): z.ZodType<z.output<Item>[]> {
   return z
@@ -46,6 +46,7 @@ const query = z
       .stringbool()
       .optional()
       .describe("In a list of changes alone: also the objects that a wider watch took in."),
+    ...questionOver(OF_EVENTS),
     limit,
   })
   .refine(isInOrder, OUT_OF_ORDER)
@@ -60,6 +61,7 @@ const page = listOf(cloudEvent).extend({
   more: z.boolean().describe("Whether more events are there already."),
   oldest: sequence.describe("The oldest position that after can take."),
   gaps: z.array(gap).describe("What the watches did not see of the asked time."),
+  metadata: failures.optional(),
 });
 
 export function addEventRoutes(app: ClusterApp): void {
@@ -67,7 +69,7 @@ export function addEventRoutes(app: ClusterApp): void {
     summary: "List events, or follow them with Accept: text/event-stream",
     needs: "share",
     query,
-    answer: page,
+    answer: orCounts(page),
     text: "text/event-stream",
     async handle(call) {
       const { req, query } = call;
@@ -77,9 +79,11 @@ export function addEventRoutes(app: ClusterApp): void {
       const rest = { ...others, except: except.flatMap((name) => reader.resolve(name)) };
       const { events, streams } = reader.queries;
       if (!req.header("accept")?.includes("text/event-stream")) {
-        const { items, ...positions } = await events.list({ ...rest, watches, alerts, limit, order });
-        return jsonList(items, positions);
+        const { items, sifted, ...positions } = await events.list({ ...rest, watches, alerts, limit, order });
+        const { counts, ...metadata } = sifted ?? {};
+        return jsonList(items, { counts, ...positions, metadata: sifted && metadata });
       }
+      if (rest.countBy) throw Refusal.ofField("countBy", "a live stream has no end to count to. Leave it out");
       if (order === "desc") throw Refusal.ofField("order", "a live stream goes only forward. Leave it out");
       const feed = await events.feed({ ...rest, watches, alerts, after: req.header("last-event-id") || rest.after });
       const { readable, writable } = new IdentityTransformStream();

@@ -3,10 +3,18 @@ import { defaultsOf, RULE_NAMES, RULES } from "../../src/preset/index.ts";
 import { formatSamples } from "../cluster/index.ts";
 import type { Env } from "../fleet/index.ts";
 import { collectSamples, listClusters, queryFleet } from "../fleet/index.ts";
-import { type AlertSettings, alertSettings, clusterStatus, clusterView, watchName } from "../settings/index.ts";
+import {
+  type AlertSettings,
+  alertSettings,
+  clusterStatus,
+  clusterView,
+  failures,
+  gap,
+  watchName,
+} from "../settings/index.ts";
 import { jsonList, unchecked } from "./http/responses.ts";
 import { route } from "./http/route.ts";
-import { kubeObject, listOf, objectsQuery, pageMetadata } from "./http/schemas.ts";
+import { kubeObject, listOf, objectsQuery, orCounts, pageMetadata } from "./http/schemas.ts";
 
 const silentCluster = z
   .object({ name: z.string(), status: clusterStatus.pick({ lastError: true }).extend({ phase: z.literal("unknown") }) })
@@ -14,7 +22,11 @@ const silentCluster = z
 
 const clusterList = listOf(z.union([clusterView, silentCluster]));
 const fleetPage = listOf(z.object({ cluster: z.string(), object: kubeObject })).extend({
-  metadata: pageMetadata,
+  metadata: pageMetadata.extend({ time: z.string().optional(), ...failures.shape }),
+  gaps: z
+    .array(gap.extend({ cluster: z.string() }))
+    .optional()
+    .describe("With at, the gaps in which that time lies."),
   unavailable: z.array(z.object({ cluster: z.string(), detail: z.string() })).describe("Clusters that did not answer."),
   unwatched: z
     .array(z.object({ cluster: z.string() }))
@@ -32,10 +44,10 @@ export function addFleetRoutes(app: OpenAPIHono<{ Bindings: Env }>): void {
     handle: async ({ env, grant }) => ({ items: await listClusters(env, grant) }) as z.output<typeof clusterList>,
   });
   route(app, "get", "/v1/objects", {
-    summary: "Query a watch's objects in every cluster that has it",
+    summary: "Query a watch's objects in every cluster that has it, now or at a time",
     needs: "share",
     query: objectsQuery.extend({ watch: watchName }),
-    answer: fleetPage,
+    answer: orCounts(fleetPage),
     async handle({ env, grant, query: { watch, ...request } }) {
       const { items, ...rest } = await queryFleet(env, grant, watch, request);
       return jsonList(items, rest);

@@ -1,11 +1,11 @@
 import { z } from "@hono/zod-openapi";
-import { gap, sequence, watchSettings, watchView } from "../settings/index.ts";
+import { failures, gap, sequence, watchSettings, watchView } from "../settings/index.ts";
 import { type ClusterApp, clusterItem, clusterOf, readerOf } from "./http/in-cluster.ts";
 import { addItemRoutes } from "./http/items.ts";
 import { moment } from "./http/moment.ts";
 import { freshness, jsonList, jsonText } from "./http/responses.ts";
 import { route } from "./http/route.ts";
-import { kubeObject, listOf, objectsQuery, pageMetadata } from "./http/schemas.ts";
+import { kubeObject, listOf, objectsQuery, orCounts, pageMetadata } from "./http/schemas.ts";
 
 const path = "/v1/clusters/{cluster}/watches/{watch}";
 const atQuery = z.object({ at: moment.optional() });
@@ -14,6 +14,7 @@ const objectsPage = listOf(kubeObject).extend({
     resourceVersion: z.string(),
     sequence,
     time: z.string().optional().describe("With at, the moment's time."),
+    ...failures.shape,
   }),
   gaps: z.array(gap).optional().describe("With at, the gaps in which that moment lies."),
 });
@@ -37,15 +38,15 @@ export function addWatchRoutes(app: ClusterApp): void {
   route(app, "get", `${path}/objects`, {
     summary: "Query the cached objects of a watch or a set, now or at a moment",
     needs: "share",
-    query: objectsQuery.extend(atQuery.shape),
-    answer: objectsPage,
+    query: objectsQuery,
+    answer: orCounts(objectsPage),
     async handle(call) {
       const reader = readerOf(call);
-      const { items, metadata, status } = await reader.queries.objects.page(
+      const { items, counts, metadata, status } = await reader.queries.objects.page(
         reader.resolveOne(call.params.watch),
         call.query,
       );
-      return jsonList(items, { metadata, gaps: status.gaps }, freshness(status));
+      return jsonList(items, { counts, metadata, gaps: status.gaps }, freshness(status));
     },
   });
   for (const [kind, key] of Object.entries({ "cluster-scoped": "{name}", namespaced: "{namespace}/{name}" })) {

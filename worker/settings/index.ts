@@ -5,6 +5,7 @@ export * from "./cluster.ts";
 export * from "./fields.ts";
 export * from "./grant.ts";
 export * from "./plain-message.ts";
+export * from "./questions.ts";
 export * from "./secrets.ts";
 export * from "./silence.ts";
 export * from "./status.ts";

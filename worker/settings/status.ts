@@ -130,7 +130,7 @@ export const silenceStatus = z.object({
   lastError,
 });
 
-const identity = z.object({ apiVersion: z.string(), kind: z.string(), namespace: z.string(), name: z.string() });
+export const identity = z.object({ apiVersion: z.string(), kind: z.string(), namespace: z.string(), name: z.string() });
 
 export const alertInstance = z.object({
   alert: z.string(),
@@ -184,6 +184,11 @@ export const gap = z
 const relation = z.string().describe('It completes "which ...", as "it mounts" and "owns it" do, or is "itself".');
 const truncated = z.literal(true).optional().describe("The search met its limit, so there may be more.");
 
+export const fieldChanges = {
+  changes: z.array(z.object({ path: z.string(), from: z.string().optional(), to: z.string().optional() })),
+  omitted: z.int().optional().describe("How many more fields changed."),
+};
+
 const cause = z
   .object({
     object: identity,
@@ -192,13 +197,13 @@ const cause = z
     type: z.enum(["added", "updated", "deleted"]),
     time,
     sequence,
+    before: sequence.optional().describe("The last moment at which the object was as it had been."),
     happenedAfter: time.optional(),
     happenedAt: time.optional(),
     manager: z.string().optional(),
     user: z.string().optional(),
     impersonatedBy: z.string().optional(),
-    changes: z.array(z.object({ path: z.string(), from: z.string().optional(), to: z.string().optional() })),
-    omitted: z.int().optional().describe("How many more fields changed."),
+    ...fieldChanges,
     undone: z.literal(true).optional().describe("It was taken back, or takes an earlier one back."),
   })
   .meta({ id: "Cause", description: "A change that someone decided." });

@@ -17,9 +17,14 @@ export function jsonText<Body = JsonObject>(text: string, headers: Record<string
   return new Response(text, { headers: { ...headers, "content-type": "application/json" } }) as Reply<Body>;
 }
 
-/** `{"items": [...], ...rest}` from items that are JSON texts. The compiler can check only the rest. */
-export function jsonList<Rest>(items: string[], rest: Rest, headers = {}): Reply<NoInfer<Rest> & { items: [] }> {
-  return jsonText(`{"items":[${items.join()}],${JSON.stringify(rest).slice(1)}`, headers);
+/** `{"items": [...], ...rest}` from items that are JSON texts, or with `counts` only the rest. The compiler can check only that. */
+export function jsonList<Rest extends object>(
+  items: string[],
+  rest: Rest,
+  headers = {},
+): Reply<NoInfer<Rest> & { items: [] }> {
+  const others = JSON.stringify(rest);
+  return jsonText("counts" in rest && rest.counts ? others : `{"items":[${items.join()}],${others.slice(1)}`, headers);
 }
 
 /** For a stream, or a body that is not JSON. */

@@ -1,10 +1,19 @@
 /** The shapes that several routes share. */
 import { z } from "@hono/zod-openapi";
 import { looseFieldSelector } from "../../../src/kube/selectors.ts";
-import { fieldSelector, labelSelector, sequence } from "../../settings/index.ts";
+import { counts, fieldSelector, labelSelector, OF_OBJECTS, questionOver, sequence } from "../../settings/index.ts";
+import { moment } from "./moment.ts";
 
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodObject<{ items: z.ZodArray<Item> }> {
   return z.object({ items: z.array(item) });
+}
+
+/** A page that has `counts` in place of its `items` where `countBy` is given. */
+export function orCounts<Shape extends { items: z.ZodType }>(
+  page: z.ZodObject<Shape>,
+): z.ZodObject<Omit<Shape, "items"> & { items: z.ZodOptional<Shape["items"]>; counts: z.ZodOptional<typeof counts> }> {
+  const items = page.shape.items.optional().describe("Absent with countBy.");
+  return z.object({ ...page.shape, items, counts: counts.optional() }) as never;
 }
 
 export const limit = z.coerce
@@ -37,6 +46,8 @@ export const objectsQuery = pageQuery.extend({
     .overwrite(looseFieldSelector)
     .optional()
     .describe("Any path, such as status.phase!=Running."),
+  ...questionOver(OF_OBJECTS),
+  at: moment.optional(),
 });
 
 export const kubeObject = z.record(z.string(), z.unknown()).meta({ id: "KubernetesObject" });
