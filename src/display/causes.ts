@@ -2,7 +2,8 @@
 
 import { joinKey } from "../kube/types.ts";
 import type { Cause, Owner } from "../receiver/events.ts";
-import { wordChange } from "./changes.ts";
+import { describeChanges, wordChange } from "./changes.ts";
+import type { Disclosure } from "./disclosure.ts";
 import { earliestOf } from "./late.ts";
 
 const MOST_NAMED = 5;
@@ -34,6 +35,20 @@ export function describeCause(cause: Cause, subject?: Owner): string {
   return [labelOf(object), !isSubject && `which ${relation}`, how].filter(Boolean).join(", ");
 }
 
+/** The fields that differ, as the API gives them. */
+export function fieldsBetween(
+  before: unknown,
+  after: unknown,
+  most?: number,
+  disclosure?: Disclosure,
+): Pick<Cause, "changes" | "omitted"> {
+  const { changes, omitted } = describeChanges(before, after, most, disclosure);
+  return {
+    changes: changes.map(({ path, before, after }) => ({ path, from: before, to: after })),
+    omitted: omitted || undefined,
+  };
+}
+
 /** The words for each field that a cause changed, and for those that are left out. */
 export function describeFields({ changes, omitted }: Pick<Cause, "changes" | "omitted">, longest?: number): string[] {
   const fields = changes.map(({ path, from, to }) => wordChange({ path, before: from, after: to }, longest));
@@ -47,4 +62,13 @@ export function isAfter(cause: Cause, began: number): boolean {
 
 export function describeUnrecorded(unrecorded: Owner[], most?: number): string {
   return unrecorded.length > 0 ? `Not recorded, so not ruled out: ${listObjects(unrecorded, most)}` : "";
+}
+
+/** The command that takes a cause back. A name that a shell might read as more than a name gets none. */
+export function undoCommand({ object, watch, type, before, undone }: Cause, cluster?: string): string | undefined {
+  const key = joinKey(object.namespace, object.name);
+  if (!before || undone || type === "added" || object.kind === "Secret" || !/^\w[\w./:@-]*$/.test(key))
+    return undefined;
+  const words = [watch.replace(/^[^.]*\./, ""), key, cluster && `-c ${cluster}`, `--at ${before}`];
+  return `watchpost manifests ${words.filter(Boolean).join(" ")} | kubectl apply -f -`;
 }

@@ -40,6 +40,15 @@ export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return [found?.apiVersion, found?.kind, found?.name].every((each) => typeof each === "string") ? found : undefined;
 }
 
+/** Whether a controller or the server makes an object, and would make it again. */
+export function isMade(object: KubeObject): boolean {
+  const { kind, metadata, ...content } = object;
+  if (controllerOf(object) || (kind === "ConfigMap" && metadata?.name === "kube-root-ca.crt")) return true;
+  // It has nothing but its `apiVersion`.
+  const isBare = Object.keys({ ...content, ...metadata?.labels, ...metadata?.annotations }).length === 1;
+  return kind === "ServiceAccount" && metadata?.name === "default" && isBare;
+}
+
 /** An object without its status and its bookkeeping. */
 export function decidedForm(object: KubeObject): KubeObject {
   const { status: _, ...form } = object as KubeObject & { status?: unknown; spec?: unknown };

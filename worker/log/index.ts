@@ -11,6 +11,7 @@ export {
   type Moment,
   type Point,
   pointAt,
+  positionBefore,
   requireRetained,
   startOf,
   tooEarly,

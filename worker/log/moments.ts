@@ -58,5 +58,10 @@ export function startOf(log: Log, moment: Moment): number {
   if (moment.seq > log.origin && !log.hasPassed(moment.seq) && !log.hasPassed(moment.seq - 1)) {
     throw tooEarly(log, "that sequence is not from this cluster's log", { ...ALWAYS, seq: log.horizon + 1 });
   }
-  return log.hasPassed(moment.seq - 1) ? moment.seq - 1 : (log.before(moment.seq).next().value?.seq ?? log.horizon);
+  return positionBefore(log, moment.seq);
+}
+
+/** Sequences jump at each start, so the one before a row's may be none. */
+export function positionBefore(log: Log, seq: number): number {
+  return log.hasPassed(seq - 1) ? seq - 1 : (log.before(seq).next().value?.seq ?? log.horizon);
 }

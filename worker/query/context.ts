@@ -28,6 +28,7 @@ export interface Followed {
   overlaps(namespaces: string[]): boolean;
   isCompleteIn(namespaces: Namespaces): boolean;
   freshnessIn(namespaces: Namespaces): Pick<WatchStatus, "phase" | "lastContactAt" | "lastError">;
+  statusIn(namespaces: Namespaces): Pick<WatchStatus, "skipped">;
 }
 
 export interface WatchInfo extends Followed {

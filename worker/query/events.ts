@@ -1,5 +1,5 @@
 import { canBeDecided, isControlPlane, isDecided } from "../../src/display/decided.ts";
-import { isAmong, isMember, setOf } from "../../src/kube/sets.ts";
+import { isAmong, setOf } from "../../src/kube/sets.ts";
 import { joinKey, splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Extra } from "../events/index.ts";
@@ -21,10 +21,10 @@ import { PAGE_BYTES } from "../objects/index.ts";
 import { occasionOf } from "../relations/index.ts";
 import { type AlertData, type Gap, OF_EVENTS, type Question, requireInside } from "../settings/index.ts";
 import { alertAsRead } from "./alert-data.ts";
-import type { Followed, QueryContext } from "./context.ts";
+import type { QueryContext } from "./context.ts";
 import type { Feed } from "./follow.ts";
 import { gapsOf, MOST_GAPS } from "./gaps.ts";
-import { sharedEntries, sharedEntry } from "./share.ts";
+import { entriesNamed, withoutMembers } from "./share.ts";
 import { Sieve, type Sifted } from "./sieve.ts";
 import { walk } from "./walk.ts";
 
@@ -137,11 +137,7 @@ export class EventReader {
     const from = since?.time ?? timeAt(since?.seq ?? after);
     // A position stands for all the time up to the next row.
     const to = until?.time ?? (until && log.after(until.seq).next().value?.time) ?? Infinity;
-    const all = this.#entries(watches);
-    // A set answers for its members.
-    const entries = all.filter(
-      ({ record: { name } }) => !isMember(name) || all.every(({ record }) => record.name !== setOf(name)),
-    );
+    const entries = withoutMembers(entriesNamed(this.#context, watches));
     const namespace = this.#wanted(selection).namespace || undefined;
     return gapsOf(this.#context, entries, { from, to, namespace }, most);
   }
@@ -334,15 +330,8 @@ export class EventReader {
 
   /** The last position at which one of these watches took the name of a deleted one. */
   #remadeAt({ watches: names, alerts = [] }: Selection): number {
-    const selected = names.length === 0 && alerts.length > 0 ? [] : this.#entries(names);
+    const selected = names.length === 0 && alerts.length > 0 ? [] : entriesNamed(this.#context, names);
     return Math.max(0, ...selected.map(({ record }) => record.since));
-  }
-
-  /** With no names, all that may be seen. */
-  #entries(names: string[]): Followed[] {
-    return names.length > 0
-      ? [...new Set(names)].map((name) => sharedEntry(this.#context, name))
-      : sharedEntries(this.#context);
   }
 
   #check({ seq, knows }: Position, selection: Selection): void {

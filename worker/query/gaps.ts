@@ -55,7 +55,7 @@ function unseenIn(
       hasHeld(watch));
   return groups.flatMap(({ name, watches }) => [
     ...watches.filter(isConcerned).flatMap((watch) => named(watch.record.name, watch.gaps(namespace))),
-    ...(context.watches.findSet(name) ? named(name, withoutMembers(watches)) : []),
+    ...(context.watches.findSet(name) ? named(name, whileEmpty(watches)) : []),
   ]);
 }
 
@@ -70,7 +70,7 @@ function named(watch: string, stretches: Stretch[]): Unseen[] {
 }
 
 /** A set with no member has none that could tell of the time in which it records nothing. */
-function withoutMembers(members: WatchInfo[]): Stretch[] {
+function whileEmpty(members: WatchInfo[]): Stretch[] {
   if (members.some(({ state }) => !isRetired(state))) return [];
   return complement(members.flatMap(({ coverage }) => coverage.held()).filter(({ to }) => to < Infinity));
 }

@@ -1,10 +1,12 @@
 /** Reads the log for clients: objects now or at a moment, events, live streams and what `/kube/` can answer. */
 
-import type { Share } from "../settings/index.ts";
+import type { Diff, Manifests, Share } from "../settings/index.ts";
 import type { QueryContext } from "./context.ts";
+import { type DiffRequest, diffOf } from "./diff.ts";
 import { EventReader } from "./events.ts";
 import { Streams } from "./follow.ts";
 import { KubeReader } from "./kube/read.ts";
+import { type ManifestsRequest, manifestsOf } from "./manifests/manifests.ts";
 import { ObjectReader } from "./objects.ts";
 import { RelationReader } from "./relations.ts";
 
@@ -19,6 +21,8 @@ export interface Queries {
   objects: ObjectReader;
   events: EventReader;
   relations: RelationReader;
+  diff(request: DiffRequest): Promise<Diff>;
+  manifests(request: ManifestsRequest): Promise<Manifests>;
   streams: Streams;
   kube: KubeReader;
 }
@@ -34,6 +38,8 @@ export function openQueries(whole: Omit<QueryContext, "share">): (share: Share) 
       objects,
       events: new EventReader(context),
       relations: new RelationReader(context),
+      diff: (request) => diffOf(context, request),
+      manifests: (request) => manifestsOf(context, request),
       streams,
       kube: new KubeReader(context, watchers),
     };

@@ -5,8 +5,8 @@ import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
 import { formatSequence, type Log, type Moment } from "../log/index.ts";
 import type { ObjectQuery } from "../objects/index.ts";
-import type { Counts, Failures, Question } from "../settings/index.ts";
-import type { Freshness, Namespaces, QueryContext } from "./context.ts";
+import type { Counts, Failures, Question, WatchSettings } from "../settings/index.ts";
+import type { Freshness, Namespaces, QueryContext, WatchInfo } from "./context.ts";
 import type { View } from "./view.ts";
 
 export interface ObjectsRequest extends Selectors, Question {
@@ -52,14 +52,22 @@ export function requireOwnToken(log: Log, isOwn: boolean, seq: number): void {
     throw expired("continue: the token is from before Watchpost was restored");
 }
 
+/** After a read that gave way. `settings` are those that the watch had before it. */
+export function requireIntact({ watches }: QueryContext, watch: WatchInfo, settings: WatchSettings): void {
+  // The watch may have been deleted in the meantime, and its rows with it.
+  if (watches.byId(watch.record.id) !== watch || watch.state.is === "deleted") throw expired("the watch was deleted");
+  if (watch.record.settings.redactSecrets && !settings.redactSecrets) throw expired("redaction was turned on");
+}
+
 /** A `continue` token takes the place of `start`. */
 export async function pageOf(
-  { log, watches }: QueryContext,
+  context: QueryContext,
   { watch, at, freshness }: View,
   request: Scoped,
   start: Start,
 ): Promise<ObjectsAnswer> {
   const { id, settings } = watch.record;
+  const { log } = context;
   const identity = `${log.id}-${id}`;
   const [from, seq, resourceVersion, namespace = "", last = "", pinned] = request.continue
     ? decodeToken(request.continue, objectsToken)
@@ -68,9 +76,7 @@ export async function pageOf(
   const after = request.continue ? { namespace, name: last } : undefined;
   const position = pinned ? seq : undefined;
   const { items, next } = await watch.objects.page({ ...request, after, position, latestVersions: !at });
-  // The watch may have been deleted in the meantime, and its rows with it.
-  if (watches.byId(id) !== watch || watch.state.is === "deleted") throw expired("the watch was deleted");
-  if (watch.record.settings.redactSecrets && !settings.redactSecrets) throw expired("redaction was turned on");
+  requireIntact(context, watch, settings);
   const pin = pinned ? [1, ...(at ? [at.time] : [])] : [];
   const token = next && encodeToken([identity, seq, resourceVersion, next.namespace, next.name, ...pin]);
   const time = at && { time: new Date(at.time).toISOString() };

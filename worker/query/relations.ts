@@ -23,6 +23,12 @@ interface About {
   subject: string;
 }
 
+interface WhyRequest extends About {
+  since?: Moment | undefined;
+  until?: Moment | undefined;
+  masked?: boolean | undefined;
+}
+
 /** `read` counts the versions that it took. */
 export type Explanation = Pick<Why, "items" | "unrecorded" | "gaps"> & { read: number };
 
@@ -39,7 +45,7 @@ export class RelationReader {
     this.#context = context;
   }
 
-  why({ since, until, ...about }: About & { since?: Moment | undefined; until?: Moment | undefined }): Why {
+  why({ since, until, masked, ...about }: WhyRequest): Why {
     const { log, share } = this.#context;
     const moment = this.#pointOf(until);
     const after = since && startOf(log, since);
@@ -55,6 +61,7 @@ export class RelationReader {
       parse,
       began,
       mostChanges: MOST.changes,
+      disclosure: masked ? "masked" : "all",
     });
     return {
       object: subject.ref,

@@ -1,4 +1,6 @@
 /** The watches as one share of the cluster sees them. */
+
+import { isMember, setOf } from "../../src/kube/sets.ts";
 import { Refusal } from "../base/refusal.ts";
 import { isShared, outside, requireInside, withheld } from "../settings/index.ts";
 import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
@@ -9,6 +11,17 @@ export function sharedWatches({ watches, share }: QueryContext): WatchInfo[] {
 
 export function sharedEntries({ watches, share }: QueryContext): Followed[] {
   return watches.entries().filter((entry) => isShared(share, entry));
+}
+
+/** A set answers for its members. */
+export function withoutMembers(entries: Followed[]): Followed[] {
+  const names = new Set(entries.map(({ record }) => record.name));
+  return entries.filter(({ record: { name } }) => !isMember(name) || !names.has(setOf(name)));
+}
+
+/** With no names, all that may be seen. */
+export function entriesNamed(context: QueryContext, names: string[]): Followed[] {
+  return names.length > 0 ? [...new Set(names)].map((name) => sharedEntry(context, name)) : sharedEntries(context);
 }
 
 /** A watch or set that was asked for by name. */

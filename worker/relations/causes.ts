@@ -1,12 +1,11 @@
 /** Finds what someone changed among an object's relatives, and puts the likeliest cause of its trouble first. */
-import { isAfter } from "../../src/display/causes.ts";
-import { describeChanges } from "../../src/display/changes.ts";
+import { fieldsBetween, isAfter } from "../../src/display/causes.ts";
 import { controllerOf, decidedForm, isDecided, type Occasion } from "../../src/display/decided.ts";
 import type { Disclosure } from "../../src/display/disclosure.ts";
 import { equal } from "../../src/kube/json.ts";
 import type { KubeObject } from "../../src/kube/types.ts";
 import type { Authors } from "../audit/index.ts";
-import { type EventType, formatSequence, isEvent, type Log, type Row } from "../log/index.ts";
+import { type EventType, formatSequence, isEvent, type Log, positionBefore, type Row } from "../log/index.ts";
 import type { Cause } from "../settings/index.ts";
 import { knownKind } from "./references.ts";
 import type { Relative } from "./relatives.ts";
@@ -23,6 +22,7 @@ export interface CauseOptions {
   /** Gives an object as the reader may have it. */
   parse(row: Row): KubeObject;
   mostChanges: number;
+  disclosure?: Disclosure | undefined;
   /** When the trouble began, if that is known and before the scene's moment. */
   began?: number | undefined;
 }
@@ -50,17 +50,13 @@ export function changesOf(
     most,
     disclosure,
     parse = (each) => log.parse(each),
-  }: { most: number; disclosure?: Disclosure; parse?(row: Row): KubeObject },
+  }: { most: number; disclosure?: Disclosure | undefined; parse?(row: Row): KubeObject },
 ): Pick<Cause, "changes" | "omitted"> {
   const old = row.type !== "deleted" && log.previousOf(row);
   if (!old) return { changes: [] };
   const [before, after] = [decidedForm(parse(old)), decidedForm(parse(row))];
   if (row.type === "added") delete before.metadata?.deletionTimestamp;
-  const { changes, omitted } = describeChanges(before, after, most, disclosure);
-  return {
-    changes: changes.map(({ path, before, after }) => ({ path, from: before, to: after })),
-    omitted: omitted || undefined,
-  };
+  return fieldsBetween(before, after, most, disclosure);
 }
 
 export function causesOf(scene: Scene, relatives: Relative[], options: CauseOptions): Cause[] {
@@ -77,7 +73,8 @@ export function causesOf(scene: Scene, relatives: Relative[], options: CauseOpti
 }
 
 /** Oldest first. */
-function decidedOf(scene: Scene, { ref, relation }: Relative, { authors, parse, mostChanges }: CauseOptions): Cause[] {
+function decidedOf(scene: Scene, { ref, relation }: Relative, options: CauseOptions): Cause[] {
+  const { authors, parse, mostChanges, disclosure } = options;
   const { log } = scene;
   const found = scene.find(ref);
   if (!found) return [];
@@ -96,11 +93,12 @@ function decidedOf(scene: Scene, { ref, relation }: Relative, { authors, parse, 
       type: row.type as EventType,
       time: new Date(row.time).toISOString(),
       sequence: formatSequence(row.seq),
+      before: formatSequence(positionBefore(log, row.seq)),
       happenedAfter,
       happenedAt,
       manager: row.manager || undefined,
       ...author,
-      ...changesOf(log, row, { most: mostChanges, parse }),
+      ...changesOf(log, row, { most: mostChanges, parse, disclosure }),
     };
   });
 }

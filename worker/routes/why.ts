@@ -1,19 +1,14 @@
 import { z } from "@hono/zod-openapi";
 import { takeEventList } from "../audit/index.ts";
-import { auditCounts, related, watchName, why } from "../settings/index.ts";
+import { auditCounts, masked, related, why } from "../settings/index.ts";
 import { type ClusterApp, clusterOf, readerOf } from "./http/in-cluster.ts";
 import { isInOrder, moment, OUT_OF_ORDER } from "./http/moment.ts";
 import { route } from "./http/route.ts";
-import { subject } from "./http/schemas.ts";
+import { resource, subject } from "./http/schemas.ts";
 
 const path = "/v1/clusters/{cluster}";
 const about = z.object({
-  resource: z
-    .string({ error: "is required, such as deployments" })
-    .trim()
-    .toLowerCase()
-    .pipe(watchName)
-    .describe("A resource as kubectl names it, or a watch."),
+  resource,
   subject,
 });
 
@@ -25,6 +20,7 @@ export function addWhyRoutes(app: ClusterApp): void {
       .extend({
         since: moment.optional().describe("By default, an hour before until."),
         until: moment.optional().describe("By default, now."),
+        masked,
       })
       .refine(isInOrder, OUT_OF_ORDER),
     answer: why,

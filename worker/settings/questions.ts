@@ -41,9 +41,9 @@ export const counts = z.array(z.object({ value: z.string(), count: z.int() })).d
 
 const moment = z.object({ time: z.string(), sequence });
 const next = z.object({ continue: z.string().optional().describe("Absent on the last page.") });
-const unanswered = z
+const incomplete = z
   .array(z.object({ watch: z.string(), detail: z.string() }))
-  .describe("The watches that are left out, and why.");
+  .describe("The watches of which the answer has nothing, or only a part, and why.");
 const made = z.int().describe("How many objects are left out because a controller or the server makes them.");
 
 export const diff = z.object({
@@ -58,7 +58,7 @@ export const diff = z.object({
   from: moment,
   to: moment,
   made,
-  unanswered,
+  incomplete,
   gaps: z.array(gap).describe("The gaps in which either moment lies."),
   metadata: next,
 });
@@ -79,7 +79,7 @@ export const manifests = z.object({
   resources: z.array(z.string()).describe("Those that were searched, such as deployments.apps."),
   unrecorded: z.array(identity).describe("Objects that the items need, and that no watch holds."),
   made,
-  unanswered,
+  incomplete,
   gaps: z.array(gap),
   metadata: next,
 });

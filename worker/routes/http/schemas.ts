@@ -1,7 +1,15 @@
 /** The shapes that several routes share. */
 import { z } from "@hono/zod-openapi";
 import { looseFieldSelector } from "../../../src/kube/selectors.ts";
-import { counts, fieldSelector, labelSelector, OF_OBJECTS, questionOver, sequence } from "../../settings/index.ts";
+import {
+  counts,
+  fieldSelector,
+  labelSelector,
+  OF_OBJECTS,
+  questionOver,
+  sequence,
+  watchName,
+} from "../../settings/index.ts";
 import { moment } from "./moment.ts";
 
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodObject<{ items: z.ZodArray<Item> }> {
@@ -38,6 +46,13 @@ export const subject = z
   .trim()
   .max(1024)
   .describe("A cached object, as namespace/name.");
+
+export const resource = z
+  .string({ error: "is required, such as deployments" })
+  .trim()
+  .toLowerCase()
+  .pipe(watchName)
+  .describe("A resource as kubectl names it, or a watch.");
 
 export const objectsQuery = pageQuery.extend({
   namespace: namespace.optional(),

@@ -1,0 +1,145 @@
+/** A question about many kinds at one moment, as `diff` and `manifests` ask it. */
+import { z } from "zod";
+import { describeScope } from "../../src/display/events.ts";
+import { qualifiedName } from "../../src/kube/types.ts";
+import { decodeToken, encodeToken } from "../base/continue-token.ts";
+import { Refusal } from "../base/refusal.ts";
+import { ALWAYS, formatSequence, type Moment, type Name, type Point, pointAt } from "../log/index.ts";
+import { PAGE_BYTES } from "../objects/index.ts";
+import type { Diff, Gap } from "../settings/index.ts";
+import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
+import { gapsOf } from "./gaps.ts";
+import { requireIntact } from "./page.ts";
+import { viewsOf } from "./set-page.ts";
+import { entriesNamed, namespacesFor, requireComplete, withoutMembers } from "./share.ts";
+import { holdsAll, openAt, type View, viewAt } from "./view.ts";
+
+export interface SurveyRequest {
+  /** Empty for all. */
+  watches: string[];
+  namespace?: string | undefined;
+  limit: number;
+  continue?: string | undefined;
+}
+
+export interface Survey {
+  /** Of one resource, the view that keeps most of each object is first. */
+  views: View[];
+  entries: Followed[];
+  namespaces: Namespaces;
+  point: Point;
+  incomplete: Diff["incomplete"];
+  gaps: Gap[];
+}
+
+/** The time that stands for now, and then the view and the name that the last page ended with. */
+const surveyToken = z.tuple([z.number(), z.string(), z.string(), z.string()]);
+
+export const resourceOf = ({ record: { resource } }: WatchInfo): string => (resource ? qualifiedName(resource) : "");
+
+/** All pages take the same time for now. */
+export function nowOf({ platform }: QueryContext, request: SurveyRequest): number {
+  return request.continue ? decodeToken(request.continue, surveyToken)[0] : Math.floor(platform.clock.now());
+}
+
+export function momentOf({ seq, time }: Point): Diff["from"] {
+  return { time: new Date(time).toISOString(), sequence: formatSequence(seq) };
+}
+
+/** A watch that cannot answer for the moment is named. If none can, the question is refused. */
+export function surveyAt(
+  context: QueryContext,
+  { watches, namespace }: Pick<SurveyRequest, "watches" | "namespace">,
+  moment: Moment,
+): Survey {
+  const namespaces = namespacesFor(context, namespace);
+  const entries = withoutMembers(entriesNamed(context, watches));
+  const refusals = new Map<string, Refusal>();
+  const found = entries.flatMap((entry) => {
+    try {
+      return openAt(moment, (at) => viewsIn(context, entry, { namespace, namespaces }, at));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      refusals.set(entry.record.name, error);
+      return [];
+    }
+  });
+  const views = found.filter((view) => namespaces?.some((each) => view.covers(each)) ?? true);
+  if (views.length === 0) {
+    const what = namespace ? `anything in the namespace ${JSON.stringify(namespace)}` : "anything";
+    const none = watches.length > 0 ? `${watches.join(", ")} did not hold` : "no watch held";
+    throw refusals.values().next().value ?? new Refusal("missing", `${none} ${what} at that moment.`);
+  }
+  const point = pointAt(context.log, moment, ALWAYS, Math.floor(context.platform.clock.now()));
+  const narrow = views.flatMap(({ watch: { record }, settings: { labelSelector, fieldSelector } }) => {
+    const detail = describeScope({ name: record.name, labelSelector, fieldSelector });
+    return detail ? { watch: record.name, detail } : [];
+  });
+  const answering = entries.filter(({ record }) => !refusals.has(record.name));
+  return {
+    views: views.sort((a, b) => lossOf(a) - lossOf(b)),
+    entries: answering,
+    namespaces,
+    point,
+    incomplete: [...Array.from(refusals, ([watch, { message }]) => ({ watch, detail: message })), ...narrow],
+    gaps: gapsOf(context, answering, { from: point.time, to: point.time, namespace }),
+  };
+}
+
+function viewsIn(
+  context: QueryContext,
+  entry: Followed,
+  { namespace, namespaces }: { namespace: string | undefined; namespaces: Namespaces },
+  at: Moment,
+): View[] {
+  const { name } = entry.record;
+  const watch = context.watches.findSet(name) ? undefined : context.watches.get(name);
+  if (namespaces && watch?.record.resource?.namespaced === false) return [];
+  requireComplete(context, entry, namespaces);
+  if (!watch) return viewsOf(context, entry, { namespace, namespaces }, at);
+  return [viewAt(context, watch, at, { isFit: holdsAll(watch, namespace, namespaces), namespace })];
+}
+
+function lossOf({ settings }: View): number {
+  return settings.metadataOnly ? 1000 : settings.drop.length;
+}
+
+/** Whether an earlier view has the same object, so that it is given only once. */
+export function isRepeated(views: View[], view: View, name: Name): boolean {
+  const earlier = views.slice(0, views.indexOf(view));
+  return earlier.some((other) => resourceOf(other.watch) === resourceOf(view.watch) && other.get(name) !== undefined);
+}
+
+export interface Source<Item> {
+  watch: WatchInfo;
+  /** The sources are read in the order of this. */
+  rank: string;
+  read(after: Name | undefined): AsyncIterable<[Name, Item]> | Iterable<[Name, Item]>;
+}
+
+/** One page of the items of several watches. */
+export async function pageOver<Item>(
+  context: QueryContext,
+  sources: Source<Item>[],
+  request: SurveyRequest,
+  now: number,
+): Promise<{ items: Item[]; metadata: { continue?: string } }> {
+  const [, first = "", namespace = "", name = ""] = request.continue ? decodeToken(request.continue, surveyToken) : [];
+  const items: Item[] = [];
+  let bytes = 0;
+  for (const { watch, rank, read } of sources.toSorted((a, b) => (a.rank < b.rank ? -1 : 1))) {
+    if (rank < first) continue;
+    const { settings } = watch.record;
+    let token: string | undefined;
+    for await (const [last, item] of read(rank === first ? { namespace, name } : undefined)) {
+      items.push(item);
+      bytes += JSON.stringify(item).length;
+      if (items.length < request.limit && bytes < PAGE_BYTES) continue;
+      token = encodeToken([now, rank, last.namespace, last.name]);
+      break;
+    }
+    requireIntact(context, watch, settings);
+    if (token) return { items, metadata: { continue: token } };
+  }
+  return { items, metadata: {} };
+}
