@@ -15,13 +15,14 @@ import {
 } from "@bufbuild/cel";
 import { charge, chargeText } from "./budget.ts";
 import { isOptional, optionalOf } from "./optionals.ts";
+import { isQuantity } from "./quantities.ts";
 import { standardEquals } from "./standard.ts";
 
 const { BOOL, DOUBLE, DYN, INT, STRING, UINT } = CelScalar;
 const LIST = listType(DYN);
 const MAP = mapType(DYN, DYN);
 
-function same(a: CelValue, b: CelValue | undefined): boolean {
+export function same(a: CelValue, b: CelValue | undefined): boolean {
   charge(1);
   if (b === undefined) return false;
   if (typeof a === "string" || a instanceof Uint8Array) chargeText(a.length);
@@ -41,7 +42,7 @@ function same(a: CelValue, b: CelValue | undefined): boolean {
     return true;
   }
   if (a !== null && typeof a === "object") charge(10);
-  return standardEquals(a, b);
+  return isQuantity(a) && isQuantity(b) ? a.nanos === b.nanos : standardEquals(a, b);
 }
 
 function includes(value: CelValue, list: CelList): boolean {

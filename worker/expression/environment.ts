@@ -11,8 +11,12 @@ import {
 } from "@bufbuild/cel";
 import { charge, chargeText } from "./budget.ts";
 import { COLLECTION_FUNCTIONS } from "./collections.ts";
+import { ENTRY_FUNCTIONS } from "./entries.ts";
+import { FIND_FUNCTIONS } from "./find.ts";
+import { LIST_FUNCTIONS } from "./lists.ts";
 import { OPTIONAL_FUNCTIONS } from "./optionals.ts";
 import { matches } from "./patterns.ts";
+import { QUANTITY_FUNCTIONS } from "./quantities.ts";
 import { stableJson } from "./result.ts";
 import { STANDARD } from "./standard.ts";
 import { chargeSearch, TEXT_FUNCTIONS } from "./text.ts";
@@ -65,9 +69,9 @@ function surcharge(name: string, target: CelValue | undefined, first: CelValue |
 }
 
 function metered(func: CelFunc): CelFunc {
-  const usesTime = [func.target, func.result, ...func.arguments].some((type) => type?.kind === "object");
+  const usesMessage = [func.target, func.result, ...func.arguments].some((type) => type?.kind === "object");
   function call(this: CelValue | undefined, ...args: CelValue[]): CelValue {
-    if (usesTime) charge(30);
+    if (usesMessage) charge(30);
     chargeText(args.reduce((sum: number, argument) => sum + lengthOf(argument), lengthOf(this)));
     surcharge(func.name, this, args[0]);
     const result = func.call(0, this, args);
@@ -90,5 +94,11 @@ const MATCHES = [
 
 // Of two functions with one signature, the later one counts.
 export const ENVIRONMENT = celEnv({
-  funcs: [...[...STANDARD, ...TEXT_FUNCTIONS, ...MATCHES].map(metered), ...COLLECTION_FUNCTIONS, ...OPTIONAL_FUNCTIONS],
+  funcs: [
+    ...[...STANDARD, ...TEXT_FUNCTIONS, ...MATCHES, ...FIND_FUNCTIONS, ...QUANTITY_FUNCTIONS].map(metered),
+    ...COLLECTION_FUNCTIONS,
+    ...ENTRY_FUNCTIONS,
+    ...LIST_FUNCTIONS,
+    ...OPTIONAL_FUNCTIONS,
+  ],
 });

@@ -4,19 +4,17 @@ import { ENVIRONMENT } from "./environment.ts";
 import { messageOf } from "./error.ts";
 import { isInt64 } from "./json.ts";
 import { MAX_DEPTH } from "./limits.ts";
+import { bindBothVariables, expandMacro, MACRO_USAGE } from "./macros.ts";
+import { call, constant, type Kind, nameOf, RESULT } from "./nodes.ts";
 import { OPTIONAL_FIELD } from "./optionals.ts";
 import { matches } from "./patterns.ts";
+import { quantity } from "./quantities.ts";
 import { type Node, type Syntax, TOO_DEEP } from "./syntax.ts";
-
-type Kind<Case> = Extract<Node["exprKind"], { case: Case }>["value"];
 
 const TYPES = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "uint"];
 // The evaluator handles these itself, because they need not evaluate every argument.
 const LAZY_OPERATORS = ["_&&_", "_||_", "_?_:_", "@not_strictly_false"];
-const MACRO_USAGE = new Map([
-  ["has", "has(object.field)"],
-  ...["all", "exists", "exists_one", "filter", "map"].map((name) => [name, `list.${name}(x, expression)`] as const),
-]);
+const PATTERN_FUNCTIONS = ["matches", "find", "findAll"];
 
 /** Returns the tree to evaluate, which reuses the nodes of `syntax`, and those of the variables that it mentions. */
 export function instrument(syntax: Syntax, variables: string[]): { root: Node; uses: string[] } {
@@ -41,7 +39,8 @@ export function instrument(syntax: Syntax, variables: string[]): { root: Node; u
         if (overflows(value)) throw syntax.errorAt(node, "this integer does not fit in 64 bits");
         return node;
       case "identExpr":
-        mentioned.add(value.name);
+        // A loop's variable may hide one of the same name.
+        if (scope.lastIndexOf(value.name) < variables.length) mentioned.add(value.name);
         if (scope.includes(value.name)) return node;
         throw syntax.errorAt(
           node,
@@ -78,20 +77,27 @@ export function instrument(syntax: Syntax, variables: string[]): { root: Node; u
 
   function rewriteLoop(node: Node, loop: Kind<"comprehensionExpr">): void {
     loop.iterRange = call(node, "@range", visit(loop.iterRange));
-    scope.push(loop.accuVar, loop.iterVar);
+    scope.push(loop.accuVar, loop.iterVar, loop.iterVar2);
     const before = weight;
     const condition = visit(loop.loopCondition);
     loop.loopStep = visit(loop.loopStep);
+    if (loop.iterVar2) {
+      loop.iterRange = call(node, "@entries", loop.iterRange);
+      bindBothVariables(node, loop);
+      weight += 8;
+    }
     // An error in its condition is the one thing that ends a loop early, so each turn pays there for the whole body.
     const steps = constant(node, { case: "doubleValue", value: weight - before });
     loop.loopCondition = call(node, "@turn", steps, condition);
-    scope.length -= 2;
+    scope.length -= 3;
   }
 
   function rewriteCall(node: Node, site: Kind<"callExpr">): Node {
+    const expanded = expandMacro(node, site, syntax);
+    if (expanded) return rewrite(expanded);
     const [first, second] = site.args;
     if (site.function === "_[_]") return call(node, "@index", visit(first), visit(second));
-    if (site.function === "_+_" && nameOf(first) === "@result" && second?.exprKind.case === "listExpr") {
+    if (site.function === "_+_" && nameOf(first) === RESULT && second?.exprKind.case === "listExpr") {
       return call(node, "@append", visit(first), visit(second.exprKind.value.elements[0]));
     }
     const qualified = `${nameOf(site.target)}.${site.function}`;
@@ -104,7 +110,9 @@ export function instrument(syntax: Syntax, variables: string[]): { root: Node; u
     weight += 3;
     if (site.target) site.target = visit(site.target);
     site.args = site.args.map(visit);
-    if (site.function === "matches") checkPattern(site.args.at(-1));
+    if (site.function === "quantity") checkConstant(first, quantity);
+    if (PATTERN_FUNCTIONS.includes(site.function))
+      checkConstant(site.target ? first : second, (text) => matches("", text));
     return node;
   }
 
@@ -114,14 +122,14 @@ export function instrument(syntax: Syntax, variables: string[]): { root: Node; u
     const usage = MACRO_USAGE.get(name) ?? overloads.map((func) => func.id).join(" or ");
     const problem = usage
       ? `${name} is not called like this. Write ${usage}.`
-      : `unknown function ${name}. Use CEL's standard functions or its strings extension.`;
+      : `unknown function ${name}. Use CEL's standard functions, or those for strings, lists, sets, patterns and quantities.`;
     throw syntax.errorAt(node, problem);
   }
 
-  function checkPattern(node: Node | undefined): void {
+  function checkConstant(node: Node | undefined, check: (text: string) => void): void {
     if (node?.exprKind.case !== "constExpr" || node.exprKind.value.constantKind.case !== "stringValue") return;
     try {
-      matches("", node.exprKind.value.constantKind.value);
+      check(node.exprKind.value.constantKind.value);
     } catch (error) {
       throw syntax.errorAt(node, messageOf(error));
     }
@@ -132,16 +140,4 @@ export function instrument(syntax: Syntax, variables: string[]): { root: Node; u
 
 function overflows({ constantKind: { case: kind, value } }: Kind<"constExpr">): boolean {
   return (kind === "int64Value" && !isInt64(value)) || (kind === "uint64Value" && value >= 2n ** 64n);
-}
-
-function nameOf(node: Node | undefined): string | undefined {
-  return node?.exprKind.case === "identExpr" ? node.exprKind.value.name : undefined;
-}
-
-function call(at: Node, name: string, ...args: Node[]): Node {
-  return { ...at, exprKind: { case: "callExpr", value: { $typeName: "cel.expr.Expr.Call", function: name, args } } };
-}
-
-function constant(at: Node, constantKind: Kind<"constExpr">["constantKind"]): Node {
-  return { ...at, exprKind: { case: "constExpr", value: { $typeName: "cel.expr.Constant", constantKind } } };
 }

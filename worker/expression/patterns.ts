@@ -4,8 +4,9 @@ import { charge, currentBudget } from "./budget.ts";
 import { MAX_PATTERN_LENGTH, MAX_STEPS } from "./limits.ts";
 import { chargeSearch } from "./text.ts";
 
-type Engine = ReturnType<RE2JS["re2"]>;
+export type Engine = ReturnType<RE2JS["re2"]>;
 type Automaton = Engine["dfa"];
+type Pattern = { engine: Engine; test: (text: string) => boolean };
 
 // High enough that the budget ends before RE2's 10,000 states do, after which it would use an unmetered engine.
 const STEPS_PER_STATE = 25;
@@ -14,14 +15,23 @@ const cache = new Map<string, Engine>();
 let cachedSteps = 0;
 
 // An automaton learns as it runs. One that outlived an evaluation would make the next one's cost depend on history.
-const running = new WeakMap<object, Map<string, (text: string) => boolean>>();
+const running = new WeakMap<object, Map<string, Pattern>>();
 
 export function matches(text: string, pattern: string): boolean {
-  const matchers = running.get(currentBudget()) ?? new Map<string, (text: string) => boolean>();
-  running.set(currentBudget(), matchers);
-  const matcher = matchers.get(pattern) ?? newMatcher(compile(pattern));
-  matchers.set(pattern, matcher);
-  return matcher(text);
+  return patternOf(pattern).test(text);
+}
+
+/** An evaluation pays once for each pattern that it uses. */
+export function patternOf(source: string): Pattern {
+  const patterns = running.get(currentBudget()) ?? new Map<string, Pattern>();
+  running.set(currentBudget(), patterns);
+  let pattern = patterns.get(source);
+  if (pattern === undefined) {
+    const engine = compile(source);
+    pattern = { engine, test: newMatcher(engine) };
+    patterns.set(source, pattern);
+  }
+  return pattern;
 }
 
 function compile(pattern: string): Engine {

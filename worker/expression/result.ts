@@ -1,19 +1,21 @@
 import { type CelValue, isCelList, isCelMap, isCelUint } from "@bufbuild/cel";
+import { formatAmount } from "./amount.ts";
 import { charge } from "./budget.ts";
 import { jsonOf } from "./json.ts";
 import { isOptional } from "./optionals.ts";
+import { isQuantity } from "./quantities.ts";
 import { standardText } from "./standard.ts";
 
 type Scalar = boolean | string | bigint | number | null;
 
-/** Turns a CEL value into a JavaScript scalar. Lists and maps become JSON; times, bytes and types become text. */
+/** Turns a CEL value into a JavaScript scalar. Lists and maps become JSON; times, quantities, bytes and types become text. */
 export function toResult(value: CelValue): Scalar {
   if (typeof value !== "object" || value === null) return value;
   if (isCelUint(value)) return value.value;
   if (isOptional(value)) return toResult(value.get(0) ?? null);
   if (isCelList(value) || isCelMap(value)) return stableJson(value);
   charge(value instanceof Uint8Array ? value.length / 8 : 20);
-  return standardText(value);
+  return isQuantity(value) ? formatAmount(value) : standardText(value);
 }
 
 /** For a template's text. What is absent is blank. */
