@@ -8,7 +8,10 @@ import {
   celFunc,
   celMethod,
   isCelError,
+  objectType,
 } from "@bufbuild/cel";
+import { fromJson } from "@bufbuild/protobuf";
+import { TimestampSchema } from "@bufbuild/protobuf/wkt";
 import { charge, chargeText } from "./budget.ts";
 import { COLLECTION_FUNCTIONS } from "./collections.ts";
 import { ENTRY_FUNCTIONS } from "./entries.ts";
@@ -84,7 +87,7 @@ function metered(func: CelFunc): CelFunc {
     : celFunc(func.name, func.arguments, func.result, call);
 }
 
-const { BOOL, STRING } = CelScalar;
+const { BOOL, INT, STRING } = CelScalar;
 const MATCHES = [
   celFunc("matches", [STRING, STRING], BOOL, matches),
   celMethod("matches", STRING, [STRING], BOOL, function (pattern) {
@@ -92,10 +95,17 @@ const MATCHES = [
   }),
 ];
 
+// CEL counts seconds here, and the library milliseconds.
+const FROM_SECONDS = celFunc("timestamp", [INT], objectType(TimestampSchema), (seconds) =>
+  fromJson(TimestampSchema, new Date(Number(seconds) * 1000).toISOString()),
+);
+
 // Of two functions with one signature, the later one counts.
 export const ENVIRONMENT = celEnv({
   funcs: [
-    ...[...STANDARD, ...TEXT_FUNCTIONS, ...MATCHES, ...FIND_FUNCTIONS, ...QUANTITY_FUNCTIONS].map(metered),
+    ...[...STANDARD, FROM_SECONDS, ...TEXT_FUNCTIONS, ...MATCHES, ...FIND_FUNCTIONS, ...QUANTITY_FUNCTIONS].map(
+      metered,
+    ),
     ...COLLECTION_FUNCTIONS,
     ...ENTRY_FUNCTIONS,
     ...LIST_FUNCTIONS,
