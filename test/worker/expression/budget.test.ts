@@ -22,6 +22,10 @@ test.each([
   "!object.big.matches('(?i)error|fail')",
   "size(object.big) == 1000000",
   "object == oldObject",
+  "object.list.all(i, v, i == v)",
+  "object.env.transformMapEntry(i, e, {e.name: e.value}).size() == 1000",
+  "object.env.map(e, e.name).distinct().sort().isSorted()",
+  "object.big.find('b+') == '' && !isQuantity(object.digits)",
   "object.env.filter(e, e.name.endsWith('9')).map(e, e.value).size() == 100",
   "object.env.all(e, e.name.matches('^VAR_[0-9]+$'))",
 ])("affords %s on a large object", (source) => {
@@ -31,6 +35,16 @@ test.each([
 test.each([
   ["nested loops", repeatedly("object.list.all(k, true)")],
   ["loops whose errors are swallowed", `${repeatedly("i.missing || true")} || true`],
+  ["nested loops with two variables", "object.list.all(i, a, object.list.all(j, b, true))"],
+  ["a huge range", "lists.range(9223372036854775807)"],
+  ["a huge range after a negative one", "lists.range(-9000000) + lists.range(1000000) == []"],
+  ["flattening shared lists", `${shared}.flatten(99).size()`],
+  ["a quadratic comparison of sets", "sets.equivalent(object.list, object.list)"],
+  ["sorting long strings", "object.list.map(i, object.big).sort().size()"],
+  ["sorting in a loop", "object.list.all(i, object.list.sort().size() > 0)"],
+  ["quantities in a loop", repeatedly("quantity('1e100').isInteger() || true")],
+  ["a million matches", "object.big.findAll('a').size()"],
+  ["a search that backtracks", "object.big.find('(a*)*b')"],
   ["a doubling string", `['a']${".map(x, x + x)".repeat(40)}.size()`],
   ["doubling bytes", `[b'a']${".map(x, x + x)".repeat(40)}.size()`],
   ["a doubling list", `[[1]]${".map(x, x + x)".repeat(40)}.size()`],
@@ -82,9 +96,14 @@ test("evaluates, stops and recovers in workerd, without Node compatibility", asy
     }),
   );
   try {
-    const body = JSON.stringify([shared, "object.n - 1", "type.matches('^a.*d$')"]);
+    const body = JSON.stringify([shared, "object.n - 1", "type.matches('^a.*d$')", "quantity('0.5')"]);
     const response = await worker.dispatchFetch("http://localhost/", { method: "POST", body });
-    expect(await response.json()).toEqual([expect.stringContaining(OVER_BUDGET), "9223372036854775806", "true"]);
+    expect(await response.json()).toEqual([
+      expect.stringContaining(OVER_BUDGET),
+      "9223372036854775806",
+      "true",
+      "500m",
+    ]);
   } finally {
     await worker.dispose();
   }

@@ -35,9 +35,10 @@ const { condition } = fc.letrec((tie) => ({
       .tuple(
         fc.constantFrom("object.?list.orValue([])", "object.list", 'object.?list.orValue([{"reason": "Ready"}])'),
         fc.constantFrom("exists", "all", "exists_one"),
+        fc.constantFrom("c", "c", "i, c", "c, object"),
         testOf(fc.constantFrom("c.?", "object.?status.")),
       )
-      .map(([list, macro, test]) => `${list}.${macro}(c, ${test})`),
+      .map(([list, macro, names, test]) => `${list}.${macro}(${names}, ${test})`),
     fc.tuple(tie("condition"), fc.constantFrom("&&", "||"), tie("condition")).map((parts) => `(${parts.join(" ")})`),
   ),
 }));

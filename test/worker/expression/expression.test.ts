@@ -43,6 +43,18 @@ describe("evaluation", () => {
     ["timestamp('2026-01-01T00:00:00Z') + duration('1h')", "2026-01-01T01:00:00Z"],
     ["timestamp('2026-01-01T00:00:00Z').getHours('Europe/Paris')", 1n],
     ["2u", 2n],
+    ["timestamp(1767225600)", "2026-01-01T00:00:00Z"],
+    ["object.status.containerStatuses.transformMapEntry(i, c, {c.name: i})", '{"app":0,"proxy":1}'],
+    ["[[7, 8], [9]].transformList(i, v, v.transformList(v, i, i * 10 + v))", "[[70,81],[90]]"],
+    ["object.spec.exists(k, v, k == 'nothing' && v == null)", true],
+    ["object.spec.ports.flatten().slice(0, 2).reverse()", "[443,80]"],
+    ["sets.contains(object.spec.ports, [80.0, null])", true],
+    ["'web:1.20'.findAll('[0-9]+')", '["1","20"]'],
+    ["quantity('1.5Gi')", "1536Mi"],
+    ["quantity('0').add(quantity('1Gi')).sub(quantity('1Mi'))", "1023Mi"],
+    ["['0.1', '-2e3', '0Gi', '0.1Ki', '1e21'].map(q, quantity(q))", '["100m","-2k","0","102400m","1000E"]'],
+    ["quantity('1.5Gi').asInteger() * quantity('-1m').sign()", -1610612736n],
+    ["isQuantity('1e999999999') || isQuantity('1e-999999999')", false],
     ["'%s has %d'.format(['web', object.spec.replicas])", "web has 3"],
     ["strings.quote('a') + ' b '.trim()", '"a"b'],
     ["'Éa'.upperAscii() + 'ÉA'.lowerAscii()", "ÉAÉa"],
@@ -66,6 +78,9 @@ describe("evaluation", () => {
     ["oldObject.spec", "cannot read spec of null"],
     ["object.spec.ports[-1]", "no element -1 in a list of 4"],
     ["object.max + 1", "overflow"],
+    ["quantity(type)", '"added" is not a quantity'],
+    ["object.?spec.ports.sum()", "Add .orValue([])"],
+    ["object.?spec.all(k, v, true)", "cannot loop over an optional"],
     ["object.spec + 1", "no matching overload"],
     ["'a'.matches('(' + type)", "missing closing )"],
   ])("%s fails with %s", (source, message) => {
@@ -89,6 +104,10 @@ describe("evaluation", () => {
     expect(compileExpression("object.name")({ object, oldObject: object, type: "updated" })).toBe("web");
   });
 
+  test("does not use a variable that a loop hides", () => {
+    expect(compileExpression("object.all(type, oldObject, type != oldObject)").uses).toEqual(["object"]);
+  });
+
   test("shortens an error that quotes a large value", () => {
     const expression = compileExpression("bool(object)");
     expect(() => expression({ object: "x".repeat(1e6), oldObject: null, type: "added" })).toThrow(
@@ -105,6 +124,26 @@ describe("compiling", () => {
     ["constructor", "unknown variable constructor"],
     ["now()", "line 1, column 1: unknown function now"],
     ["type.contains()", "Write string.contains(string)"],
+    ["url('https://example.com')", "column 1: unknown function url"],
+    ["true && isIP(type)", "column 9: unknown function isIP"],
+    ["cidr(type).containsIP(type)", "unknown function containsIP"],
+    ["semver(type).isLessThan(semver('1.0.0'))", "column 1: unknown function semver"],
+    ["format.dns1123Label().validate(type)", "unknown function validate"],
+    ["authorizer.path('/').check('get').allowed()", "unknown function allowed"],
+    ["cel.bind(x, 1, x)", "unknown function bind"],
+    ["object.?a.optMap(x, x)", "unknown function optMap"],
+    ["sets.contain([], [])", "unknown function contain"],
+    ["sets.contains([])", "Write sets.contains(list,list)"],
+    ["[1].slice(1)", "Write list.slice(int,int)"],
+    ["[1].transformList(v, v)", "Write map.transformList(key, value, expression)"],
+    ["[1].all(i, i, true)", "column 12: both variables are named i"],
+    ["[1].all(i, v, true) && v", "column 24: unknown variable v"],
+    ["[i].all(i, v, true)", "column 2: unknown variable i"],
+    ["[1].transformMap(i, v, nope, v)", "column 24: unknown variable nope"],
+    ["[1].sortBy(x, y)", "column 15: unknown variable y"],
+    ["type.find('(')", "column 11: error parsing regexp"],
+    ["type.findAll('[', 1)", "column 14: error parsing regexp"],
+    ["quantity('1GB')", 'column 10: "1GB" is not a quantity'],
     ["has(object)", "Write has(object.field)"],
     ["object.exists(true)", "Write list.exists(x, expression)"],
     ["type    = 'added'", "line 1, column 9: syntax error"],

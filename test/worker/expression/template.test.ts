@@ -30,6 +30,7 @@ test.each([
 });
 
 test.each([
+  ["{{ quantity('0.25') }} CPU", ["", "250m", " CPU"]],
   ["plain }} text", ["plain }} text"]],
   ['{{ "}}" }}{{{"a": {"b": 1}}.a.b}}!', ["", "}}", "", "1", "!"]],
   ["[{{ object.?status }}] {{ object.spec.ports }}", ["[", "", "] ", "[80]", ""]],
