@@ -34,6 +34,12 @@ export interface Link {
 }
 
 /** All that a cluster needs of the outside. The Durable Object gives the real thing; the simulation, a seeded one. */
+export interface PostTerms {
+  timeoutMs: number;
+  /** Its sender waits for the answer's body, and not only for the status. */
+  readsAnswer: boolean;
+}
+
 export interface Platform {
   sql: SqlDriver;
   clock: Clock;
@@ -46,11 +52,11 @@ export interface Platform {
   /** Whether `fetch` is Cloudflare's, with its limits, and not that of `watchpost serve`. */
   isCloudflare: boolean;
   /**
-   * A `fetch` for one POST of bytes, which another Durable Object makes within its own limits. The answer has no body. A slot
-   * is a small number that no other request under way has. `binding` takes the place of the network. A Worker that was deployed
-   * without the relays' binding has none.
+   * A `fetch` for one POST of bytes, which another Durable Object makes within its own limits. The answer has no body, unless
+   * it `readsAnswer`. A slot is a small number that no other request under way has. `binding` takes the place of the network.
+   * A Worker that was deployed without the relays' binding has none.
    */
-  relay: ((slot: number, timeoutMs: number, binding?: string) => Fetch) | undefined;
+  relay: ((slot: number, terms: PostTerms, binding?: string) => Fetch) | undefined;
   /** The `fetch` of a Workers VPC, mTLS or service binding. */
   binding(name: string): Fetch | undefined;
   /** A `fetch` that puts the JSON of a POST on a Queue, and answers 202. */

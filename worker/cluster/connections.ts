@@ -2,7 +2,7 @@ import type { KubeClient, KubeRequest } from "../../src/kube/client.ts";
 import type { Fetch } from "../../src/kube/connection.ts";
 import { messageOf } from "../../src/kube/errors.ts";
 import { Gate } from "../base/gate.ts";
-import type { Binding, Platform } from "../base/platform.ts";
+import type { Binding, Platform, PostTerms } from "../base/platform.ts";
 
 /** The platform lets six requests wait for their headers. Each side leaves the other two. */
 const SLOTS = { all: 6, side: 4 };
@@ -63,7 +63,7 @@ export class Connections {
    * Gives `undefined` if the platform would not make the request. One that goes `through` a binding takes a connection
    * too: a Queue's does, and the requests of a Worker behind a service binding count as this object's.
    */
-  async post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>, through?: Binding): Promise<T | undefined> {
+  async post<T>(terms: PostTerms, send: (fetch: Fetch) => Promise<T>, through?: Binding): Promise<T | undefined> {
     const { relay, isCloudflare } = this.#platform;
     const { fetch } = through ?? this.#platform;
     if (!isCloudflare) return send(fetch);
@@ -77,7 +77,7 @@ export class Connections {
     let slot = 0;
     while (this.#relaying.has(slot)) slot++;
     this.#relaying.add(slot);
-    const relayed = relay(slot, timeoutMs, through?.name);
+    const relayed = relay(slot, terms, through?.name);
     return this.#attempt("relay", (watch) => send(watch(relayed))).finally(() => this.#relaying.delete(slot));
   }
 

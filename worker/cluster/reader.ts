@@ -191,6 +191,8 @@ export class ClusterReader {
     const view = { name, ...readable(webhookSettings, record.settings), status };
     if (this.#hasAllOf(webhook)) return view;
     const { filter, message, text, body, once, ...rest } = view;
+    // An OTLP server's words are quoted, and may name any record.
+    const mayNameOthers = status.lastError?.reason === "Template" || view.format === "otlp";
     return {
       ...rest,
       once: once && { seconds: once.seconds },
@@ -198,7 +200,7 @@ export class ClusterReader {
       alerts: [],
       status: {
         ...status,
-        lastError: status.lastError?.reason === "Template" ? withheld(status.lastError) : status.lastError,
+        lastError: status.lastError && mayNameOthers ? withheld(status.lastError) : status.lastError,
         lastFilterError: undefined,
         missingWatches: inCommon(status.missingWatches, this.#share.watches),
         missingAlerts: [],

@@ -8,6 +8,7 @@ import { chat } from "./format/chat.ts";
 import { cloudEvents, customBody, forQueue } from "./format/cloud-events.ts";
 import type { FormatContext } from "./format/facts.ts";
 import type { Format } from "./format/format.ts";
+import { otlp, otlpUrl } from "./format/otlp.ts";
 import { PAGERDUTY_URL, pagerDuty } from "./format/pagerduty.ts";
 import type { QueueContext } from "./queue/state.ts";
 import type { WebhookRecord } from "./webhook-record.ts";
@@ -29,7 +30,9 @@ const KUBERNETES_PATH = /\/(api\/+v1|apis)(\/|$)/i;
 
 export function urlOf({ url, binding, format }: WebhookSettings): string {
   const address = url ?? (binding ? "https://binding.invalid/" : PAGERDUTY_URL);
-  return format === "alertmanager" && URL.canParse(address) ? alertmanagerUrl(address) : address;
+  if (!URL.canParse(address)) return address;
+  if (format === "otlp") return otlpUrl(address);
+  return format === "alertmanager" ? alertmanagerUrl(address) : address;
 }
 
 /** Why a webhook's requests may not go where its settings say. */
@@ -69,6 +72,7 @@ function formatOf(settings: WebhookSettings, context: FormatContext): Format {
   const { format, body } = settings;
   if (format === "cloudevents") return (body === undefined ? cloudEvents : customBody)(settings, context);
   if (format === "alertmanager") return alertmanager(settings, context);
+  if (format === "otlp") return otlp(settings, context);
   return format === "pagerduty" ? pagerDuty(settings, context) : chat(format, settings, context);
 }
 

@@ -42,7 +42,12 @@ export class Refresh {
       if (!this.#after) this.dueAt = now + this.#restMs;
       this.isOut = parts.length > 0;
       if (this.isOut)
-        return { id: bytesToHex(platform.randomBytes(16)), contentType: format.contentType, body: format.join(parts) };
+        return {
+          id: bytesToHex(platform.randomBytes(16)),
+          contentType: format.contentType,
+          body: format.join(parts),
+          count: parts.length,
+        };
     }
     return undefined;
   }

@@ -5,7 +5,7 @@ import { conceal, messageOf } from "../../src/kube/errors.ts";
 import type { Event } from "../events/index.ts";
 import type { TestResult, WebhookPreview, WebhookSettings } from "../settings/index.ts";
 import { type Channel, channelOf, type OpenChannel } from "./channel.ts";
-import type { Outcome, Payload } from "./destination/destination.ts";
+import { type Outcome, type Payload, withQuote } from "./destination/destination.ts";
 import { Filter } from "./filter/filter.ts";
 import { Unwritable } from "./format/format.ts";
 import { payloadOf } from "./queue/sender.ts";
@@ -77,7 +77,7 @@ export async function sendTest(
     const resolution = { ...payload, id: `${id}-resolve`, body: resolve };
     outcome = await closeIncident(outcome, () => post(resolution), platform.clock);
   }
-  const failure = outcome.ok ? null : { reason: outcome.reason, message: outcome.message };
+  const failure = outcome.ok ? null : { reason: outcome.reason, message: withQuote(outcome.message, outcome) };
   return {
     id,
     durationMs: platform.clock.now() - startedAt,

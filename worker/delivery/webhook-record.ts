@@ -16,6 +16,7 @@ import { generateSecret } from "./destination/signing.ts";
 
 const OLD_SECRET_MS = 86_400_000;
 const MOST_OLD_SECRETS = 4;
+const OTLP_BATCH = 100;
 
 const schema = z.object({
   settings: webhookSettings.safeExtend({ secret: signingSecret }),
@@ -58,6 +59,9 @@ export function checkWebhook(body: unknown, stored: WebhookSettings | undefined,
   const secret = signingSecret.safeParse(stored?.secret).data ?? null;
   const filled = stored && isRecord(body) ? { url: stored.url, secret, ...body } : body;
   const given = parseSettings(webhookSettings, filled);
+  // This default depends on other settings, so the schema cannot give it.
+  const isBatchOpen = isRecord(body) && typeof body.batch !== "number" && !platform.queue?.(given.binding ?? "");
+  if (given.format === "otlp" && isBatchOpen) given.batch = OTLP_BATCH;
   const isKept = stored && given.url === stored.url && !given.binding && !stored.binding;
   const [field = "", reason, objection] = (isKept ? undefined : objectionToRoute(given, platform)) ?? [];
   if (objection) throw Refusal.ofField(field, objection, reason === "PrivateUrl" ? reason : undefined);

@@ -1,5 +1,5 @@
 import type { Fetch } from "../../src/kube/connection.ts";
-import type { Binding } from "../base/platform.ts";
+import type { Binding, PostTerms } from "../base/platform.ts";
 import { Refusal } from "../base/refusal.ts";
 import { Mirror, type Stored } from "../db/index.ts";
 import type { Event } from "../events/index.ts";
@@ -30,7 +30,7 @@ export interface WebhookContext extends QueueContext {
   connections: {
     canPost(): boolean;
     /** Gives `undefined` if the platform would not make the request. `through` is a binding, in place of the network. */
-    post<T>(timeoutMs: number, send: (fetch: Fetch) => Promise<T>, through?: Binding): Promise<T | undefined>;
+    post<T>(terms: PostTerms, send: (fetch: Fetch) => Promise<T>, through?: Binding): Promise<T | undefined>;
   };
   signal: AbortSignal;
 }
@@ -311,6 +311,7 @@ export class Webhook implements Runnable {
       const outcome = answer?.ok || isSame ? answer : undefined;
       settle(outcome);
       if (outcome?.ok === false) report("warn", outcome.message, { webhook: this.name, reason: outcome.reason });
+      else if (outcome?.quote) report("warn", outcome.quote, { webhook: this.name, reason: "PartialSuccess" });
     });
   }
 
@@ -329,8 +330,8 @@ export class Webhook implements Runnable {
 
   #send({ destination, through }: OpenChannel, payload: Payload): Promise<Outcome | undefined> {
     const { signal } = this.#requests;
-    const timeoutMs = this.record.settings.timeoutSeconds * 1000;
-    return this.#context.connections.post(timeoutMs, (fetch) => destination.send(payload, fetch, signal), through);
+    const terms = { timeoutMs: this.record.settings.timeoutSeconds * 1000, readsAnswer: destination.readsAnswer };
+    return this.#context.connections.post(terms, (fetch) => destination.send(payload, fetch, signal), through);
   }
 
   #saveSoon(isUrgent: boolean): void {

@@ -5,20 +5,19 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Fetch } from "../../src/kube/connection.ts";
 import { messageOf } from "../../src/kube/errors.ts";
-import { discard } from "../base/discard.ts";
-import type { Platform } from "../base/platform.ts";
+import { readAnswer } from "../base/answer.ts";
+import type { Platform, PostTerms } from "../base/platform.ts";
 import type { Env } from "../fleet/index.ts";
 import { bindingFetch, cloudflareFetch, queueFetch } from "./cloudflare-fetch.ts";
 
 /** It is the first line of the body, since Cloudflare logs URLs and headers, and these can hold credentials. */
-type Order = {
+type Order = PostTerms & {
   slot: number;
-  timeoutMs: number;
   binding: string | undefined;
   url: string;
   headers: RequestInit["headers"];
 };
-type Outcome = { status: number; headers: [string, string][] } | { error: string };
+type Outcome = { status: number; headers: [string, string][]; text?: string } | { error: string };
 
 const SLOTS = 6;
 const NEWLINE = 10;
@@ -28,14 +27,14 @@ const GRACE_MS = 100;
 /** The relays of one cluster. `owner` tells them from those of the others. */
 export function relaysOf({ RELAYS }: Env, owner: string): Platform["relay"] {
   if (!RELAYS) return undefined;
-  return (slot, timeoutMs, binding): Fetch =>
+  return (slot, { timeoutMs, readsAnswer }, binding): Fetch =>
     async (url, { headers, body, signal }) => {
       const relay = RELAYS.getByName(`${owner} ${Math.floor(slot / SLOTS)}`);
-      const order: Order = { slot: slot % SLOTS, timeoutMs: timeoutMs + GRACE_MS, binding, url, headers };
+      const order: Order = { slot: slot % SLOTS, timeoutMs: timeoutMs + GRACE_MS, readsAnswer, binding, url, headers };
       const call = { method: "POST", body: new Blob([JSON.stringify(order), "\n", body as Uint8Array]), signal };
       const outcome = await (await relay.fetch("https://relay.invalid/", call)).json<Outcome>();
       if ("error" in outcome) throw new Error(outcome.error);
-      return new Response(null, outcome);
+      return new Response(outcome.text || null, outcome);
     };
 }
 
@@ -57,7 +56,7 @@ export class RelayObject extends DurableObject<Env> {
   }
 
   /** A slot's earlier request has been given up. It is ended, since one that queued behind it could arrive out of order. */
-  async #post({ slot, timeoutMs, binding, url, headers }: Order, body: Uint8Array): Promise<Outcome> {
+  async #post({ slot, timeoutMs, readsAnswer, binding, url, headers }: Order, body: Uint8Array): Promise<Outcome> {
     const request = new AbortController();
     this.#requests.get(slot)?.abort();
     this.#requests.set(slot, request);
@@ -76,8 +75,8 @@ export class RelayObject extends DurableObject<Env> {
         redirect: "manual",
         signal: request.signal,
       });
-      void discard(response.body).then(end);
-      return { status: response.status, headers: [...response.headers] };
+      const answer = readAnswer(response.body).finally(end);
+      return { status: response.status, headers: [...response.headers], text: readsAnswer ? await answer : "" };
     } catch (error) {
       end();
       return { error: messageOf(error) };

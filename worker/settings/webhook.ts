@@ -34,7 +34,7 @@ export const CHAT_FORMATS = ["slack", "teams", "discord"] as const;
 /** The formats that each of these settings goes with. */
 const FORMATS_OF = {
   message: ["slack"],
-  text: [...CHAT_FORMATS, "pagerduty", "alertmanager"],
+  text: [...CHAT_FORMATS, "pagerduty", "alertmanager", "otlp"],
   body: ["cloudevents"],
   routingKey: ["pagerduty"],
 } as const;
@@ -95,7 +95,7 @@ export const webhookSettings = z
       .default([])
       .describe("Extra content for updates."),
     mode: z.enum(["every", "latest"]).default("every").describe("latest merges an object's waiting updates."),
-    batch: z.int().min(1).max(1000).default(1).describe("The most events in a request."),
+    batch: z.int().min(1).max(1000).default(1).describe("The most events in a request. With otlp the default is 100."),
     concurrency: z
       .int()
       .min(1)
@@ -109,18 +109,18 @@ export const webhookSettings = z
       .optional()
       .describe("The most requests a second. A service's format defaults to that service's limit."),
     format: z
-      .enum(["cloudevents", ...CHAT_FORMATS, "pagerduty", "alertmanager"])
+      .enum(["cloudevents", ...CHAT_FORMATS, "pagerduty", "alertmanager", "otlp"])
       .default("cloudevents")
       .describe("The body's format."),
     message: expression.optional().describe("A CEL string that replaces the text of a Slack message."),
     text: template
       .optional()
-      .describe("A template for a chat message, or for the summary in PagerDuty or Alertmanager."),
+      .describe("A template for a chat message, the summary in PagerDuty or Alertmanager, or an OTLP body."),
     showValues: z
       .boolean()
       .default(false)
       .describe(
-        "Show every changed value in a chat, PagerDuty or Alertmanager message, less what looks like a credential.",
+        "Show every changed value in a chat, PagerDuty, Alertmanager or OTLP message, less what looks like a credential.",
       ),
     body: body.optional().describe("Any JSON, sent in place of the CloudEvent. Each string is a template."),
     retrySeconds: z
@@ -141,9 +141,10 @@ export const webhookSettings = z
       refuse("watches", "must be empty, since Alertmanager takes only alerts");
     if (settings.repeatSeconds && alerts.length === 0)
       refuse("repeatSeconds", "needs alerts, since only those are repeated");
-    if (format !== "cloudevents" && batch > 1) refuse("batch", `must be 1 with the ${format} format`);
+    if (format !== "cloudevents" && format !== "otlp" && batch > 1)
+      refuse("batch", `must be 1 with the ${format} format`);
     if (showValues && format === "cloudevents")
-      refuse("showValues", "needs the format of a chat, of PagerDuty or of Alertmanager");
+      refuse("showValues", "needs the format of a chat, of PagerDuty, of Alertmanager or of OTLP");
     if (message !== undefined && text !== undefined) refuse("message", "cannot be given with text");
     for (const [field, formats] of Object.entries<readonly string[]>(FORMATS_OF)) {
       if (settings[field as keyof typeof FORMATS_OF] === undefined || formats.includes(format)) continue;

@@ -24,8 +24,12 @@ export async function exportConfig(
   const settingsOf = (kind: string, { name, status, ...all }: View, ...owner: string[]): Settings => {
     // With a rule, the defaults are that rule's.
     const hasRule = "rule" in all;
+    // OTLP's default batch is not the schema's, so a batch of 1 must be written out.
+    const isOtlp = valueAt(all, ["format"]) === "otlp";
     const isDefault = (field: string, value: unknown): boolean =>
-      !hasRule && equal(value, valueAt(schemas, [kind, "properties", field, "default"]));
+      !hasRule &&
+      !(isOtlp && field === "batch") &&
+      equal(value, valueAt(schemas, [kind, "properties", field, "default"]));
     const settings = Object.fromEntries(
       Object.entries(ownSettings(all)).flatMap(([field, value]) =>
         isDefault(field, value) ? [] : [[field, literal(value)]],

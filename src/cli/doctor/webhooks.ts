@@ -92,12 +92,20 @@ export function examineWebhook(cluster: string, webhook: Webhook, watches: Watch
       remedy: [`Mend the receiver, then POST ${path}/dead-letters/retry. To drop them, DELETE ${path}/dead-letters.`],
     });
   }
-  if (lost > 0) {
+  if (lost > 0 && lastError?.reason === "PartialSuccess") {
+    findings.push({
+      level: "warning",
+      reason: "PartialSuccess",
+      summary: `It lost ${plural(lost, "event")}, the last of them when the OTLP receiver rejected a part of a request.`,
+      detail: lastError.message,
+      remedy: [`Mend what the receiver objects to, then POST ${path}/replay to send that time again.`],
+    });
+  } else if (lost > 0) {
     const resync = ` To bring the receiver up to date, POST ${path}/resync.`;
     findings.push({
       level: "warning",
       reason: "Overflow",
-      summary: `It lost ${plural(lost, "event")} when its backlog outgrew the cluster's historyBytes.`,
+      summary: `It lost ${plural(lost, "event")} when its backlog outgrew the cluster's historyBytes${webhook.format === "otlp" ? ", or its receiver rejected them" : ""}.`,
       remedy: [`Raise historyBytes.${webhook.watches.length > 0 ? resync : ""}`],
     });
   }

@@ -4,15 +4,32 @@ export interface Payload {
   id: string;
   contentType: string;
   body: string;
+  /** How many events it holds. */
+  count: number;
 }
 
-/** The reason `Gone` disables the webhook. */
-export type Outcome =
-  | { ok: true; status: number }
-  | { ok: false; reason: string; message: string; status?: number; retryAfterMs?: number | undefined };
+/** `rejected` counts the events that the receiver dropped, without saying which. */
+type Success = { ok: true; status: number; rejected?: number };
+/** The reason `Gone` disables the webhook. After a failure that `isFinal`, the same request must not be made again. */
+type Failed = {
+  ok: false;
+  reason: string;
+  message: string;
+  status?: number;
+  retryAfterMs?: number | undefined;
+  isFinal?: boolean;
+};
+
+/** `quote` is a sentence with the receiver's own words. They may be about any event of the request. */
+export type Outcome = (Success | Failed) & { quote?: string | undefined };
+
+export function withQuote(message: string, { quote }: Outcome): string {
+  return quote ? `${message} ${quote}` : message;
+}
 
 /** Where a webhook's requests go. */
 export interface Destination {
+  readsAnswer: boolean;
   /** Makes one attempt, and never throws. */
   send(payload: Payload, fetch: Fetch, signal: AbortSignal): Promise<Outcome>;
 }

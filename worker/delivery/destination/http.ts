@@ -1,11 +1,12 @@
 import { onAbort } from "../../../src/kube/clock.ts";
 import { conceal, isGatewayStatus, messageOf, networkReason, parseRetryAfter } from "../../../src/kube/errors.ts";
 import { USER_AGENT } from "../../../src/version.ts";
-import { discard } from "../../base/discard.ts";
+import { readAnswer } from "../../base/answer.ts";
 import type { Platform } from "../../base/platform.ts";
 import type { WebhookSettings } from "../../settings/index.ts";
 import type { Destination, Outcome } from "./destination.ts";
 import { isDiscord, waitInMilliseconds, withConfirmation } from "./discord.ts";
+import { judgeOtlp } from "./otlp.ts";
 import type { Sign } from "./signing.ts";
 
 const encoder = new TextEncoder();
@@ -20,8 +21,12 @@ export function http(
   const url = toDiscord ? withConfirmation(given) : given;
   const hasAgent = Object.keys(extra).some((name) => name.toLowerCase() === "user-agent");
   const fixed = hasAgent ? extra : { ...extra, "user-agent": USER_AGENT };
+  const { href, origin, pathname, search } = new URL(url);
+  const secrets = [url, href, pathname, search, ...Object.values(extra)];
+  const readsAnswer = format === "otlp";
   return {
-    async send({ id, contentType, body: text }, fetch, signal) {
+    readsAnswer,
+    async send({ id, contentType, body: text, count }, fetch, signal) {
       const request = new AbortController();
       const abort = (): void => request.abort();
       const [cancelTimeout, unlisten] = [clock.after(timeoutSeconds * 1000, abort), onAbort(signal, abort)];
@@ -48,8 +53,9 @@ export function http(
           redirect: "manual",
           signal: request.signal,
         });
-        void discard(response.body).then(close);
+        const answer = readAnswer(response.body).finally(close);
         const outcome = judge(response, clock.now(), toDiscord);
+        if (readsAnswer) return judgeOtlp(outcome, { response, text: await answer, count, secrets, now: clock.now() });
         if (outcome.ok || !toDiscord) return outcome;
         return { ...outcome, retryAfterMs: waitInMilliseconds(url, response.headers) ?? outcome.retryAfterMs };
       } catch (error) {
@@ -58,8 +64,7 @@ export function http(
           const message = `no answer within ${timeoutSeconds} s. Answer before doing slow work, or raise timeoutSeconds.`;
           return { ok: false, reason: "Timeout", message };
         }
-        const { href, origin, pathname, search } = new URL(url);
-        const problem = conceal(messageOf(error), [url, href, pathname, search, ...Object.values(extra)]);
+        const problem = conceal(messageOf(error), secrets);
         if (binding) return { ok: false, reason: "Binding", message: `the binding ${binding} failed: ${problem}` };
         const message = `cannot reach ${origin}: ${problem.replace(/\.$/, "")}. Check that its name resolves, that it is up and that its certificate is trusted.`;
         return { ok: false, reason: networkReason(problem), message };
@@ -68,7 +73,7 @@ export function http(
   };
 }
 
-/** The answer's body is never quoted: error pages often repeat the path, which can be a credential. */
+/** The answer's body is not quoted: error pages often repeat the path, which can be a credential. */
 function judge({ ok, status, headers }: Response, now: number, fromDiscord: boolean): Outcome {
   if (ok) return { ok, status };
   // Discord answers 404 for a deleted webhook, and bans those who go on asking.

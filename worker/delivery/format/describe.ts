@@ -25,10 +25,10 @@ const CLOSED_SINCE: Record<string, string> = {
 };
 
 /** Nothing in it is the operator's own text, but for an alert's summary. */
-export function describe(facts: Facts, disclosure: Disclosure = "safe"): Parts {
+export function describe(facts: Facts, disclosure: Disclosure = "safe", mostChanges = MAX_CHANGES): Parts {
   const { alert, stall } = facts;
   if (alert) return describeAlert(facts, alert, disclosure);
-  return ["", stall ? describeStall(facts, stall) : describeEvent(facts, disclosure), ""];
+  return ["", stall ? describeStall(facts, stall) : describeEvent(facts, disclosure, mostChanges), ""];
 }
 
 /** Why an alert or a stall was closed. It is unset for one that goes on, or whose trouble is over. */
@@ -101,7 +101,7 @@ function describeConditions(object: unknown): string {
   return titled(textAt(condition, "reason") || state, textAt(condition, "message"));
 }
 
-function describeEvent(facts: Facts, disclosure: Disclosure): string {
+function describeEvent(facts: Facts, disclosure: Disclosure, mostChanges: number): string {
   const { type, object, oldObject, cluster, watch } = facts;
   if (type === "test") return `Test message from Watchpost for ${cluster}`;
   const kind = textAt(object, "kind");
@@ -112,7 +112,7 @@ function describeEvent(facts: Facts, disclosure: Disclosure): string {
   if (kind === "Event" && isBuiltIn(object))
     return `${first}\n${describeKubernetesEvent(object, disclosure)}`.trimEnd();
   const containers = kind === "Pod" && describeContainers(shownStatus(object, disclosure));
-  const changes = type === "updated" && isRecord(oldObject) && listChanges(oldObject, object, disclosure);
+  const changes = type === "updated" && isRecord(oldObject) && listChanges(oldObject, object, disclosure, mostChanges);
   return [first, containers, changes].filter(Boolean).join("\n");
 }
 
@@ -146,8 +146,8 @@ function describeContainers(pod: unknown, withLastExit = false): string {
     .join(", ");
 }
 
-function listChanges(oldObject: unknown, object: unknown, disclosure: Disclosure): string {
-  const { changes, omitted } = describeChanges(oldObject, object, MAX_CHANGES, disclosure);
+function listChanges(oldObject: unknown, object: unknown, disclosure: Disclosure, most: number): string {
+  const { changes, omitted } = describeChanges(oldObject, object, most, disclosure);
   const words = changes.map((change) => wordChange(change, LONGEST_VALUE));
   return (omitted > 0 ? [...words, `and ${omitted} more`] : words).join(", ");
 }

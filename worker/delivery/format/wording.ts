@@ -15,6 +15,7 @@ export const disclosureOf = ({ showValues }: WebhookSettings): Disclosure => (sh
 export function wording(
   settings: WebhookSettings,
   context: FormatContext,
+  mostChanges?: number,
 ): (event: Event, facts: Facts, onError: OnError) => Parts {
   const own = ownWording(settings, context);
   const say = (event: Event, facts: Facts, onError: OnError): Parts => {
@@ -25,7 +26,7 @@ export function wording(
     } catch (error) {
       onError(settings.text === undefined ? "message" : "text", error);
     }
-    return describe(facts, disclosureOf(settings));
+    return describe(facts, disclosureOf(settings), mostChanges);
   };
   return (event, facts, onError) => {
     const replay = facts.replayed && `Replay of an old event, from ${formatTime(event.attributes.time)}`;

@@ -17,7 +17,7 @@ import type { DeadLetter } from "./dead-letters.ts";
 import { needs, needsObjects, owed, retriable } from "./debts.ts";
 import { explain } from "./explain.ts";
 import { Intake } from "./intake.ts";
-import { watchOf } from "./item.ts";
+import { isOfNotice, watchOf } from "./item.ts";
 import { overflow, repairDamage } from "./overflow.ts";
 import { recovered } from "./pace.ts";
 import { Pairing } from "./pairing.ts";
@@ -169,7 +169,7 @@ export class Outbox {
   }
 
   get overtakenByResync(): number {
-    return retriable(this.#state);
+    return this.#isToLogStore ? 0 : retriable(this.#state);
   }
 
   explain(subject: string, stopped: string | undefined, share: Share): Explanation[] {
@@ -356,8 +356,14 @@ export class Outbox {
     return this.#intake;
   }
 
+  /** A log store orders records by their time, so a later change neither replaces an earlier one nor is undone by it. */
+  get #isToLogStore(): boolean {
+    return this.#state.settings.format === "otlp";
+  }
+
   /** Nothing else can close an incident, so its closing event is never overtaken. */
   #isOvertaken(letter: DeadLetter): boolean {
+    if (this.#isToLogStore && !isOfNotice(letter)) return false;
     return letter.overtaken === 1 && !this.#pairing.closedBy(letter);
   }
 

@@ -19,7 +19,8 @@ export type Attempt = "fresh" | "retry";
 
 /** Eight failures in a row make an outage, or 48 of those that blame the request. */
 const OUTAGE_STRIKES = 48;
-const BLAMES_THE_REQUEST = [400, 409, 413, 415, 422];
+/** A 200 is a failure where an OTLP server has rejected every record. */
+const BLAMES_THE_REQUEST = [200, 400, 409, 413, 415, 422];
 const LONGEST_PROBE_MS = 600_000;
 const LONGEST_RETRY_AFTER_MS = 86_400_000;
 

@@ -4,7 +4,7 @@ import { isGatewayStatus } from "../../../src/kube/errors.ts";
 import { type Event, withoutObject } from "../../events/index.ts";
 import { byteLength } from "../../log/index.ts";
 import { type Failure, failureOf } from "../../settings/index.ts";
-import type { Outcome, Payload } from "../destination/destination.ts";
+import { type Outcome, type Payload, withQuote } from "../destination/destination.ts";
 import { type Format, Unwritable } from "../format/format.ts";
 import { type Item, nameOf, watchOf } from "./item.ts";
 import { type Attempt, afterFailure, inOutage, notBefore, recovered } from "./pace.ts";
@@ -50,7 +50,7 @@ export function eventOf(
 
 export function payloadOf(format: Format, batch: number, ids: string[], parts: string[]): Payload {
   const id = batch > 1 ? bytesToHex(sha256(utf8ToBytes(ids.join()))).slice(0, 32) : ids.join();
-  return { id, contentType: format.contentType, body: format.join(parts) };
+  return { id, contentType: format.contentType, body: format.join(parts), count: parts.length };
 }
 
 /** Decides what a webhook sends next, and what follows from each answer. It makes no request itself. */
@@ -111,12 +111,12 @@ export class Sender {
     this.#inFlight[batch.attempt]--;
     const work = (): void => {
       if (!outcome) this.#release(batch.items);
-      else if (outcome.ok) this.#acknowledged(batch);
+      else if (outcome.ok) this.#acknowledged(batch, outcome);
       else this.#failed(batch, outcome);
       this.#syncs.complete();
     };
     if (outcome) state.progress.counts.attempts++;
-    if (outcome?.ok === false) state.record(work);
+    if (outcome && (!outcome.ok || outcome.rejected)) state.record(work);
     else if (state.parked.count + state.progress.syncs.length + batch.notices.length > 0) state.commit(work);
     // The usual acknowledgement touches memory alone, and is saved later with others.
     else work();
@@ -155,8 +155,8 @@ export class Sender {
       if (notice) notices.push(notice);
       return true;
     };
-    // An item that has failed goes alone, so that it takes no other with it.
-    const limit = probe || attempt === "retry" ? 1 : settings.batch;
+    // An item that has failed goes alone, so that it takes no other with it. OTLP retries only what is no fault of an item.
+    const limit = probe || (attempt === "retry" && settings.format !== "otlp") ? 1 : settings.batch;
     const half = attempt === "fresh" ? this.#halves.shift() : undefined;
     const fits = (item: Item): boolean => (queue.has(item) && accept(item)) || Boolean(queue.release(item));
     const taken = half?.filter(fits) ?? queue.take(attempt, { now: this.#now, limit, probe }, accept);
@@ -199,11 +199,17 @@ export class Sender {
     });
   }
 
-  #acknowledged({ items, notices }: Batch): void {
+  #acknowledged({ items, notices }: Batch, outcome: Outcome & { ok: true }): void {
+    const { rejected = 0 } = outcome;
     const { queue, progress, parked, dead, unrecorded } = this.#state;
     if (inOutage(progress.pace)) parked.hurry(this.#now);
     if (progress.pace.failing) progress.pace = recovered(progress.pace);
-    progress.counts.delivered += items.length;
+    progress.counts.delivered += items.length - rejected;
+    progress.counts.lost += rejected;
+    if (rejected > 0) {
+      const message = `${rejected} of a request's ${items.length} events were lost, since the receiver rejected them and does not say which.`;
+      progress.overflow = failureOf("PartialSuccess", withQuote(message, outcome), this.#now);
+    }
     this.#pairing.acknowledged(notices);
     for (const item of items) {
       unrecorded.add(item.lane);
@@ -212,24 +218,22 @@ export class Sender {
     if (parked.count === 0 && dead.count === 0) progress.lastError = null;
   }
 
-  #failed(
-    { items, notices, attempt, probe }: Batch,
-    { status, retryAfterMs, reason, message }: Outcome & { ok: false },
-  ): void {
+  #failed({ items, notices, attempt, probe }: Batch, outcome: Outcome & { ok: false }): void {
+    const { status, retryAfterMs, reason, message, isFinal = false } = outcome;
     const { queue, progress, settings } = this.#state;
     const now = this.#now;
     progress.counts.failures++;
     if (status && !isGatewayStatus(status)) this.#pairing.refused(notices);
     else this.#pairing.unanswered(notices);
-    progress.lastError = failureOf(reason, message, now);
+    progress.lastError = failureOf(reason, withQuote(message, outcome), now);
     progress.pace = afterFailure(progress.pace, { attempt, probe, status, retryAfterMs }, settings.retrySeconds, now);
     progress.disabled ||= reason === "Gone";
-    const [only] = items;
-    if (progress.disabled || !only || !items.every((item) => queue.has(item))) {
+    // Halves would go at once, where OTLP asks for a wait or for no retry. Only a 413 calls for smaller requests.
+    const staysWhole = settings.format === "otlp" && status !== 413 && !retryAfterMs;
+    if (progress.disabled || !items.every((item) => queue.has(item))) {
       this.#release(items);
-    } else if (items.length === 1) {
-      only.error = JSON.stringify(progress.lastError);
-      this.#retryOrBury(only);
+    } else if (items.length === 1 || staysWhole) {
+      this.#retryOrBury(items, failureOf(reason, message, now), isFinal);
     } else {
       const middle = Math.ceil(items.length / 2);
       // A receiver that asks for time has no quarrel with the batch.
@@ -238,15 +242,21 @@ export class Sender {
     if (inOutage(progress.pace) || progress.disabled) this.dissolveHalves();
   }
 
-  #retryOrBury(item: Item): void {
+  #retryOrBury(items: Item[], failure: Failure, isFinal: boolean): void {
     const { queue, dead, settings, context } = this.#state;
-    const seconds = settings.retrySeconds[item.attempts++];
-    if (seconds === undefined) {
-      queue.finish(item);
-      dead.add(item, queue.last(item.lane) !== undefined);
-    } else {
-      // Up to a tenth more, so that events which failed together do not return together.
-      queue.postpone(item, this.#now + seconds * 1000 * (1 + context.platform.random() / 10));
+    const now = this.#now;
+    let stretch: number | undefined;
+    for (const item of items) {
+      item.error = JSON.stringify(failure);
+      const seconds = settings.retrySeconds[item.attempts++];
+      if (seconds === undefined || isFinal) {
+        queue.finish(item);
+        dead.add(item, queue.last(item.lane) !== undefined);
+      } else {
+        // Up to a tenth more, so that requests which failed together do not return together.
+        stretch ??= 1 + context.platform.random() / 10;
+        queue.postpone(item, now + seconds * 1000 * stretch);
+      }
     }
   }
 

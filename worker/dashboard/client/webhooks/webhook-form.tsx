@@ -19,6 +19,7 @@ const FORMATS: Record<WebhookSettings["format"], string> = {
   discord: "Discord",
   pagerduty: "PagerDuty",
   alertmanager: "Alertmanager",
+  otlp: "OpenTelemetry logs (OTLP)",
 };
 const LEFT_OUT = {
   types: "its type is not chosen",
@@ -47,7 +48,7 @@ function fieldsOf({ watches, alerts }: ClusterState, webhook: Webhook | undefine
     }),
     text: field.code("Text", {
       placeholder: "{{ object.metadata.name }} has changed",
-      hint: "A template, for a chat, PagerDuty or Alertmanager.",
+      hint: "A template, for a chat, PagerDuty, Alertmanager or OTLP.",
     }),
     showValues: field.flag("Show every value in messages", {
       isRare,
@@ -85,7 +86,7 @@ function fieldsOf({ watches, alerts }: ClusterState, webhook: Webhook | undefine
       placeholder: webhook ? "Leave empty to keep it." : "Leave empty to have one made.",
     }),
     binding: field.text("Binding", { isRare, hint: "A service binding or a Queue, in place of the network." }),
-    batch: field.number("Events in a request", { isRare, placeholder: "1" }),
+    batch: field.number("Events in a request", { isRare, placeholder: "1, or 100 for OTLP" }),
     concurrency: field.number("Requests at once", { isRare, placeholder: "16" }),
     ratePerSecond: field.number("Requests a second", { isRare, placeholder: "The service's limit, if any" }),
     timeoutSeconds: field.number("Timeout, in seconds", { isRare, placeholder: "15" }),
