@@ -72,8 +72,10 @@ export class Api {
     return (await this.json<{ dropped?: Dropped }>(method, path, { query: { dryRun: true }, body })).dropped;
   }
 
-  page<Item>(path: string, query?: Query, signal?: AbortSignal): Promise<Page<Item>> {
-    return this.json("GET", path, { query, signal }, ({ items }) => Array.isArray(items));
+  async page<Item>(path: string, query?: Query, signal?: AbortSignal): Promise<Page<Item>> {
+    const fits = ({ items, counts }: Body): boolean => Array.isArray(items ?? counts);
+    const page = await this.json<Partial<Page<Item>>>("GET", path, { query, signal }, fits);
+    return { ...page, items: page.items ?? [] };
   }
 
   /** An answer that is no JSON object, or that `fits` refuses, came from something other than Watchpost. */

@@ -2,7 +2,7 @@
 import type { Gap } from "../display/events.ts";
 import type { Api } from "./client.ts";
 import type { Query } from "./paths.ts";
-import type { Page } from "./types.ts";
+import type { Failures, Page } from "./types.ts";
 
 /** The parameters that lead to the next page, if there is one. */
 function nextOf({ metadata, more, next }: Page<unknown>): Query | undefined {
@@ -26,12 +26,18 @@ export async function* pagesOf<Item>(
   }
 }
 
+/** Adds what an expression failed on in one more page. */
+export function addFailures(total: Failures, { metadata }: Page<unknown>): Failures {
+  return { failed: (total.failed ?? 0) + (metadata?.failed ?? 0), failure: total.failure ?? metadata?.failure };
+}
+
 export interface Slice<Item> {
   items: Item[];
   /** Where the rest starts, if there is more. */
   next: Query | undefined;
   /** What was not seen of the past that was asked for. */
   gaps: Gap[];
+  failures: Failures;
 }
 
 /** Reads as many items as the query's `limit`, or all that there are. */
@@ -41,10 +47,11 @@ export async function readSlice<Item>(
   query: Query & { limit: number },
   signal?: AbortSignal,
 ): Promise<Slice<Item>> {
-  const slice: Slice<Item> = { items: [], next: {}, gaps: [] };
+  const slice: Slice<Item> = { items: [], next: {}, gaps: [], failures: {} };
   for await (const page of pagesOf<Item>(api, path, query, signal)) {
     slice.items.push(...page.items);
     slice.gaps = page.gaps ?? [];
+    slice.failures = addFailures(slice.failures, page);
     slice.next = nextOf(page);
   }
   return slice;

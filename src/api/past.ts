@@ -4,11 +4,11 @@ import { earliestOf, lateSearches } from "../display/late.ts";
 import { uidOf, versionOf } from "../kube/types.ts";
 import type { Api } from "./client.ts";
 import { hasCode } from "./error.ts";
-import { pagesOf } from "./pages.ts";
+import { addFailures, pagesOf } from "./pages.ts";
 import { clusterPath, type Query } from "./paths.ts";
-import type { ObjectEvent, Page, Watch } from "./types.ts";
+import type { Failures, ObjectEvent, Page, Watch } from "./types.ts";
 
-interface Question {
+export type Question = {
   watch: string;
   namespace?: string | undefined;
   subject?: string | undefined;
@@ -19,7 +19,9 @@ interface Question {
   alert?: string | undefined;
   causes?: boolean | undefined;
   user?: string | undefined;
-}
+  where?: string | undefined;
+  masked?: boolean;
+};
 
 interface Past {
   gaps: Gap[];
@@ -27,10 +29,13 @@ interface Past {
   oldest: string | undefined;
   /** Each change once, and each object's in their order, with an `existing` event where a watch took it in. */
   events: AsyncIterable<ObjectEvent>;
+  /** What `where` failed on, once the events have been read. */
+  failures(): Failures;
 }
 
 type EventPages = AsyncIterable<Page<ObjectEvent>>;
 
+const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400, w: 7 * 86_400 };
 const END_OF_TIME = "9999-12-31T00:00:00Z";
 /** A copy is known as one for at least this many changes. */
 const MOST_REMEMBERED = 100_000;
@@ -40,8 +45,19 @@ const MOST_HELD = 4_000_000;
 /** The parameters for all that a person is shown of an object's history. */
 export const IN_FULL = { include: "oldObject", existing: true };
 
+/** Kubernetes Events are many, so a list of changes has them only where they are asked for. */
+export const holdsEvents = ({ status: { resource } }: Watch): boolean =>
+  resource?.kind === "Event" && ["", "events.k8s.io"].includes(resource.group);
+
 /** A moment is a sequence or a time. */
 export const isSequence = (moment: string): boolean => /^\d{16}$/.test(moment);
+
+/** The milliseconds of an age such as `90m` or `1h30m`. */
+export function ageOf(text: string): number | undefined {
+  if (!/^(\d+(\.\d+)?[smhdw])+$/.test(text)) return undefined;
+  const parts = [...text.matchAll(/([\d.]+)(\w)/g)];
+  return 1000 * parts.reduce((sum, [, n, unit]) => sum + Number(n) * SECONDS[unit as keyof typeof SECONDS], 0);
+}
 
 export async function readPast(
   api: Api,
@@ -50,7 +66,16 @@ export async function readPast(
 ): Promise<Past> {
   const path = clusterPath(cluster.name, "events");
   const get = (query: Query): Promise<Page<ObjectEvent>> => api.page(path, { ...selection, ...query });
-  const list = (query: Query): EventPages => pagesOf(api, path, { ...selection, ...query });
+  let failures: Failures = {};
+  async function* list(query: Query): EventPages {
+    let own: Failures = {};
+    for await (const page of pagesOf<ObjectEvent>(api, path, { ...selection, ...query })) {
+      own = addFailures(own, page);
+      // The lists read the same events, so they are not added up.
+      if ((own.failed ?? 0) > (failures.failed ?? 0)) failures = own;
+      yield page;
+    }
+  }
   const listInFull = (query: Query): EventPages => list({ ...IN_FULL, ...query });
   // With an end, a list has only changes.
   const range = { until: until ?? (since ? undefined : END_OF_TIME), limit: 1 };
@@ -74,7 +99,7 @@ export async function readPast(
     if (start) for await (const { items } of listInFull({ since: start, until: range.until })) yield* items;
     if (endsAt) yield* lateChanges(listInFull, gaps, endsAt, cluster.watches);
   }
-  return { gaps, oldest, events: withoutCopies(events()) };
+  return { gaps, oldest, events: withoutCopies(events()), failures: () => failures };
 }
 
 /** Reads back in time to the `start` of the last `count` changes, and the time of the one `before` them. */

@@ -1,4 +1,6 @@
 /** The API's answers. They come from the Worker's own schemas, so a change there fails the type check here. */
+
+import type { Counts, Failures } from "../../worker/settings/questions.ts";
 import type { Check, ClusterStatus, EmptyNamespace } from "../../worker/settings/status.ts";
 import type { AlertView, ClusterView, SilenceView, WatchView, WebhookView } from "../../worker/settings/views.ts";
 import type { Gap, Occurrence } from "../display/events.ts";
@@ -6,6 +8,7 @@ import type { KubeObject } from "../kube/types.ts";
 
 export type { FieldError, ProblemCode } from "../../worker/base/refusal.ts";
 export type { Grant } from "../../worker/settings/grant.ts";
+export type { Counts, Diff, Failures, Manifests } from "../../worker/settings/questions.ts";
 export type * from "../../worker/settings/status.ts";
 export type { TokenView as Token } from "../../worker/settings/views.ts";
 export type {
@@ -48,12 +51,14 @@ export interface Lists extends Parts {
 
 export interface Page<Item> {
   items: Item[];
-  metadata?: { continue?: string; time?: string };
+  /** With `countBy`, there are these and no items. */
+  counts?: Counts;
+  metadata?: { continue?: string; time?: string } & Failures;
   /** A list of events has these in place of `metadata`. */
   next?: string;
   more?: boolean;
   /** In an answer about the past. */
-  gaps?: Gap[];
+  gaps?: (Gap & { cluster?: string })[];
   /** In a list over all clusters. */
   unavailable?: { cluster: string; detail: string }[];
   unwatched?: { cluster: string }[];

@@ -1,11 +1,10 @@
 import { InvalidArgumentError } from "commander";
-import { isSequence } from "../api/index.ts";
+import { ageOf, isSequence } from "../api/index.ts";
 import { duration } from "../display/columns/index.ts";
 
-const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400, w: 7 * 86_400 };
 const FORMS =
   'Give an age (90m, 2h, 3d), a local time (10:05, "2026-01-31 10:05"), an RFC 3339 time (2026-01-31T10:05:00Z) or a sequence.';
-const AGE = /^(\d+(\.\d+)?[smhdw])+$/;
+
 const TIME = /^(?:(\d{4}-\d\d-\d\d)(?:[t ]|$))?(?:(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)?)?(z|[+-]\d\d:\d\d)?$/;
 const NIGHT_MS = 12 * 3_600_000;
 
@@ -13,7 +12,8 @@ const NIGHT_MS = 12 * 3_600_000;
 export function parseMoment(given: string, now = new Date()): string {
   const text = given.trim().toLowerCase();
   if (isSequence(text)) return text;
-  const time = AGE.test(text) ? new Date(now.getTime() - durationMs(text)) : clockTime(text, now);
+  const age = ageOf(text);
+  const time = age === undefined ? clockTime(text, now) : new Date(now.getTime() - age);
   if (!time || !(time.getTime() >= 0)) throw new InvalidArgumentError(FORMS);
   return time.toISOString();
 }
@@ -33,34 +33,31 @@ export interface Range {
 }
 
 /** Reads `--since` and `--until` as one range, and refuses one that has no past in it. */
-export function parseRange(given: Partial<Range>, now = new Date()): Range {
+export function parseRange(given: Partial<Range>, now = new Date(), [first, last] = ["--since", "--until"]): Range {
   const since = given.since && parseMoment(given.since, now);
   const until = given.until && parseEnd(given.until, now);
   if (!since || isSequence(since)) return { since, until };
   const start = new Date(since);
-  if (start > now) throw new Error(`--since ${localTime(start)} is in the future.`);
+  if (start > now) throw new Error(`${first} ${localTime(start)} is in the future.`);
   if (!given.until || !until || isSequence(until) || until >= since) return { since, until };
   // A time of day may be still to come: later on the day of the start, or in the night that follows.
   const next = parseEnd(given.until, new Date(start.getTime() + 86_400_000));
   const isTimeOfDay = /^\s*\d+:/.test(given.until);
   const isNear = dayOf(next) === dayOf(start) || Date.parse(next) - start.getTime() <= NIGHT_MS;
   if (isTimeOfDay && isNear) return { since, until: next };
-  throw new Error(`--until ${localTime(until)} is before --since ${localTime(start)}. Swap them, or give their dates.`);
+  throw new Error(
+    `${last} ${localTime(until)} is before ${first} ${localTime(start)}. Swap them, or give their dates.`,
+  );
 }
 
 /** A time to come: after a duration such as `90d`, at a date, or at the next such time of day. */
 export function parseExpiry(given: string, now = new Date()): string {
   const text = given.trim().toLowerCase();
-  const time = AGE.test(text)
-    ? new Date(now.getTime() + durationMs(text))
-    : clockTime(text, new Date(now.getTime() + 86_400_000));
+  const age = ageOf(text);
+  const time =
+    age === undefined ? clockTime(text, new Date(now.getTime() + 86_400_000)) : new Date(now.getTime() + age);
   if (time && time > now && time.getUTCFullYear() < 10_000) return time.toISOString();
   throw new InvalidArgumentError("Give a duration (12h, 90d) or a time to come (2030-01-31, 2030-01-31T10:05:00Z).");
-}
-
-function durationMs(text: string): number {
-  const parts = [...text.matchAll(/([\d.]+)(\w)/g)];
-  return 1000 * parts.reduce((sum, [, n, unit]) => sum + Number(n) * SECONDS[unit as keyof typeof SECONDS], 0);
 }
 
 function clockTime(text: string, now: Date): Date | undefined {

@@ -39,6 +39,16 @@ export function momentOption(flag: string, description: string): Option {
   return new Option(`${flag} <moment>`, `${description}: ${forms}`).argParser((value) => parseMoment(value) && value);
 }
 
+export function whereOption(variables: string): Option {
+  return new Option("--where <cel>", `only where this CEL over ${variables} is true`).argParser(notEmpty);
+}
+
+export function countByOption(): Option {
+  return new Option("--count-by <cel>", "count by the string, or each of the strings, that this CEL gives").argParser(
+    notEmpty,
+  );
+}
+
 export function wholeNumber(least: number, most: number): (value: string) => number {
   return (value) => {
     if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);

@@ -7,11 +7,14 @@ import { addAuditCommand } from "./commands/audit.ts";
 import { addBackupCommands } from "./commands/backup.ts";
 import { addConnectCommand } from "./commands/connect.ts";
 import { addDeleteCommand } from "./commands/delete.ts";
+import { addDiffCommand } from "./commands/diff.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addExportCommand } from "./commands/export.ts";
 import { addGetCommand } from "./commands/get.ts";
 import { addHistoryCommand } from "./commands/history.ts";
 import { addInitCommand } from "./commands/init.ts";
+import { addManifestsCommand } from "./commands/manifests.ts";
+import { addMcpCommand } from "./commands/mcp.ts";
 import { addReplayCommands } from "./commands/replay.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addStatusCommand } from "./commands/status.ts";
@@ -34,6 +37,9 @@ const COMMANDS: ((program: Command, context: CliContext) => void)[] = [
   addGetCommand,
   addHistoryCommand,
   addWhyCommands,
+  addDiffCommand,
+  addManifestsCommand,
+  addMcpCommand,
   addAuditCommand,
   addTailCommand,
   addReplayCommands,
@@ -60,7 +66,7 @@ export async function runCli(args: string[], context: CliContext): Promise<void>
     // A reader such as `head` may leave early. That ends a command that only reads, and must not cut another short.
     process.stdout.on("error", (error: NodeJS.ErrnoException) => {
       if (error.code !== "EPIPE") throw error;
-      if (["get", "history", "tail", "export"].includes(command.name())) process.exit();
+      if (["get", "history", "tail", "export", "diff", "manifests"].includes(command.name())) process.exit();
     });
   });
   try {

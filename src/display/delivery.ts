@@ -19,6 +19,13 @@ export function firingFirst(a: Dated, b: Dated): number {
   return STATES.indexOf(a.state) - STATES.indexOf(b.state) || a.since.localeCompare(b.since);
 }
 
+export function isInNamespace(
+  { owner, subjects }: { owner?: { namespace: string } | undefined; subjects: string[] },
+  namespace: string,
+): boolean {
+  return owner?.namespace === namespace || subjects.some((key) => key.startsWith(`${namespace}/`));
+}
+
 /** An instance's or a notice's state, as `firing` or `silenced by upgrade`. */
 export function describeState({
   state,

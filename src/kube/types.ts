@@ -83,3 +83,6 @@ export function ownersOf(object: KubeObject): OwnerReference[] {
 export function isDeleting(object: KubeObject): boolean {
   return !!object.metadata?.deletionTimestamp;
 }
+
+/** The annotation in which `kubectl apply` keeps the manifest that it was last given. */
+export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";

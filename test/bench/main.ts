@@ -15,6 +15,7 @@ import { network } from "./measures/network.ts";
 import { page } from "./measures/page.ts";
 import { deepPast, past, pastOfRelease, watchers } from "./measures/past.ts";
 import { preset } from "./measures/preset.ts";
+import { questions } from "./measures/questions.ts";
 import { rows } from "./measures/rows.ts";
 import { setCosts, sets } from "./measures/sets.ts";
 import { batches, delivery, ingest, latency, library, restart } from "./measures/speed.ts";
@@ -44,6 +45,7 @@ const MEASURES: Record<string, (run: Run) => Promise<Findings>> = {
   "past-release": pastOfRelease,
   "past-deep": deepPast,
   watchers,
+  questions,
   startup,
   upgrade,
   backup,

@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
+import { table } from "../../src/answers/table.ts";
 import { endpointFrom } from "../../src/cli/api/endpoint.ts";
-import { table } from "../../src/cli/output/table.ts";
-import { printable } from "../../src/cli/output/terminal.ts";
+import { printable } from "../../src/display/escaped.ts";
 
 it("prints JSON with its meaning and no control character", async () => {
   const unit = fc.oneof(fc.nat(0xff), fc.integer({ min: 0x2028, max: 0x202e })).map((n) => String.fromCharCode(n));

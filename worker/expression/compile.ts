@@ -33,7 +33,8 @@ export function compile<Result>(
   convert: (value: CelValue) => Result,
   span?: [start: number, end: number],
 ): Expression<Result> {
-  const { root, uses } = withBudget(() => instrument(parseSource(source, span), names));
+  const syntax = parseSource(source, span);
+  const { root, uses } = withBudget(() => instrument(syntax, names));
   const evaluate = plan(ENVIRONMENT, root);
   const run = (variables: Variables): Result => {
     const given: Record<string, CelValue> = {};
@@ -50,7 +51,10 @@ export function compile<Result>(
       if (isCelError(value)) throw value;
       return value;
     } catch (error) {
-      throw new ExpressionError(messageOf(error));
+      const failure = new ExpressionError(messageOf(error));
+      if (isCelError(error) && error.exprId)
+        failure.placed = syntax.errorAt({ id: error.exprId }, failure.message).message;
+      throw failure;
     } finally {
       errors.stackTraceLimit = stackTraceLimit;
     }

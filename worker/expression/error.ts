@@ -3,6 +3,8 @@ import { MAX_ERROR_LENGTH } from "./limits.ts";
 /** An expression is invalid, or failed on an event. */
 export class ExpressionError extends Error {
   override name = "ExpressionError";
+  /** For a failed evaluation, the message with the line and column of the part that failed, where that is known. */
+  placed: string | undefined;
 
   constructor(message: string) {
     super(message.length > MAX_ERROR_LENGTH ? `${message.slice(0, MAX_ERROR_LENGTH - 1).toWellFormed()}…` : message);

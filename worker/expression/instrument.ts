@@ -44,7 +44,7 @@ export function instrument(syntax: Syntax, variables: string[]): { root: Node; u
         if (scope.includes(value.name)) return node;
         throw syntax.errorAt(
           node,
-          `unknown variable ${value.name}. Use ${variables.slice(0, -1).join(", ")} or ${variables.at(-1)}.`,
+          `unknown variable ${value.name}. Use ${variables.join(", ").replace(/, (?=\w+$)/, " or ")}.`,
         );
       case "selectExpr": {
         weight++;

@@ -8,7 +8,7 @@ export type Node = ReturnType<typeof parse>["expr"];
 export interface Syntax {
   root: Node;
   /** An error that points at `node` in the source. */
-  errorAt(node: Node, message: string): ExpressionError;
+  errorAt(node: Pick<Node, "id">, message: string): ExpressionError;
 }
 
 const BLANK = /(?<blank>(?:\s|\/\/[^\r\n]*)+)/;

@@ -46,7 +46,7 @@ export interface Env {
   };
   DIRECTORY: { getByName(name: string): Directory };
   /** Missing where the Worker was upgraded and its wrangler.toml was not. */
-  RELAYS?: { getByName(name: string): Pick<Fetcher, "fetch"> };
+  RELAYS?: { getByName(name: string): Pick<Fetcher, "fetch"> & { mcp(request: Request): Promise<Response> } };
   WATCHPOST_TOKEN?: string;
   WATCHPOST_READ_TOKEN?: string;
   WATCHPOST_ENCRYPTION_KEY?: string;
@@ -59,7 +59,7 @@ export interface Env {
 }
 
 export const NO_RELAYS =
-  "the Worker has no RELAYS binding, so each cluster sends at most four webhook requests at a time, and other events wait. " +
+  "the Worker has no RELAYS binding, so each cluster sends at most four webhook requests at a time, other events wait, and /mcp is closed. " +
   'Run "watchpost init" in the folder of its wrangler.toml, and deploy again.';
 
 export function directoryOf(env: Env): Directory {

@@ -67,7 +67,7 @@ export class Sieve {
     } catch (error) {
       if (!(error instanceof ExpressionError)) throw error;
       this.#failed++;
-      this.#failure ??= `${field} failed on ${joinKey(namespace, name)}: ${error.message}`;
+      this.#failure ??= `${joinKey(namespace, name)}: ${field}: ${error.placed ?? error.message}`;
     }
     return false;
   }

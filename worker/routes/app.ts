@@ -12,6 +12,7 @@ import { readParams } from "./http/parameters.ts";
 import { appWithProblems } from "./http/refusals.ts";
 import { jsonText } from "./http/responses.ts";
 import { route } from "./http/route.ts";
+import { addMcpRoute } from "./mcp.ts";
 import { addTokenRoutes } from "./tokens.ts";
 
 /** scripts/bundle-worker.js fills it in. To build it takes more CPU time than the free plan gives a request. */
@@ -70,6 +71,7 @@ app.post("/v1/clusters/:cluster/audit", ({ req, env }) => {
 });
 // `fetch` allows no body on a GET or HEAD, so one that comes with them is left unread.
 app.use((c, next) => (isRead(c.req.method) ? next() : (RESTORE.test(c.req.path) ? limitLine : limitBody)(c, next)));
+addMcpRoute(app);
 addTokenRoutes(app);
 addDirectoryBackupRoutes(app);
 app.all("/v1/clusters/:cluster/*", async ({ req, env }) => {

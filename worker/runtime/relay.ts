@@ -8,6 +8,7 @@ import { messageOf } from "../../src/kube/errors.ts";
 import { readAnswer } from "../base/answer.ts";
 import type { Platform, PostTerms } from "../base/platform.ts";
 import type { Env } from "../fleet/index.ts";
+import { answerMcp, app } from "../routes/index.ts";
 import { bindingFetch, cloudflareFetch, queueFetch } from "./cloudflare-fetch.ts";
 
 /** It is the first line of the body, since Cloudflare logs URLs and headers, and these can hold credentials. */
@@ -53,6 +54,11 @@ export class RelayObject extends DurableObject<Env> {
       },
     });
     return new Response(body);
+  }
+
+  /** The relay named `mcp` lends its CPU time to an assistant's tools. */
+  mcp(request: Request): Promise<Response> {
+    return answerMcp(app, request, this.env);
   }
 
   /** A slot's earlier request has been given up. It is ended, since one that queued behind it could arrive out of order. */

@@ -69,7 +69,9 @@ export const manifests = z.object({
   items: z.array(
     z.object({
       object: identity,
+      resource: z.string(),
       manifest: kubeObject,
+      partial: z.literal(true).optional().describe("Some of the object is redacted, or may have been dropped."),
       present: kubeObject.optional().describe("Apply this first. Only then does kubectl remove what was added since."),
       unfit: z.string().optional().describe("Why the manifest must not be applied as it is."),
       notes: z.array(z.string()).describe("What it does not bring back."),

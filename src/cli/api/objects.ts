@@ -1,8 +1,10 @@
-import { type Api, pagesOf } from "../../api/index.ts";
-import { warnOfAge, warnOfGaps } from "../output/gaps.ts";
-import { note } from "../output/terminal.ts";
+import { describeUnseen } from "../../answers/lists.ts";
+import { type Api, addFailures, type Failures, pagesOf } from "../../api/index.ts";
+import { localTime } from "../moment.ts";
+import { reportFailures, warnOfAge } from "../output/gaps.ts";
+import { note, warn } from "../output/terminal.ts";
 
-/** An item, and the time at which it is shown. */
+/** An item, and the time at which it is shown. With `countBy` it is the counts. */
 type Found = { item: unknown; time: number };
 type Query = Record<string, string | undefined>;
 
@@ -13,11 +15,15 @@ type Query = Record<string, string | undefined>;
 export async function* listObjects(api: Api, path: string, query: Query, onLack: () => void): AsyncGenerator<Found> {
   const warned = new Set<string>();
   const without: string[] = [];
-  let isFirst = true;
+  let failures: Failures = {};
+  let isEmpty = true;
   for await (const page of pagesOf(api, path, query)) {
     const { gaps = [], stale = [], unavailable = [], unwatched = [] } = page;
-    if (isFirst) warnOfGaps(gaps, query.namespace);
-    isFirst = false;
+    const unseen = describeUnseen(page, localTime, query.namespace).filter((clause) => !warned.has(clause));
+    for (const clause of unseen) warned.add(clause);
+    warn(unseen);
+    failures = addFailures(failures, page);
+    isEmpty &&= (page.counts ?? page.items).length === 0;
     for (const { cluster, lastContactAt } of stale) {
       if (!warned.has(cluster)) warnOfAge(cluster, lastContactAt);
       warned.add(cluster);
@@ -29,8 +35,9 @@ export async function* listObjects(api: Api, path: string, query: Query, onLack:
     without.push(...unwatched.map(({ cluster }) => cluster));
     if (gaps.length + unavailable.length + unwatched.length > 0) onLack();
     const time = page.metadata?.time ? Date.parse(page.metadata.time) : Date.now();
-    yield* page.items.map((item) => ({ item, time }));
+    yield* (page.counts ? [page.counts] : page.items).map((item) => ({ item, time }));
   }
+  reportFailures(failures, "object", isEmpty);
   if (without.length > 0) await reportUnwatched(api, without, query);
 }
 

@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { type Command, Option } from "commander";
+import { type Row, table } from "../../answers/table.ts";
 import { type AlertInstance, clusterPath, pagesOf, type Silence } from "../../api/index.ts";
-import { describeState, firingFirst } from "../../display/delivery.ts";
+import { describeState, firingFirst, isInNamespace } from "../../display/delivery.ts";
 import { plural } from "../../display/words.ts";
 import { didNotAnswer, eachCluster, selectCluster, selectClusters } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { ago, briefTime, parseExpiry } from "../moment.ts";
 import { clusterOption, listOf, notEmpty, type OutputOptions, outputOption, parseName } from "../options.ts";
-import { type Row, table } from "../output/table.ts";
 import { Failure, note, print, printJson } from "../output/terminal.ts";
 
 type Options = OutputOptions & { cluster?: string; namespace?: string[]; alerts?: string[] };
@@ -45,10 +45,8 @@ async function alerts({ cluster, namespace, alerts: names, output }: Options): P
   const known = names ? (await eachCluster(answering, ({ name }) => api.list(name, "alerts"))).flat() : [];
   const unknown = known.length > 0 && names?.filter((name) => known.every((alert) => alert.name !== name));
   if (unknown && unknown.length > 0) note(`warning: there is no alert ${unknown.join(" or ")}.`);
-  const isAsked = ({ alert, owner, subjects }: AlertInstance): boolean =>
-    (names?.includes(alert) ?? true) &&
-    (namespace?.some((each) => owner?.namespace === each || subjects.some((key) => key.startsWith(`${each}/`))) ??
-      true);
+  const isAsked = (item: AlertInstance): boolean =>
+    (names?.includes(item.alert) ?? true) && (namespace?.some((each) => isInNamespace(item, each)) ?? true);
   const lists = await eachCluster(answering, async ({ name }) => {
     const pages = await Array.fromAsync(pagesOf<AlertInstance>(api, clusterPath(name, "instances"), {}));
     return pages.flatMap(({ items }) => items.filter(isAsked).map((item) => ({ cluster: name, ...item })));

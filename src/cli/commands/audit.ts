@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { yamlLines } from "../../answers/yaml.ts";
 import { clusterPath, type Token, tokenPath } from "../../api/index.ts";
 import { count, plural } from "../../display/words.ts";
 import { readAuthority } from "../../node/authority.ts";
@@ -10,7 +11,6 @@ import { parseAddress, requireProtected } from "../api/environment.ts";
 import { importLog } from "../audit/import.ts";
 import { AUDIT_POLICY, webhookKubeconfig } from "../audit/policy.ts";
 import { clusterOption, notEmpty, type OutputOptions, outputOption } from "../options.ts";
-import { yamlLines } from "../output/documents.ts";
 import { Failure, note, print, printJson } from "../output/terminal.ts";
 
 type Options = OutputOptions & { cluster?: string; url?: string; ca?: string; dir?: string };

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { yamlLines } from "../../answers/yaml.ts";
 import { openApi } from "../api/endpoint.ts";
 import { exportConfig } from "../config/export.ts";
 import { print, printJson } from "../output/terminal.ts";
@@ -12,8 +13,6 @@ export function addExportCommand(program: Command): void {
     .action(async (name: string | undefined, { output }: { output: string }) => {
       const { config, variables } = await exportConfig(openApi(), name);
       if (output === "json") return printJson(config);
-      // Loaded here, so that the other commands start without a YAML writer.
-      const { yamlLines } = await import("../output/documents.ts");
       const advice = "# Export these before you apply it, or remove their lines to keep the stored credentials:";
       print([
         ...(variables.length > 0 ? [advice, ...variables.map((each) => `#   ${each}`)] : []),

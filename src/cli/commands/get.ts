@@ -1,6 +1,9 @@
 import { type Command, Option } from "commander";
-import { type Api, clusterPath, type Watch } from "../../api/index.ts";
+import { objectRows } from "../../answers/objects.ts";
+import { type Row, table } from "../../answers/table.ts";
+import { type Api, type Counts, clusterPath, type Watch } from "../../api/index.ts";
 import { describeScope } from "../../display/events.ts";
+import { nameSelector } from "../../kube/selectors.ts";
 import { isFailure } from "../../kube/sets.ts";
 import type { KubeObject } from "../../kube/types.ts";
 import { requirePart, selectOverview } from "../api/clusters.ts";
@@ -8,23 +11,26 @@ import { openApi } from "../api/endpoint.ts";
 import { listObjects } from "../api/objects.ts";
 import { awaitSync, syncFailures } from "../api/sync.ts";
 import { parseEnd } from "../moment.ts";
-import { clusterOption, momentOption, notEmpty, timeoutOption } from "../options.ts";
+import { clusterOption, countByOption, momentOption, notEmpty, timeoutOption, whereOption } from "../options.ts";
+import { printCounts } from "../output/counts.ts";
 import { printItems, printValue } from "../output/documents.ts";
 import { warnOfAge } from "../output/gaps.ts";
-import { objectRows } from "../output/objects.ts";
-import { type Row, table } from "../output/table.ts";
 import { Failure, note, print } from "../output/terminal.ts";
 
 interface GetOptions {
-  output: "table" | "wide" | "json" | "yaml";
+  output: "table" | "wide" | "name" | "json" | "yaml";
   cluster?: string;
   allClusters?: boolean;
   namespace?: string;
   selector?: string;
   fieldSelector?: string;
+  where?: string;
+  countBy?: string;
   at?: string;
   timeout: number;
 }
+
+type Placed = { cluster?: string; object: KubeObject };
 
 export function addGetCommand(program: Command): void {
   program
@@ -38,11 +44,13 @@ export function addGetCommand(program: Command): void {
     .option("-A, --all-namespaces", "the default, accepted as kubectl has it")
     .option("-l, --selector <labels>", "a label selector, such as app=web")
     .option("--field-selector <fields>", "a selector on any field, such as status.phase!=Running")
-    .addOption(momentOption("--at", "as they were at this moment").conflicts("allClusters"))
+    .addOption(whereOption("object"))
+    .addOption(countByOption())
+    .addOption(momentOption("--at", "as they were at this moment"))
     .addOption(timeoutOption())
     .addOption(
-      new Option("-o, --output <format>", "table or wide for people, json or yaml for scripts")
-        .choices(["table", "wide", "json", "yaml"])
+      new Option("-o, --output <format>", "table or wide for people; name, json or yaml for scripts")
+        .choices(["table", "wide", "name", "json", "yaml"])
         .default("table"),
     )
     .action(get);
@@ -51,11 +59,10 @@ export function addGetCommand(program: Command): void {
 async function get(watch: string, subject: string | undefined, options: GetOptions): Promise<void> {
   const api = openApi();
   const [, namespace = options.namespace, name] = /^(?:([^/]+)\/)?(.+)$/s.exec(subject ?? "") ?? [];
-  const byName = name && `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
-  const fieldSelector = [options.fieldSelector, byName].filter(Boolean).join();
-  const { output, allClusters } = options;
+  const fieldSelector = [options.fieldSelector, name && nameSelector(name)].filter(Boolean).join();
+  const { output, allClusters, where, countBy } = options;
   const at = options.at && parseEnd(options.at);
-  const query = { namespace, labelSelector: options.selector, fieldSelector, at };
+  const query = { namespace, labelSelector: options.selector, fieldSelector, where, countBy, at };
   const source = allClusters ? undefined : await findWatch(api, watch, { ...options, namespace });
   const isOutside = !at && namespace && source?.watch.namespaces?.includes(namespace) === false;
   let isWhole = !isOutside;
@@ -68,7 +75,12 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
     },
   );
 
-  if (output === "json" || output === "yaml") {
+  const placed = (item: unknown): Placed => (source ? { object: item } : item) as Placed;
+  if (countBy) return printCounts((await Array.fromAsync(found))[0]?.item as Counts, output);
+  if (output === "name") {
+    const names = await Array.fromAsync(found, ({ item }) => nameOf(placed(item), namespace));
+    if (names.length > 0) return print(names);
+  } else if (output === "json" || output === "yaml") {
     if (!name || allClusters) return printItems(found, output);
     const all = await Array.fromAsync(found);
     if (all.length === 1) return printValue(all[0]?.item, output);
@@ -79,7 +91,7 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
   } else {
     const rowOf = objectRows(source?.watch, output === "wide");
     const rows = await Array.fromAsync(found, ({ item, time }): Row => {
-      const { cluster, object } = (source ? { object: item } : item) as { cluster?: string; object: KubeObject };
+      const { cluster, object } = placed(item);
       return { CLUSTER: cluster, ...rowOf(object, time) };
     });
     if (rows.length > 0) return print(table(rows));
@@ -92,6 +104,15 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
     : `"watchpost get ${watch}" lists those that it has.`;
   const doubt = "Not all was seen, so the cluster may have had it.";
   throw new Failure([`watch "${watch}" ${lack}. ${isWhole ? remedy : doubt}`, scope].flat());
+}
+
+/** As kubectl writes it, after the cluster and the namespace where the question names none. */
+function nameOf(
+  { cluster, object: { apiVersion = "", kind = "", metadata } }: Placed,
+  asked: string | undefined,
+): string {
+  const resource = [kind.toLowerCase(), ...apiVersion.split("/").slice(0, -1)].join(".");
+  return [cluster, !asked && metadata?.namespace, `${resource}/${metadata?.name}`].filter(Boolean).join(" ");
 }
 
 /** Waits for a first list that is under way. */

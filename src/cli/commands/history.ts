@@ -1,5 +1,17 @@
 import { type Command, Option } from "commander";
-import { type Api, isSequence, type ObjectEvent, readPast, type Watch } from "../../api/index.ts";
+import { accountOf, asMarkdown, asText } from "../../answers/events.ts";
+import { type Entry, jsonEntries, merged, textEntries } from "../../answers/history.ts";
+import {
+  type Api,
+  clusterPath,
+  type Failures,
+  holdsEvents,
+  isSequence,
+  type ObjectEvent,
+  type Question,
+  readPast,
+  type Watch,
+} from "../../api/index.ts";
 import { describeGaps, describeScope, describeWatches } from "../../display/events.ts";
 import { isAmong } from "../../kube/sets.ts";
 import { splitKey } from "../../kube/types.ts";
@@ -15,10 +27,10 @@ import {
 } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { localTime, parseRange, type Range } from "../moment.ts";
-import { clusterOption, momentOption, notEmpty, wholeNumber } from "../options.ts";
-import { accountOf, asMarkdown, asText } from "../output/events.ts";
-import { type Entry, jsonEntries, merged, textEntries } from "../output/history.ts";
-import { drained, note, print } from "../output/terminal.ts";
+import { clusterOption, countByOption, momentOption, notEmpty, whereOption, wholeNumber } from "../options.ts";
+import { printCounts } from "../output/counts.ts";
+import { reportFailures, warnOfGaps } from "../output/gaps.ts";
+import { drained, note, print, warn } from "../output/terminal.ts";
 
 interface HistoryOptions {
   output: "table" | "json" | "markdown";
@@ -26,6 +38,8 @@ interface HistoryOptions {
   causes?: boolean;
   alerts?: boolean;
   user?: string;
+  where?: string;
+  countBy?: string;
   cluster?: string;
   namespace?: string;
   since?: string;
@@ -34,9 +48,6 @@ interface HistoryOptions {
 }
 
 const DEFAULT_LAST = 100;
-
-const holdsEvents = ({ status: { resource } }: Watch): boolean =>
-  resource?.kind === "Event" && ["", "events.k8s.io"].includes(resource.group);
 
 export function addHistoryCommand(program: Command): void {
   program
@@ -57,6 +68,8 @@ export function addHistoryCommand(program: Command): void {
     .option("--causes", "only what someone decided: no status, and nothing that a controller did to its own objects")
     .option("--alerts", "also show when alerts fired and resolved")
     .option("--user <name>", "only this user's changes, by the audit records", notEmpty)
+    .addOption(whereOption("object, oldObject and type"))
+    .addOption(countByOption().conflicts("allClusters"))
     .addOption(
       new Option("-o, --output <format>", "table for people, json for scripts, markdown to paste")
         .choices(["table", "json", "markdown"])
@@ -73,6 +86,7 @@ interface Reading {
   warnings: string[];
   /** What to say if there is no change. */
   nothing: string[];
+  failures?(): Failures;
 }
 
 interface Asked extends Omit<HistoryOptions, "since" | "until">, Range {
@@ -85,6 +99,7 @@ async function history(names: string | undefined, subject: string | undefined, o
   const { output, allClusters, last = range.since ? undefined : DEFAULT_LAST } = options;
   const asked = { ...options, ...range, names, subject, last };
   const api = openApi();
+  if (options.countBy) return count(api, await selectOverview(api, options.cluster), { ...asked, last: options.last });
   const readings = allClusters
     ? await readAll(api, asked)
     : [await read(api, await selectOverview(api, options.cluster), asked)];
@@ -100,8 +115,9 @@ async function history(names: string | undefined, subject: string | undefined, o
 
   // These come last, where a long list does not push them off the screen.
   const warnings = readings.flatMap((reading) => reading.warnings);
-  note(warnings.map((warning) => `warning: ${warning}`));
+  warn(warnings);
   if (output === "markdown") print(warnings.flatMap((warning) => ["", `> Incomplete: ${warning}`]));
+  for (const { failures } of readings) reportFailures(failures?.() ?? {}, "change", changes === 0);
   if (changes === 0) note([...new Set(readings.flatMap(({ nothing }) => nothing))]);
   if (changes >= DEFAULT_LAST && !range.since && !options.last) {
     note(`These are the latest ${last} changes. Use --since or --last for others.`);
@@ -128,29 +144,55 @@ async function readAll(api: Api, asked: Asked): Promise<Reading[]> {
   });
 }
 
-async function read(api: Api, cluster: Overview, options: Asked): Promise<Reading> {
-  const { names, subject, namespace, since, until, last, output, causes, user } = options;
+async function count(api: Api, cluster: Overview, options: Asked): Promise<void> {
+  const { question } = questionOf(cluster, options);
+  const page = await api.page(clusterPath(cluster.name, "events"), { ...question, countBy: options.countBy });
+  warnOfGaps(page.gaps ?? [], options.namespace);
+  reportFailures(page.metadata ?? {}, "change", page.counts?.length === 0);
+  printCounts(page.counts ?? [], options.output);
+}
+
+/** `leftOut` is a watch of Kubernetes Events that was not asked for by name. */
+function questionOf(
+  cluster: Overview,
+  options: Asked,
+): { question: Question; watches: Watch[]; leftOut: Watch | undefined } {
+  const { names, subject, namespace, since, until, last, causes, user, where } = options;
   if (cluster.status.phase === "unknown") throw new Error(didNotAnswer(cluster.name));
   const named = names?.split(",").map((name) => requirePart(cluster, "watches", name));
   const asked = named?.map(({ name }) => name) ?? [];
   const unasked = cluster.watches.filter((each) => holdsEvents(each) && !asked.includes(each.name));
   const watches = named ?? folded(cluster.watches).filter((each) => !unasked.includes(each));
   const [leftOut] = unasked.filter(({ name }) => !named || isAmong(asked, name));
-  const hint =
-    leftOut && !causes && !user
-      ? [`Kubernetes Events are left out. See them with "watchpost history ${leftOut.name}".`]
-      : [];
-  if (leftOut && watches.length === 0) return { entries: merged([]), hasExtra: false, warnings: [], nothing: hint };
-  if (subject && !subject.includes("/") && !namespace && watches.every(({ status }) => status.resource?.namespaced)) {
+  const isNamespaced = watches.length > 0 && watches.every(({ status }) => status.resource?.namespaced);
+  if (subject && !subject.includes("/") && !namespace && isNamespaced) {
     throw new Error(`give the namespace too, as NAMESPACE/${subject} or with --namespace.`);
   }
   const except = unasked.map(({ name }) => name).join();
   // A list of alerts has the changes of only those watches that it names.
   const [watch, alert] = options.alerts ? [watches.map(({ name }) => name).join(), "*"] : [asked.join()];
-  const question = { watch, alert, except, namespace, subject, since, until, last, causes, user };
-  const { gaps, oldest, events } = await readPast(api, cluster, question);
+  return {
+    question: { watch, alert, except, namespace, subject, since, until, last, causes, user, where },
+    watches,
+    leftOut,
+  };
+}
+
+async function read(api: Api, cluster: Overview, options: Asked): Promise<Reading> {
+  const { subject, namespace, since, until, output, causes, user } = options;
+  const { question, watches, leftOut } = questionOf(cluster, options);
+  const hint =
+    leftOut && !causes && !user
+      ? [`Kubernetes Events are left out. See them with "watchpost history ${leftOut.name}".`]
+      : [];
+  if (leftOut && watches.length === 0) return { entries: merged([]), hasExtra: false, warnings: [], nothing: hint };
+  const { gaps, oldest, events, failures } = await readPast(api, cluster, question);
   const describe = (event: ObjectEvent, verb: string): string[] => {
-    const account = accountOf(event, verb, { causes, disclosure: output === "markdown" ? "masked" : "all" });
+    const account = accountOf(event, verb, {
+      causes,
+      time: localTime,
+      disclosure: output === "markdown" ? "masked" : "all",
+    });
     if (options.allClusters) account.words.unshift(cluster.name);
     return output === "markdown" ? asMarkdown(account) : asText(account);
   };
@@ -167,6 +209,7 @@ async function read(api: Api, cluster: Overview, options: Asked): Promise<Readin
       ...(noAudit ? [noAudit] : []),
     ],
     nothing: describeNothing(watches, within, { since, until }, gaps.length === 0 && !oldest).concat(hint),
+    failures,
   };
 }
 

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { type Row, table } from "../../answers/table.ts";
 import type { KnownCluster, Token, Watch } from "../../api/index.ts";
 import { duration } from "../../display/columns/index.ts";
 import { describeUnsent } from "../../display/delivery.ts";
@@ -9,7 +10,6 @@ import { openApi } from "../api/endpoint.ts";
 import { awaitSync, type ClusterWatch, syncFailures } from "../api/sync.ts";
 import { ago } from "../moment.ts";
 import { type OutputOptions, outputOption, timeoutOption } from "../options.ts";
-import { type Row, table } from "../output/table.ts";
 import { Failure, note, print, printJson } from "../output/terminal.ts";
 import { silenceRow } from "./alerts.ts";
 import { tokenRow } from "./token.ts";

@@ -1,12 +1,12 @@
 import { setTimeout } from "node:timers/promises";
 import type { Command } from "commander";
+import { describeBriefly } from "../../answers/events.ts";
 import { type Api, followEvents, isTransient, type Watch } from "../../api/index.ts";
 import { isMember } from "../../kube/sets.ts";
 import { didNotAnswer, folded, requirePart, selectOverview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { parseMoment } from "../moment.ts";
 import { clusterOption, listOf, momentOption, notEmpty, type OutputOptions, outputOption } from "../options.ts";
-import { describeBriefly } from "../output/events.ts";
 import { warnOfGaps } from "../output/gaps.ts";
 import { drained, note, print } from "../output/terminal.ts";
 

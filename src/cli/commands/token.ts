@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
+import { type Row, table } from "../../answers/table.ts";
 import { type Token, tokenPath } from "../../api/index.ts";
 import { openApi } from "../api/endpoint.ts";
 import { parseExpiry } from "../moment.ts";
 import { listOf, type OutputOptions, outputOption, parseName } from "../options.ts";
-import { type Row, table } from "../output/table.ts";
 import { note, print, printJson } from "../output/terminal.ts";
 
 type CreateOptions = OutputOptions &

@@ -1,3 +1,5 @@
+import { table } from "../../answers/table.ts";
+import { yamlLines } from "../../answers/yaml.ts";
 import type { KnownCluster, Watch } from "../../api/index.ts";
 import { createClient } from "../../kube/client.ts";
 import { hasReason } from "../../kube/errors.ts";
@@ -15,8 +17,6 @@ import type { CliContext } from "../context.ts";
 import { useAgent } from "../doctor/kubernetes.ts";
 import type { OutputOptions } from "../options.ts";
 import { confirm } from "../output/confirm.ts";
-import { yamlLines } from "../output/documents.ts";
-import { table } from "../output/table.ts";
 import { Failure, note, print, printJson } from "../output/terminal.ts";
 import {
   type AgentOptions,

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import { printable } from "./terminal.ts";
+import { printable } from "../../display/escaped.ts";
 
 /** Throws unless the person at the terminal agrees. With no terminal there is no one to ask, and it goes on. */
 export async function confirm(question: string): Promise<void> {

@@ -1,21 +1,7 @@
-import { stringify } from "yaml";
-import { isRawNumber } from "../../kube/json.ts";
-import { drained, print, printable, printJson } from "./terminal.ts";
+import { yamlLines } from "../../answers/yaml.ts";
+import { drained, print, printJson } from "./terminal.ts";
 
 type Format = "json" | "yaml";
-
-/** kubectl reads YAML 1.1. A text that `print` would change goes in double quotes, where its escapes mean the same. */
-export function yamlLines(value: unknown): string[] {
-  const exact = (_: unknown, each: unknown): unknown =>
-    isRawNumber(each) ? (/^-?\d+$/.test(each.rawJSON) ? BigInt(each.rawJSON) : Number(each.rawJSON)) : each;
-  const options = { aliasDuplicateObjects: false, version: "1.1", lineWidth: 0 } as const;
-  const lines = stringify(value, exact, options).replace(/\n$/, "").split("\n");
-  if (lines.every((line) => printable(line) === line)) return lines;
-  const quoted = { defaultStringType: "QUOTE_DOUBLE", doubleQuotedAsJSON: true } as const;
-  return stringify(value, exact, { ...options, ...quoted })
-    .trimEnd()
-    .split("\n");
-}
 
 export function printValue(value: unknown, format: Format): void {
   if (format === "json") printJson(value);

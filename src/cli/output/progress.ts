@@ -1,4 +1,5 @@
-import { note, printable } from "./terminal.ts";
+import { printable } from "../../display/escaped.ts";
+import { note } from "./terminal.ts";
 
 const QUIET_MS = 1000;
 const LOG_EVERY_MS = 5000;

@@ -1,13 +1,5 @@
 /** All that the commands print passes through here, so no text from a cluster can steer the terminal. */
-import { escaped } from "../../display/escaped.ts";
-
-// Control characters, line separators, and the marks that reorder the text around them.
-const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
-
-/** One line, with each unsafe character spelled as JSON would. A JSON text therefore keeps its meaning. */
-export function printable(text: string): string {
-  return text.replace(UNSAFE, escaped);
-}
+import { printable } from "../../display/escaped.ts";
 
 const joined = (lines: string[]): string => lines.map((line) => `${printable(line)}\n`).join("");
 
@@ -19,6 +11,10 @@ export function print(lines: string | string[]): void {
 /** Progress, warnings and errors, on standard error. */
 export function note(lines: string | string[]): void {
   process.stderr.write(joined([lines].flat()));
+}
+
+export function warn(warnings: string[]): void {
+  note(warnings.map((warning) => `warning: ${warning}`));
 }
 
 export function printJson(value: unknown): void {

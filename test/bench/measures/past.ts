@@ -56,7 +56,7 @@ async function p95(count: number, ask: () => Promise<void>) {
 }
 
 /** The slowest way of an event from the API server to a webhook, while `ask` is asked over and over. */
-async function slowestBeside(cluster: Cluster, registered: Registered, ask: () => Promise<void>) {
+export async function slowestBeside(cluster: Cluster, registered: Registered, ask: () => Promise<void>) {
   let isOver = false;
   const trickle = cluster.trickle(250, 20).then(registered.acknowledged);
   const asking = async () => {

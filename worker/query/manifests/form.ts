@@ -2,14 +2,13 @@
 import { decidedForm } from "../../../src/display/decided.ts";
 import { isBuiltIn } from "../../../src/display/disclosure.ts";
 import { isRecord, parseOrUndefined, valueAt } from "../../../src/kube/json.ts";
-import type { KubeObject } from "../../../src/kube/types.ts";
+import { type KubeObject, LAST_APPLIED } from "../../../src/kube/types.ts";
 import { valuesAt } from "../../relations/index.ts";
 
 type Fields = Record<string, unknown>;
 /** Takes out what is filled in for one kind, and gives a note on each thing that is lost with it. */
 type Rule = (manifest: Fields, original: KubeObject, applied: unknown) => (string | false)[];
 
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 /** What the control plane and network plugins note on one kind or another. */
 const FILLED_KEY =
   /^(kubernetes\.io\/(metadata\.name|service-account\.uid|legacy-token-)|(batch\.kubernetes\.io\/)?(controller-uid|job-name)$|cni\.projectcalico\.org\/(podIP|containerID)|k8s\.v1\.cni\.cncf\.io\/networks?-status)/;

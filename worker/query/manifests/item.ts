@@ -5,6 +5,7 @@ import { parseExact, parsePointer, valueAt } from "../../../src/kube/json.ts";
 import { isDeleting, type KubeObject } from "../../../src/kube/types.ts";
 import { identityOf, valuesAt } from "../../relations/index.ts";
 import type { Manifests } from "../../settings/index.ts";
+import { resourceOf } from "../survey.ts";
 import type { View } from "../view.ts";
 import { lastApplied, manifestOf, wouldLinger } from "./form.ts";
 
@@ -32,7 +33,8 @@ export function itemOf(view: View, object: KubeObject, isNamed: boolean): Item {
   ].find(Boolean);
   if (dropped && !isLive) notes.push(`The watch drops ${dropped}. If it had that, it is missing here.`);
   if (live && !isLive) notes.push("It is still being deleted. Apply this once it has gone.");
-  const item = { object: ref, manifest, notes };
+  const partial = view.settings.metadataOnly || redacted.length > 0 || dropped !== "" || undefined;
+  const item = { object: ref, resource: resourceOf(view.watch), manifest, partial, notes };
   if (unfit || !isLive) return { ...item, unfit: unfit || undefined };
   const applied = lastApplied(live);
   const present = manifestOf(live).manifest;

@@ -35,9 +35,10 @@ export function isRead(method: string): boolean {
   return method === "GET" || method === "HEAD";
 }
 
-/** An access review is posted, but changes nothing. */
+/** An access review and a tool's call are posted, but change nothing. */
 export function onlyReads({ method, path }: { method: string; path: string }): boolean {
-  return isRead(method) || (method === "POST" && isKubePath(path) && path.endsWith(`/kube${ACCESS_REVIEWS}`));
+  const isReview = isKubePath(path) && path.endsWith(`/kube${ACCESS_REVIEWS}`);
+  return isRead(method) || (method === "POST" && (isReview || /^\/mcp\/?$/.test(path)));
 }
 
 export async function identify(req: HonoRequest, env: Env): Promise<Caller> {

@@ -1,6 +1,6 @@
-import type { Watch } from "../../api/index.ts";
-import { type Column, shownColumns } from "../../display/columns/index.ts";
-import type { KubeObject } from "../../kube/types.ts";
+import type { Watch } from "../api/index.ts";
+import { type Column, shownColumns } from "../display/columns/index.ts";
+import type { KubeObject } from "../kube/types.ts";
 import type { Row } from "./table.ts";
 
 /** Returns the function that gives an object's row, with kubectl's columns. Without the `watch`, it goes by the objects. */

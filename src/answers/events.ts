@@ -1,22 +1,21 @@
-import type { ObjectEvent } from "../../api/index.ts";
-import { byWhom, labelOf } from "../../display/causes.ts";
-import { describeChanges, wordChange } from "../../display/changes.ts";
-import { statusOf } from "../../display/columns/index.ts";
-import { mask } from "../../display/credentials.ts";
-import { decidedForm } from "../../display/decided.ts";
-import { describeState } from "../../display/delivery.ts";
-import type { Disclosure } from "../../display/disclosure.ts";
-import { foundAt, isOfAlert, verbOf, watchOf, whenOf } from "../../display/events.ts";
-import type { KubeObject } from "../../kube/types.ts";
-import type { AlertData } from "../../receiver/events.ts";
-import { localTime } from "../moment.ts";
+import type { ObjectEvent } from "../api/index.ts";
+import { byWhom, labelOf } from "../display/causes.ts";
+import { describeChanges, wordChange } from "../display/changes.ts";
+import { statusOf } from "../display/columns/index.ts";
+import { mask } from "../display/credentials.ts";
+import { decidedForm } from "../display/decided.ts";
+import { describeState } from "../display/delivery.ts";
+import type { Disclosure } from "../display/disclosure.ts";
+import { foundAt, isOfAlert, type TimeFormat, verbOf, watchOf, whenOf } from "../display/events.ts";
+import type { KubeObject } from "../kube/types.ts";
+import type { AlertData } from "../receiver/events.ts";
 
 const MOST_PATHS = 3;
 
 /** Of the others, the verb says all. */
 const causeOf = ({ data: { cause = "watch" } }: ObjectEvent): string =>
   ["watch", "scope", "existing"].includes(cause) ? "" : `(${cause})`;
-const inUtc = (time: string): string => time.replace(/\.\d+/, "");
+export const inUtc = (time: string): string => time.replace(/\.\d+/, "");
 const line = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("  ");
 
 /** One line, from an event with its patch. */
@@ -48,12 +47,13 @@ export interface Telling {
   /** Leave out the fields of a status. */
   causes?: boolean | undefined;
   disclosure: Disclosure;
+  time: TimeFormat;
 }
 
 /** From an event with its old object. */
-export function accountOf(event: ObjectEvent, verb: string, { causes, disclosure }: Telling): Account {
+export function accountOf(event: ObjectEvent, verb: string, { causes, disclosure, time }: Telling): Account {
   const { source, subject, data } = event;
-  const when = whenOf(event, localTime);
+  const when = whenOf(event, time);
   if (isOfAlert(event)) {
     const { alert, owner, summary, silencedBy, inhibitedBy } = data as unknown as AlertData;
     return {
@@ -68,7 +68,7 @@ export function accountOf(event: ObjectEvent, verb: string, { causes, disclosure
     : {};
   const [was, is] = [data.oldObject && statusOf(data.oldObject), statusOf(data.object)];
   const status = was && was !== is ? `${was} → ${is}` : is;
-  const words = [watchOf(source), subject, verb, byWhom(data), status, causeOf(event), foundAt(event, localTime) ?? ""];
+  const words = [watchOf(source), subject, verb, byWhom(data), status, causeOf(event), foundAt(event, time) ?? ""];
   const details = [...changes.map((change) => wordChange(change)), ...(omitted > 0 ? [`and ${omitted} more`] : [])];
   return { when, words: words.filter(Boolean), details };
 }

@@ -1,6 +1,6 @@
-import type { ObjectEvent } from "../../api/index.ts";
-import { hasLeft, isOfAlert, VERBS, verbOf } from "../../display/events.ts";
-import { insertByTime, type Placed, placeOf } from "../../display/late.ts";
+import type { ObjectEvent } from "../api/index.ts";
+import { hasLeft, isOfAlert, VERBS, verbOf } from "../display/events.ts";
+import { insertByTime, type Placed, placeOf } from "../display/late.ts";
 
 /** A late change can move back past this many others. */
 const MOST_HELD = 5000;

@@ -1,4 +1,4 @@
-import { printable } from "./terminal.ts";
+import { printable } from "../display/escaped.ts";
 
 /** Column headings and their cells. */
 export type Row = Record<string, string | number | undefined>;

@@ -1,0 +1,65 @@
+import { type Api, clusterPath, type Query, type Why } from "../api/index.ts";
+import { describeCause, describeFields, describeUnrecorded, isAfter, undoCommand } from "../display/causes.ts";
+import { describeGaps, type TimeFormat, whenOf } from "../display/events.ts";
+import { joinKey } from "../kube/types.ts";
+import type { Cause } from "../receiver/events.ts";
+
+const MOST_SHOWN = { items: 10, changes: 8 };
+
+/** For trouble that is older than this, the last hour would hold too little of what came before it. */
+const OLD_MS = 1_800_000;
+
+/** Without `since`, it looks back far enough to take in the start of the trouble. */
+export async function askWhy(api: Api, cluster: string, query: Query, signal?: AbortSignal): Promise<Why> {
+  const ask = (more: Query): Promise<Why> =>
+    api.json("GET", clusterPath(cluster, "why"), { query: { ...query, ...more }, signal });
+  const answer = await ask({});
+  const began = Date.parse(answer.troubleSince ?? "");
+  if (query.since || !(began < Date.parse(answer.until) - OLD_MS)) return answer;
+  // History may not reach that far.
+  return ask({ since: new Date(began - 2 * OLD_MS).toISOString() }).catch(() => answer);
+}
+
+interface Telling {
+  isPast: boolean;
+  time: TimeFormat;
+  /** For the command that undoes a change, where that must name it. */
+  cluster: string | undefined;
+}
+
+export function describeWhy(answer: Why, { isPast, time, cluster }: Telling): string[] {
+  const { object, status, troubleSince, since, items, unrecorded, unwatched, gaps } = answer;
+  const name = joinKey(object.namespace, object.name);
+  const state =
+    status && `${name} ${isPast ? "was" : "is"} ${status}${troubleSince ? `, since ${time(troubleSince)}` : ""}. `;
+  const isLater = (cause: Cause): boolean => isAfter(cause, Date.parse(troubleSince ?? ""));
+  const from = time(since);
+  const none = troubleSince && items.length > 0 ? `between ${from} and then` : `since ${from}`;
+  const heading = items.every(isLater)
+    ? `No change of ${state ? "it" : name}, or of what it depends on, is recorded ${none}.`
+    : troubleSince
+      ? "Before that:"
+      : `Changed since ${from}, the likeliest cause first:`;
+  const lines = items.slice(0, MOST_SHOWN.items).flatMap((cause, index) => {
+    const omitted = (cause.omitted ?? 0) + Math.max(0, cause.changes.length - MOST_SHOWN.changes);
+    const undo = index === 0 && !isLater(cause) && undoCommand(cause, cluster);
+    return [
+      ...(isLater(cause) && (index === 0 || !isLater(items[index - 1] as Cause)) ? ["After that:"] : []),
+      `${index + 1}. ${whenOf({ ...cause, data: cause }, time)}  ${describeCause(cause)}`,
+      ...describeFields({ changes: cause.changes.slice(0, MOST_SHOWN.changes), omitted }).map(
+        (field) => `       ${field}`,
+      ),
+      ...(undo ? [`   To undo it: ${undo}`] : []),
+    ];
+  });
+  return [
+    state + heading,
+    ...lines,
+    items.length > MOST_SHOWN.items && `${items.length - MOST_SHOWN.items} less likely changes are left out.`,
+    describeUnrecorded(unrecorded, 20),
+    unwatched.length > 0 && `Not watched, so not ruled out: any ${unwatched.join(", ")}`,
+    ...describeGaps(gaps, time).map((clause) => `Not seen: ${clause}`),
+    answer.scoped && "This token sees only part of the cluster, and no change outside that is listed.",
+    answer.truncated && "The search met its limit, so there may be more. Ask for a shorter time.",
+  ].filter((line) => typeof line === "string" && line !== "") as string[];
+}
