@@ -8,6 +8,8 @@ const CREDENTIAL_WORD =
 /** Such a name says where a credential is kept, or how long it lasts. */
 const ABOUT_ONE = / (?:name|ref|file|path|dir|type|mode|method|enabled|seconds|ttl|timeout|length)$/;
 
+const REMEMBERED = { texts: 2000, length: 100 };
+
 const PRIVATE_KEY = /-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[\s\S]*?(?:-----END [A-Z0-9 ]{0,50}-----|$)/g;
 const TOKEN_FORMS = [
   // GitHub, GitLab, Slack, npm, PyPI, Docker, Vault, Grafana and DigitalOcean.
@@ -31,15 +33,29 @@ const PAIR_NAME = /\bname["']?:[ \t]*["']?([\w.-]+)/g;
 /** In YAML, after one of these the value is in the lines below. */
 const OPENS_BLOCK = /^(?:[|>][-+]?|[[{])?\s*$/;
 
+/** Objects of one kind repeat their field names and most of their short values, so the answers for those are kept. */
+function remembering<Answer>(find: (text: string) => Answer): (text: string) => Answer {
+  const known = new Map<string, Answer>();
+  return (text) => {
+    if (text.length > REMEMBERED.length) return find(text);
+    if (known.size >= REMEMBERED.texts) known.clear();
+    // A slice of a string keeps the whole of it in memory. A clone does not.
+    const key = known.has(text) ? text : structuredClone(text);
+    const answer = known.get(key) ?? find(key);
+    known.set(key, answer);
+    return answer;
+  };
+}
+
 /** Whether a field, variable or flag with this name would hold a credential, as `DB_PASSWORD` and `apiKey` do. */
-export function namesCredential(name: string): boolean {
+export const namesCredential = remembering((name): boolean => {
   const words = name
     .replace(/([a-z0-9])([A-Z])/g, "$1 $2")
     .replace(/[^A-Za-z]+/g, " ")
     .trim()
     .toLowerCase();
   return CREDENTIAL_WORD.test(words) && !ABOUT_ONE.test(words);
-}
+});
 
 /**
  * Hides each credential that is known by its form or by a name before it. Every line stays where it was.

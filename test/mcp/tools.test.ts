@@ -146,7 +146,7 @@ test("cuts an answer at 20 KB, says how to narrow it, and keeps the cluster's te
 test("passes the conformance suite's scenarios for a server that has only tools", async ({ worker, cluster }) => {
   // The suite sends no token.
   const url = await cluster.serve(async (request) => {
-    const headers = new Headers(request.headers);
+    const headers = new Headers([...request.headers].filter(([name]) => !/^(connection|content-length)$/.test(name)));
     headers.set("authorization", `Bearer ${READ_TOKEN}`);
     const body = request.method === "POST" ? await request.text() : undefined;
     const answer = await fetch(`${worker.url}/mcp`, { method: request.method, headers, body });

@@ -2,8 +2,10 @@ import { execFile } from "node:child_process";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { describe, expect, it } from "vitest";
+import { bundleWorker } from "../../scripts/bundle-worker.js";
 import { temporaryFolder } from "../support/worker.ts";
 
 const BUNDLE = {
@@ -32,6 +34,10 @@ it.each([
   const { metafile, outputFiles } = await build({ stdin, ...BUNDLE });
   expect(Object.values(metafile.outputs)[0].exports).toContain("createInformer");
   expect(outputFiles[0].contents.length).toBeLessThan(limit);
+});
+
+it("keeps the Worker under half of the 3 MB that the free plan takes, gzipped", async () => {
+  expect(gzipSync(await bundleWorker()).length).toBeLessThan(1_500_000);
 });
 
 /** The texts that a tool refuses as files of a folder, under the project's own settings. */

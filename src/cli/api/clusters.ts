@@ -35,8 +35,8 @@ export async function selectCluster(api: Api, name: string | undefined): Promise
 
 export async function overview(api: Api, cluster: Cluster): Promise<Overview> {
   if (cluster.status.phase === "unknown") return { ...cluster, watches: [], alerts: [], webhooks: [], silences: [] };
-  // A token with a share sees no silences, and an older Watchpost has none.
-  const silences = api.list(cluster.name, "silences").catch(ignoring("Forbidden", "NotFound"));
+  // A token with a share sees no silences.
+  const silences = api.list(cluster.name, "silences").catch(ignoring("Forbidden"));
   const [parts, seen = []] = await Promise.all([api.parts(cluster.name), silences]);
   return { ...cluster, ...parts, silences: seen };
 }

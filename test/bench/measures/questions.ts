@@ -8,7 +8,7 @@ import { register } from "../subjects/worker.ts";
 import { percentile, timed } from "../timing.ts";
 import { slowestBeside } from "./past.ts";
 
-const ROUNDS = 5;
+const ROUNDS = 3;
 const IMAGES = "object.spec.containers.map(c, c.image)";
 /** Some 90,000 steps for each object. */
 const SLOW = "lists.range(70).exists(a, lists.range(70).exists(b, a + b < 0))";
@@ -44,7 +44,9 @@ export function questions(run: Run): Promise<Findings> {
       for (let round = 0; round < ROUNDS; round++) {
         for (const [index, question] of Object.values(asked).entries()) times[index].push(await timed(question));
       }
-      const peak = await peakMegabytes(deployment, () => Promise.all(Object.values(asked).map((each) => each())));
+      const [, , where, countBy] = Object.values(asked);
+      const peak = await peakMegabytes(deployment, () => Promise.all([where(), countBy()]));
+      const peakOfAll = await peakMegabytes(deployment, () => Promise.all(Object.values(asked).map((each) => each())));
       await registered.addWebhook();
       const stall = await slowestBeside(cluster, registered, () =>
         Promise.all([count({ countBy: IMAGES }), ask({ where: SLOW })]),
@@ -56,7 +58,8 @@ export function questions(run: Run): Promise<Findings> {
           watchpost: percentile(times[index], 0.5),
           unit: "ms",
         })),
-        { measure: "peak memory with all of these at once", watchpost: peak, unit: "MB" },
+        { measure: "peak memory with where and countBy at once", watchpost: peak, unit: "MB" },
+        { measure: "the same with all eight at once", watchpost: peakOfAll, unit: "MB" },
         {
           measure: "the slowest event to a webhook, beside a count and a very slow where",
           watchpost: stall,
