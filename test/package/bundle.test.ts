@@ -36,7 +36,7 @@ it.each([
   expect(outputFiles[0].contents.length).toBeLessThan(limit);
 });
 
-it("keeps the Worker under half of the 3 MB that the free plan takes, gzipped", async () => {
+it("keeps the Worker under 1.5 MB gzipped, since its size slows each start", async () => {
   expect(gzipSync(await bundleWorker()).length).toBeLessThan(1_500_000);
 });
 
