@@ -4,7 +4,7 @@ import { labelOf, listObjects } from "../display/causes.ts";
 import { printable } from "../display/escaped.ts";
 import type { TimeFormat } from "../display/events.ts";
 import { plural } from "../display/words.ts";
-import { describeLacks } from "./survey.ts";
+import { describeKinds, describeLacks } from "./survey.ts";
 import { yamlLines } from "./yaml.ts";
 
 export type Manifest = Manifests["items"][number];
@@ -41,9 +41,7 @@ export function describeUnrestored(
   return [...missing, ...describeLacks(last, time, namespace)];
 }
 
-/** Says what was searched, since a kind that no watch holds leaves no other trace. */
 export function describeSearch({ at, resources }: Manifests, made: number, time: TimeFormat): string {
-  const kinds = resources.length > 8 ? plural(resources.length, "kind") : resources.join(", ");
   const leftOut = made > 0 ? ` Left out: ${plural(made, "object")} that Kubernetes or a controller makes.` : "";
-  return `As of ${time(at.time)}, from the record of ${kinds}.${leftOut}`;
+  return `As of ${time(at.time)}, from the record of ${describeKinds(resources)}.${leftOut}`;
 }

@@ -28,6 +28,8 @@ const TOKEN = new RegExp(`(?<![A-Za-z0-9])(?:${TOKEN_FORMS.map(({ source }) => s
 
 /** A name, and what leads from it to a value: in a setting, in JSON, in XML, or after a space. */
 const ASSIGNMENT = /(?<![\w.-])([\w.-]+)(\\?["']?[ \t]*[:=>]+[ \t]*|[ \t]+)/g;
+/** A flag that is an item of a list in JSON or YAML. The next item is its value. */
+const LISTED_FLAG = /(?<![\w.-])(--?\w[\w.-]*)(?:\\?["']\s*,|["']?\s*$)/g;
 /** The `name` of a pair in YAML or JSON, which says what the next `value` is. */
 const PAIR_NAME = /\bname["']?:[ \t]*["']?([\w.-]+)/g;
 /** In YAML, after one of these the value is in the lines below. */
@@ -93,13 +95,22 @@ function maskNamed(text: string): string {
   /** Lines that are indented by more than this belong to a credential. */
   let blockIndent = Number.POSITIVE_INFINITY;
   let isInPair = false;
+  let followsFlag = false;
   const maskLine = (line: string): string => {
     const indent = line.search(/\S/);
     if (indent < 0) return line;
-    if (indent > blockIndent) return line.slice(0, indent) + HIDDEN;
+    const isValue = followsFlag && /^\s*(- +["']?|["'])[^-"'\s]/.test(line);
+    followsFlag = false;
+    if (indent > blockIndent || isValue) return line.slice(0, indent) + HIDDEN;
     const pairs = Array.from(line.matchAll(PAIR_NAME), ([, name = ""]) => namesCredential(name));
     if (pairs.length > 0) isInPair = pairs.includes(true);
-    const start = credentialStart(line, indent, isInPair);
+    const assigned = credentialStart(line, indent, isInPair);
+    const flag = [...line.matchAll(LISTED_FLAG)].find(
+      ({ 1: name = "", index }) => index < (assigned ?? Infinity) && namesCredential(name),
+    );
+    const afterFlag = flag && flag.index + flag[0].length;
+    if (afterFlag && line.slice(afterFlag).trim() === "") followsFlag = true;
+    const start = afterFlag && !followsFlag ? Math.min(afterFlag, assigned ?? Infinity) : assigned;
     const opensBlock = start !== undefined && OPENS_BLOCK.test(line.slice(start));
     blockIndent = opensBlock ? indent : Number.POSITIVE_INFINITY;
     // Where a value ends depends on a syntax that is not known, so the rest of the line goes.

@@ -1,5 +1,6 @@
 /** Which of an object's values a reader may see. */
 import { isObject, isRecord, valueAt } from "../kube/json.ts";
+import { type KubeObject, LAST_APPLIED } from "../kube/types.ts";
 import { HIDDEN, mask, maskForms, namesCredential } from "./credentials.ts";
 
 /**
@@ -75,7 +76,8 @@ export function disclose(object: unknown, disclosure: Disclosure): unknown {
   const show = (value: unknown, { path, isCredential }: Place): unknown => {
     if (value === undefined || value === null || typeof value === "boolean") return value;
     if (isSecret) return HIDDEN;
-    if (typeof value !== "string") return isCredential ? HIDDEN : value;
+    // No number that Kubernetes defines is a credential, not even the mode of a Secret's volume.
+    if (typeof value !== "string") return isCredential && !(isKnown && !isFreeForm(path)) ? HIDDEN : value;
     if (isName(path, value) || (isKnown && isSafeField(path))) return maskForms(value);
     const isShown = disclosure === "masked" || isSafeMetadata(path) || (isKnown && isInSafePart(path));
     return isShown && !isCredential ? mask(value) : HIDDEN;
@@ -95,6 +97,14 @@ export function disclose(object: unknown, disclosure: Disclosure): unknown {
     );
   };
   return copy(object, { path: [], isCredential: false });
+}
+
+/** A whole object with credentials masked, and without kubectl's copy of it. A Secret shows only which one it is, and its keys. */
+export function maskObject(object: KubeObject): KubeObject {
+  const { apiVersion, kind, metadata: { name, namespace, creationTimestamp } = {} } = object;
+  const shown = disclose(object, "masked") as KubeObject;
+  delete shown.metadata?.annotations?.[LAST_APPLIED];
+  return { ...shown, apiVersion, kind, metadata: { ...shown.metadata, name, namespace, creationTimestamp } };
 }
 
 /** The message of a Kubernetes Event about an object, or nothing if it may not be shown. */
@@ -119,17 +129,21 @@ function isName(path: string[], value: string): boolean {
   return holder === ITEM && (field === "name" || field === "type" || /^(True|False|Unknown)$/.test(value));
 }
 
+function isFreeForm(path: string[]): boolean {
+  return path.some((step) => FREE_FORM.has(step));
+}
+
 function isSafeMetadata([first, field = ""]: string[]): boolean {
   return first === "metadata" && SAFE_METADATA.has(field);
 }
 
 function isSafeField(path: string[]): boolean {
   const field = path.findLast((step) => step !== ITEM) ?? "";
-  return (SAFE_FIELDS.has(field) || SAFE_ENDING.test(field)) && !path.some((step) => FREE_FORM.has(step));
+  return (SAFE_FIELDS.has(field) || SAFE_ENDING.test(field)) && !isFreeForm(path);
 }
 
 function isInSafePart(path: string[]): boolean {
-  if (path.some((step) => FREE_FORM.has(step))) return false;
+  if (isFreeForm(path)) return false;
   // A container's message is the end of its log, or quotes its command.
   if (path[0] === "status") return path.at(-1) !== "message" || path[1] === "conditions" || path.length === 2;
   return path.some((step) => SAFE_MAPS.has(step));

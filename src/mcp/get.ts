@@ -5,21 +5,13 @@ import { objectRows } from "../answers/objects.ts";
 import { type Row, table } from "../answers/table.ts";
 import { yamlLines } from "../answers/yaml.ts";
 import { type Api, addFailures, clusterPath, type Failures, type Page, pagesOf } from "../api/index.ts";
-import { disclose } from "../display/disclosure.ts";
-import { applyMergePatch } from "../kube/json.ts";
+import { maskObject } from "../display/disclosure.ts";
 import { nameSelector } from "../kube/selectors.ts";
-import { type KubeObject, LAST_APPLIED } from "../kube/types.ts";
+import type { KubeObject } from "../kube/types.ts";
 import { clustersOf, describeBehind, expressions, INPUTS, moment, momentOf } from "./inputs.ts";
 import { type Answer, type Tool, tool } from "./tool.ts";
 
 const MOST = { objects: 200, counts: 500 };
-
-/** A Secret shows nothing but which one it is, and its keys. */
-export function masked(object: KubeObject): KubeObject {
-  const { apiVersion, kind, metadata: { name, namespace, creationTimestamp } = {} } = object;
-  const shown = disclose(object, "masked") as KubeObject;
-  return { ...shown, apiVersion, kind, metadata: { ...shown.metadata, name, namespace, creationTimestamp } };
-}
 
 export function getTool(api: Api): Tool {
   return tool("get", {
@@ -68,9 +60,8 @@ async function describeObjects(
     const now = Date.parse(page.metadata?.time ?? "") || Date.now();
     for (const item of page.items) {
       const { cluster, object } = (isFleet ? item : { object: item }) as { cluster?: string; object: KubeObject };
-      if (isWhole)
-        lines.push(cluster ? `--- # in cluster ${cluster}` : "---", ...yamlLines(masked(withoutCopy(object))));
-      else rows.push({ CLUSTER: cluster, ...rowOf(masked(object), now) });
+      if (isWhole) lines.push(cluster ? `--- # in cluster ${cluster}` : "---", ...yamlLines(maskObject(object)));
+      else rows.push({ CLUSTER: cluster, ...rowOf(maskObject(object), now) });
     }
     lines.push(...countLines(page.counts?.slice(0, MOST.counts) ?? []));
     hasMore = Boolean(page.metadata?.continue) || (page.counts?.length ?? 0) > MOST.counts;
@@ -91,11 +82,4 @@ function describeLeftOut({ stale = [], unavailable = [], unwatched = [] }: Page<
     ...unavailable.map(({ cluster, detail }) => `cluster ${cluster} is left out: ${detail}`),
     ...unwatched.map(({ cluster }) => `cluster ${cluster} is left out: no watch there holds this.`),
   ];
-}
-
-/** These two would double its length, and say nothing new. */
-function withoutCopy(object: KubeObject): KubeObject {
-  return applyMergePatch(object, {
-    metadata: { managedFields: null, annotations: object.metadata?.annotations ? { [LAST_APPLIED]: null } : null },
-  }) as KubeObject;
 }

@@ -3,11 +3,11 @@ import { z } from "zod";
 import { compareClusters, describeDifference } from "../answers/diff.ts";
 import { inUtc } from "../answers/events.ts";
 import { describeSearch, describeUnrestored, documentsOf, type Manifest } from "../answers/manifests.ts";
-import { describeLacks } from "../answers/survey.ts";
+import { describeKinds, describeLacks } from "../answers/survey.ts";
 import { type Api, clusterPath, type Diff, type Manifests } from "../api/index.ts";
+import { maskObject } from "../display/disclosure.ts";
 import { plural } from "../display/words.ts";
 import { equal } from "../kube/json.ts";
-import { masked } from "./get.ts";
 import { clusterName, clusterOf, INPUTS, moment, momentOf } from "./inputs.ts";
 import { fitting, type Tool, tool } from "./tool.ts";
 
@@ -52,7 +52,7 @@ export function diffTool(api: Api): Tool {
       return {
         warnings: describeLacks(diff, inUtc, selection.namespace),
         lines: [
-          `From ${inUtc(diff.from.time)} to ${inUtc(diff.to.time)}:`,
+          `From ${inUtc(diff.from.time)} to ${inUtc(diff.to.time)}, in the record of ${describeKinds(diff.resources)}:`,
           ...made,
           ...(lines.length > 0 ? lines : [NO_DIFFERENCE]),
         ],
@@ -95,7 +95,7 @@ export function manifestsTool(api: Api): Tool {
 
 /** A masked value must not be applied in place of the real one. */
 function withoutCredentials(item: Manifest): Manifest {
-  const [manifest, present] = [item.manifest, item.present].map((each) => each && masked(each));
+  const [manifest, present] = [item.manifest, item.present].map((each) => each && maskObject(each));
   if (equal([manifest, present], [item.manifest, item.present])) return item;
   const unfit = 'It has masked values. Have the user run "watchpost manifests", which prints the real ones.';
   return { ...item, manifest: manifest as Manifest["manifest"], unfit: item.unfit ?? unfit };

@@ -152,3 +152,13 @@ it.for([" ", "a", "a=", "a ", "://a:", "name: ", "-----BEGIN PRIVATE KEY", "\n",
     expect(words("masked", CONFIG_MAP, file(1), file(2))).toEqual([expect.stringMatching(/ line \d+ changed$/)]);
   },
 );
+
+it.each([
+  ['{"args":["--password","hunter2","-v"]}', '{"args":["--password",[hidden]'],
+  ["args:\n- --password\n- hunter2\n- -v", "args:\n- --password\n[hidden]\n- -v"],
+  ['  "--token",\n  "hunter2"', '  "--token",\n  [hidden]'],
+  ["- --password-file\n- /etc/p", "- --password-file\n- /etc/p"],
+  ["- --token\n- --verbose", "- --token\n- --verbose"],
+])("masks the item that follows a credential's flag in %j", (text, masked) => {
+  expect(mask(text)).toBe(masked);
+});

@@ -70,6 +70,7 @@ test("masks credentials in every tool, whatever an expression asks for", async (
   for (const [name, input, expected] of [
     ["get", { watch: "cm", name: "api-config" }, "password=[hidden]"],
     ["get", { ...about, watch: "secrets", name: "db" }, "name: db"],
+    ["get", { ...about, watch: "secrets", where: 'object.metadata.name == "db"' }, "pay  "],
     ["get", { ...about, watch: "cm", countBy: "object.data.TOKEN" }, "[hidden]"],
     ["get", { ...about, watch: "cm", where: 'object.data.TOKEN.startsWith("hun")' }, "No such object"],
     ["get", { ...about, watch: "cm", where: "int(object.data.TOKEN) > 0" }, "failed on 1 object"],

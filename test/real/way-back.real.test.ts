@@ -17,7 +17,23 @@ const RBAC = "rbac.authorization.k8s.io";
 
 /** What someone would write for a namespace, as `[apiVersion, kind, name, content]`. */
 const SHOP = [
-  ["v1", "ConfigMap", "config", { data: { on: "yes", octal: "010", text: "a\n  b\n", bell: "\u0007" } }],
+  [
+    "v1",
+    "ConfigMap",
+    "config",
+    {
+      data: {
+        on: "yes",
+        octal: "010",
+        "0X1F": "0o14",
+        odd: "0_x1",
+        blank: " \n",
+        indented: " a\nb",
+        text: "a\n  b\n",
+        bell: "\u0007",
+      },
+    },
+  ],
   ["v1", "Secret", "db", { stringData: { password: "hunter2hunter2" } }],
   ["v1", "ServiceAccount", "api", { automountServiceAccountToken: false }],
   [`${RBAC}/v1`, "Role", "read", { rules: [{ apiGroups: [""], resources: ["pods"], verbs: ["get"] }] }],
@@ -196,6 +212,21 @@ describeReal("the way back, under real controllers", () => {
       );
     },
   );
+
+  it.concurrent("leaves the replicas of a live workload to its autoscaler", async () => {
+    await cluster.kubectl("create", "namespace", "scaled");
+    const autoscaler = SHOP.find(([, kind]) => kind === "HorizontalPodAutoscaler");
+    const own = listOf("scaled", [["apps/v1", "Deployment", "api", { spec: workload("api") }], autoscaler]);
+    await kubectlWith("apply", own);
+    await recorded("hpa", "scaled", "api", {});
+    await recorded("deployments", "scaled", "api", {});
+    const moment = await now();
+    await cluster.kubectl("-n", "scaled", "scale", "deploy/api", "--replicas=3");
+    await recorded("deployments", "scaled", "api", { spec: { replicas: 3 } });
+    await kubectlWith("apply", (await watchpost("manifests", "deploy", "scaled/api", "--at", moment)).stdout);
+    await kubectlWith("apply", own);
+    expect((await read("-n", "scaled", "deploy/api")).spec.replicas).toBe(3);
+  });
 
   it.concurrent("undoes a deletion with the command that why prints", async () => {
     await cluster.kubectl("create", "namespace", "undo");

@@ -28,6 +28,7 @@ export {
   isClosing,
   isEvent,
   isFirstListed,
+  isGone,
   isNotice,
   isVersion,
   joined,

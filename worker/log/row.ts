@@ -74,6 +74,11 @@ export const GONE = 2;
 export const COPY = 4;
 export const BEFORE_ALL: Name = { namespace: "", name: "" };
 
+/** Whether a row is the deletion of an object that is known to be gone, and has not just left its watch. */
+export function isGone(row: Row): boolean {
+  return ((row as StoredRow).flags & GONE) !== 0;
+}
+
 /** All but the body is stored as one JSON array, in this order, because each column costs time. */
 const FIELDS = "seq watch type namespace name uid version prev time cause flags size manager managed late".split(" ");
 

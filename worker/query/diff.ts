@@ -1,10 +1,9 @@
 import { fieldsBetween } from "../../src/display/causes.ts";
 import { canBeDecided, decidedForm, isMade } from "../../src/display/decided.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
-import { isAmong } from "../../src/kube/sets.ts";
 import { type KubeObject, uidOf } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
-import { GONE, type Moment, type Name, type StoredRow } from "../log/index.ts";
+import { isGone, type Moment, type Name, type Row } from "../log/index.ts";
 import type { Versions } from "../objects/index.ts";
 import { identityOf } from "../relations/index.ts";
 import type { Diff } from "../settings/index.ts";
@@ -14,6 +13,7 @@ import {
   momentOf,
   nowOf,
   pageOver,
+  resourceOf,
   type Source,
   type Survey,
   type SurveyRequest,
@@ -70,6 +70,7 @@ export async function diffOf(context: QueryContext, request: DiffRequest): Promi
     ...page,
     from: momentOf(from.point),
     to: momentOf(to.point),
+    resources: [...new Set(pairs.map(({ watch }) => resourceOf(watch)))].sort(),
     made,
     incomplete: distinct([...from.incomplete, ...to.incomplete, ...reshaped]),
     gaps: distinct([...from.gaps, ...to.gaps]),
@@ -83,15 +84,11 @@ function distinct<T>(all: T[]): T[] {
 /** Where a watch stored its objects in another form at each moment, every one of them would seem to have changed. */
 function pairUp(from: Survey, to: Survey, named: string[]): { pairs: Pair[]; reshaped: Diff["incomplete"] } {
   const viewOf = ({ views }: Survey, watch: WatchInfo): View | undefined => views.find((view) => view.watch === watch);
-  const answered = ({ entries }: Survey, { record }: WatchInfo): boolean =>
-    isAmong(
-      entries.map((entry) => entry.record.name),
-      record.name,
-    );
+  const isRefused = ({ record: { name } }: WatchInfo): boolean => from.refused.has(name) || to.refused.has(name);
   const isAsked = ({ record: { name, resource } }: WatchInfo): boolean =>
     named.includes(name) || canBeDecided(resource?.kind ?? "", resource?.group ?? "");
   const all = [...new Set([...from.views, ...to.views].map(({ watch }) => watch))]
-    .filter((watch) => isAsked(watch) && answered(from, watch) && answered(to, watch))
+    .filter((watch) => isAsked(watch) && !isRefused(watch))
     .map((watch) => ({ watch, before: viewOf(from, watch), after: viewOf(to, watch) }));
   const formOf = ({ watch, at, settings }: View): unknown[] => [
     settings.drop,
@@ -124,13 +121,13 @@ function compare({ was, is }: Versions, masked = false): { item: Item; object: K
 
 /** An object that entered or left the watch's scope was neither added nor deleted. Only its rows can tell. */
 function* checked(item: Item, watch: WatchInfo, name: Name, start: number, stop: number): Generator<[Name, Item]> {
-  const { eras } = watch.coverage;
-  const isSteady = eras.every(({ seq, settings }) => {
-    return seq <= start && !settings.labelSelector && !settings.fieldSelector && !settings.namespaceSelector;
-  });
-  const rows = isSteady || item.type === "updated" ? [] : watch.objects.versions(name, stop);
-  let [last, first]: (StoredRow | undefined)[] = [];
-  for (const row of rows as Iterable<StoredRow>) {
+  const isSteady = watch.coverage.eras.every(
+    ({ seq, settings }) =>
+      seq <= start && !settings.labelSelector && !settings.fieldSelector && !settings.namespaceSelector,
+  );
+  let last: Row | undefined;
+  let first: Row | undefined;
+  for (const row of isSteady || item.type === "updated" ? [] : watch.objects.versions(name, stop)) {
     if (row.seq <= start) break;
     last ??= row;
     first = row;
@@ -138,6 +135,6 @@ function* checked(item: Item, watch: WatchInfo, name: Name, start: number, stop:
   }
   if (item.type === "added" && first && first.type !== "added") return;
   if (item.type === "deleted" && last?.cause === "scope") return;
-  const isDoubtful = item.type === "deleted" && last && !(last.flags & GONE);
+  const isDoubtful = item.type === "deleted" && last && !isGone(last);
   yield [name, isDoubtful ? { ...item, unmatched: true } : item];
 }

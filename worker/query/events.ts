@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { canBeDecided, isControlPlane, isDecided } from "../../src/display/decided.ts";
 import { isAmong, setOf } from "../../src/kube/sets.ts";
 import { joinKey, splitKey } from "../../src/kube/types.ts";
@@ -91,6 +92,7 @@ type PageLimits = {
 
 /** No summary helps a search. So one for the last events goes back only so many rows, and a page of causes ends there. */
 const MOST_SEARCHED = 100_000;
+const MOST_REMEMBERED = 20_000;
 /** It ends the `next` of a list that began as one of changes alone, so that every `limit` gives the same events. */
 const OF_CHANGES = ".c";
 
@@ -212,6 +214,7 @@ export class EventReader {
     const page: EventPage = { events: [], next: from, end: undefined };
     const check = (seq: number): void => this.#check({ ...from, seq: query.since ? (floor ?? seq) : seq }, query);
     let [bytes, read] = [0, 0];
+    const isCopy = sieve?.isCounting ? copyFinder() : () => false;
     const { reached, stopped } = await walk(
       this.#context,
       {
@@ -230,7 +233,7 @@ export class EventReader {
         if (isSpent || sieve?.isSpent) return Boolean(Object.assign(page, { end: "limit" }));
         const isWanted = isGiven(row, query, query.changesOnly) && !isLate;
         const watch = isWanted && !(since && isBefore(row, since)) && this.#watchOf(row, query);
-        if (!watch || !this.#holds(row, sieve)) return false;
+        if (!watch || isCopy(row) || !this.#holds(row, sieve)) return false;
         if (page.events.length >= limit || bytes >= most) return Boolean(Object.assign(page, { end: "limit" }));
         const json = this.#write(watch, row, include);
         page.events.push({ id: format({ ...from, seq: row.seq }), json });
@@ -345,6 +348,17 @@ export class EventReader {
 /** A position is its sequence. One that lies before a watch was made again also says that the reader knows of that. */
 function format({ seq, knows }: Position): string {
   return seq < knows ? `${formatSequence(seq)}.${formatSequence(knows)}` : formatSequence(seq);
+}
+
+/** A change that several watches recorded counts once. */
+function copyFinder(): (row: Row) => boolean {
+  const seen = new LRUCache<string, number>({ max: MOST_REMEMBERED });
+  return (row) => {
+    const change = `${row.uid} ${row.version} ${row.type}`;
+    const original = seen.get(change) ?? row.watch;
+    if (isEvent(row) && row.uid) seen.set(change, original);
+    return original !== row.watch;
+  };
 }
 
 function isSifting({ causes, user }: Selection): boolean {

@@ -6,7 +6,7 @@ import { Refusal } from "../base/refusal.ts";
 import { isRetired } from "../base/watch-state.ts";
 import { ALWAYS, formatSequence, isAfter, type Moment, pointAt } from "../log/index.ts";
 import { PAGE_BYTES } from "../objects/index.ts";
-import type { Followed, QueryContext, WatchInfo } from "./context.ts";
+import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
 import { gapsOf, watchesOf } from "./gaps.ts";
 import { type ObjectsAnswer, pageOf, requireOwnToken, type Scoped } from "./page.ts";
 import { requireComplete } from "./share.ts";
@@ -77,16 +77,26 @@ function startOf(
   return [Math.max(...points.map(({ seq }) => seq)), Math.max(1, ...points.map(({ time }) => time))];
 }
 
-/** The members, by name. At a moment, those that it had then. */
-export function viewsOf(
+function viewsOf(
   context: QueryContext,
   set: Followed,
-  request: Pick<Scoped, "namespace" | "namespaces">,
+  request: Scoped,
   at: Moment | undefined,
   knownTime?: number,
 ): View[] {
+  return membersOf(context, set, request.namespaces, at).map((watch) =>
+    at ? viewOfMember(context, watch, request, at, knownTime) : viewNow(watch, request.namespaces),
+  );
+}
+
+/** By name. At a moment, those that it had then. */
+export function membersOf(
+  context: QueryContext,
+  set: Followed,
+  namespaces: Namespaces,
+  at: Moment | undefined,
+): WatchInfo[] {
   const { log } = context;
-  const { namespace, namespaces } = request;
   const wasMember = ({ record: { isLate }, state, coverage }: WatchInfo): boolean => {
     if (!at) return !isRetired(state);
     const isOver = state.is === "dropped" && (at.seq ?? log.positionAt(at.time)) >= state.at;
@@ -97,10 +107,17 @@ export function viewsOf(
     !namespaces || (at ? watch.record.resource?.namespaced !== false : watch.overlaps(namespaces));
   return watchesOf(context, set)
     .filter((watch) => wasMember(watch) && mayHave(watch))
-    .sort((a, b) => (a.record.name < b.record.name ? -1 : 1))
-    .map((watch) => {
-      if (!at) return viewNow(watch, namespaces);
-      const isFit = watch.record.isLate ? () => true : holdsAll(watch, namespace, namespaces);
-      return viewAt(context, watch, at, { isFit, namespace: watch.record.isLate ? undefined : namespace, knownTime });
-    });
+    .sort((a, b) => (a.record.name < b.record.name ? -1 : 1));
+}
+
+/** It serves for an ordinary watch too. */
+export function viewOfMember(
+  context: QueryContext,
+  watch: WatchInfo,
+  { namespace, namespaces }: Pick<Scoped, "namespace" | "namespaces">,
+  at: Moment,
+  knownTime?: number,
+): View {
+  const isFit = watch.record.isLate ? () => true : holdsAll(watch, namespace, namespaces);
+  return viewAt(context, watch, at, { isFit, namespace: watch.record.isLate ? undefined : namespace, knownTime });
 }

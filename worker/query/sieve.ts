@@ -1,5 +1,5 @@
-import { disclose } from "../../src/display/disclosure.ts";
-import { joinKey } from "../../src/kube/types.ts";
+import { maskObject } from "../../src/display/disclosure.ts";
+import { joinKey, type KubeObject } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
 import {
   CHARACTERS_PER_STEP,
@@ -17,7 +17,7 @@ import { Counter } from "./counter.ts";
 /** The steps after which others get the thread, a list's page ends, and a count is refused. Reading an object costs steps too. */
 const MOST_STEPS = { turn: 100_000, page: 20_000_000, count: 100_000_000 };
 /** To mask an object is this much slower than to parse it. */
-const COST_OF_MASKING = 8;
+const COST_OF_MASKING = 10;
 
 export type Sifted = Failures & { counts?: Counts };
 
@@ -45,7 +45,7 @@ export class Sieve {
   /** An object as the expressions may see it. `size` is the length of its JSON. */
   show(object: unknown, size: number): unknown {
     this.#steps += (size / CHARACTERS_PER_STEP) * (this.#masked ? COST_OF_MASKING : 1);
-    return this.#masked ? disclose(object, "masked") : object;
+    return this.#masked && object ? maskObject(object as KubeObject) : object;
   }
 
   /** Whether it belongs in the list. What is counted is not listed, so a count reads on to the end. */

@@ -1,18 +1,20 @@
 /** A question about many kinds at one moment, as `diff` and `manifests` ask it. */
 import { z } from "zod";
-import { describeScope } from "../../src/display/events.ts";
+import { describeScope, describeWatches } from "../../src/display/events.ts";
+import { setOf } from "../../src/kube/sets.ts";
 import { qualifiedName } from "../../src/kube/types.ts";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
+import { isRetired } from "../base/watch-state.ts";
 import { ALWAYS, formatSequence, type Moment, type Name, type Point, pointAt } from "../log/index.ts";
 import { PAGE_BYTES } from "../objects/index.ts";
 import type { Diff, Gap } from "../settings/index.ts";
 import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
-import { gapsOf } from "./gaps.ts";
+import { gapsOf, watchesOf } from "./gaps.ts";
 import { requireIntact } from "./page.ts";
-import { viewsOf } from "./set-page.ts";
+import { membersOf, viewOfMember } from "./set-page.ts";
 import { entriesNamed, namespacesFor, requireComplete, withoutMembers } from "./share.ts";
-import { holdsAll, openAt, type View, viewAt } from "./view.ts";
+import { openAt, type View } from "./view.ts";
 
 export interface SurveyRequest {
   /** Empty for all. */
@@ -26,6 +28,8 @@ export interface Survey {
   /** Of one resource, the view that keeps most of each object is first. */
   views: View[];
   entries: Followed[];
+  /** The names of the watches that could not answer. */
+  refused: Set<string>;
   namespaces: Namespaces;
   point: Point;
   incomplete: Diff["incomplete"];
@@ -55,14 +59,25 @@ export function surveyAt(
   const namespaces = namespacesFor(context, namespace);
   const entries = withoutMembers(entriesNamed(context, watches));
   const refusals = new Map<string, Refusal>();
-  const found = entries.flatMap((entry) => {
+  const attempt = <T>({ record }: Followed, open: () => T): T[] => {
     try {
-      return openAt(moment, (at) => viewsIn(context, entry, { namespace, namespaces }, at));
+      return [open()];
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      refusals.set(entry.record.name, error);
+      refusals.set(record.name, error);
       return [];
     }
+  };
+  const found = entries.flatMap((entry) => {
+    const members = membersOf(context, entry, namespaces, moment);
+    // A set that has yet to find its kinds.
+    if (watchesOf(context, entry).length === 0) attempt(entry, () => requireComplete(context, entry, namespaces));
+    return members.flatMap((watch) =>
+      attempt(watch, () => {
+        if (!isRetired(watch.state)) requireComplete(context, watch, namespaces);
+        return openAt(moment, (at) => viewOfMember(context, watch, { namespace, namespaces }, at));
+      }),
+    );
   });
   const views = found.filter((view) => namespaces?.some((each) => view.covers(each)) ?? true);
   if (views.length === 0) {
@@ -75,29 +90,20 @@ export function surveyAt(
     const detail = describeScope({ name: record.name, labelSelector, fieldSelector });
     return detail ? { watch: record.name, detail } : [];
   });
-  const answering = entries.filter(({ record }) => !refusals.has(record.name));
+  // The members of a set are mostly refused for one reason.
+  const refused = [...Map.groupBy(refusals, ([name]) => setOf(name))].map(([watch, own]) => ({
+    watch,
+    detail: `Nothing is known of ${describeWatches(own.map(([name]) => name))}: ${own[0]?.[1].message}`,
+  }));
   return {
     views: views.sort((a, b) => lossOf(a) - lossOf(b)),
-    entries: answering,
+    entries,
+    refused: new Set(refusals.keys()),
     namespaces,
     point,
-    incomplete: [...Array.from(refusals, ([watch, { message }]) => ({ watch, detail: message })), ...narrow],
-    gaps: gapsOf(context, answering, { from: point.time, to: point.time, namespace }),
+    incomplete: [...refused, ...narrow],
+    gaps: gapsOf(context, entries, { from: point.time, to: point.time, namespace }),
   };
-}
-
-function viewsIn(
-  context: QueryContext,
-  entry: Followed,
-  { namespace, namespaces }: { namespace: string | undefined; namespaces: Namespaces },
-  at: Moment,
-): View[] {
-  const { name } = entry.record;
-  const watch = context.watches.findSet(name) ? undefined : context.watches.get(name);
-  if (namespaces && watch?.record.resource?.namespaced === false) return [];
-  requireComplete(context, entry, namespaces);
-  if (!watch) return viewsOf(context, entry, { namespace, namespaces }, at);
-  return [viewAt(context, watch, at, { isFit: holdsAll(watch, namespace, namespaces), namespace })];
 }
 
 function lossOf({ settings }: View): number {

@@ -44,6 +44,7 @@ const next = z.object({ continue: z.string().optional().describe("Absent on the 
 const incomplete = z
   .array(z.object({ watch: z.string(), detail: z.string() }))
   .describe("The watches of which the answer has nothing, or only a part, and why.");
+const resources = z.array(z.string()).describe("Those that were searched, such as deployments.apps.");
 const made = z.int().describe("How many objects are left out because a controller or the server makes them.");
 
 export const diff = z.object({
@@ -57,6 +58,7 @@ export const diff = z.object({
   ),
   from: moment,
   to: moment,
+  resources,
   made,
   incomplete,
   gaps: z.array(gap).describe("The gaps in which either moment lies."),
@@ -78,7 +80,7 @@ export const manifests = z.object({
     }),
   ),
   at: moment,
-  resources: z.array(z.string()).describe("Those that were searched, such as deployments.apps."),
+  resources,
   unrecorded: z.array(identity).describe("Objects that the items need, and that no watch holds."),
   made,
   incomplete,

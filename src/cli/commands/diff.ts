@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { compareClusters, type Difference, describeDifference } from "../../answers/diff.ts";
-import { describeLacks, surveyPages } from "../../answers/survey.ts";
+import { describeKinds, describeLacks, surveyPages } from "../../answers/survey.ts";
 import { type Api, type Diff, isSequence } from "../../api/index.ts";
 import { plural } from "../../display/words.ts";
 import { selectCluster } from "../api/clusters.ts";
@@ -78,7 +78,7 @@ async function ofMoments(api: Api, resource: string | undefined, options: DiffOp
   return {
     items: pages.flatMap(({ items }) => items),
     lacks: describeLacks(first, localTime, namespace),
-    between: `${localTime(first.from.time)} and ${localTime(first.to.time)}`,
+    between: `${localTime(first.from.time)} and ${localTime(first.to.time)}, in the record of ${describeKinds(first.resources)}`,
     made: pages.reduce((sum, { made }) => sum + made, 0),
   };
 }

@@ -176,12 +176,14 @@ test("holds every route of the OpenAPI document to what it declares, with every 
   const QUERIES = {
     "/v1/objects": "?watch=main",
     "/v1/clusters/{cluster}/why": "?resource=pods&subject=shop/new",
+    "/v1/clusters/{cluster}/diff": `?from=${values.moment}`,
+    "/v1/clusters/{cluster}/manifests": "?resource=pods",
     "/v1/clusters/{cluster}/related": "?resource=pods&subject=shop/new",
     "/v1/clusters/{cluster}/webhooks/{webhook}/explain": "?subject=shop/new",
   };
   for (const [index, [token, meets, refusal]] of kinds.entries()) {
     for (const { path, method, needs } of routes) {
-      const isReview = path.endsWith("reviews");
+      const isReview = path.endsWith("reviews") || path === "/mcp";
       expect(method === "GET" || isReview || ["audit", "write", "admin"].includes(needs), path).toBe(true);
       // An unknown parameter stops a write once it has been allowed.
       const query = method === "GET" || isReview ? (QUERIES[path] ?? "") : "?stop=1";

@@ -20,7 +20,7 @@ const MERGE_KEYS = ["mountPath", "devicePath", "containerPort", "port", "name", 
 const recordsAt = (root: unknown, path: string): Fields[] => valuesAt(root, path).filter(isRecord);
 
 /** `path` leads to the objects that lose these fields. */
-function remove(root: unknown, path: string, ...fields: string[]): void {
+export function remove(root: unknown, path: string, ...fields: string[]): void {
   for (const record of recordsAt(root, path)) for (const field of fields) delete record[field];
 }
 

@@ -16,8 +16,8 @@ import { type Item, itemOf } from "./item.ts";
  * until its controller has filled in its status.
  */
 const ORDER =
-  `namespaces customresourcedefinitions priorityclasses storageclasses persistentvolumes networkpolicies secrets
-  configmaps persistentvolumeclaims limitranges clusterroles roles serviceaccounts clusterrolebindings rolebindings services *
+  `namespaces customresourcedefinitions priorityclasses storageclasses persistentvolumes networkpolicies configmaps
+  persistentvolumeclaims limitranges clusterroles roles serviceaccounts secrets clusterrolebindings rolebindings services *
   resourcequotas`.split(/\s+/);
 const MOST_UNRECORDED = 1000;
 
@@ -28,7 +28,7 @@ export class ItemReader {
   readonly #context: QueryContext;
   readonly #survey: Survey;
   readonly #named: string[];
-  readonly #kinds: Set<string>;
+  readonly #byKind: Map<string, WatchInfo[]>;
   readonly #unrecorded = new Map<string, Ref>();
   made = 0;
 
@@ -37,7 +37,7 @@ export class ItemReader {
     this.#survey = survey;
     this.#named = named;
     const watches = [...sharedWatches(context), ...survey.views.map(({ watch }) => watch)];
-    this.#kinds = new Set(watches.map(({ record: { resource } }) => `${resource?.group}/${resource?.kind}`));
+    this.#byKind = Map.groupBy(new Set(watches), ({ record: { resource } }) => `${resource?.group}/${resource?.kind}`);
   }
 
   get unrecorded(): Ref[] {
@@ -110,11 +110,34 @@ export class ItemReader {
     for (const { verb: _, ...ref } of namedBy(object)) {
       if (ref.namespace && !isMade({ apiVersion: ref.apiVersion, kind: ref.kind, metadata: ref })) this.#need(ref);
     }
-    return itemOf(view, object, isNamed);
+    return itemOf(this.#context.log, view, object, {
+      isNamed,
+      hasAutoscaler: () => this.#hasAutoscaler(identityOf(object)),
+    });
   }
 
   #need(ref: Ref): void {
-    if (this.#kinds.has(`${groupOf(ref.apiVersion)}/${ref.kind}`) || this.#unrecorded.size >= MOST_UNRECORDED) return;
+    const { time } = this.#survey.point;
+    const hasHeld = ({ record, coverage }: WatchInfo): boolean =>
+      coverage
+        .held((record.resource?.namespaced && ref.namespace) || undefined)
+        .some(({ from, to }) => from <= time && time <= to);
+    if (
+      this.#unrecorded.size >= MOST_UNRECORDED ||
+      this.#byKind.get(`${groupOf(ref.apiVersion)}/${ref.kind}`)?.some(hasHeld)
+    )
+      return;
     this.#unrecorded.set(JSON.stringify(ref), ref);
+  }
+
+  #hasAutoscaler({ kind, namespace, name }: Ref): boolean {
+    const search = { namespace, after: this.#context.log.head, text: `"name":${JSON.stringify(name)}`, limit: 100 };
+    return (this.#byKind.get("autoscaling/HorizontalPodAutoscaler") ?? []).some(({ objects }) =>
+      objects
+        .search(search)
+        .some((each) =>
+          namedBy(JSON.parse(objects.get(each) ?? "{}")).some((target) => target.kind === kind && target.name === name),
+        ),
+    );
   }
 }

@@ -3,11 +3,13 @@ import { HIDDEN } from "../../../src/display/credentials.ts";
 import { isBuiltIn } from "../../../src/display/disclosure.ts";
 import { parseExact, parsePointer, valueAt } from "../../../src/kube/json.ts";
 import { isDeleting, type KubeObject } from "../../../src/kube/types.ts";
+import { byteLength, isGone, type Log } from "../../log/index.ts";
 import { identityOf, valuesAt } from "../../relations/index.ts";
 import type { Manifests } from "../../settings/index.ts";
+import type { WatchInfo } from "../context.ts";
 import { resourceOf } from "../survey.ts";
 import type { View } from "../view.ts";
-import { lastApplied, manifestOf, wouldLinger } from "./form.ts";
+import { lastApplied, manifestOf, remove, wouldLinger } from "./form.ts";
 
 export type Item = Manifests["items"][number];
 
@@ -15,34 +17,60 @@ export type Item = Manifests["items"][number];
 const NEVER_WRITTEN =
   /^\/(status(\/|$)|metadata\/(?!labels|annotations|\*)|metadata\/annotations\/kubectl\.kubernetes\.io~1last-applied)/;
 
-/** With `isNamed`, it was asked for by itself. */
-export function itemOf(view: View, object: KubeObject, isNamed: boolean): Item {
+/** `kubectl apply` keeps a copy of each manifest in an annotation, and those hold 256 KiB. */
+const LARGEST_APPLIED = 255 * 1024;
+
+interface Circumstances {
+  /** It was asked for by itself. */
+  isNamed: boolean;
+  hasAutoscaler(): boolean;
+}
+
+export function itemOf(log: Log, view: View, object: KubeObject, { isNamed, hasAutoscaler }: Circumstances): Item {
   const ref = identityOf(object);
-  const body = view.watch.objects.get(ref);
-  const live = body === undefined ? undefined : (parseExact(body) as KubeObject);
-  const isLive = live !== undefined && !isDeleting(live);
-  const hasFinished = !isNamed && !isLive && isFinished(object);
+  const row = view.watch.objects.last(ref);
+  const last = row && (parseExact(log.body(row)) as KubeObject);
+  // One that has only left its watch may still be there.
+  const mayBeLive = row && last && !isGone(row) && !isDeleting(last);
+  const hasFinished = !isNamed && !mayBeLive && [object, last ?? {}].some(isFinished);
   const { manifest, notes } = manifestOf(object);
   const redacted = hideRedacted(manifest);
   const dropped = view.settings.drop.filter((pointer) => mayHaveHad(manifest, pointer)).join(", ");
   const unfit = [
     view.settings.metadataOnly && "Only its metadata is recorded.",
     redacted.length > 0 && `These values are redacted: ${redacted.join(", ")}. Fill them in.`,
-    dropped && isLive && `The watch drops ${dropped}, which kubectl apply could remove from the live object.`,
-    hasFinished && "It had finished, and would run again.",
+    dropped && mayBeLive && `The watch drops ${dropped}, which kubectl apply could remove from the live object.`,
+    hasFinished && "It has finished, and would run again.",
   ].find(Boolean);
-  if (dropped && !isLive) notes.push(`The watch drops ${dropped}. If it had that, it is missing here.`);
-  if (live && !isLive) notes.push("It is still being deleted. Apply this once it has gone.");
+  if (dropped && !mayBeLive) notes.push(`The watch drops ${dropped}. If it had that, it is missing here.`);
+  if (last && row.type !== "deleted" && isDeleting(last))
+    notes.push("It is still being deleted. Apply this once it has gone.");
+  if (byteLength(JSON.stringify(manifest)) > LARGEST_APPLIED)
+    notes.push("It is too large for kubectl apply, unless you add --server-side.");
   const partial = view.settings.metadataOnly || redacted.length > 0 || dropped !== "" || undefined;
-  const item = { object: ref, resource: resourceOf(view.watch), manifest, partial, notes };
-  if (unfit || !isLive) return { ...item, unfit: unfit || undefined };
+  const item = { object: ref, resource: resourceOf(view.watch), manifest, partial, notes, unfit: unfit || undefined };
+  return unfit || !mayBeLive || row.type === "deleted" ? item : overLive(item, last, view.watch, hasAutoscaler);
+}
+
+/** Fits an item to the object that it will be applied over. */
+function overLive(item: Item, live: KubeObject, watch: WatchInfo, hasAutoscaler: () => boolean): Item {
   const applied = lastApplied(live);
   const present = manifestOf(live).manifest;
+  const [was, is, chosen] = [item.manifest, present, applied].map((each) => valueAt(each, ["spec", "replicas"]));
+  // Once kubectl apply has set a field, the next manifest without it resets it. For replicas, that is to 1.
+  if (is !== undefined && chosen === undefined) {
+    const isLeftAlone = (applied !== undefined && was === is) || hasAutoscaler();
+    if (isLeftAlone) for (const each of [item.manifest, present]) remove(each, "spec", "replicas");
+    else if (applied)
+      item.notes.push(
+        `It sets replicas from ${is} to ${was}. A later kubectl apply without replicas resets them to 1.`,
+      );
+  }
   // What the watch now leaves out, a manifest of the present would remove.
-  const { metadataOnly, drop } = view.watch.record.settings;
+  const { metadataOnly, drop } = watch.record.settings;
   const isWhole =
     !metadataOnly && !drop.some((each) => mayHaveHad(present, each)) && hideRedacted(present).length === 0;
-  return { ...item, present: isWhole && wouldLinger(present, manifest, applied) ? present : undefined };
+  return { ...item, present: isWhole && wouldLinger(present, item.manifest, applied) ? present : undefined };
 }
 
 function isFinished(object: KubeObject): boolean {

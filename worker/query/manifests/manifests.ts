@@ -3,13 +3,13 @@ import { canBeDecided } from "../../../src/display/decided.ts";
 import { isFailure } from "../../../src/kube/sets.ts";
 import { splitKey } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
-import type { Moment, Name } from "../../log/index.ts";
+import { type Moment, type Name, positionBefore, type Row } from "../../log/index.ts";
 import type { Manifests } from "../../settings/index.ts";
 import type { QueryContext, WatchInfo } from "../context.ts";
 import { gapsOf, watchesOf } from "../gaps.ts";
-import { entriesNamed, namespacesFor } from "../share.ts";
+import { entriesNamed, namespacesFor, sharedWatches } from "../share.ts";
 import { momentOf, nowOf, pageOver, resourceOf, type Survey, type SurveyRequest, surveyAt } from "../survey.ts";
-import { beforeDeletion } from "./deletion.ts";
+import { deletionOf, firstCasualty } from "./deletion.ts";
 import { holdsNamespaces, ItemReader } from "./item-reader.ts";
 
 export interface ManifestsRequest extends SurveyRequest {
@@ -23,8 +23,8 @@ export async function manifestsOf(context: QueryContext, given: ManifestsRequest
   const request = { ...given, namespace: subject ? subject.namespace || undefined : given.namespace };
   namespacesFor(context, subject?.namespace ?? request.namespace);
   const now = nowOf(context, request);
-  const deletion = request.beforeDeletion ? findDeletion(context, request, subject) : undefined;
-  const moment = deletion?.at ?? request.at ?? { time: now };
+  const deletion = request.beforeDeletion ? await findDeletion(context, request, subject) : undefined;
+  const moment = deletion ? { seq: positionBefore(context.log, deletion.seq) } : (request.at ?? { time: now });
   const survey = surveyAt(context, request, moment);
   const isWhole = request.watches.length === 0;
   const views = survey.views.filter(({ watch }) => request.watches.includes(watch.record.name) || isWritten(watch));
@@ -34,7 +34,7 @@ export async function manifestsOf(context: QueryContext, given: ManifestsRequest
   const page = await pageOver(context, sources, request, now);
   const { time } = survey.point;
   const gaps = deletion
-    ? gapsOf(context, survey.entries, { from: time, to: deletion.found, namespace: request.namespace })
+    ? gapsOf(context, survey.entries, { from: time, to: deletion.time, namespace: request.namespace })
     : survey.gaps;
   if (subject && page.items.length === 0 && !request.continue) {
     const needsNamespace = !subject.namespace && views.some(({ watch }) => watch.record.resource?.namespaced);
@@ -48,7 +48,7 @@ export async function manifestsOf(context: QueryContext, given: ManifestsRequest
     resources,
     unrecorded: reader.unrecorded,
     made: reader.made,
-    incomplete: [...survey.incomplete, ...skippedOf(survey, resources)],
+    incomplete: [...survey.incomplete, ...skippedOf(survey, resources), ...behindOf(survey)],
     gaps,
   };
 }
@@ -66,16 +66,17 @@ function subjectOf({ subject, namespace, watches }: ManifestsRequest): Name | un
 }
 
 /** That of the object, or else of the namespace. A token may ask when its own namespace was deleted. */
-function findDeletion(
+async function findDeletion(
   context: QueryContext,
   { watches, namespace }: SurveyRequest,
   subject: Name | undefined,
-): ReturnType<typeof beforeDeletion> {
+): Promise<Row> {
   const named = entriesNamed(context, watches).flatMap((entry) => watchesOf(context, entry));
-  if (subject) return beforeDeletion(context, named, subject);
+  if (subject) return deletionOf(context, named, subject);
   if (!namespace) throw Refusal.ofField("beforeDeletion", "needs an object or a namespace");
-  const holders = context.watches.all().filter(holdsNamespaces);
-  if (holders.length > 0) return beforeDeletion(context, holders, { namespace: "", name: namespace });
+  const holders = (context.share.namespaces ? context.watches.all() : sharedWatches(context)).filter(holdsNamespaces);
+  if (holders.length > 0)
+    return firstCasualty(context, deletionOf(context, holders, { namespace: "", name: namespace }));
   throw Refusal.ofField(
     "beforeDeletion",
     "needs a watch of namespaces, which tells when one went. Give a moment instead",
@@ -98,4 +99,14 @@ function skippedOf({ entries, namespaces }: Survey, resources: string[]): Manife
       .filter((resource) => !resources.includes(resource) && !/^(events|leases)\b/.test(resource));
     return kinds.length > 0 ? { watch: name, detail: `The set ${name} does not record ${kinds.join(", ")}.` } : [];
   });
+}
+
+/** Whether an object is live, and what has been added to it, comes from the cache as it is now. */
+function behindOf({ entries, namespaces }: Survey): Manifests["incomplete"] {
+  return entries
+    .filter((entry) => entry.freshnessIn(namespaces).phase !== "live")
+    .map(({ record: { name } }) => ({
+      watch: name,
+      detail: `The watch ${name} is not live, so the cluster may have changes that it has not seen.`,
+    }));
 }

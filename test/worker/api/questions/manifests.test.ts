@@ -36,11 +36,11 @@ test("never prints a redacted or dropped value as if it were real", async ({ wor
   expect(stdout).not.toMatch(/[\da-f]{32}/);
   expect(stdout.split("\n").filter((line) => /^ {2}name:/.test(line))).toEqual(["  name: gone"]);
   expect(stderr.split("\n").slice(1, -1)).toEqual([
-    "warning: Secret shop/db is left out. These values are redacted: password. Fill them in.",
     "warning: ConfigMap shop/gone: The watch drops /data/key. If it had that, it is missing here.",
     "warning: ConfigMap shop/live is left out. The watch drops /data/key, which kubectl apply could remove from the live object.",
+    "warning: Secret shop/db is left out. These values are redacted: password. Fill them in.",
     "warning: Deployment shop/web is left out. Only its metadata is recorded.",
-    "warning: Pod shop/done is left out. It had finished, and would run again.",
+    "warning: Pod shop/done is left out. It has finished, and would run again.",
     "warning: not recorded, so not brought back: Namespace shop.",
   ]);
   const alone = await commandFor(worker)(["manifests", "-c", cluster.name, "secret", "shop/db"]);
@@ -105,6 +105,52 @@ test("gives a token its own deleted namespace, in order over many pages", async 
   ]) {
     expect(await readAll(token, query)).toEqual(["Forbidden"]);
   }
+});
+
+test.for([[["example.com/a"]], [[]]])(
+  "brings back all of a namespace that was deleted in an outage, with the finalizers %j",
+  async ([finalizers], { cluster, k8s }) => {
+    k8s.create({ kind: "Namespace", metadata: { name: "shop", finalizers } });
+    k8s.create(configMap("shop/a", { data: { v: "1" } }));
+    const maps = await cluster.watch({ resource: "configmaps" });
+    const spaces = await cluster.watch({ resource: "namespaces" }, "spaces");
+    await maps.caches(k8s.patch("configmaps", "shop/a", { data: { v: "2" } }));
+    k8s.down();
+    await Promise.all([maps, spaces].map((watch) => watch.reaches({ phase: "retrying" })));
+    k8s.delete("namespaces", "shop");
+    k8s.delete("configmaps", "shop/a");
+    k8s.compact();
+    k8s.up();
+    // New settings connect at once, so the ConfigMap mostly goes from the log before its namespace does.
+    await maps.patch({ relistSeconds: 999 });
+    await eventually(async () => expect(await cluster.events()).toHaveLength(3));
+    const { items, gaps } = await cluster.get("/manifests?namespace=shop&beforeDeletion=true");
+    expect(items.map(({ object, manifest }) => manifest.data ?? object.kind)).toEqual(["Namespace", { v: "2" }]);
+    expect(gaps).not.toEqual([]);
+  },
+);
+
+test("takes nothing for deleted or recorded that a watch merely does not hold", async ({ cluster, k8s }) => {
+  k8s.create(configMap("shop/a", { metadata: { labels: { on: "1" } }, data: { key: "k", big: "x".repeat(300_000) } }));
+  k8s.create(pod("shop/p", { spec: { volumes: [{ name: "v", secret: { secretName: "db" } }] } }));
+  await cluster.watch({ resource: "configmaps", labelSelector: "on", drop: ["/data/key"] });
+  await cluster.watch({ resource: "secrets", namespaces: ["bank"] }, "secrets");
+  await cluster.watch({ resource: "pods" }, "pods");
+  const at = await now();
+  k8s.patch("configmaps", "shop/a", { metadata: { labels: null } });
+  await cluster.records("deleted shop/a");
+  k8s.patch("pods", "shop/p", { status: { phase: "Succeeded" } });
+  k8s.delete("pods", "shop/p");
+  await cluster.records("deleted shop/a", "updated shop/p", "deleted shop/p");
+  const { items, unrecorded } = await cluster.get(`/manifests?namespace=shop&at=${at}`);
+  expect(items).toMatchObject([
+    {
+      unfit: expect.stringContaining("could remove from the live object"),
+      notes: [expect.stringContaining("too large")],
+    },
+    { unfit: expect.stringContaining("would run again") },
+  ]);
+  expect(unrecorded.map(({ kind }) => kind)).toEqual(["Namespace", "Secret"]);
 });
 
 test("compares two clusters, less what always differs", async ({ worker, cluster }) => {

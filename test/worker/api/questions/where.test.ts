@@ -118,6 +118,14 @@ test("asks where and countBy of events, in a list and in a stream", async ({ wor
   expect(text).toMatch(/^: "bank\/c: where/m);
 });
 
+test("counts once a change that two watches recorded", async ({ cluster, k8s }) => {
+  await cluster.watch();
+  await cluster.watch({}, "twice");
+  k8s.create(pod("a"));
+  await cluster.records("added a", "added a");
+  expect((await cluster.get("/events?countBy=type")).counts).toEqual([{ value: "added", count: 1 }]);
+});
+
 test("counts and lists the fleet at a time, for a token's share alone", async ({ worker, cluster, k8s }) => {
   const other = await addCluster(worker);
   for (const each of [cluster, other]) {

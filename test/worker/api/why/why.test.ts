@@ -28,6 +28,7 @@ test("lists a change to what a workload mounts, and says what was not recorded o
       type: "updated",
       time: edit.time,
       sequence: edit.sequence,
+      before: String(edit.sequence - 1),
       changes: [{ path: 'data["app.conf"] line 3', from: "host=db", to: "host=broken" }],
     },
   ]);
