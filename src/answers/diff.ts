@@ -20,12 +20,15 @@ const MOST_CHARACTERS = 16_000_000;
 const OWN_KINDS = ["Node", "PersistentVolume", "CertificateSigningRequest", "IPAddress"];
 const OWN_FIELDS = new Set(["caBundle", "kubectl.kubernetes.io/restartedAt", "kubernetes.io/change-cause"]);
 
+export function verbOfDifference({ type, unmatched }: Difference): string {
+  return unmatched ? VERBS.unmatched : type === "recreated" ? "deleted, and made again" : type;
+}
+
 /** With `clusters`, the first stands for the earlier moment. */
 export function describeDifference(item: Difference, clusters?: string[]): string[] {
   const [first, second] = clusters ?? [];
   const between = { added: `only in ${second}`, deleted: `only in ${first}`, updated: "differs", recreated: "differs" };
-  const verb = item.unmatched ? VERBS.unmatched : item.type === "recreated" ? "deleted, and made again" : item.type;
-  const heading = `${labelOf(item.object)}  ${clusters ? between[item.type] : verb}`;
+  const heading = `${labelOf(item.object)}  ${clusters ? between[item.type] : verbOfDifference(item)}`;
   return [heading, ...describeFields(item).map((field) => `    ${field}`)];
 }
 

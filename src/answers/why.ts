@@ -28,18 +28,8 @@ interface Telling {
 }
 
 export function describeWhy(answer: Why, { isPast, time, cluster }: Telling): string[] {
-  const { object, status, troubleSince, since, items, unrecorded, unwatched, gaps } = answer;
-  const name = joinKey(object.namespace, object.name);
-  const state =
-    status && `${name} ${isPast ? "was" : "is"} ${status}${troubleSince ? `, since ${time(troubleSince)}` : ""}. `;
+  const { troubleSince, items } = answer;
   const isLater = (cause: Cause): boolean => isAfter(cause, Date.parse(troubleSince ?? ""));
-  const from = time(since);
-  const none = troubleSince && items.length > 0 ? `between ${from} and then` : `since ${from}`;
-  const heading = items.every(isLater)
-    ? `No change of ${state ? "it" : name}, or of what it depends on, is recorded ${none}.`
-    : troubleSince
-      ? "Before that:"
-      : `Changed since ${from}, the likeliest cause first:`;
   const lines = items.slice(0, MOST_SHOWN.items).flatMap((cause, index) => {
     const omitted = (cause.omitted ?? 0) + Math.max(0, cause.changes.length - MOST_SHOWN.changes);
     const undo = index === 0 && !isLater(cause) && undoCommand(cause, cluster);
@@ -52,14 +42,46 @@ export function describeWhy(answer: Why, { isPast, time, cluster }: Telling): st
       ...(undo ? [`   To undo it: ${undo}`] : []),
     ];
   });
+  const more = items.length - MOST_SHOWN.items;
   return [
-    state + heading,
+    headlineOf(answer, isPast, time),
     ...lines,
-    items.length > MOST_SHOWN.items && `${items.length - MOST_SHOWN.items} less likely changes are left out.`,
+    ...(more > 0 ? [`${more} less likely changes are left out.`] : []),
+    ...describeDoubts(answer, time),
+  ];
+}
+
+/** The object's state, and what leads from it to the changes. */
+export function headlineOf(
+  { object, status, troubleSince, since, items }: Why,
+  isPast: boolean,
+  time: TimeFormat,
+): string {
+  const name = joinKey(object.namespace, object.name);
+  const state =
+    status && `${name} ${isPast ? "was" : "is"} ${status}${troubleSince ? `, since ${time(troubleSince)}` : ""}. `;
+  const isLater = (cause: Cause): boolean => isAfter(cause, Date.parse(troubleSince ?? ""));
+  const from = time(since);
+  const none = troubleSince && items.length > 0 ? `between ${from} and then` : `since ${from}`;
+  const heading = items.every(isLater)
+    ? `No change of ${state ? "it" : name}, or of what it depends on, is recorded ${none}.`
+    : troubleSince
+      ? "Before that:"
+      : `Changed since ${from}, the likeliest cause first:`;
+  return state + heading;
+}
+
+/** Why a cause may be missing from an answer. An alert has the first two of these. */
+export function describeDoubts(
+  answer: Partial<Pick<Why, "unrecorded" | "gaps" | "unwatched" | "scoped" | "truncated">>,
+  time: TimeFormat,
+): string[] {
+  const { unrecorded = [], unwatched = [], gaps = [], scoped, truncated } = answer;
+  return [
     describeUnrecorded(unrecorded, 20),
-    unwatched.length > 0 && `Not watched, so not ruled out: any ${unwatched.join(", ")}`,
+    unwatched.length > 0 ? `Not watched, so not ruled out: any ${unwatched.join(", ")}` : "",
     ...describeGaps(gaps, time).map((clause) => `Not seen: ${clause}`),
-    answer.scoped && "This token sees only part of the cluster, and no change outside that is listed.",
-    answer.truncated && "The search met its limit, so there may be more. Ask for a shorter time.",
-  ].filter((line) => typeof line === "string" && line !== "") as string[];
+    scoped ? "This token sees only part of the cluster, and no change outside that is listed." : "",
+    truncated ? "The search met its limit, so there may be more. Ask for a shorter time." : "",
+  ].filter(Boolean);
 }

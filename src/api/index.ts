@@ -6,3 +6,4 @@ export * from "./past.ts";
 export * from "./paths.ts";
 export * from "./stream.ts";
 export type * from "./types.ts";
+export * from "./watches.ts";

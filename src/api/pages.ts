@@ -38,6 +38,8 @@ export interface Slice<Item> {
   /** What was not seen of the past that was asked for. */
   gaps: Gap[];
   failures: Failures;
+  /** The last page, for whatever else it says. */
+  page?: Page<Item>;
 }
 
 /** Reads as many items as the query's `limit`, or all that there are. */
@@ -51,6 +53,7 @@ export async function readSlice<Item>(
   for await (const page of pagesOf<Item>(api, path, query, signal)) {
     slice.items.push(...page.items);
     slice.gaps = page.gaps ?? [];
+    slice.page = page;
     slice.failures = addFailures(slice.failures, page);
     slice.next = nextOf(page);
   }

@@ -45,10 +45,6 @@ const MOST_HELD = 4_000_000;
 /** The parameters for all that a person is shown of an object's history. */
 export const IN_FULL = { include: "oldObject", existing: true };
 
-/** Kubernetes Events are many, so a list of changes has them only where they are asked for. */
-export const holdsEvents = ({ status: { resource } }: Watch): boolean =>
-  resource?.kind === "Event" && ["", "events.k8s.io"].includes(resource.group);
-
 /** A moment is a sequence or a time. */
 export const isSequence = (moment: string): boolean => /^\d{16}$/.test(moment);
 

@@ -29,10 +29,7 @@ export function byWhom({ user, impersonatedBy, manager }: Pick<Cause, "user" | "
 
 /** `ConfigMap pay/api-config, which it mounts, by alice with kubectl-edit`. The relation of `subject` needs no words. */
 export function describeCause(cause: Cause, subject?: Owner): string {
-  const { object, relation, type, undone } = cause;
-  const isSubject = relation === "itself" || (subject && labelOf(subject) === labelOf(object));
-  const how = [type !== "updated" && type, byWhom(cause), undone && "(undone)"].filter(Boolean).join(" ");
-  return [labelOf(object), !isSubject && `which ${relation}`, how].filter(Boolean).join(", ");
+  return [labelOf(cause.object), describeRole(cause, subject)].filter(Boolean).join(", ");
 }
 
 /** The fields that differ, as the API gives them. */
@@ -58,6 +55,14 @@ export function describeFields({ changes, omitted }: Pick<Cause, "changes" | "om
 /** Whether a change surely came after some trouble had begun. */
 export function isAfter(cause: Cause, began: number): boolean {
   return earliestOf({ ...cause, data: cause }) > began + ROUNDING_MS;
+}
+
+/** `which it mounts, by alice with kubectl-edit`: the words of `describeCause` that follow the object. */
+export function describeRole(cause: Cause, subject?: Owner): string {
+  const { object, relation, type, undone } = cause;
+  const isSubject = relation === "itself" || (subject && labelOf(subject) === labelOf(object));
+  const how = [type !== "updated" && type, byWhom(cause), undone && "(undone)"].filter(Boolean).join(" ");
+  return [!isSubject && `which ${relation}`, how].filter(Boolean).join(", ");
 }
 
 export function describeUnrecorded(unrecorded: Owner[], most?: number): string {

@@ -48,3 +48,13 @@ export function describeDropped({ pending, deadLetters }: { pending: number; dea
   const parts = [pending && plural(pending, "pending event"), deadLetters && plural(deadLetters, "dead letter")];
   return parts.filter(Boolean).join(" and ");
 }
+
+/** What a silence holds back, as `crash-loop in shop`. */
+export function describeSilenced({
+  alerts,
+  namespaces,
+  when,
+}: Partial<{ alerts: string[]; namespaces: string[]; when: string }>): string {
+  const parts = [alerts?.join() ?? "every alert", namespaces && `in ${namespaces.join()}`, when && `when ${when}`];
+  return parts.filter(Boolean).join(" ");
+}

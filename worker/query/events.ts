@@ -3,7 +3,7 @@ import { canBeDecided, isControlPlane, isDecided } from "../../src/display/decid
 import { isAmong, setOf } from "../../src/kube/sets.ts";
 import { joinKey, splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
-import type { Extra } from "../events/index.ts";
+import { type Extra, instanceOf } from "../events/index.ts";
 import {
   formatSequence,
   isAddressed,
@@ -36,6 +36,7 @@ export interface Selection extends Question {
   except?: string[];
   /** `*` stands for all. */
   alerts?: string[];
+  instance?: string | undefined;
   include: Extra[];
   namespace?: string | undefined;
   subject?: string | undefined;
@@ -261,14 +262,15 @@ export class EventReader {
 
   /** The watch of a row that the reader gets. */
   #watchOf(row: Row, selection: Selection): string | undefined {
-    const { alerts = [], except = [], search } = selection;
-    const { watches, share } = this.#context;
+    const { alerts = [], except = [], search, instance } = selection;
+    const { watches, share, log } = this.#context;
     if (search && !joinKey(row.namespace, row.name).toLowerCase().includes(search)) return undefined;
     const name = watches.byId(row.watch)?.record.name;
     if (!isNotice(row)) return name && (isAmong(except, name) || !this.#passes(row, selection)) ? undefined : name;
     const isNamed =
       (row.type === "firing" || row.type === "resolved") && alerts.some((name) => ["*", row.cause].includes(name));
-    return isNamed && (!share.watches || this.#isShared(row, share.watches)) ? row.version : undefined;
+    if (!isNamed || (instance && instanceOf(log.body(row)) !== instance)) return undefined;
+    return !share.watches || this.#isShared(row, share.watches) ? row.version : undefined;
   }
 
   #passes(row: Row, selection: Selection): boolean {

@@ -27,6 +27,7 @@ const query = z
     alert: commaSeparated(
       z.union([z.literal("*"), dnsLabel], { error: 'must be the name of an alert, or "*"' }),
     ).describe("Names of alerts, or *. Without watch, it gives their events alone."),
+    instance: z.string().trim().max(200).optional().describe("With alert, only the events of this instance."),
     since: moment.optional().describe("Only events at or after this moment: an RFC 3339 time, or a sequence."),
     until: moment.optional().describe("Only events at or before this moment. A stream ends there."),
     namespace: namespace.optional(),
@@ -50,6 +51,7 @@ const query = z
     limit,
   })
   .refine(isInOrder, OUT_OF_ORDER)
+  .refine(({ instance, alert }) => !instance || alert.length > 0, { path: ["instance"], error: "needs alert" })
   .refine(({ after, last }) => !after || last === undefined, { path: ["last"], error: "cannot be given with after" })
   .refine(({ order, last }) => order === "asc" || last === undefined, {
     path: ["last"],

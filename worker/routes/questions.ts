@@ -30,14 +30,15 @@ export function addQuestionRoutes(app: ClusterApp): void {
       .extend({
         subject: subject.optional(),
         at: moment.optional().describe("By default, now."),
+        before: z.coerce.number().int().positive().optional().describe("Just before the event with this sequence."),
         beforeDeletion: z
           .stringbool()
           .optional()
           .describe("Just before the object, or else the namespace, was deleted."),
       })
-      .refine(({ at, beforeDeletion }) => !(at && beforeDeletion), {
+      .refine(({ at, before, beforeDeletion }) => [at, before, beforeDeletion].filter(Boolean).length < 2, {
         path: ["at"],
-        error: "cannot be given with beforeDeletion",
+        error: "only one of at, before and beforeDeletion may be given",
       }),
     answer: manifests,
     handle(call) {

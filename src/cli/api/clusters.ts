@@ -1,6 +1,15 @@
 import pLimit from "p-limit";
-import { type Api, type Cluster, ignoring, type Parts, type Silence, type Token, type Watch } from "../../api/index.ts";
-import { holdersOf, isMember } from "../../kube/sets.ts";
+import {
+  type Api,
+  type Cluster,
+  ignoring,
+  type Parts,
+  type Silence,
+  type Token,
+  type Watch,
+  watchesHolding,
+} from "../../api/index.ts";
+import { isMember } from "../../kube/sets.ts";
 
 export type Overview = Cluster & Parts & { silences: Silence[] };
 
@@ -60,11 +69,6 @@ export function folded(watches: Watch[]): Watch[] {
 /** Works on a few clusters at a time, and keeps their order. */
 export function eachCluster<In, Out>(clusters: In[], work: (cluster: In) => Promise<Out>): Promise<Out[]> {
   return pLimit(8).map(clusters, work);
-}
-
-export function watchesHolding(watches: Watch[], resource: string): string[] {
-  const holders = watches.map((watch) => ({ name: watch.name, resource: watch.status.resource, settings: watch }));
-  return holdersOf(resource.toLowerCase(), holders);
 }
 
 /** A watch may be named by a resource that it holds. */

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { type Command, Option } from "commander";
 import { type Row, table } from "../../answers/table.ts";
 import { type AlertInstance, clusterPath, pagesOf, type Silence } from "../../api/index.ts";
-import { describeState, firingFirst, isInNamespace } from "../../display/delivery.ts";
+import { describeSilenced, describeState, firingFirst, isInNamespace } from "../../display/delivery.ts";
 import { plural } from "../../display/words.ts";
 import { didNotAnswer, eachCluster, selectCluster, selectClusters } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
@@ -88,14 +88,11 @@ async function silence(name = `silence-${randomBytes(3).toString("hex")}`, optio
   if (output !== "json") note(`To end it early: watchpost delete silence ${cluster}/${name}`);
 }
 
-export function silenceRow(
-  cluster: string,
-  { name, alerts, namespaces, when, startsAt = "", endsAt, reason, status }: Silence,
-): Row {
-  const scope = [alerts?.join() ?? "every alert", namespaces && `in ${namespaces.join()}`, when && `when ${when}`];
+export function silenceRow(cluster: string, silence: Silence): Row {
+  const { name, startsAt = "", endsAt, reason, status } = silence;
   return {
     SILENCE: `${cluster}/${name}`,
-    OF: scope.filter(Boolean).join(" "),
+    OF: describeSilenced(silence),
     FROM: status.phase === "waiting" ? briefTime(startsAt) : undefined,
     UNTIL: briefTime(endsAt),
     "HOLDS BACK": plural(status.instances, "instance"),

@@ -1,5 +1,6 @@
+import { watchesHolding } from "../../api/index.ts";
 import { isMember, isSet, setOf } from "../../kube/sets.ts";
-import { type Overview, watchesHolding } from "../api/clusters.ts";
+import type { Overview } from "../api/clusters.ts";
 import type { ClusterItem } from "./read.ts";
 import type { Path, Source } from "./source.ts";
 

@@ -1,6 +1,5 @@
-import { clusterPath, type Watch, type Webhook } from "../../api/index.ts";
+import { clusterPath, type Watch, type Webhook, watchesHolding } from "../../api/index.ts";
 import { plural } from "../../display/words.ts";
-import { watchesHolding } from "../api/clusters.ts";
 import type { Diagnosis, Fault, Finding } from "./finding.ts";
 import { diagnoseNetwork, TRUST_LOCALLY } from "./network.ts";
 

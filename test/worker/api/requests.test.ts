@@ -45,7 +45,7 @@ test.for([
   [
     "GET",
     "/events?nmespace=bank",
-    /^nmespace: unknown parameter. This route takes after, last, watch, except, alert, since, until, namespace, subject, search, causes, user, order, include, existing, where, countBy, masked, limit$/,
+    /^nmespace: unknown parameter. This route takes after, last, watch, except, alert, instance, since, until, namespace, subject, search, causes, user, order, include, existing, where, countBy, masked, limit$/,
   ],
   ["GET", "/events?nmespace=&constructor", /^nmespace: unknown.*; constructor: unknown/],
   ["PUT", "/watches/main?dryrun=true", /^dryrun: unknown.*dryRun/],

@@ -14,7 +14,7 @@ export function linkTo({ platform }: FormatContext, event: Event, facts: Facts):
 function viewOf({ attributes }: Event, { type, cause, watch, subject, alert, stall }: Facts): string {
   if (type === "test") return "webhooks";
   if (stall) return "watches";
-  if (alert) return alert.cause === "deleted" ? "alerts" : `alerts?open=instances&of=${alert.alert}`;
+  if (alert) return `now?${new URLSearchParams({ alert: alert.alert, instance: alert.instance })}`;
   const query = new URLSearchParams({ watch, open: "history", of: watch, subject });
   // An object that was already there is no change in its history.
   if (cause !== "existing" && attributes.sequence) query.set("event", attributes.sequence);

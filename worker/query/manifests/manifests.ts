@@ -3,7 +3,7 @@ import { canBeDecided } from "../../../src/display/decided.ts";
 import { isFailure } from "../../../src/kube/sets.ts";
 import { splitKey } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { type Moment, type Name, positionBefore, type Row } from "../../log/index.ts";
+import { type Moment, type Name, type Row, startOf } from "../../log/index.ts";
 import type { Manifests } from "../../settings/index.ts";
 import type { QueryContext, WatchInfo } from "../context.ts";
 import { gapsOf, watchesOf } from "../gaps.ts";
@@ -15,6 +15,7 @@ import { holdsNamespaces, ItemReader } from "./item-reader.ts";
 export interface ManifestsRequest extends SurveyRequest {
   subject?: string | undefined;
   at?: Moment | undefined;
+  before?: number | undefined;
   beforeDeletion?: boolean | undefined;
 }
 
@@ -24,7 +25,8 @@ export async function manifestsOf(context: QueryContext, given: ManifestsRequest
   namespacesFor(context, subject?.namespace ?? request.namespace);
   const now = nowOf(context, request);
   const deletion = request.beforeDeletion ? await findDeletion(context, request, subject) : undefined;
-  const moment = deletion ? { seq: positionBefore(context.log, deletion.seq) } : (request.at ?? { time: now });
+  const before = deletion?.seq ?? request.before;
+  const moment = before ? { seq: startOf(context.log, { seq: before }) } : (request.at ?? { time: now });
   const survey = surveyAt(context, request, moment);
   const isWhole = request.watches.length === 0;
   const views = survey.views.filter(({ watch }) => request.watches.includes(watch.record.name) || isWritten(watch));

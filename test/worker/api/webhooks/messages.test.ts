@@ -129,7 +129,8 @@ test("links to the change or the alert in the dashboard", async ({ onTestFinishe
   const page = `https://watchpost.example.com/#/${cluster.name}`;
   const change = `${page}/objects?watch=main&open=history&of=main&subject=default%2Fweb&event=${sequence}`;
   const sent = await Promise.all(hooks.map((hook) => bodies(hook, 2)));
-  for (const [index, link] of [change, `${page}/alerts?open=instances&of=down`].entries()) {
+  const [{ instance }] = (await cluster.get("/instances")).items;
+  for (const [index, link] of [change, `${page}/now?alert=down&instance=${instance}`].entries()) {
     const [toSlack, toTeams, toDiscord, toPagerDuty] = sent.map((each) => JSON.parse(each[index]));
     expect(toSlack.text).toContain(`\n<${link}|Open in Watchpost>`);
     expect(toTeams.attachments[0].content.body[0].text).toContain(`\n[Open in Watchpost](${link})`);

@@ -59,11 +59,16 @@ function AllInstances({ state, alert }: Props): VNode {
   );
 }
 
-function Instances({
+/** The first of an instance's objects, as links. */
+export function Subjects({
   state: { cluster, watches },
-  alert: { name, watch },
-  items,
-}: Props & { items: AlertInstance[] }): VNode {
+  watch,
+  item,
+}: {
+  state: ClusterState;
+  watch: string;
+  item: AlertInstance;
+}): VNode {
   const isSet = watches.some((each) => each.name === watch && each.status.members);
   // An instance does not say which of a set's kinds an object has.
   const linkOf = (subject: string): string => {
@@ -73,13 +78,34 @@ function Instances({
       : linkToObject(watch, subject);
   };
   return (
+    <div class="row subjects">
+      {item.subjects.slice(0, MOST_SUBJECTS).map((subject) => (
+        <a key={subject} href={linkOf(subject)}>
+          {subject}
+        </a>
+      ))}
+      {item.count > MOST_SUBJECTS && <span class="muted">and {count(item.count - MOST_SUBJECTS)} more</span>}
+    </div>
+  );
+}
+
+function Instances({ state, alert: { name, watch, status }, items }: Props & { items: AlertInstance[] }): VNode {
+  // A rule names a resource, and its status the watch that holds it.
+  const holder = status.watches.length === 1 ? (status.watches[0] ?? watch) : watch;
+  return (
     <Table<AlertInstance>
       label={`Instances of ${name}`}
       items={items}
       columns={{
-        Group: ({ group, summary }) => (
+        Group: ({ group, summary, instance }) => (
           <div>
-            <strong>{group}</strong>
+            {instance ? (
+              <a class="link" href={linkTo(state.cluster, "now", { alert: name, instance })}>
+                {group}
+              </a>
+            ) : (
+              <strong>{group}</strong>
+            )}
             {summary && <p class="note">{summary}</p>}
           </div>
         ),
@@ -89,14 +115,7 @@ function Instances({
           (webhooks.join(", ") ||
             (item.state === "firing" ? "No webhook took it" : `None, as it is ${describeState(item)}`)),
         Since: ({ since }) => <span class="whole">{age(since)}</span>,
-        Objects: ({ subjects, count: all }) => (
-          <div class="row">
-            {subjects.slice(0, MOST_SUBJECTS).map((subject) => (
-              <a href={linkOf(subject)}>{subject}</a>
-            ))}
-            {all > MOST_SUBJECTS && <span class="muted">and {count(all - MOST_SUBJECTS)} more</span>}
-          </div>
-        ),
+        Objects: (item) => <Subjects state={state} watch={holder} item={item} />,
       }}
     />
   );

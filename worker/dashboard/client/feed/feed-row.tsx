@@ -19,14 +19,14 @@ interface Props {
 }
 
 export function FeedRow({ entry, webhook, namesWatch }: Props): VNode {
-  const { sequence, watch, verb, kind, subject, occurrence, manager, status, changes, omitted } = entry;
+  const { sequence, watch, verb, kind, subject, occurrence, by, status, changes, omitted } = entry;
   const { cause } = occurrence.data;
   const time = occurrence.data.happenedAt ?? occurrence.time;
   const folded = changes.slice(UNFOLDED);
   const facts = [
     kind,
     typeOf(occurrence.type) !== "deleted" && status,
-    manager && `by ${manager}`,
+    by,
     namesWatch && `watch: ${watch}`,
     cause !== "watch" && cause !== "scope" && `cause: ${cause}`,
     foundAt(occurrence, clock),

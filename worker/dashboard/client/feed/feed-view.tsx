@@ -18,6 +18,8 @@ import { topWatches } from "../watches/sets.ts";
 import { FeedRow } from "./feed-row.tsx";
 import { type Entry, MOST_ENTRIES, useFeed, withEvent } from "./use-feed.ts";
 
+const MOST_LATEST = 20;
+
 export function FeedView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches, webhooks } = state;
   const { watch, search, until } = useParams();
@@ -76,6 +78,25 @@ export function FeedView({ state }: { state: ClusterState }): VNode {
   );
 }
 
+/** The latest changes that someone decided, as they come. */
+export function LatestChanges({ state: { cluster, watches } }: { state: ClusterState }): VNode {
+  const selection = { causes: "true", last: `${MOST_LATEST}` };
+  const { entries, connection } = useFeed(cluster, selection);
+  const gaps = useGaps(cluster, topWatches(watches), selection, connection.state);
+  return (
+    <section class="stack" aria-label="Latest changes">
+      <h2>Latest changes that someone decided</h2>
+      {connection.state === "reconnecting" && <Notice tone="warn">{sentence(connection.why)}</Notice>}
+      <GapNotice gaps={gaps} />
+      {connection.state === "connecting" ? (
+        <p class="loading">Loading…</p>
+      ) : (
+        <Entries entries={entries.slice(-MOST_LATEST)} webhooks={[]} isSearch={false} />
+      )}
+    </section>
+  );
+}
+
 /** A paused feed is the events up to a position, so that its address shows the same to anyone. */
 function usePausedFeed(cluster: string, selection: Params | undefined) {
   const load = async (signal: AbortSignal): Promise<Entry[]> => {
@@ -88,7 +109,7 @@ function usePausedFeed(cluster: string, selection: Params | undefined) {
 
 /** What was not seen of the time that the feed can show. It is read again when a watch or the feed loses or regains contact. */
 function useGaps(cluster: string, followed: Watch[], selection: Params, connection: string): Gap[] | undefined {
-  const query = { ...selection, last: MOST_ENTRIES, limit: 1 };
+  const query = { last: MOST_ENTRIES, ...selection, limit: 1 };
   const key = JSON.stringify([cluster, query, connection, followed.map(({ status }) => status.phase)]);
   const load = (signal: AbortSignal) => api.page(clusterPath(cluster, "events"), query, signal);
   const { data } = useLoad(followed.length > 0 ? key : undefined, load, 0);

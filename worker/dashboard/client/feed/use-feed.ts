@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { followEvents, type ObjectEvent } from "../../../../src/api/index.ts";
+import { byWhom } from "../../../../src/display/causes.ts";
 import { describeChanges } from "../../../../src/display/changes.ts";
 import { statusOf } from "../../../../src/display/columns/index.ts";
 import { verbOf, watchOf } from "../../../../src/display/events.ts";
@@ -32,7 +33,7 @@ function toEntry(event: ObjectEvent) {
     kind: data.object.kind ?? "",
     subject,
     occurrence: { type, time, data: { cause, happenedAfter, happenedAt } },
-    manager: data.manager,
+    by: byWhom(data),
     status: statusOf(data.object),
     ...describeChanges(data.oldObject ?? data.object, data.object),
   });

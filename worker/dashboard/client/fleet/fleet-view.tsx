@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { Cluster, Page } from "../../../../src/api/index.ts";
 import { useQuery } from "../hooks/use-query.ts";
+import { CopyButton } from "../ui/copy-button.tsx";
 import { LoadedList } from "../ui/states.tsx";
 import { ClusterCard } from "./cluster-card.tsx";
 import { AddOrEditCluster } from "./cluster-form.tsx";
@@ -33,15 +34,23 @@ export function FleetView(): VNode {
 
 function NoCluster(): VNode {
   const url = new URL(".", location.href).href.replace(/\/$/, "");
+  const connect = `export WATCHPOST_URL=${url}\nexport WATCHPOST_TOKEN=your-token\nwatchpost connect prod --agent`;
   return (
     <div class="empty">
       <h2>No cluster yet</h2>
       <p>
-        Add one with its address and a token, or from a terminal where kubectl reaches it, which also makes the token.
+        One command records a whole cluster and alerts on its common faults. Run it where kubectl reaches the cluster.
+        It installs a small agent that dials out to this address, so the cluster needs no open port.
       </p>
-      <pre>{`export WATCHPOST_URL=${url}\nexport WATCHPOST_TOKEN=your-token\nwatchpost connect prod --resources pods,deployments`}</pre>
-      <p>When you host Watchpost yourself, start it with a kubeconfig instead.</p>
-      <pre>watchpost serve --kubeconfig ~/.kube/config</pre>
+      <pre>{connect}</pre>
+      <div>
+        <CopyButton text={connect} what="commands" />
+      </div>
+      <p>
+        Add <code>--slack URL</code> to send the alerts to a channel. If Watchpost runs on the machine that has your
+        kubeconfig, no agent is needed. Start it like this instead:
+      </p>
+      <pre>watchpost serve --context dev --preset recommended</pre>
     </div>
   );
 }

@@ -1,17 +1,25 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { clusterPath, IN_FULL, type ObjectEvent, readSlice } from "../../../../src/api/index.ts";
-import { describeChanges } from "../../../../src/display/changes.ts";
+import {
+  clusterPath,
+  IN_FULL,
+  type ObjectEvent,
+  readSlice,
+  type Slice,
+  type Watch,
+} from "../../../../src/api/index.ts";
+import { byWhom } from "../../../../src/display/causes.ts";
+import { describeChanges, wordChange } from "../../../../src/display/changes.ts";
 import { statusOf } from "../../../../src/display/columns/index.ts";
-import { atOrBetween, foundAt, verbOf, whenOf } from "../../../../src/display/events.ts";
+import { atOrBetween, foundAt, typeOf, verbOf, whenOf } from "../../../../src/display/events.ts";
 import { plural } from "../../../../src/display/words.ts";
-import { type KubeObject, splitKey, versionOf } from "../../../../src/kube/types.ts";
+import { type KubeObject, splitKey, uidOf, versionOf } from "../../../../src/kube/types.ts";
 import { api } from "../api/api.ts";
 import { clock } from "../format.ts";
 import { usePages } from "../hooks/use-pages.tsx";
 import { useLoad } from "../hooks/use-query.ts";
 import { useReveal } from "../hooks/use-reveal.ts";
-import { linkWith, useParams, usePast } from "../shell/route.ts";
+import { linkWith, type Params, useParams, usePast } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Diff } from "../ui/diff.tsx";
 import { GapNotice } from "../ui/gaps.tsx";
@@ -20,11 +28,13 @@ import { Table } from "../ui/table.tsx";
 import { Json } from "./json.tsx";
 
 const MOST_CHANGES = 1000;
-/** In the address's `from`, this before a sequence names the version that the event replaced. */
+const LONGEST_IN_ROW = 60;
+/** In the address's `versus`, this before a sequence names the version that the event replaced. */
 const BEFORE = "before-";
 
 export interface Named {
   cluster: string;
+  watches: Watch[];
   watch: string;
   subject: string;
   /** What the watch looks at, unless that is all of its kind. */
@@ -36,6 +46,8 @@ interface Comparison {
   /** The two versions, older first. An addition or a deletion that is compared with nothing has only one. */
   old: KubeObject | undefined;
   object: KubeObject;
+  /** The later of the two is the object's deletion. */
+  hasEnded: boolean;
 }
 
 /** An object's events, and the difference between any two of its versions. By default, that of its last change by the time in view. */
@@ -45,12 +57,13 @@ export function History({ cluster, watch, subject, scope }: Named): VNode {
   const selection = { watch, subject, order: "desc", ...IN_FULL };
   const pages = usePages<ObjectEvent>(path, { params: selection });
   const until = usePast();
-  const earlier = useLoad(
-    until && `${watch} ${subject} ${until}`,
-    (signal) => readSlice<ObjectEvent>(api, path, { ...selection, until, limit: 1 }, signal),
-    0,
+  const readLatest = (signal: AbortSignal) =>
+    readSlice<ObjectEvent>(api, path, { ...selection, until, limit: 1 }, signal);
+  // Once it is found it stays, so that neither a new event nor another page replaces what is being read.
+  const latest = useLoad<Slice<ObjectEvent>>(`${watch} ${subject} ${until}`, async (signal, last) =>
+    last?.items[0] ? last : readLatest(signal),
   );
-  const { from, event: chosen = (until ? earlier : pages).data?.items[0]?.sequence } = params;
+  const { versus, event: chosen = latest.data?.items[0]?.sequence } = params;
 
   async function eventAt(sequence: string, signal: AbortSignal): Promise<ObjectEvent> {
     const { items } = await api.page<ObjectEvent>(path, { ...selection, until: sequence, limit: 1 }, signal);
@@ -61,15 +74,18 @@ export function History({ cluster, watch, subject, scope }: Named): VNode {
   async function compare(signal: AbortSignal): Promise<Comparison> {
     const [event, other] = await Promise.all([
       eventAt(chosen ?? "", signal),
-      from && eventAt(from.replace(BEFORE, ""), signal),
+      versus && eventAt(versus.replace(BEFORE, ""), signal),
     ]);
     const { object, oldObject } = event.data;
-    if (!other) return { event, old: oldObject, object };
-    const version = (from?.startsWith(BEFORE) && other.data.oldObject) || other.data.object;
-    return other.sequence <= event.sequence ? { event, old: version, object } : { event, old: object, object: version };
+    const hasEnded = typeOf((other && other.sequence > event.sequence ? other : event).type) === "deleted";
+    if (!other) return { event, old: oldObject, object, hasEnded };
+    const version = (versus?.startsWith(BEFORE) && other.data.oldObject) || other.data.object;
+    return other.sequence <= event.sequence
+      ? { event, old: version, object, hasEnded }
+      : { event, old: object, object: version, hasEnded };
   }
 
-  const comparison = useLoad(chosen && `${watch} ${subject} ${from} ${chosen}`, compare, 0);
+  const comparison = useLoad(chosen && `${watch} ${subject} ${versus} ${chosen}`, compare, 0);
   const first = pages.data?.next ? undefined : pages.data?.items.at(-1);
   const { items = [], gaps = [] } = pages.data ?? {};
   const verbFor = (event: ObjectEvent): string => {
@@ -86,7 +102,7 @@ export function History({ cluster, watch, subject, scope }: Named): VNode {
     <>
       {chosen && (
         <Loaded query={comparison}>
-          {(loaded) => <Difference {...loaded} verb={from ? undefined : verbFor(loaded.event)} />}
+          {(loaded) => <Difference {...loaded} verb={versus ? undefined : verbFor(loaded.event)} />}
         </Loaded>
       )}
       <GapNotice gaps={gaps} namespace={splitKey(subject).namespace} />
@@ -95,10 +111,10 @@ export function History({ cluster, watch, subject, scope }: Named): VNode {
           <Table<ObjectEvent>
             label="Versions"
             items={events}
-            isCurrent={({ sequence }) => sequence === chosen || sequence === from}
+            isCurrent={({ sequence }) => sequence === chosen || sequence === versus}
             columns={{
               Time: (event) => (
-                <a class="whole" href={linkWith({ event: event.sequence, from: undefined })}>
+                <a class="whole" href={linkWith({ event: event.sequence, versus: undefined })}>
                   {whenOf(event, clock)}
                 </a>
               ),
@@ -108,8 +124,8 @@ export function History({ cluster, watch, subject, scope }: Named): VNode {
               Version: ({ data, sequence }) => (
                 <span class="whole">
                   {versionOf(data.object)}{" "}
-                  {sequence !== chosen && sequence !== from && (
-                    <a href={linkWith({ event: chosen, from: sequence })}>Compare</a>
+                  {sequence !== chosen && sequence !== versus && (
+                    <a href={linkWith({ event: chosen, versus: sequence })}>Compare</a>
                   )}
                 </span>
               ),
@@ -118,7 +134,7 @@ export function History({ cluster, watch, subject, scope }: Named): VNode {
         )}
       </LoadedList>
       {first?.data.oldObject && (
-        <a href={linkWith({ event: chosen, from: BEFORE + first.sequence })}>
+        <a href={linkWith({ event: chosen, versus: BEFORE + first.sequence })}>
           Compare with the earliest known version, {versionOf(first.data.oldObject)}
         </a>
       )}
@@ -129,14 +145,23 @@ export function History({ cluster, watch, subject, scope }: Named): VNode {
 
 function Summary({ event: { id, data } }: { event: ObjectEvent }): VNode {
   const { changes, omitted } = useMemo(() => describeChanges(data.oldObject ?? data.object, data.object, 1), [id]);
-  const parts = [changes[0]?.path, omitted > 0 && `and ${omitted} more`, data.manager && `by ${data.manager}`];
+  const parts = [
+    changes[0] && wordChange(changes[0], LONGEST_IN_ROW),
+    omitted > 0 && `and ${omitted} more`,
+    byWhom(data),
+  ];
   return <p class="note changed">{parts.filter(Boolean).join(" ")}</p>;
 }
 
 /** The `verb` is that of the event, unless two versions are compared. */
-function Difference({ event, old, object, verb }: Comparison & { verb: string | undefined }): VNode {
+function Difference({ event, old, object, hasEnded, verb }: Comparison & { verb: string | undefined }): VNode {
   const { changes, omitted } = useMemo(() => describeChanges(old ?? object, object, MOST_CHANGES), [old, object]);
-  const by = event.data.manager ? ` by ${event.data.manager}` : "";
+  const by = ` ${byWhom(event.data)}`.trimEnd();
+  const fate = hasEnded
+    ? "It was then deleted, or left the watch."
+    : uidOf(old) !== uidOf(object) && "It was deleted and made again in between.";
+  const linkToManifest = (moment: Params): string =>
+    linkWith({ open: "manifest", event: undefined, versus: undefined, dialogPage: undefined, ...moment });
   const found = foundAt(event, clock);
   return (
     <section
@@ -156,8 +181,17 @@ function Difference({ event, old, object, verb }: Comparison & { verb: string | 
           </span>
         )}
       </p>
-      {old && (changes.length > 0 ? <Diff changes={changes} /> : <p class="muted">Only bookkeeping fields differ.</p>)}
+      {old && changes.length > 0 && <Diff changes={changes} />}
+      {old && (fate || changes.length === 0) && <p class="muted">{fate || "Only bookkeeping fields differ."}</p>}
       {omitted > 0 && <p class="note">{plural(omitted, "more change")} not shown.</p>}
+      <p class="row">
+        {typeOf(event.type) !== "added" && (
+          <a href={linkToManifest({ before: event.sequence })}>Manifest before this change</a>
+        )}
+        {typeOf(event.type) !== "deleted" && (
+          <a href={linkToManifest({ event: event.sequence })}>Manifest after this change</a>
+        )}
+      </p>
       <details>
         <summary>The whole of version {versionOf(object)}</summary>
         <div class="stack tight">

@@ -5,31 +5,46 @@ import { type KubeObject, splitKey } from "../../../../src/kube/types.ts";
 import { api } from "../api/api.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useLoad } from "../hooks/use-query.ts";
-import { closeDialog, useParams, usePast } from "../shell/route.ts";
+import { closeDialog, linkToDialog, useParams, usePast } from "../shell/route.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { GapNotice } from "../ui/gaps.tsx";
 import { Empty, Loaded, Missing, StaleNotice } from "../ui/states.tsx";
 import { History, type Named } from "./history.tsx";
 import { Json } from "./json.tsx";
-import { linkToChange, linkToObject } from "./links.ts";
+import { linkToChange } from "./links.ts";
+import { ManifestPane } from "./manifest.tsx";
+import { RelatedPane, WhyPane } from "./relations.tsx";
+
+/** By the address's `open`. */
+const PANES: Record<string, [label: string, pane: (named: Named) => VNode]> = {
+  object: ["JSON", Content],
+  history: ["History", History],
+  why: ["Why", WhyPane],
+  related: ["Related", RelatedPane],
+  manifest: ["Manifest", ManifestPane],
+};
+export const OBJECT_PANES = Object.keys(PANES);
 
 export function ObjectDialog({ state: { cluster, watches } }: { state: ClusterState }): VNode {
-  const { open, of = "", subject = "" } = useParams();
+  const { open = "", of = "", subject = "" } = useParams();
   const watch = watches.find(({ name }) => name === of);
-  const Pane = open === "history" ? History : Content;
+  const [, Pane = Content] = PANES[open] ?? [];
   return (
-    <Dialog title={subject} wide onClose={closeDialog}>
+    <Dialog title={[watch?.status.resource?.kind, subject].filter(Boolean).join(" ")} wide onClose={closeDialog}>
       <nav class="tabs" aria-label="Object">
-        <a href={linkToObject(of, subject)} aria-current={open === "object" ? "page" : undefined}>
-          JSON
-        </a>
-        <a href={linkToChange(of, subject)} aria-current={open === "history" ? "page" : undefined}>
-          History
-        </a>
+        {Object.entries(PANES).map(([name, [label]]) => (
+          <a
+            key={name}
+            href={linkToDialog({ open: name, of, subject })}
+            aria-current={open === name ? "page" : undefined}
+          >
+            {label}
+          </a>
+        ))}
       </nav>
       {watch && <StaleNotice watches={[watch]} />}
       {watch ? (
-        <Pane cluster={cluster} watch={of} subject={subject} scope={describeScope(watch)} />
+        <Pane cluster={cluster} watches={watches} watch={of} subject={subject} scope={describeScope(watch)} />
       ) : (
         <Missing noun="watch" name={of} />
       )}

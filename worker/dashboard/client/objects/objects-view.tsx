@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { describeFailures } from "../../../../src/answers/lists.ts";
 import { clusterPath, readSlice, type Watch } from "../../../../src/api/index.ts";
 import { describeScope, type Gap } from "../../../../src/display/events.ts";
 import { looseFieldSelector, parseFieldSelector } from "../../../../src/kube/selectors.ts";
@@ -19,14 +20,15 @@ import { ObjectTable } from "./object-table.tsx";
 
 export function ObjectsView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches } = state;
-  const { watch: given, namespace, labelSelector, fieldSelector } = useParams();
+  const { watch: given, namespace, labelSelector, fieldSelector, where } = useParams();
   const at = usePast();
   const name = given ?? (topWatches(watches).find(({ status }) => status.synced) ?? watches[0])?.name;
   const watch = watches.find((each) => each.name === name);
   const path = watch && clusterPath(cluster, "watches", watch.name, "objects");
-  const params = { namespace, labelSelector, fieldSelector, at };
+  const params = { namespace, labelSelector, fieldSelector, where, at };
   const pages = usePages<KubeObject>(path, { params, name: "page", pollMs: at ? 0 : undefined });
   const { errors = [], oldest } = pages.error ?? {};
+  const [failure] = describeFailures(pages.data?.failures ?? {}, "object");
   if (!name) return <NeedsWatch cluster={cluster} />;
   return (
     <>
@@ -36,12 +38,18 @@ export function ObjectsView({ state }: { state: ClusterState }): VNode {
         <TextFilter label="Label selector" name="labelSelector" placeholder="app in (web, api)" />
         <TextFilter label="Field selector" name="fieldSelector" placeholder="status.phase!=Running" />
         <TextFilter label="As it was at" name="at" type="datetime-local" />
+        <TextFilter
+          label="Where"
+          name="where"
+          placeholder='object.spec.containers.exists(c, c.image.startsWith("envoy:"))'
+        />
         <button type="submit">Search</button>
       </Filters>
       {!watch && <Missing noun="watch" name={name} />}
       {watch && !at && <StaleNotice watches={[watch]} />}
       {watch && at && (oldest || errors.length === 0) && <Past at={at} oldest={oldest} />}
       <GapNotice gaps={pages.data?.gaps} namespace={namespace} />
+      {failure && <Notice tone="warn">{sentence(failure)}</Notice>}
       {watch && path && errors.length === 0 && !oldest && (
         <LoadedList query={pages} empty={<NoObjects path={path} watch={watch} gaps={pages.data?.gaps} />}>
           {(objects) => (
@@ -72,7 +80,7 @@ function Past({ at, oldest }: { at: string; oldest: string | undefined }): VNode
 
 /** Says why a search found nothing, where that is a slip. */
 function NoObjects({ path, watch, gaps = [] }: { path: string; watch: Watch; gaps: Gap[] | undefined }): VNode {
-  const { namespace, labelSelector, fieldSelector = "" } = useParams();
+  const { namespace, labelSelector, fieldSelector = "", where } = useParams();
   const at = usePast();
   const fields = parseFieldSelector(looseFieldSelector(fieldSelector)).map(({ field }) => field);
   const findUnknown = async (signal: AbortSignal): Promise<string | undefined> => {
@@ -93,7 +101,10 @@ function NoObjects({ path, watch, gaps = [] }: { path: string; watch: Watch; gap
     return <Empty title="Not known">{sentence(status.lastError.message)}</Empty>;
   if (!at && namespace && namespaces?.includes(namespace) === false)
     return <Empty title="Not watched">This watch follows only {namespaces.join(", ")}.</Empty>;
-  let why = namespace || labelSelector || fieldSelector ? "Nothing matches this search." : "This watch has found none.";
+  let why =
+    namespace || labelSelector || fieldSelector || where
+      ? "Nothing matches this search."
+      : "This watch has found none.";
   if (unknown) why = `No object has the field ${unknown}. A path starts at the top, as in spec.containers[0].image.`;
   if (namespace && status.resource?.namespaced === false) why = `A ${status.resource.kind} is in no namespace.`;
   return (

@@ -4,12 +4,14 @@ import { isFailing } from "../../../../src/display/health.ts";
 import { isMember } from "../../../../src/kube/sets.ts";
 import { AlertsView } from "../alerts/alerts-view.tsx";
 import { InstancesDialog } from "../alerts/instances.tsx";
+import { CompareView } from "../compare/compare-view.tsx";
 import { FeedView } from "../feed/feed-view.tsx";
 import { ClusterButtons } from "../fleet/cluster-form.tsx";
 import { healthOf, useUnreachable } from "../fleet/health.ts";
 import { type ClusterState, useClusterState } from "../hooks/use-cluster-state.ts";
 import { useQuery } from "../hooks/use-query.ts";
-import { ObjectDialog } from "../objects/object-dialog.tsx";
+import { NowView } from "../now/now-view.tsx";
+import { OBJECT_PANES, ObjectDialog } from "../objects/object-dialog.tsx";
 import { ObjectsView } from "../objects/objects-view.tsx";
 import { TimelineView } from "../timeline/timeline-view.tsx";
 import { Badge } from "../ui/badge.tsx";
@@ -21,11 +23,13 @@ import { DeadLettersDialog } from "../webhooks/dead-letters-dialog.tsx";
 import { ExplainDialog } from "../webhooks/explain-dialog.tsx";
 import { WebhooksView } from "../webhooks/webhooks-view.tsx";
 import { ChecksDialog } from "./checks-dialog.tsx";
-import { go, linkTo, linkToDialog, TABS, type Tab, useParams } from "./route.ts";
+import { go, linkToDialog, TABS, type Tab, useParams, useTabLinks } from "./route.ts";
 
 type View = (props: { state: ClusterState }) => VNode;
 
 const VIEWS: Record<Tab, View> = {
+  now: NowView,
+  compare: CompareView,
   watches: WatchesView,
   objects: ObjectsView,
   timeline: TimelineView,
@@ -37,8 +41,7 @@ const VIEWS: Record<Tab, View> = {
 /** By the address's `open`. Each can lie over any view. */
 const DIALOGS = new Map<string | undefined, View>([
   ["checks", ChecksDialog],
-  ["object", ObjectDialog],
-  ["history", ObjectDialog],
+  ...OBJECT_PANES.map((pane): [string, View] => [pane, ObjectDialog]),
   ["instances", InstancesDialog],
   ["dead-letters", DeadLettersDialog],
   ["delivery", ExplainDialog],
@@ -50,9 +53,10 @@ export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VN
   const unreachable = useUnreachable(data ? [data] : []).get(cluster);
   const troubles: Partial<Record<Tab, number | undefined>> = {
     watches: state.data?.watches.filter(({ name, status }) => !isMember(name) && status.phase === "retrying").length,
-    alerts: state.data?.alerts.filter(({ status }) => status.firing > 0).length,
+    now: state.data?.alerts.filter(({ status }) => status.firing > 0).length,
     webhooks: state.data?.webhooks.filter(({ status }) => isFailing(status)).length,
   };
+  const linkOf = useTabLinks();
   const [View, Dialog] = [VIEWS[tab], DIALOGS.get(useParams().open)];
   if (state.error?.code === "NotFound") return <Loaded query={state}>{() => null}</Loaded>;
   return (
@@ -74,7 +78,7 @@ export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VN
       </div>
       <nav class="tabs" aria-label="Views">
         {(Object.keys(TABS) as Tab[]).map((name) => (
-          <a key={name} href={linkTo(cluster, name)} aria-current={name === tab ? "page" : undefined}>
+          <a key={name} href={linkOf(name)} aria-current={name === tab ? "page" : undefined}>
             {TABS[name]}
             {Boolean(troubles[name]) && <span class="flag" role="img" aria-label={`${troubles[name]} in trouble`} />}
           </a>

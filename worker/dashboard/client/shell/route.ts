@@ -5,12 +5,14 @@ import { queryString } from "../../../../src/api/index.ts";
 import { endOfSecond } from "../format.ts";
 
 export const TABS = {
-  watches: "Watches",
+  now: "Now",
   objects: "Objects",
   timeline: "Timeline",
+  compare: "Compare",
   feed: "Live feed",
   alerts: "Alerts",
   webhooks: "Webhooks",
+  watches: "Watches",
 };
 export const TOKENS_LINK = "#/?view=tokens";
 
@@ -26,14 +28,14 @@ export interface Route {
 
 /** The parameters of an open dialog. Its view keeps the others. */
 const NO_DIALOG: Params = Object.fromEntries(
-  ["open", "of", "subject", "event", "from", "dialogPage"].map((name) => [name, undefined]),
+  ["open", "of", "subject", "event", "versus", "before", "dialogPage"].map((name) => [name, undefined]),
 );
 
 export function currentRoute(): Route {
   const [, cluster = "", tab = "", query] = /^#\/([^/?]*)\/?([^/?]*)\/?(\?.*)?$/.exec(location.hash) ?? [];
   return {
     cluster: cluster || undefined,
-    tab: Object.hasOwn(TABS, tab) ? (tab as Tab) : "watches",
+    tab: Object.hasOwn(TABS, tab) ? (tab as Tab) : "now",
     params: Object.fromEntries([...new URLSearchParams(query)].filter(([, value]) => value)),
   };
 }
@@ -44,12 +46,25 @@ export function useParams(): Params {
   return useContext(CurrentRoute).params;
 }
 
-/** The moment that the view shows, unless that is now. A timeline whose end is still to come shows now. */
+/** The parameter that holds the moment, in the views that can show the past. */
+const MOMENTS: Partial<Record<Tab, string>> = { objects: "at", timeline: "until", compare: "to" };
+
+/** The moment that the view shows, unless that is now. A range whose end is still to come shows now. */
 export function usePast(): string | undefined {
   const { tab, params } = useContext(CurrentRoute);
-  const given = tab === "timeline" ? params.until : params.at;
+  const given = params[MOMENTS[tab] ?? "at"];
   const moment = given && endOfSecond(given);
-  return tab === "timeline" && Date.parse(moment ?? "") > Date.now() ? undefined : moment;
+  return tab !== "objects" && Date.parse(moment ?? "") > Date.now() ? undefined : moment;
+}
+
+/** Gives the link to each view. Those that can show the past take the namespace and the moment from each other. */
+export function useTabLinks(): (tab: Tab) => string {
+  const { cluster = "", tab: from, params } = useContext(CurrentRoute);
+  const moment = usePast() && params[MOMENTS[from] ?? ""];
+  return (tab) => {
+    const name = MOMENTS[tab];
+    return linkTo(cluster, tab, name && tab !== from ? { namespace: params.namespace, [name]: moment } : {});
+  };
 }
 
 export function linkTo(cluster: string, tab: Tab, params: Params = {}): string {
