@@ -6,7 +6,6 @@ import { describeDashboard, register, shared, signIn } from "./stage.ts";
 
 const PHONE = { viewport: { width: 375, height: 740 } };
 const LONG = `api-${"x".repeat(200)}`;
-const shot = (page, name) => page.screenshot({ path: `/tmp/shots/${name}.png`, fullPage: true });
 
 /** A pod that reads a ConfigMap, with an alert that fires when the pod fails. */
 async function stage(name: string) {
@@ -44,7 +43,6 @@ describeDashboard("what is wrong now", () => {
     await shown(main).toMatch(
       /Nothing is firing.*Latest changes.*shop\/config.*by kubectl-patch.*data\.host db broken/,
     );
-    await shot(page, "quiet");
 
     await setPhase("Failed");
     const card = page.getByRole("article");
@@ -56,20 +54,16 @@ describeDashboard("what is wrong now", () => {
     await shown(card.locator("pre")).toMatch(
       /^watchpost manifests main shop\/config -c shop --at \d+ \| kubectl apply/,
     );
-    await shot(page, "firing");
     await link(card, "ConfigMap shop/config").first().press("Enter");
     await shown(page.getByRole("region", { name: "Difference" })).toMatch(/by kubectl-patch data\.host db broken/);
-    await shot(page, "change");
     await page.keyboard.press("Escape");
 
     await card.getByRole("button", { name: /^Silence/ }).press("Enter");
     await page.getByLabel("Reason").fill("known");
-    await shot(page, "silence");
     await page.keyboard.press("Enter");
     await shown(main).toMatch(
       /Nothing is firing 1 silenced Silenced down.*Silences.*known down when owner\.kind == "Pod".*1 instance/,
     );
-    await shot(page, "silenced");
     await page.getByRole("button", { name: /^End silence/ }).press("Enter");
     await button(page.getByRole("dialog"), "End").press("Enter");
     await shown(main).toMatch(/1 firing/);
@@ -90,22 +84,19 @@ describeDashboard("what is wrong now", () => {
     await shown(page.getByRole("article").last()).toMatch(/api-xxx.*Changed before it/);
     expect(await first.getByRole("button", { name: /^Silence/ }).isDisabled()).toBe(true);
     await fitsPhone(page);
-    await shot(page, "phone");
 
     const wide = await signIn("pay/alerts");
     await link(wide.getByRole("table"), `pay/${LONG}`).first().waitFor();
     expect(await wide.evaluate("document.documentElement.scrollWidth - innerWidth")).toBeLessThanOrEqual(0);
-    await shot(wide, "alerts");
 
     await kubectl("delete", "pod", "api");
     await shown(first).toMatch(/^Resolved down Pod pay\/api .* from [\d:]+ to .*data\.host db broken/);
     await api("PATCH", "", { server: "http://127.0.0.1:1", token: "none" });
     await shown(page.getByRole("main")).toContain("so this may be out of date");
-    await shot(page, "phone-over");
   });
 
   it("says why, lists what is related, gives a past manifest, compares two moments and takes where", async () => {
-    const { edit, create, watch, kubectl, untilHolds } = await stage("lab");
+    const { edit, create, kubectl, untilHolds } = await stage("lab");
     await untilHolds(1);
     const from = await now();
     await edit("one");
@@ -113,11 +104,9 @@ describeDashboard("what is wrong now", () => {
     const page = await signIn("lab/objects?watch=pods&namespace=lab&open=why&of=pods&subject=lab/api");
     const dialog = page.getByRole("dialog");
     await shown(dialog).toMatch(/ConfigMap lab\/config which it reads variables from.*data\.host one two/);
-    await shot(page, "why");
     await link(dialog, "Related").click();
     await link(dialog, "ConfigMap lab/config").click();
     await shown(dialog).toMatch(/^ConfigMap lab\/config.*Pod lab\/api/);
-    await shot(page, "related");
 
     await link(dialog, "History").click();
     const difference = dialog.getByRole("region", { name: "Difference" });
@@ -133,7 +122,6 @@ describeDashboard("what is wrong now", () => {
       metadata: { name: "config", namespace: "lab" },
       data: { host: "one" },
     });
-    await shot(page, "manifest");
     await page.keyboard.press("Escape");
 
     await page.getByLabel("Where").fill('object.spec.containers[0].image == "app:1" &&');
@@ -142,7 +130,6 @@ describeDashboard("what is wrong now", () => {
     await page.getByLabel("Where").fill("object.spec.replicas > 1");
     await page.keyboard.press("Enter");
     await shown(page.getByRole("main")).toMatch(/The expression failed on 1 object.*no such key: replicas/);
-    await shot(page, "where");
 
     await create({ name: "new" });
     await untilHolds(2);
@@ -153,11 +140,12 @@ describeDashboard("what is wrong now", () => {
     await shown(page.getByRole("list", { name: "Differences" })).toBe(
       "ConfigMap lab/config Updated data.host db three ConfigMap lab/new Added",
     );
-    await shot(page, "compare");
 
     await kubectl("delete", "cm", "new");
+    await untilHolds(1);
     await link(page, "ConfigMap lab/new").click();
-    await dialog.getByRole("row").filter({ hasText: "Deleted" }).getByRole("link").last().click();
+    await shown(difference).toContain("deleted at");
+    await link(dialog, "Compare").click();
     await shown(difference).toContain("It was then deleted");
   });
 });

@@ -9,7 +9,7 @@ import {
   type Query,
   queryString,
 } from "../../../../src/api/index.ts";
-import { listObjects } from "../../../../src/display/causes.ts";
+import { labelOf, listObjects } from "../../../../src/display/causes.ts";
 import { describeState } from "../../../../src/display/delivery.ts";
 import { typeOf } from "../../../../src/display/events.ts";
 import type { Owner } from "../../../../src/receiver/events.ts";
@@ -60,7 +60,9 @@ export function Incident({
       isLinked={isLinked}
       button={item.state !== "silenced" && <SilenceButton state={state} item={item} />}
     >
-      {event && <Subjects state={state} watch={event.data.watch} item={item} />}
+      {event && !(item.count === 1 && event.data.object.kind === item.owner?.kind) && (
+        <Subjects state={state} watch={event.data.watch} item={item} />
+      )}
       {isGone ? (
         <p class="note">What changed before it is no longer in the history.</p>
       ) : (
@@ -155,7 +157,8 @@ function Card({
           {button}
         </div>
         <p class="note">{[severity, ...facts].filter(Boolean).join(" · ")}</p>
-        <p>{summary}</p>
+        {/* The default summary only repeats the heading. */}
+        {!(owner && summary === `${alert}: ${labelOf(owner)}`) && <p>{summary}</p>}
       </div>
       {children}
     </article>
