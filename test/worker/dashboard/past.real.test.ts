@@ -58,6 +58,46 @@ describeDashboard("the past in the dashboard", () => {
     await shown(page.getByRole("list", { name: "Events" })).toMatch(/watch: idle/);
   });
 
+  it("draws a scoped token's alerts, and causes only, on a phone and by keyboard", async () => {
+    const { api, create, patch, watch, kubectl } = await register("fires", "pods");
+    const spec = { containers: [{ name: "a", image: "a" }] };
+    const phase = (name, phase) => patch(`${name}/status`, { status: { phase } });
+    const instances = async () => (await api("GET", "/instances")).body.items.filter(({ instance }) => instance);
+    await create({ name: "web" }, { spec });
+    await create({ name: "idle" }, { spec });
+    await shared.cluster.request("POST", "/api/v1/namespaces", { metadata: { name: "others" } });
+    await shared.cluster.request("POST", "/api/v1/namespaces/others/pods", { metadata: { name: "theirs" }, spec });
+    await watch("both", "pods", { namespaces: ["fires", "others"] });
+    await api("DELETE", "/watches/main");
+    await api("PUT", "/silences/night", { alerts: ["quiet"], endsAt: new Date(Date.now() + 3_600_000).toISOString() });
+    const when = 'object.metadata.name != "idle" && object.status.phase == "Pending"';
+    for (const name of ["loud", "quiet"]) await api("PUT", `/alerts/${name}`, { watch: "both", when });
+    await expect.poll(instances).toHaveLength(4);
+    const { body } = await shared.worker.api("PUT", "/v1/tokens/fires", { namespaces: ["fires"] });
+    const page = await signIn("fires/timeline?minutes=5", { token: body.token, viewport: { width: 375, height: 800 } });
+    const rows = page.locator(".timeline li > p");
+    await shown(rows).toMatch(/^Pod web (Alert (loud|quiet) ){2}Pod idle$/);
+    await shown(page.locator(".held")).toBe("silenced by night");
+
+    await kubectl("set", "image", "pod/web", "a=a:2");
+    await phase("web", "Running");
+    await phase("idle", "Running");
+    await link(page, /^quiet: silenced by night, from .*, resolved at/).waitFor();
+    await page.getByLabel("Causes only").press("Space");
+    await shown(rows).not.toContain("idle");
+    expect(page.url()).toContain("causes=true");
+    expect(await link(page, "Compare the start with the end").getAttribute("href")).toMatch(
+      /compare\?from=.+Z&to=.+Z$/,
+    );
+    expect(await link(page, /^loud: firing/).getAttribute("href")).toMatch(/^#\/fires\/now\?alert=loud&instance=\w+$/);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
+    await page.locator(".mark").press("Enter");
+    await shown(difference(page)).toContain("image a a:2");
+    await button(page, "Close").click();
+    await link(page, /^Pending, /).click();
+    await shown(page.getByRole("dialog")).toMatch(/as it was at.*"phase": "Pending"/);
+  });
+
   it("compares any two versions, and shows each change and only those", async () => {
     const { create, patch, watch } = await register("versions");
     const file = (first, last) => `${first}\n${"the same\n".repeat(60)}${last}`;

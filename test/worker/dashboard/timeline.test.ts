@@ -1,12 +1,14 @@
 import { expect, it } from "vitest";
+import { firingsOf, stepOf, withFirings } from "../../../worker/dashboard/client/timeline/firings.ts";
 import {
   addEvent,
   clearest,
   familiesOf,
+  mostTelling,
   spansOf,
-  toneOf,
   trackOf,
 } from "../../../worker/dashboard/client/timeline/record.ts";
+import { stateOf, toneOf } from "../../../worker/dashboard/client/timeline/state.ts";
 
 const thing = (uid, phase?, owner?) => ({
   kind: "Thing",
@@ -82,4 +84,104 @@ it.each([
   ["warn", ["Pending", "Init:0/1", "1/2 ready", "Terminating", "Ready,SchedulingDisabled"]],
   ["bad", ["CrashLoopBackOff", "Init:Error", "NotReady", "OOMKilled", "ErrImagePull"]],
   ["muted", ["", "0/0 ready"]],
-])("colours as %s: %j", (tone, statuses) => expect(new Set(statuses.map(toneOf))).toEqual(new Set([tone])));
+])("colours as %s: %j", (tone, statuses) =>
+  expect(new Set(statuses.map((each) => toneOf(each)))).toEqual(new Set([tone])),
+);
+
+const GROUPS = { Deployment: "apps/", ReplicaSet: "apps/", StatefulSet: "apps/", DaemonSet: "apps/", Job: "batch/" };
+const objectOf = (kind, status, spec = {}) => ({
+  apiVersion: `${GROUPS[kind] ?? ""}v1`,
+  kind,
+  metadata: { name: "a", namespace: "shop", uid: "a" },
+  spec: { replicas: 2, ...spec },
+  status,
+});
+const has = (type, status, reason?) => ({ conditions: [{ type, status, reason }] });
+const pressed = ["Ready", "DiskPressure"].map((type) => ({ type, status: "True" }));
+
+it.each([
+  ["Pod", "Running", "good", { phase: "Running", ...has("Ready", "True") }],
+  ["Pod", "Running, unready", "warn", { phase: "Running", ...has("Ready", "False") }],
+  ["Pod", "Succeeded", "info", { phase: "Succeeded", ...has("Ready", "False") }],
+  ["Pod", "Pending, Unschedulable", "bad", { phase: "Pending", ...has("PodScheduled", "False", "Unschedulable") }],
+  [
+    "Deployment",
+    "2/2 ready, ProgressDeadlineExceeded",
+    "bad",
+    { readyReplicas: 2, ...has("Progressing", "False", "ProgressDeadlineExceeded") },
+  ],
+  ["Deployment", "2/2 ready, updating", "warn", { readyReplicas: 2, unavailableReplicas: 1 }],
+  ["Deployment", "0/2 ready, Unavailable", "bad", {}],
+  ["ReplicaSet", "0/2 ready", "warn", {}],
+  ["ReplicaSet", "1/2 ready, ReplicaFailure", "bad", { readyReplicas: 1, ...has("ReplicaFailure", "True") }],
+  ["StatefulSet", "0/2 ready, Unavailable", "bad", {}],
+  ["DaemonSet", "0/3 ready, Unavailable", "bad", { desiredNumberScheduled: 3 }],
+  ["Job", "Running, retrying", "warn", { failed: 2 }],
+  ["Job", "Complete", "info", { failed: 2, ...has("Complete", "True") }],
+  ["PersistentVolumeClaim", "Bound, NodeResizeError", "bad", { phase: "Bound", ...has("NodeResizeError", "True") }],
+  ["Node", "Ready, DiskPressure", "bad", { conditions: pressed }],
+  ["Thing", "2/2 ready", "good", { readyReplicas: 2, conditions: "odd" }],
+])("draws a %s that is %j as %s", (kind, state, tone, status) => {
+  expect([stateOf(objectOf(kind, status)), toneOf(state)]).toEqual([state, tone]);
+});
+
+it("takes five minutes on the way for stuck, unless the wait is meant", () => {
+  const states = ["Running, unready", "1/2 ready", "Pending", "Suspended", "Running"];
+  expect(states.map((state) => toneOf(state, 300_000))).toEqual(["bad", "bad", "bad", "warn", "good"]);
+});
+
+it("opens a rollout's new image, and not the scaling or the status that followed", () => {
+  const versions = [
+    objectOf("Deployment", { replicas: 3 }, { template: "v1" }),
+    objectOf("Deployment", { replicas: 3 }, { template: "v2" }),
+    objectOf("Deployment", { replicas: 3 }, { template: "v2", replicas: 4 }),
+    objectOf("Deployment", { replicas: 4 }, { template: "v2", replicas: 4 }),
+  ];
+  const tracks = new Map();
+  for (const n of [1, 2, 3])
+    addEvent(tracks, { ...event(n, "updated", ""), data: { object: versions[n], oldObject: versions[n - 1] } });
+  addEvent(tracks, { ...event(0, "added", ""), data: { cause: "existing", object: versions[0] } });
+  const { marks } = tracks.get("w a");
+  expect(marks.map(({ isDecided }) => isDecided)).toEqual([false, true, true, false]);
+  expect([marks, marks.slice(2)].map((some) => mostTelling(some).sequence)).toEqual(["1", "2"]);
+});
+
+const owner = { kind: "Deployment", namespace: "shop", name: "a" };
+const step = (time, type, more = {}) =>
+  stepOf({ type, time: new Date(time).toISOString(), data: { instance: "i", owner, cause: "cleared", ...more } });
+const instance = (more = {}) => ({
+  instance: "i",
+  owner,
+  state: "firing",
+  firedAt: new Date(5).toISOString(),
+  ...more,
+});
+const silenced = { silencedBy: ["night"] };
+
+it.each([
+  ["fired and resolved", [step(40, "resolved"), step(20, "firing")], [], ["20-40 firing, resolved"]],
+  ["fired earlier and still fires", [], [instance()], ["5-Infinity firing, firing"]],
+  ["fired earlier and resolved later", [step(95, "resolved")], [], ["0-95 firing, resolved"]],
+  ["was deleted", [step(40, "resolved", { cause: "deleted" })], [], ["0-40 firing, ended (deleted)"]],
+  ["fired later", [step(95, "firing")], [instance()], []],
+  ["is only pending", [], [{ state: "pending" }], []],
+  ["was silenced since", [step(20, "firing")], [instance(silenced)], ["20-Infinity firing, silenced by night"]],
+  [
+    "outlasted its silence",
+    [step(20, "firing", silenced), step(30, "firing")],
+    [instance()],
+    ["20-30 silenced by night, firing", "30-Infinity firing, firing"],
+  ],
+])("draws an alert that %s", (_, steps, instances, expected) => {
+  const firings = firingsOf(steps, instances, { from: 10, to: 90 });
+  expect(firings.map(({ from, to, state, next }) => `${from}-${to} ${state}, ${next}`)).toEqual(expected);
+});
+
+it("puts an alert on its owner's row, and makes a row for a namesake in another namespace", () => {
+  const track = trackOf(new Map(), "w", objectOf("Deployment", {}));
+  const instances = [instance(), instance({ instance: "j", owner: { ...owner, namespace: "pay" } })];
+  expect(withFirings(familiesOf([track]), firingsOf([], instances, { from: 10, to: 90 }))).toMatchObject([
+    [{ track, firings: [{ instance: "i" }] }],
+    [{ track: undefined, firings: [{ instance: "j" }] }],
+  ]);
+});

@@ -1,14 +1,15 @@
 /** What the timeline keeps of a namespace: for each object, its status at each change. It holds no object whole. */
 
 import type { ObjectEvent, Watch } from "../../../../src/api/index.ts";
-import { statusOf } from "../../../../src/display/columns/index.ts";
 import { atOrBetween, hasLeft, typeOf, VERBS, verbOf, watchOf } from "../../../../src/display/events.ts";
 import { earliestOf } from "../../../../src/display/late.ts";
 import { type KubeObject, keyOf, ownersOf, uidOf } from "../../../../src/kube/types.ts";
 import type { Stretch } from "../../../base/stretches.ts";
 import { clock } from "../format.ts";
+import { stateOf } from "./state.ts";
+import { type Weight, weightOf } from "./weight.ts";
 
-export interface Mark {
+export interface Mark extends Weight {
   sequence: string;
   /** It happened between these two, which are the same unless it was found late. */
   time: number;
@@ -56,7 +57,7 @@ export function trackOf(tracks: Tracks, watch: string, object: KubeObject): Trac
     name,
     owner: undefined,
     createdAt,
-    status: statusOf(object),
+    status: stateOf(object),
     marks: [],
   };
   const owner = ownersOf(object).find(({ controller }) => controller) ?? ownersOf(object)[0];
@@ -72,7 +73,7 @@ export function addEvent(tracks: Tracks, event: ObjectEvent): void {
   const { marks } = trackOf(tracks, watchOf(source), object);
   const index = marks.findLastIndex((mark) => mark.sequence <= sequence);
   if (marks[index]?.sequence === sequence) return;
-  const before = type.endsWith("added") ? undefined : statusOf(oldObject ?? object);
+  const before = type.endsWith("added") ? undefined : stateOf(oldObject ?? object);
   marks.splice(index + 1, 0, {
     sequence,
     time: earliestOf(event),
@@ -81,7 +82,8 @@ export function addEvent(tracks: Tracks, event: ObjectEvent): void {
     type: typeOf(type),
     verb: verbOf(event),
     before,
-    status: statusOf(object),
+    status: stateOf(object),
+    ...weightOf(event),
   });
 }
 
@@ -116,6 +118,15 @@ export function marksOf({ marks }: Track): Mark[] {
     const verb = mark.verb === VERBS.existing && hasLeft(marks[index - 1]?.verb) ? VERBS.back : mark.verb;
     return { ...mark, verb, time: floor, latest: Math.max(floor, mark.latest) };
   });
+}
+
+/** Of several changes, the one to open. Of equals, it is the latest. */
+export function mostTelling(marks: Mark[]): Mark {
+  return (marks.findLast(({ isOfContent }) => isOfContent) ??
+    marks.findLast(({ type }) => type === "deleted") ??
+    marks.findLast(({ isDecided }) => isDecided) ??
+    marks.findLast(({ before, status }) => before !== status) ??
+    marks.at(-1)) as Mark;
 }
 
 /** The stretches of one status each in which an object existed, between two times. */
@@ -163,15 +174,4 @@ export function familiesOf(tracks: Track[]): Row[][] {
   roots.sort((a, b) => a.name.localeCompare(b.name) || a.kind.localeCompare(b.kind));
   // Objects that own each other have no root.
   return [...roots, ...tracks].map((root) => rowsOf(root, 0)).filter((rows) => rows.length > 0);
-}
-
-export function toneOf(status: string): "good" | "warn" | "bad" | "info" | "muted" {
-  const [, ready, wanted] = /^(\d+)\/(\d+) ready$/.exec(status) ?? [];
-  if (wanted === "0" && ready === "0") return "muted";
-  if (wanted) return Number(ready) >= Number(wanted) ? "good" : "warn";
-  if (/Err|Fail|BackOff|OOM|Evicted|Invalid|Exceeded|Lost|NotReady|Unknown|ExitCode|Signal|CannotRun/.test(status))
-    return "bad";
-  if (/Pending|Creating|Init|Terminating|Gated|Disabled|Suspended|Released/.test(status)) return "warn";
-  if (/^(Running|Ready|Active|Bound|Available)/.test(status)) return "good";
-  return status ? "info" : "muted";
 }

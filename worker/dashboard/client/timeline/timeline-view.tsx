@@ -66,7 +66,9 @@ export function TimelineView({ state: { cluster, watches } }: { state: ClusterSt
       ) : (
         !query.error?.errors.length && (
           <Loaded query={query}>
-            {(timeline) => <Drawing timeline={timeline} watches={watches} drawn={chosen} spanMs={spanMs} />}
+            {(timeline) => (
+              <Drawing cluster={cluster} timeline={timeline} watches={watches} drawn={chosen} spanMs={spanMs} />
+            )}
           </Loaded>
         )
       )}
