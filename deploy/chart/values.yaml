@@ -1,4 +1,4 @@
-# To turn a default off, set it to false. So does null, except in a parent chart's own values under Helm 4.2.
+# To turn a default off, set it to false. So does null, except with --set or in a parent chart's own values under Helm 4.2.
 image:
   # No image is published. Build the Dockerfile, and push it where your cluster can pull it.
   repository: watchpost

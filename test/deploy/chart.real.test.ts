@@ -36,7 +36,7 @@ describeReal("the chart", { skip: lacks(HELM) }, () => {
       () => false,
     );
   /** The values that the manual gives. */
-  const values = parse(/^```yaml\n(.*?)^```$/ms.exec(readFileSync("docs/in-cluster.md", "utf8"))[1]);
+  const values = parse(/^```yaml\n(.*?)^```$/ms.exec(readFileSync("docs/guides/self-hosting.md", "utf8"))[1]);
 
   beforeAll(async () => {
     [cluster, receiver, folder] = await Promise.all([

@@ -11,7 +11,8 @@ interface Options {
 }
 
 const ENVIRONMENT = `
-It reads WATCHPOST_URL and WATCHPOST_AGENT_TOKEN, and obeys HTTPS_PROXY and NO_PROXY.
+It reads WATCHPOST_URL and WATCHPOST_AGENT_TOKEN, and obeys HTTPS_PROXY and NO_PROXY
+(on Node 22.21 or later). In a pod, it reaches the API server directly.
 "watchpost connect --agent" installs it in a cluster.`;
 
 export function addAgentCommand(program: Command): void {
@@ -22,7 +23,11 @@ export function addAgentCommand(program: Command): void {
     .addOption(new Option("--in-cluster", "read with this pod's ServiceAccount").conflicts(["kubeconfig", "context"]))
     .option("--kubeconfig <file>", "read with this kubeconfig (default: KUBECONFIG or ~/.kube/config)", notEmpty)
     .option("--context <name>", "its context (default: the current one)", notEmpty)
-    .option("--health-port <number>", "answer /healthz and /readyz on this port", wholeNumber(1, 65_535))
+    .option(
+      "--health-port <number>",
+      "answer /healthz, and /readyz while connected, on this port",
+      wholeNumber(1, 65_535),
+    )
     .addHelpText("after", ENVIRONMENT)
     .action(async (options: Options) => {
       const { runAgent, untilTerminated } = await import("../../agent/agent.ts");

@@ -17,6 +17,14 @@ interface ApplyOptions extends OutputOptions {
   timeout: number;
 }
 
+const DETAILS = `
+The file can be up to 16 MiB, in UTF-8, or in UTF-16 with a byte order mark.
+YAML anchors and << work, and top-level keys that start with x- can hold them.
+
+\${NAME} in a value or a cluster's name is replaced by that environment variable,
+always as text. An unset or empty variable is an error. Inside [ ] or { }, put
+quotes around it. Write $\${ for a literal \${.`;
+
 export function addApplyCommand(program: Command): void {
   program
     .command("apply")
@@ -31,6 +39,7 @@ export function addApplyCommand(program: Command): void {
     .option("--no-wait", "do not wait for watches to sync")
     .addOption(timeoutOption())
     .addOption(outputOption())
+    .addHelpText("after", DETAILS)
     .action(apply);
 }
 

@@ -60,7 +60,12 @@ export function addConnectCommand(program: Command, context: CliContext): void {
     .option("--binding <name>", "the Worker's VPC, mTLS or service binding to reach it through", notEmpty)
     .option("-H, --header <header>", 'a header for each request, as "Name: value"; repeatable', parseHeader)
     .option("--location-hint <region>", "on Cloudflare, where to place a new cluster's object, such as weur", notEmpty)
-    .option("--account-namespace <name>", "where to put the ServiceAccount", parseName, "watchpost")
+    .option(
+      "--account-namespace <name>",
+      "where to put the ServiceAccount; two Watchposts that use one cluster name need one each",
+      parseName,
+      "watchpost",
+    )
     .option("--token-hours <number>", "each token's life; it is renewed half-way", wholeNumber(1, 8760), 168)
     .option("--dry-run", "print the manifests, and change nothing")
     .addOption(timeoutOption())

@@ -13,6 +13,18 @@ interface DoctorOptions extends OutputOptions {
 const MARKS = { ok: "ok  ", warning: "warn", problem: "FAIL" };
 const INDENT = " ".repeat(8);
 
+const DETAILS = `
+The exit code is 1 if there is a problem. Warnings leave it 0.
+
+In JSON, a finding's "reason" is a stable word for scripts. It is a watch's
+lastError.reason, or one of these:
+  cluster  Buffered, NoAnswer, RenewalFailed, TokenExpires, InvalidAuditRecords
+  watch    Syncing, NoConnection, Unavailable, TooManyStreams
+  alert    Waiting, Expression, NoWebhook, Unsent
+  webhook  Unreachable, TlsError, Timeout, Rejected, Redirect, Gone, Paused,
+           MissingWatch, MissingAlert, DeadLetters, Overflow, FilterError,
+           InvalidSettings, PrivateUrl, MissingBinding, PartialSuccess`;
+
 export function addDoctorCommand(program: Command): void {
   program
     .command("doctor")
@@ -20,6 +32,7 @@ export function addDoctorCommand(program: Command): void {
     .argument("[cluster]", "only this cluster")
     .option("--send-test", "also send a test event to each webhook")
     .addOption(outputOption())
+    .addHelpText("after", DETAILS)
     .action(doctor);
 }
 

@@ -32,6 +32,10 @@ interface GetOptions {
 
 type Placed = { cluster?: string; object: KubeObject };
 
+const DETAILS = `
+JSON and YAML output is {"items": [...]}, or the object alone if you name one.
+With --all-clusters, each item is {"cluster": ..., "object": ...}.`;
+
 export function addGetCommand(program: Command): void {
   program
     .command("get")
@@ -53,6 +57,7 @@ export function addGetCommand(program: Command): void {
         .choices(["table", "wide", "name", "json", "yaml"])
         .default("table"),
     )
+    .addHelpText("after", DETAILS)
     .action(get);
 }
 

@@ -49,6 +49,12 @@ interface HistoryOptions {
 
 const DEFAULT_LAST = 100;
 
+const DETAILS = `
+The table is in the order in which the changes happened. It shows up to 30 fields
+of each, cuts long values, and leaves out fields such as resourceVersion.
+-o json prints whole events with oldObject, in the order of their recording.
+A change that several watches recorded is shown once.`;
+
 export function addHistoryCommand(program: Command): void {
   program
     .command("history")
@@ -75,6 +81,7 @@ export function addHistoryCommand(program: Command): void {
         .choices(["table", "json", "markdown"])
         .default("table"),
     )
+    .addHelpText("after", DETAILS)
     .action(history);
 }
 

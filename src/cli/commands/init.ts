@@ -13,6 +13,12 @@ import { checkJsonConfig, upgradeToml } from "../wrangler-upgrade.ts";
 /** In the order in which wrangler looks for them. */
 const CONFIGS = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 
+const DETAILS = `
+Run it again after each upgrade. It replaces watchpost-worker.js, adds missing
+flags, bindings, migrations and the cron trigger to wrangler.toml, and raises an
+older compatibility_date. Your settings and comments stay. If it cannot do that
+safely, it changes nothing and prints the settings to add.`;
+
 export function addInitCommand(program: Command, context: CliContext): void {
   program
     .command("init")
@@ -20,6 +26,7 @@ export function addInitCommand(program: Command, context: CliContext): void {
     .argument("[folder]", "where to write it", notEmpty, ".")
     .option("--name <name>", "the Worker's name", parseName, DEPLOYMENT.name)
     .option("--vpc-service <id>", "bind this Workers VPC service as CLUSTER_API", parseServiceId)
+    .addHelpText("after", DETAILS)
     .action((folder: string, options: ProjectOptions) => init(resolve(folder), options, context));
 }
 

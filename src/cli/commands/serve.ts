@@ -4,6 +4,19 @@ import type { ServeOptions } from "../../serve/serve.ts";
 import type { CliContext } from "../context.ts";
 import { notEmpty, parseName, presetOption, slackOption, wholeNumber } from "../options.ts";
 
+const DETAILS = `
+It reads no kubeconfig unless you give --kubeconfig or --context. After a 401 it
+reads the credentials again, so a new login needs no restart.
+
+It obeys HTTPS_PROXY, HTTP_PROXY and NO_PROXY as kubectl does, for clusters and
+webhooks. A kubeconfig's proxy-url comes first.
+
+--in-cluster follows the pod's token as it rotates. If the token and ca.crt are
+not in the usual folder, name theirs in WATCHPOST_SERVICE_ACCOUNT_DIR.
+
+Only one process can use a data folder at a time. On SIGTERM it waits up to 3 s
+for the deliveries in flight, and then exits.`;
+
 export function addServeCommand(program: Command, context: CliContext): void {
   program
     .command("serve")
@@ -33,6 +46,7 @@ export function addServeCommand(program: Command, context: CliContext): void {
     .option("--config <file>", "apply this file at the start, and whenever it changes", notEmpty)
     .option("--prune", "with --config, delete what is missing from each section of the file")
     .option("--allow-private-urls", "allow http and private addresses, such as a receiver on this machine")
+    .addHelpText("after", DETAILS)
     .action(async (options: ServeOptions) => {
       // Loaded here, so that the other commands start without miniflare.
       const { serve } = await import("../../serve/serve.ts");

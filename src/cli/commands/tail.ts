@@ -22,6 +22,12 @@ interface TailOptions extends OutputOptions {
 const CONTACT_POLL_MS = 15_000;
 const WHY_GONE = "It has expired, a watch was replaced or widened, or Watchpost was restored from a backup.";
 
+const DETAILS = `
+If the connection breaks, it resumes after the last event that it printed. That
+position is lost if it expires, if the watch is deleted and created again, or if
+Watchpost is restored from a backup. It then warns and goes on with later events.
+With --after or --since it fails instead.`;
+
 export function addTailCommand(program: Command): void {
   program
     .command("tail")
@@ -34,6 +40,7 @@ export function addTailCommand(program: Command): void {
     .option("--alert <names>", "follow these alerts, or * for all, and only the watches that are named", listOf())
     .option("--include <parts>", "with -o json, add oldObject, patch or both to updates", listOf())
     .addOption(outputOption())
+    .addHelpText("after", DETAILS)
     .action(tail);
 }
 
