@@ -1,3 +1,9 @@
+// Posts to Slack once for each crash-looping pod. Its settings are in crash-loop.json, and docs/guides/webhooks.md says
+// how to run it. It needs Slack's incoming webhook in SLACK_URL.
+//
+// Watchpost can post to Slack directly, but Slack checks no signature, and shows a message twice if its first
+// acknowledgement was lost. This receiver mends both. It keeps ids in memory, so it forgets them when it restarts.
+// The alert's resolveSeconds keeps it firing while the container runs between two crashes.
 import { verify } from "watchpost/receiver";
 import { listen } from "./listen.js";
 

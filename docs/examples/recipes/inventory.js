@@ -1,3 +1,9 @@
+// Keeps an exact copy of the cluster in SQLite, in the view `inventory` of the file DATABASE. Its settings are in
+// inventory.json, and docs/guides/webhooks.md says how to run it. The watch takes every kind, including CRDs that are
+// installed later, and `source` tells the kinds apart.
+//
+// A deletion leaves an empty row until the next sweep, so that a delayed request cannot bring the object back.
+// To repair the copy, as after restoring it from a backup, POST to $CLUSTER/webhooks/inventory/resync.
 import { DatabaseSync } from "node:sqlite";
 import { receive } from "watchpost/receiver";
 import { listen } from "./listen.js";

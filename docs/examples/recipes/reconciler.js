@@ -1,3 +1,11 @@
+// Keeps a ConfigMap for each Widget, and leaves its deletion to the owner reference. Its settings are in
+// reconciler.json, and docs/guides/webhooks.md says how to run it.
+//
+// It needs KUBE_SERVER, KUBE_TOKEN and, for the cluster's certificate authority, NODE_EXTRA_CA_CERTS. The token needs
+// get on widgets, patch on widgets/status, and create and patch on configmaps.
+//
+// With `trigger: "generation"`, a change to the spec wakes it and its own status writes do not. The CRD must have the
+// status subresource, or else a status write raises the generation too.
 import { receive } from "watchpost/receiver";
 import { listen } from "./listen.js";
 
