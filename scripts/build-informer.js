@@ -48,7 +48,7 @@ async function buildInformer() {
   };
   writeFileSync(join(OUT, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
   writeFileSync(join(OUT, "LICENSE"), [readFileSync(join(ROOT, "LICENSE"), "utf8"), ...licences].join("\n\n"));
-  const manual = readFileSync(join(ROOT, "docs/library.md"), "utf8");
+  const manual = readFileSync(join(ROOT, "docs/library/informer.md"), "utf8");
   writeFileSync(
     join(OUT, "README.md"),
     manual.replace(/(from ")watchpost/g, `$1${manifest.name}`).replace(/\[([^\]]+)\]\((?!#)[^)]+\)/g, "$1"),

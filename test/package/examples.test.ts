@@ -38,7 +38,7 @@ async function setUp() {
 }
 
 it("shows exactly the example files in the docs", () => {
-  const pages = ["library", "controller", "client-node"].map((name) => read(`docs/${name}.md`)).join("\n");
+  const pages = ["informer", "controller", "client-node"].map((name) => read(`docs/library/${name}.md`)).join("\n");
   const shown = [...pages.matchAll(/^```ts\n(.*?)^```$/gms)].map(([, code]) => code);
   const files = readdirSync(EXAMPLES).filter((name) => name.endsWith(".ts"));
   expect(shown.sort()).toEqual(files.map((name) => read(join(EXAMPLES, name))).sort());
