@@ -18,6 +18,7 @@ const TASKS = {
   bench: { steps: [["test/bench/main.ts"]] },
   simulate: { steps: [["test/simulation/main.ts"]] },
   "check:image": { steps: [["test/image/main.ts"]], cluster: true },
+  docs: { steps: [["scripts/docs/main.ts"]] },
   lint: { steps: [["node_modules/.bin/biome", "check", "--error-on-warnings"]], after: [["node_modules/.bin/knip"]] },
   typecheck: { steps: PROJECTS.map((dir) => [TSC, "-p", dir]) },
   build: { steps: [["scripts/build.js"], ["scripts/build-informer.js"]] },

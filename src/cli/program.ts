@@ -53,8 +53,8 @@ Environment:
   WATCHPOST_URL    where Watchpost runs (default: "watchpost serve" on this machine)
   WATCHPOST_TOKEN  its token (default: the one that "watchpost serve" made in this folder)`;
 
-/** Runs the `watchpost` command. What a command throws is printed without a stack, and the exit code is 1. */
-export async function runCli(args: string[], context: CliContext): Promise<void> {
+/** The `watchpost` command with all its subcommands. The manual lists them from this too. */
+export function createProgram(context: CliContext): Command {
   const { version } = createRequire(import.meta.url)("../../package.json");
   const program = new Command("watchpost")
     .description("Watch Kubernetes, and send each real change to webhooks.")
@@ -62,6 +62,12 @@ export async function runCli(args: string[], context: CliContext): Promise<void>
     .addHelpText("after", ENVIRONMENT)
     .showHelpAfterError("Add --help for usage.");
   for (const add of COMMANDS) add(program, context);
+  return program;
+}
+
+/** Runs the `watchpost` command. What a command throws is printed without a stack, and the exit code is 1. */
+export async function runCli(args: string[], context: CliContext): Promise<void> {
+  const program = createProgram(context);
   program.hook("preAction", (_, command) => {
     // A reader such as `head` may leave early. That ends a command that only reads, and must not cut another short.
     process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -15,32 +15,50 @@ const expression = (variables: string[]): z.ZodString =>
 const seconds = z.number().min(0).max(31_536_000).default(0);
 
 export const alertSettings = z.strictObject({
-  rule: z.enum(RULE_NAMES).optional().describe("A built-in rule, which gives the defaults of all other settings."),
-  watch: watchName.describe("The watch, set or resource whose objects it judges, those already there included."),
+  rule: z
+    .enum(RULE_NAMES)
+    .optional()
+    .describe("The name of a built-in rule, which supplies the defaults of all other settings."),
+  watch: watchName.describe(
+    "The watch, set or resource whose objects the alert checks, including those that already exist.",
+  ),
   when: expression(WHEN_VARIABLES).describe(
-    "CEL over object, owner, ownerObject and oldObject. One that fails on an object is false.",
+    "The condition, in CEL over `object`, `owner`, `ownerObject` and `oldObject`. If it fails on an object, " +
+      "it counts as false.",
   ),
   since: expression(ALERT_VARIABLES)
     .optional()
     .describe(
-      "CEL for a time, or a list of which the latest counts. forSeconds must have passed since then too, for some object.",
+      "CEL that gives a time from the object, or a list of times of which the latest counts. The alert then " +
+        "also waits until that time is `forSeconds` ago for at least one object of the group.",
     ),
-  forSeconds: seconds.describe("How long it must hold before the alert fires."),
-  resolveSeconds: seconds.describe(
-    "How long it must be false to resolve. A shorter break does not restart forSeconds.",
+  forSeconds: seconds.describe(
+    "How long the condition must be true before the alert fires. It must be 0 if `when` uses `oldObject`.",
   ),
-  groupBy: expression(ALERT_VARIABLES).optional().describe("A CEL string. Objects with one value share one instance."),
-  summary: template.optional().describe("A template."),
+  resolveSeconds: seconds.describe(
+    "How long the condition must be false before the alert resolves. A shorter break does not restart " +
+      "`forSeconds` either.",
+  ),
+  groupBy: expression(ALERT_VARIABLES)
+    .optional()
+    .describe(
+      "CEL that gives a string. Objects with the same value fire as one group, which resolves when the last of " +
+        "them does. By default each object fires separately.",
+    ),
+  summary: template
+    .optional()
+    .describe("A template for the alert's text. The default names the alert and the object's owner."),
   severity: z
     .enum(["critical", "error", "warning", "info"])
     .default("error")
-    .describe("It is passed on in the events."),
+    .describe("`critical`, `error`, `warning` or `info`. It is passed on in the alert's events."),
   inhibitedBy: z
     .array(dnsLabel)
     .max(20)
     .optional()
     .describe(
-      "An instance is held back while one of these alerts fires for the same owner, or for the node of its pods.",
+      "The names of other alerts. This alert is not sent while one of them fires for the same owner, or for the " +
+        "node of its pods.",
     ),
 });
 

@@ -21,14 +21,20 @@ const moment = z
 const names = z.array(dnsLabel).min(1).max(500).optional();
 
 export const silenceSettings = z.strictObject({
-  alerts: names.describe("The alerts that it holds back. By default, all."),
-  namespaces: names.describe("The namespaces in which it does so. By default, anywhere."),
+  alerts: names.describe("The names of the alerts to silence, or all by default."),
+  namespaces: names.describe(
+    "Silence an alert only if all the objects that it fires for are in these namespaces. A node is in no " +
+      "namespace.",
+  ),
   when: filterExpression
     .optional()
-    .describe("CEL, as in a webhook's filter, for each object. One that fails holds nothing back."),
-  startsAt: moment.optional().describe("By default, at once."),
-  endsAt: moment.describe("It is deleted then."),
-  reason: z.string().trim().max(1000).optional(),
+    .describe(
+      "CEL with the variables of a webhook's `filter`. It must be true for every object that the alert fires " +
+        "for. If it fails, nothing is silenced.",
+    ),
+  startsAt: moment.optional().describe("When the silence begins, as an RFC 3339 time. By default it begins at once."),
+  endsAt: moment.describe("When the silence ends and is deleted, as an RFC 3339 time in the future."),
+  reason: z.string().trim().max(1000).optional().describe("A note for whoever sees the silence."),
 });
 
 export type SilenceSettings = z.output<typeof silenceSettings>;

@@ -13,14 +13,23 @@ export const tokenSettings = z
     access: z
       .enum(["read", "write", "audit"])
       .default("read")
-      .describe("write manages the clusters too. audit may only send audit records."),
-    clusters: names(dnsLabel, "cluster").describe("All by default."),
-    watches: names(watchName, "watch").describe("Watches or sets. All by default."),
-    namespaces: names(dnsLabel, "namespace").describe("All by default. With some, no cluster-scoped object is shown."),
+      .describe(
+        "`read` may only read. `write` may also manage its clusters, with their watches, alerts, silences and " +
+          "webhooks. `audit` may only send audit records.",
+      ),
+    clusters: names(dnsLabel, "cluster").describe("The clusters that the token may use, or all by default."),
+    watches: names(watchName, "watch").describe(
+      "The watches that a `read` token may see, or all by default. Name a watch, a set, or one watch of a set, " +
+        "such as `all.pods`.",
+    ),
+    namespaces: names(dnsLabel, "namespace").describe(
+      "The namespaces that a `read` token may see, or all by default. A token with this setting sees no " +
+        "cluster-scoped object.",
+    ),
     expiresAt: z.iso
       .datetime({ offset: true, error: "must be an RFC 3339 time, such as 2026-01-31T10:05:00Z" })
       .optional()
-      .describe("Never by default."),
+      .describe("When the token expires, as an RFC 3339 time. By default it never does."),
   })
   .superRefine((settings, context) => {
     for (const field of ["watches", "namespaces"] as const) {

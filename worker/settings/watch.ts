@@ -20,7 +20,9 @@ const resourceName = z
 
 const fields = z.strictObject({
   resource: resourceName.describe(
-    "As kubectl takes it, in any letter case, or * or *.GROUP for a set. It cannot be changed.",
+    "The resource as kubectl takes it, such as `pods`, `po` or `deployments.apps`. `*` or `*.GROUP` makes a " +
+      "set, which watches every kind in the cluster or in that API group. The watch waits for a CRD that is not " +
+      "installed yet. This setting cannot be changed.",
   ),
   exclude: z
     .array(resourceName)
@@ -33,26 +35,35 @@ const fields = z.strictObject({
     )
     .max(10)
     .optional()
-    .describe("Those of Secrets, Events and Leases that a set records all the same."),
+    .describe("Which of `secrets`, `events` and `leases` a set records. By default it records none of them."),
   namespaces: z
     .array(dnsLabel)
     .min(1, "must name a namespace. Leave it out to watch all")
     .max(1000)
     .optional()
-    .describe("All by default. A Role in each one is enough."),
+    .describe("The namespaces to watch, or all by default. A Role in each one is enough."),
   namespaceSelector: labelSelector
     .regex(/\S/, "must not be empty. Leave it out to watch all")
     .optional()
-    .describe("A label selector over namespaces, in place of namespaces. It needs cluster-wide rights."),
-  labelSelector: labelSelector.optional().describe("Sent to the server on list and watch."),
-  fieldSelector: fieldSelector.optional().describe("Sent to the server on list and watch."),
-  metadataOnly: z.boolean().default(false).describe("Ask the server for metadata alone."),
+    .describe("A label selector that chooses the namespaces, in place of `namespaces`. It needs cluster-wide rights."),
+  labelSelector: labelSelector.optional().describe("A label selector, which the API server evaluates."),
+  fieldSelector: fieldSelector.optional().describe("A field selector, which the API server evaluates."),
+  metadataOnly: z.boolean().default(false).describe("Fetch and store only each object's metadata."),
   drop: z
     .array(pointer.refine((path) => !identifies(path), "identifies the object, so it cannot be dropped"))
     .max(100)
     .default(["/metadata/managedFields"])
-    .describe("JSON Pointers to remove before storing, from copies in annotations too. * is every item or key."),
-  redactSecrets: z.boolean().default(true).describe("Store a keyed hash in place of each Secret value."),
+    .describe(
+      "JSON Pointers to the fields to remove before storing, where `*` matches every item or key. A change to " +
+        "these fields alone gives no event. A manifest in an annotation loses the same fields, and an annotation " +
+        "with any other copy of them is removed. The fields that identify an object cannot be dropped.",
+    ),
+  redactSecrets: z
+    .boolean()
+    .default(true)
+    .describe(
+      "Store `redacted:` and a keyed hash in place of each Secret value, and of each annotation that repeats " + "one.",
+    ),
   relistSeconds: z
     .int()
     .min(1)

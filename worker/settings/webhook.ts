@@ -42,7 +42,7 @@ const FORMATS_OF = {
 export const webhookSettings = z
   .strictObject({
     url: sensitive("address", httpUrl.optional(), {
-      description: "Where to POST. It can be left out with a binding, and for PagerDuty.",
+      description: "The URL to POST to. It is required unless `binding` is set or the format is `pagerduty`.",
     }),
     binding: z
       .string()
@@ -50,86 +50,146 @@ export const webhookSettings = z
       .min(1)
       .max(128)
       .optional()
-      .describe("A service binding or a Queue, in place of the network."),
+      .describe("The name of a service binding or a Queue to deliver through, in place of the network."),
     secret: sensitive("key", signingSecret.optional(), {
-      description: "whsec_ and base64. A generated one is returned once.",
+      description:
+        "The signing secret: `whsec_` followed by base64. By default Watchpost generates one and shows it once, " +
+        "and `null` generates another. A replaced secret also signs for 24 more hours.",
     }),
     headers: sensitive("credential", headers.optional(), { description: "Extra headers for each request." }),
-    routingKey: sensitive("credential", routingKey.optional(), { description: "PagerDuty's integration key." }),
-    watches: z.array(watchName).max(500).default([]).describe("The watches or sets whose events it gets."),
+    routingKey: sensitive("credential", routingKey.optional(), {
+      description: "The integration key, for the `pagerduty` format.",
+    }),
+    watches: z
+      .array(watchName)
+      .max(500)
+      .default([])
+      .describe("The watches, sets or resources whose events to send. A webhook needs `watches`, `alerts` or both."),
     alerts: z
       .array(z.union([z.literal("*"), dnsLabel], { error: 'must be the name of an alert, or "*"' }))
       .max(500)
       .default([])
-      .describe('The alerts whose events it gets, or ["*"] for all.'),
-    health: z.boolean().default(false).describe("Also say when a watch that it depends on stalls, and recovers."),
+      .describe('The alerts whose events to send, or `["*"]` for all.'),
+    health: z
+      .boolean()
+      .default(false)
+      .describe(
+        "Also send an event when a watch that the webhook depends on has been out of contact for five minutes, " +
+          "and another when it recovers.",
+      ),
     repeatSeconds: z
       .number()
       .min(1)
       .max(31_536_000)
       .optional()
-      .describe("Send an instance again at this interval, for as long as it fires."),
+      .describe("Send a reminder of each firing alert at this interval."),
     types: z
       .array(z.enum(["added", "updated", "deleted"]))
       .min(1)
       .max(3)
       .default(["added", "updated", "deleted"])
-      .describe("The event types to send."),
-    existing: z.boolean().default(false).describe("Also send, as added, the objects that were already there."),
+      .describe("The types of object event to send."),
+    existing: z.boolean().default(false).describe("Also send the objects that already exist, as `added` events."),
     trigger: z
       .union([z.enum(["any", "generation"]), z.array(pointer).min(1).max(100)], {
         error: 'must be "any", "generation" or a list of JSON Pointers such as ["/spec/replicas"]',
       })
       .default("any")
-      .describe("Which updates count: any, a new generation, or a change at one of these JSON Pointers."),
+      .describe(
+        "Which updates to send: `any`, `generation` for those with a new generation, or a list of JSON Pointers " +
+          "of which one must change. In a pointer, `*` matches every item or key.",
+      ),
     filter: filterExpression
       .optional()
-      .describe("CEL over object, oldObject, type, alert, severity, owner and namespaceObject."),
+      .describe(
+        "CEL that must be true for an event to be sent. It sees `object`, `oldObject`, `type`, `alert`, " +
+          "`severity`, `owner` and `namespaceObject`.",
+      ),
     once: z
       .strictObject({ seconds: period, key: filterExpression.optional() })
       .optional()
-      .describe("At most one event in this time for each UID and value of the CEL key."),
+      .describe(
+        "With `{seconds, key}`, send at most one event in that many seconds for each object UID. The optional " +
+          "`key` is CEL, and each of its values is counted separately.",
+      ),
     include: z
       .array(z.enum(["oldObject", "patch"]))
       .max(2)
       .default([])
-      .describe("Extra content for updates."),
-    mode: z.enum(["every", "latest"]).default("every").describe("latest merges an object's waiting updates."),
-    batch: z.int().min(1).max(1000).default(1).describe("The most events in a request. With otlp the default is 100."),
+      .describe(
+        "What to add to an update: `oldObject`, `patch` or both. The patch is an RFC 6902 JSON Patch from the old " +
+          "object to the new.",
+      ),
+    mode: z
+      .enum(["every", "latest"])
+      .default("every")
+      .describe("`every` sends each update. `latest` merges the updates of one object that are waiting to be sent."),
+    batch: z
+      .int()
+      .min(1)
+      .max(1000)
+      .default(1)
+      .describe(
+        "The most events in one request. Watchpost never waits to fill a batch. With the `otlp` format the " +
+          "default is 100.",
+      ),
     concurrency: z
       .int()
       .min(1)
       .max(64)
       .default(16)
-      .describe("The most requests in flight. One object's events still go one at a time."),
+      .describe("The most requests in flight. One object's events are still sent one at a time."),
     ratePerSecond: z
       .number()
       .min(0.001)
       .max(10_000)
       .optional()
-      .describe("The most requests a second. A service's format defaults to that service's limit."),
+      .describe(
+        "The most requests a second. The chat and PagerDuty formats default to that service's limit, and the " +
+          "others have no limit.",
+      ),
     format: z
       .enum(["cloudevents", ...CHAT_FORMATS, "pagerduty", "alertmanager", "otlp"])
       .default("cloudevents")
-      .describe("The body's format."),
-    message: expression.optional().describe("A CEL string that replaces the text of a Slack message."),
+      .describe(
+        "The format of the body: `cloudevents`, `slack`, `teams`, `discord`, `pagerduty`, `alertmanager` or " +
+          "`otlp`.",
+      ),
+    message: expression
+      .optional()
+      .describe("CEL that gives the plain text of a Slack message. It cannot be combined with `text`."),
     text: template
       .optional()
-      .describe("A template for a chat message, the summary in PagerDuty or Alertmanager, or an OTLP body."),
+      .describe(
+        "A template that replaces a chat message, the summary in PagerDuty or Alertmanager, or the body of an " +
+          "OTLP record.",
+      ),
     showValues: z
       .boolean()
       .default(false)
       .describe(
-        "Show every changed value in a chat, PagerDuty, Alertmanager or OTLP message, less what looks like a credential.",
+        "Show every changed value in a chat, PagerDuty, Alertmanager or OTLP message, except what looks like a " +
+          "credential.",
       ),
-    body: body.optional().describe("Any JSON, sent in place of the CloudEvent. Each string is a template."),
+    body: body.optional().describe("Any JSON, to send in place of the CloudEvent. Each string in it is a template."),
     retrySeconds: z
       .array(delay)
       .max(1000)
       .default([1, 5, 30, 120, 600, 1800, HOUR, 3 * HOUR, 7 * HOUR, 12 * HOUR, DAY, DAY])
-      .describe("The delays between attempts. After the last attempt, the event is a dead letter."),
-    timeoutSeconds: z.number().min(0.01).max(300).default(15).describe("The time allowed for one attempt."),
-    paused: z.boolean().default(false).describe("Hold events, and lose none."),
+      .describe(
+        "The delays between attempts, each with up to a tenth added at random. The default makes 13 attempts over " +
+          "about three days. After the last attempt, the event becomes a dead letter.",
+      ),
+    timeoutSeconds: z
+      .number()
+      .min(0.01)
+      .max(300)
+      .default(15)
+      .describe(
+        "The time allowed for one attempt. Cloudflare ends a request after about 125 s, so a longer time helps " +
+          "only under `watchpost serve`.",
+      ),
+    paused: z.boolean().default(false).describe("Stop sending, and keep the events until the webhook is resumed."),
   })
   .superRefine((settings, context) => {
     const { url, binding, watches, alerts, format, batch, message, text, showValues } = settings;

@@ -5,7 +5,7 @@ import { Problem } from "../../../worker/routes/http/problem.ts";
 import { READ_TOKEN, test } from "../../support/scenario.ts";
 import { startTestWorker } from "../../support/worker.ts";
 
-const DOCS = readFileSync(new URL("../../../docs/api.md", import.meta.url), "utf8");
+const DOCS = readFileSync(new URL("../../../docs/reference/api.md", import.meta.url), "utf8");
 const DOCUMENTED = new Map(
   [...DOCS.matchAll(/^\| `([A-Z]\w+)` +\| (\d{3}) /gm)].map(([, code, n]) => [code, Number(n)]),
 );
