@@ -1,6 +1,5 @@
 /** The API's answers. They come from the Worker's own schemas, so a change there fails the type check here. */
 
-import type { AlertData } from "../../worker/settings/alert.ts";
 import type { Counts, Failures } from "../../worker/settings/questions.ts";
 import type { Check, ClusterStatus, EmptyNamespace } from "../../worker/settings/status.ts";
 import type { AlertView, ClusterView, SilenceView, WatchView, WebhookView } from "../../worker/settings/views.ts";
@@ -80,8 +79,4 @@ export interface ObjectEvent extends Occurrence {
     oldObject?: KubeObject;
     patch?: { path: string }[];
   };
-}
-
-export interface AlertEvent extends Occurrence {
-  data: Occurrence["data"] & AlertData;
 }

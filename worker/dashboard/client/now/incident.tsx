@@ -1,18 +1,11 @@
 /** One instance of an alert: what broke, what changed before it, and who changed it. */
 import type { ComponentChildren, VNode } from "preact";
 import { describeDoubts } from "../../../../src/answers/why.ts";
-import {
-  type AlertEvent,
-  type AlertInstance,
-  clusterPath,
-  type Page,
-  type Query,
-  queryString,
-} from "../../../../src/api/index.ts";
+import { type AlertInstance, clusterPath, type Page, type Query, queryString } from "../../../../src/api/index.ts";
 import { labelOf, listObjects } from "../../../../src/display/causes.ts";
 import { describeState } from "../../../../src/display/delivery.ts";
 import { typeOf } from "../../../../src/display/events.ts";
-import type { Owner } from "../../../../src/receiver/events.ts";
+import type { AlertEvent, Owner } from "../../../../src/receiver/events.ts";
 import { Subjects } from "../alerts/instances.tsx";
 import { age, capital, clock } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";

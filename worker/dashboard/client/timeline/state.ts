@@ -30,6 +30,8 @@ function troubleOf(object: KubeObject, status: string): string | undefined {
   // Every rollout begins with a ReplicaSet that has no pod ready.
   const isDown = object.kind !== "ReplicaSet" && /^0\/[1-9]/.test(status);
   if (isDown || lacks("Available")) return "Unavailable";
+  // A claim may be waiting for its first pod.
+  if (object.kind === "PersistentVolumeClaim" && status === "Pending") return "unbound";
   if (toneOf(status) !== "good") return undefined;
   if (object.kind === "Job" && field("failed")) return "retrying";
   // A rollout's old pods can make up the number while the new ones fail.
@@ -42,7 +44,7 @@ export function toneOf(state: string, lastedMs = 0): "good" | "warn" | "bad" | "
   if (FAILING.test(state)) return "bad";
   if (wanted === "0" && ready === "0") return "muted";
   // These wait on purpose, so they are never stuck.
-  if (/Gated|Disabled|Suspended|Released/.test(state)) return "warn";
+  if (/Gated|Disabled|Suspended|Released|unbound/.test(state)) return "warn";
   if (Number(ready) < Number(wanted) || /Pending|Creating|Init|Terminating|unready|updating|retrying/.test(state))
     return lastedMs >= STUCK_MS ? "bad" : "warn";
   if (wanted || /^(Running|Ready|Active|Bound|Available)/.test(state)) return "good";
