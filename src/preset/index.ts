@@ -2,9 +2,9 @@
 
 import { equal } from "../kube/json.ts";
 import { CREDENTIAL_GROUPS } from "./credential-groups.ts";
-import { RULES, type RuleName } from "./rules.ts";
+import { RULES, type RuleName, WORKLOAD } from "./rules.ts";
 
-export { RULES, type RuleName };
+export { RULES, type RuleName, WORKLOAD };
 
 type Settings = Record<string, unknown>;
 

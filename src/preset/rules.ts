@@ -19,7 +19,7 @@ export interface BuiltInRule {
 }
 
 const DOCS = "https://kubernetes.io/docs";
-const WORKLOAD = 'owner.kind + " " + owner.namespace + "/" + owner.name';
+export const WORKLOAD = 'owner.kind + " " + owner.namespace + "/" + owner.name';
 
 const text = (path: string): string => `${path}.orValue("")`;
 const number = (path: string): string => `${path}.orValue(0)`;

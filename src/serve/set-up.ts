@@ -2,8 +2,8 @@
 
 import { setTimeout } from "node:timers/promises";
 import type { Api, Cluster } from "../api/index.ts";
-import { addPreset, checkSlack, describeSetUp, type PresetOptions } from "../cli/api/preset.ts";
 import { print } from "../cli/output/terminal.ts";
+import { addPreset, checkSlack, describeSetUp, type PresetOptions } from "../preset/add.ts";
 import { type ConfigFileOptions, followConfig, loadConfig, RETRY_MS } from "./config-file.ts";
 import { KUBECONFIG_BINDING } from "./defaults.ts";
 import type { LocalCluster } from "./local-cluster.ts";

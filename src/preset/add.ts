@@ -1,10 +1,10 @@
-/** `--preset` and `--slack`, for `serve` and `connect`. */
+/** `--preset` and `--slack`, for `serve` and `connect`. The dashboard adds the preset too. */
 
-import { type Api, clusterPath, hasCode, type Watch } from "../../api/index.ts";
-import { takesAlert } from "../../display/delivery.ts";
-import { plural } from "../../display/words.ts";
-import { isMember, leftOutByDefault } from "../../kube/sets.ts";
-import { PRESETS, type PresetName, slackWebhook } from "../../preset/index.ts";
+import { type Api, clusterPath, hasCode, type Watch } from "../api/index.ts";
+import { takesAlert } from "../display/delivery.ts";
+import { plural } from "../display/words.ts";
+import { isMember, leftOutByDefault } from "../kube/sets.ts";
+import { PRESETS, type PresetName, slackWebhook } from "./index.ts";
 
 export interface PresetOptions {
   preset?: PresetName | undefined;
