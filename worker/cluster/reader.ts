@@ -1,5 +1,5 @@
-import { isFailing } from "../../src/display/health.ts";
-import { isAmong } from "../../src/kube/sets.ts";
+import { cannotFire, isFailing, isOutage } from "../../src/display/health.ts";
+import { isAmong, isFailure } from "../../src/kube/sets.ts";
 import type { AlertFront, InstancePage } from "../alerts/index.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { WebhookFront } from "../delivery/index.ts";
@@ -42,14 +42,17 @@ export class ClusterReader {
     const { name, settings, status: own } = this.#cluster;
     const { namespaces } = this.#share;
     const watches = this.#entries().map((entry) => entry.freshnessIn(namespaces));
-    const webhooks = this.#webhooks();
-    const worst = watches.find(({ phase }) => phase === "retrying") ?? watches.find(({ phase }) => phase === "syncing");
+    const webhooks = this.webhooks();
+    const alerts = this.#alerts().map(({ status }) => status);
+    const retrying = watches.filter(({ phase }) => phase === "retrying");
+    const worst = retrying.find(isOutage) ?? retrying[0] ?? watches.find(({ phase }) => phase === "syncing");
     const status = {
       phase: worst?.phase ?? (watches.length > 0 ? "live" : "idle"),
       watches: watches.length,
       webhooks: webhooks.length,
       failingWebhooks: webhooks.filter(({ status }) => isFailing(status)).length,
-      firingAlerts: this.#alerts().filter(({ status }) => status.firing > 0).length,
+      firingAlerts: alerts.filter(({ firing }) => firing > 0).length,
+      failingAlerts: alerts.filter(cannotFire).length,
       ...own,
       lastError: this.#told(worst?.lastError ?? own.lastError),
       renewalError: this.#told(own.renewalError),
@@ -181,7 +184,7 @@ export class ClusterReader {
     const status = entry.statusIn(namespaces);
     if (!namespaces) return { name, ...settings, status };
     status.lastError = this.#told(status.lastError);
-    status.skipped &&= status.skipped.map(withheld);
+    status.skipped &&= status.skipped.map((each) => (isFailure(each) ? withheld(each) : each));
     return { name, ...settings, namespaces: settings.namespaces?.filter((each) => namespaces.includes(each)), status };
   }
 

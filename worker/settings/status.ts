@@ -58,6 +58,7 @@ export const clusterStatus = z.object({
   webhooks: z.int(),
   failingWebhooks: z.int().describe("Those that are retrying or disabled, or have dead letters."),
   firingAlerts: z.int().describe("Alerts with an instance that is firing."),
+  failingAlerts: z.int().describe("Alerts that cannot fire, since they are disabled or lack their watch."),
   sequence,
   credentials,
   tokenExpiresAt: time.nullable(),
@@ -81,6 +82,7 @@ export const watchStatus = z.object({
   namespaces: z.int().optional().describe("How many match namespaceSelector."),
   members: z.array(z.string()).optional().describe("The names of a set's watches."),
   skipped: z.array(skipped).optional().describe("What a set leaves out, and why."),
+  unmatched: z.array(z.string()).optional().describe("Names in exclude that match none of a set's kinds, if any."),
 });
 
 export const webhookStatus = z.object({
@@ -244,6 +246,7 @@ export const deadLetter = eventSummary.extend({
 });
 
 export const explanation = eventSummary.extend({
+  alert: z.string().optional().describe("For an alert's event, its name."),
   cause: z.string(),
   resourceVersion: z.string(),
   outcome: z.enum(["delivered", "waiting", "dead", "left-out"]),

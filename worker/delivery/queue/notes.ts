@@ -4,10 +4,16 @@ import type { LeftOut } from "../filter/filter.ts";
 
 /** Why an event was not delivered. `passed` says instead that a sync has gone over all objects. */
 export type NoteReason =
-  LeftOut | "existing" | "filter" | "mode" | "overtaken" | "discarded" | "pair" | "held" | "passed";
+  LeftOut | "existing" | "filter" | "mode" | "overtaken" | "discarded" | "pair" | "held" | "moot" | "passed";
 
 /** With `through` it holds for a run of events, and with `row` for one object of the sync whose marker is at `seq`. */
-export type Note = [seq: number, reason: NoteReason, details?: { through?: number; row?: number; error?: string }];
+type Details = { through?: number; row?: number; error?: string };
+
+/** How far all was settled when a replay began, and since when each topic had been followed. */
+type BeforeReplay = { settled?: number; joined?: Record<string, number> };
+
+/** A `replay` note parts what became of its events before from what becomes of them this time. */
+export type Note = [seq: number, reason: NoteReason | "replay", details?: Details & BeforeReplay];
 
 const NOTES_PER_ROW = 50;
 
@@ -45,23 +51,12 @@ export class Notes {
   *near(webhook: string, seqs: number[]): Iterable<Note> {
     const rows = this.#db.all<{ id: number }>(
       `SELECT id FROM notes n WHERE webhook = ?
-       AND (EXISTS (SELECT 1 FROM json_each(?) WHERE value BETWEEN n.first AND n.last) OR instr(notes, '"passed"'))`,
+       AND (EXISTS (SELECT 1 FROM json_each(?) WHERE value BETWEEN n.first AND n.last) OR instr(notes, '"passed"'))
+       ORDER BY id`,
       ...[webhook, JSON.stringify(seqs)],
     );
     for (const { id } of rows) {
       yield* JSON.parse(this.#db.first<{ notes: string }>("SELECT notes FROM notes WHERE id = ?", id)?.notes ?? "[]");
-    }
-  }
-
-  /** Forgets what became of the events after a position, since they are going to be judged again. */
-  forgetAfter(webhook: string, recent: Note[], position: number): void {
-    const where = "webhook = ? AND first <= ?2 AND last > ?2";
-    const across = this.#db.all<{ notes: string }>(`SELECT notes FROM notes WHERE ${where}`, webhook, position);
-    const notes: Note[] = [...across.flatMap(({ notes }) => JSON.parse(notes)), ...recent.splice(0)];
-    this.#delete("webhook = ? AND last > ?", webhook, position);
-    for (const [seq, reason, details] of notes.filter(([seq]) => seq <= position)) {
-      const through = details?.through && Math.min(details.through, position);
-      this.add(webhook, recent, [seq, reason, { ...details, through }]);
     }
   }
 

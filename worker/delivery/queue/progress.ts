@@ -74,7 +74,7 @@ export function topicTest(settings: WebhookSettings): (topic: string) => boolean
 }
 
 /** Since when a topic has been followed, by its own name or a wider one. */
-export function joinedAt({ joined }: Progress, topic: string): number | undefined {
+export function joinedAt({ joined }: Pick<Progress, "joined">, topic: string): number | undefined {
   // A watch may be named "constructor", which every object inherits.
   const name = Object.hasOwn(joined, topic) ? topic : widerTopic(topic);
   return Object.hasOwn(joined, name) ? joined[name] : undefined;

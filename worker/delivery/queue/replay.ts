@@ -22,6 +22,8 @@ export function replay(state: State, syncs: Syncs, after: number, acknowledgedTh
   const bringsFormer = settings.watches.some((name) => remadeAt(name) > Math.max(after, skipped(name)));
   const id = (progress.replays.at(-1)?.id ?? 0) + 1;
   progress.replays = [...progress.replays, { id, after, through: context.log.head }].slice(-MOST_REMEMBERED);
+  const before = { through: context.log.head, settled: firstOwed - 1, joined: progress.joined };
+  context.notes.add(state.name, progress.notes, [after + 1, "replay", before]);
   progress.markersRead = Math.max(progress.markersRead, progress.cursor);
   progress.cursor = Math.min(progress.cursor, after);
   progress.joined = Object.fromEntries(
@@ -30,7 +32,6 @@ export function replay(state: State, syncs: Syncs, after: number, acknowledgedTh
       Math.max(Math.min(joined, after), skipped(watch)),
     ]),
   );
-  context.notes.forgetAfter(state.name, progress.notes, after);
   // What waited is read again in its turn. A sync starts over behind the replay, so that nothing older follows it.
   const ofSyncs = queue.dropForReplay(after) + dead.dropForReplay(after);
   if (syncs.abandon(() => true) || ofSyncs > 0 || (bringsFormer && settings.existing)) syncs.request(settings.watches);

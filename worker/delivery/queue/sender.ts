@@ -6,7 +6,7 @@ import { byteLength } from "../../log/index.ts";
 import { type Failure, failureOf } from "../../settings/index.ts";
 import { type Outcome, type Payload, withQuote } from "../destination/destination.ts";
 import { type Format, Unwritable } from "../format/format.ts";
-import { type Item, nameOf, watchOf } from "./item.ts";
+import { type Item, isOfNotice, nameOf, watchOf } from "./item.ts";
 import { type Attempt, afterFailure, inOutage, notBefore, recovered } from "./pace.ts";
 import type { Leaving, Pairing } from "./pairing.ts";
 import { replayOf } from "./replay.ts";
@@ -272,6 +272,7 @@ export class Sender {
           progress.counts.lost++;
           this.#syncs.abandon(({ marker }) => marker === item.seq);
         } else {
+          if (isOfNotice(item)) this.#state.note(item.seq, "moot");
           this.#pairing.giveUp(item);
         }
       }

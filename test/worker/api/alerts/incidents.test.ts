@@ -10,6 +10,11 @@ const state = (key: string, value: string, labels = {}, make = pod) =>
   make(key, { metadata: { labels }, data: { state: value } });
 const causes = (events) => events.map(({ data }) => data.cause);
 
+const alertFates = async (hook, name: string) =>
+  (await hook.get(`/explain?subject=default/${name}`)).items
+    .filter(({ alert }) => alert === "bad")
+    .map(({ type, outcome, setting }) => `${type.split(".").at(-1)} ${setting ?? outcome}`);
+
 /** The alert `bad` on the watch `main`, and a webhook that gets it. */
 async function alerting({ worker, cluster }, settings: object = {}, webhook: object = {}) {
   const hook = await cluster.webhook({ watches: [], alerts: ["bad"], ...webhook });
@@ -37,6 +42,35 @@ test("resolves for those who got the firing, whatever their filters say by then"
   k8s.apply(state("a", "well", { team: "bank" }));
   await hook.receives("firing a", "resolved a");
   await other.reaches({ pending: 0, delivered: 0 });
+  await hook.reaches({ pending: 0 });
+  expect([await alertFates(hook, "a"), await alertFates(other, "a")]).toEqual([
+    ["firing delivered", "resolved delivered"],
+    ["firing alerts", "resolved alerts"],
+  ]);
+});
+
+test("explains an alert's events for each object of its group", async ({ worker, cluster, k8s }) => {
+  await cluster.watch();
+  const { hook, alert } = await alerting({ worker, cluster }, { when: "false", groupBy: '"all"' }, { paused: true });
+  const filtered = await cluster.webhook({ alerts: ["*"], filter: "false" }, "filtered");
+  for (const name of ["a", "b"]) k8s.apply(state(name, "ill"));
+  await item(worker, `${cluster.path}/watches/main`).reaches({ objects: 2 });
+  await alert.patch({ when: ILL });
+  await alert.reaches({ firing: 1 });
+  await filtered.reaches({ pending: 0 });
+  for (const name of ["a", "b"]) {
+    expect(await alertFates(hook, name)).toEqual(["firing waiting"]);
+    expect(await alertFates(filtered, name)).toEqual(["firing filter"]);
+  }
+  expect(await alertFates(hook, "c")).toEqual([]);
+});
+
+test("counts the alerts and webhooks that have lost their watch", async ({ worker, cluster }) => {
+  const watch = await cluster.watch();
+  await alerting({ worker, cluster }, {}, { watches: ["main"] });
+  await cluster.reaches({ failingAlerts: 0, failingWebhooks: 0 });
+  await watch.delete();
+  await cluster.reaches({ failingAlerts: 1, failingWebhooks: 1 });
 });
 
 test("keeps an alert from a team whose filter fails on it, and shows that no webhook took it", async ({

@@ -103,3 +103,32 @@ test.for(["an event", "an existing object"])(
     expect(entries.map(verdicts)).toEqual([["false"], ["failed"]]);
   },
 );
+
+test("keeps an event and its copy in a sync delivered when replays leave it out", async ({ cluster, k8s }) => {
+  await cluster.watch();
+  const hook = await cluster.webhook({ filter: "object.metadata.name == 'web'" });
+  const since = (await cluster.status()).sequence;
+  for (const name of ["db", "web"]) k8s.create(pod(name));
+  await hook.reaches({ delivered: 1 });
+  await hook.post("/resync");
+  await hook.reaches({ delivered: 3, pending: 0 });
+  const replay = async (filter: string) => {
+    await hook.patch({ filter });
+    expect((await hook.request("POST", "/replay", { since })).status).toBe(202);
+    await hook.reaches({ pending: 0 });
+    return [await hook.fates("web"), await hook.fates("db")];
+  };
+
+  expect(await replay("false")).toEqual([
+    ["delivered", "delivered"],
+    ["filter", "filter"],
+  ]);
+  expect(await replay("object.metadata.name == 'db'")).toEqual([
+    ["delivered", "delivered"],
+    ["delivered", "filter"],
+  ]);
+  expect(await replay("false")).toEqual([
+    ["delivered", "delivered"],
+    ["delivered", "filter"],
+  ]);
+});
