@@ -83,7 +83,7 @@ export async function discoverSet(
   client: KubeClient,
   rule: SetRule,
   signal?: AbortSignal,
-): Promise<{ members: Resource[]; skipped: Skipped[] }> {
+): Promise<{ members: Resource[]; skipped: Skipped[]; unmatched: string[] }> {
   const request = { action: `find the resources of "${rule.resource}"`, signal };
   const [core, groups] = await Promise.all([fetchResources(client, CORE, request), fetchGroups(client, request)]);
   const failing = new Map<string, string>();
@@ -109,7 +109,8 @@ export async function discoverSet(
     else if (resource) members.push(resource);
   }
   for (const [group, message] of failing) skipped.push({ resource: `*.${group}`, reason: "Unavailable", message });
-  return { members, skipped };
+  const unmatched = rule.exclude?.filter((name) => excludedBy([name], core, served).size === 0) ?? [];
+  return { members, skipped, unmatched };
 }
 
 function objectionTo(
@@ -119,9 +120,9 @@ function objectionTo(
   served: Map<string, unknown>,
 ): [reason: string, message: string] | undefined {
   const [name, original] = [qualifiedName(resource), originalOf(resource)];
-  if (excluded.has(original)) return ["Excluded", "exclude names it."];
+  if (excluded.has(original)) return ["Excluded", "the set excludes it."];
   if (LEFT_OUT.has(original) && !include.some((each) => leftOutByDefault(each) === original)) {
-    return ["Excluded", "a set leaves it out unless include names it."];
+    return ["Excluded", "a set leaves it out unless it is included by name."];
   }
   if (original !== name && served.has(original)) return ["Duplicate", `it has the same objects as ${original}.`];
   if (!resource.watchable) return ["NotWatchable", "it cannot be watched. A watch of its own would poll it."];

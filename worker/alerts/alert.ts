@@ -189,7 +189,7 @@ export class Alert implements Runnable, Inhibitor {
       // No pass would find the changes that it has yet to read.
       const readsOn = wasOfChanges && this.#rule.value.isOfChanges;
       if (differs("rule", "watch", "when", "groupBy") && !readsOn) this.#reader.startOver();
-      if (differs("watch", "when", "since", "groupBy", "summary")) this.#reader.amend({ lastError: null });
+      if (differs("watch", "when", "since", "groupBy", "summary")) this.#reader.amend({ errors: 0, lastError: null });
       if (differs("forSeconds", "resolveSeconds")) this.instances.reschedule();
       this.#reader.save();
     });

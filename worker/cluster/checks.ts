@@ -56,7 +56,12 @@ export async function checkNamespaces(
 ): Promise<EmptyNamespace[]> {
   const synced = watches.filter(({ record }) => record.synced && record.settings.namespaces);
   const held = new Set(synced.flatMap(({ objects }) => objects.namespaces()));
-  const empty = new Set(synced.flatMap(({ record }) => record.settings.namespaces ?? [])).difference(held);
+  // One that may not be listed is not known to be empty.
+  const listedBy = (watch: Watch): string[] =>
+    watch.record.settings.namespaces?.filter(
+      (name) => watch.isCompleteIn([name]) && !watch.freshnessIn([name]).lastError,
+    ) ?? [];
+  const empty = new Set(synced.flatMap(listedBy)).difference(held);
   const ask = async (name: string): Promise<EmptyNamespace> => {
     const request = {
       action: `get the namespace ${name}`,

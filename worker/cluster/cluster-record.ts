@@ -83,9 +83,9 @@ export function replacesAgentToken(body: unknown): boolean {
 
 function checkRoute(settings: ClusterSettings, body: unknown): void {
   const direct = (["server", "token", "headers", "binding", "renewToken"] as const).filter((field) => settings[field]);
-  const message = "does not go with agent: true. Leave it out, or set it to null";
+  const message = "does not go with an agent. Remove it";
   if (settings.agent && direct.length > 0) throw Refusal.ofFields(direct.map((field) => ({ path: [field], message })));
   if (settings.agent) return;
-  if (!settings.server) throw Refusal.ofField("server", "is required, unless agent is true");
+  if (!settings.server) throw Refusal.ofField("server", "is required, unless the cluster has an agent");
   if (replacesAgentToken(body)) throw Refusal.ofField("agentToken", "goes only with agent: true");
 }

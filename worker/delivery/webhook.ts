@@ -167,7 +167,7 @@ export class Webhook implements Runnable {
 
   retry(): { pending: number } {
     const { phase, pending } = this.status;
-    if (phase === "paused") throw new Refusal("conflict", 'the webhook is paused. Set "paused" to false first.');
+    if (phase === "paused") throw new Refusal("conflict", "the webhook is paused. Resume it first.");
     if (phase === "disabled")
       throw new Refusal("conflict", "the webhook is disabled. Mend what its last error names, then save it again.");
     this.#guard.endRest();

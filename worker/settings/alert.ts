@@ -75,7 +75,7 @@ export function checkAlert(body: unknown): AlertSettings {
   const { rule } = parseSettings(alertSettings.pick({ rule: true }), given ? { rule: given.rule } : body);
   const settings = parseSettings(alertSettings, { ...(rule && defaultsOf(rule)), ...given });
   if (settings.forSeconds > 0 && compileExpression(settings.when, WHEN_VARIABLES).uses.includes("oldObject")) {
-    throw Refusal.ofField("forSeconds", "must be 0, since when uses oldObject, and a change does not last");
+    throw Refusal.ofField("forSeconds", "must be 0, since the condition uses oldObject, and a change does not last");
   }
   return settings;
 }

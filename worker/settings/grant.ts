@@ -57,5 +57,5 @@ export function requireInside(
 
 /** An error's text may quote any object or namespace, so whoever sees only some gets its reason alone. */
 export function withheld<Error extends { reason: string; message: string }>(error: Error): Error {
-  return { ...error, message: `it fails with ${error.reason}. A token with a wider scope is told more.` };
+  return { ...error, message: `the error is ${error.reason}. Only a token with a wider scope is shown its details.` };
 }

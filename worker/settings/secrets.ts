@@ -70,7 +70,7 @@ export function keepCredentials<T extends Fields>(
   const addresses = Object.fromEntries(fieldsOf(schema, "address").map((field) => [field, given[field]]));
   const address = stored && moved(schema, stored, addresses);
   if (address && kept[0]) {
-    throw Refusal.ofField(kept[0], `must be given again, or be null, since the origin of ${address} changes`);
+    throw Refusal.ofField(kept[0], "must be given again or removed, since the origin of the URL changes");
   }
   return { ...given, ...Object.fromEntries(kept.map((field) => [field, stored?.[field]])) };
 }

@@ -34,7 +34,7 @@ export const tokenSettings = z
   .superRefine((settings, context) => {
     for (const field of ["watches", "namespaces"] as const) {
       if (settings.access !== "read" && settings[field])
-        context.addIssue({ code: "custom", path: [field], message: 'goes only with access: "read"' });
+        context.addIssue({ code: "custom", path: [field], message: "is only for a token that reads" });
     }
     if (JSON.stringify(settings).length > MAX_SCOPE_BYTES)
       context.addIssue({ code: "custom", message: `a token has at most ${MAX_SCOPE_BYTES / 1024} KiB of names` });

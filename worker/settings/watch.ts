@@ -72,7 +72,7 @@ const fields = z.strictObject({
     .describe("How often to check the cache against a full list."),
 });
 
-const ONLY_FOR_SETS = 'goes only with a set, such as resource: "*"';
+const ONLY_FOR_SETS = "goes only with a set, whose resource is * or *.GROUP";
 
 function namesBoth({ exclude = [], include = [] }: z.output<typeof fields>): boolean {
   const included = include.map(leftOutByDefault);
@@ -84,11 +84,11 @@ export const watchSettings = fields
   .refine(({ resource, include }) => !include || isSet(resource), { path: ["include"], error: ONLY_FOR_SETS })
   .refine((settings) => !namesBoth(settings), {
     path: ["include"],
-    error: "names a resource that exclude names too. Take it out of one",
+    error: "names a kind that is also excluded. Take it out of one list",
   })
   .refine(({ namespaces, namespaceSelector }) => !(namespaces && namespaceSelector), {
     path: ["namespaceSelector"],
-    error: "cannot be given with namespaces. Set one of them to null",
+    error: "cannot be given with namespaces by name. Remove one of the two",
   });
 
 export type WatchSettings = z.output<typeof watchSettings>;

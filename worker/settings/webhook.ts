@@ -196,7 +196,7 @@ export const webhookSettings = z
     const refuse = (field: string, message: string): void =>
       context.addIssue({ code: "custom", path: [field], message });
     if (url === undefined && binding === undefined && format !== "pagerduty") refuse("url", "is required");
-    if (watches.length + alerts.length === 0) refuse("watches", "must name a watch, unless alerts names an alert");
+    if (watches.length + alerts.length === 0) refuse("watches", "must name a watch, unless the webhook gets an alert");
     if (format === "alertmanager" && watches.length > 0)
       refuse("watches", "must be empty, since Alertmanager takes only alerts");
     if (settings.repeatSeconds && alerts.length === 0)
@@ -208,7 +208,7 @@ export const webhookSettings = z
     if (message !== undefined && text !== undefined) refuse("message", "cannot be given with text");
     for (const [field, formats] of Object.entries<readonly string[]>(FORMATS_OF)) {
       if (settings[field as keyof typeof FORMATS_OF] === undefined || formats.includes(format)) continue;
-      refuse(field, `needs format: ${formats.map((each) => `"${each}"`).join(" or ")}`);
+      refuse(field, `needs the format ${formats.join(" or ")}`);
     }
   });
 

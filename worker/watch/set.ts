@@ -56,6 +56,7 @@ export class WatchSet {
   readonly #record: Stored<SetRecord>;
   #health: Health = newHealth();
   #skipped: Skipped[] = [];
+  #unmatched: string[] = [];
   /** When the last discovery began. A kind that it did not find has been installed since. */
   #discoveredAt: number | undefined;
   #running = new AbortController();
@@ -122,6 +123,7 @@ export class WatchSet {
       namespaces: statuses[0]?.namespaces,
       members: members.map(({ record }) => record.name),
       skipped: this.#skipped,
+      unmatched: this.#unmatched.length > 0 ? this.#unmatched : undefined,
     };
   }
 
@@ -163,7 +165,7 @@ export class WatchSet {
     const [refused] = this.#skipped.filter(isFailure);
     const why =
       this.#skipped.length > 0
-        ? "all of its kinds are left out. See status.skipped."
+        ? "all of its kinds are left out. Its skipped kinds say why."
         : `the cluster has no kind in "${resource}". Check the group with "kubectl api-resources", or install its CRDs.`;
     const message = `the set records nothing: ${refused?.message ?? why}`;
     const reason =
@@ -205,7 +207,7 @@ export class WatchSet {
     const startedAt = platform.clock.now();
     await access.verify();
     const rule = { ...settings, namespacedOnly: hasNamespaces(settings) };
-    const { members, skipped } = await discoverSet(access.client(name), rule, signal);
+    const { members, skipped, unmatched } = await discoverSet(access.client(name), rule, signal);
     signal.throwIfAborted();
     const present = new Map(this.members.map((member) => [member.record.settings.resource, member]));
     for (const member of skipped.flatMap(({ resource }) => present.get(resource) ?? [])) this.#roster.drop(member);
@@ -217,6 +219,7 @@ export class WatchSet {
       if (outcome.value) skipped.push(outcome.value);
     }
     this.#discoveredAt = startedAt;
+    this.#unmatched = unmatched;
     this.#skipped = skipped.sort((a, b) => (a.resource < b.resource ? -1 : 1));
     if (!this.record.discovered) this.#record.amend({ discovered: true });
     this.#context.onResources();

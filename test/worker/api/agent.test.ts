@@ -65,12 +65,10 @@ test("shows the agent's token once, and lets it open nothing else", async ({ wor
 
 test("refuses settings that mix an agent with a direct route", async ({ cluster }) => {
   const refusal = async (method: string, body: object) => (await cluster.request(method, "", body)).body.detail;
-  expect(await refusal("PATCH", { agent: true })).toBe(
-    "server: does not go with agent: true. Leave it out, or set it to null",
-  );
-  expect(await refusal("PUT", { agent: true, token: "abcd" })).toContain("token: does not go with agent: true");
+  expect(await refusal("PATCH", { agent: true })).toBe("server: does not go with an agent. Remove it");
+  expect(await refusal("PUT", { agent: true, token: "abcd" })).toContain("token: does not go with an agent");
   expect(await refusal("PUT", { agent: true, agentToken: "mine" })).toContain("agentToken: is made by Watchpost");
-  expect(await refusal("PUT", { agent: false })).toBe("server: is required, unless agent is true");
+  expect(await refusal("PUT", { agent: false })).toBe("server: is required, unless the cluster has an agent");
   expect(await refusal("PATCH", { agentToken: null })).toBe("agentToken: goes only with agent: true");
 });
 

@@ -43,7 +43,7 @@ test("shows a token once, stores only its hash, and follows each change at once"
 
 test("refuses a scope that could be misread, and names the field", async ({ worker }) => {
   const mistakes = [
-    [{ access: "write", namespaces: ["shop"] }, /^namespaces: goes only with access: "read"/],
+    [{ access: "write", namespaces: ["shop"] }, /^namespaces: is only for a token that reads/],
     [{ access: "admin" }, /^access: /],
     [{ namespaces: [] }, /^namespaces: must name a namespace/],
     [{ namespace: ["shop"] }, /^namespace: unknown field/],

@@ -149,6 +149,9 @@ test("counts and shows an expression that fails, and still sends what it can", a
   const [{ data }] = await hook.receives("firing a");
   expect(data).toMatchObject({ group: "default/a", summary: "bad: Pod default/a" });
   await alert.reaches({ errors: 3 });
+
+  await alert.patch({ when: 'object.?status.phase.orValue("") == "Failed"', groupBy: null, summary: null });
+  await alert.reaches({ phase: "active", errors: 0, lastError: null });
 });
 
 test("fires beside an alert that spends its whole budget on each object", async ({ worker, cluster, k8s }) => {

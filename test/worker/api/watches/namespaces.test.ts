@@ -89,6 +89,7 @@ test("serves the other namespaces while one is forbidden, and says synced only o
   }
   await watch.reaches({ phase: "retrying", synced: false, objects: 2, lastError: { reason: "Forbidden" } });
   await mirror.reaches({ pending: 0, delivered: 2 });
+  expect((await cluster.get("/empty-namespaces")).items).toEqual([]);
 
   allow();
   await mirror.receives("added open/one", "added open/three", "added shut/two", "synced");

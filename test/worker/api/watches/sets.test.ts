@@ -38,6 +38,10 @@ test("keeps a member for each kind, and says what it leaves out and why", async 
   await eventually(async () => expect((await set.status()).members).toContain("all.nodes"));
   const changed = await set.reaches({ phase: "live", members: expect.arrayContaining(["all.events"]) });
   expect(reasons(changed)).toMatchObject({ "events.events.k8s.io": "Duplicate", "secrets.example.com": "Excluded" });
+  expect(changed.unmatched).toBeUndefined();
+
+  await set.patch({ exclude: ["Pod", "podz", "*.exmaple.com"] });
+  await set.reaches({ unmatched: ["podz", "*.exmaple.com"] });
 });
 
 test.for([true, false])(
@@ -168,11 +172,7 @@ test("refuses settings that make no set, and names the field", async ({ cluster 
     ["new", { resource: "pod*" }, /^resource: /],
     ["new", { resource: "pods", include: ["secrets"] }, /^include: goes only with a set/],
     ["new", { resource: "*", include: ["pods"] }, /^include\.0: must be secrets, events or leases/],
-    [
-      "new",
-      { resource: "*", include: ["ev"], exclude: ["Event"] },
-      /^include: names a resource that exclude names too/,
-    ],
+    ["new", { resource: "*", include: ["ev"], exclude: ["Event"] }, /^include: names a kind that is also excluded/],
     ["new", { resource: "*", exclude: ["a b"] }, /^exclude\.0: /],
     ["new", { resource: "*", namespaces: ["a"], namespaceSelector: "a=b" }, /^namespaceSelector: cannot be given with/],
     ["new", { resource: "*", namespaceSelector: "a in (" }, /^namespaceSelector: /],
