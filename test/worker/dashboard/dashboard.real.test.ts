@@ -303,6 +303,10 @@ describeDashboard("the dashboard", () => {
       await shown(page.getByRole("main")).toContain(content);
       expect(await page.getByRole("main").innerText(), link).not.toMatch(/rival|theirs|outside/);
     }
+    await own.api("PATCH", "/watches/all", { exclude: ["ds"] });
+    await expect.poll(() => own.statusOf("/watches/all")).toMatchObject({ skipped: [{ reason: "Excluded" }] });
+    await page.goto(`${shared.worker.url}/#/team/watches?members=all`);
+    await shown(page.getByRole("table", { name: "Skipped by all" })).toContain("The set excludes it.");
   });
 
   it("fits every view on a narrow phone, in the dark", async () => {

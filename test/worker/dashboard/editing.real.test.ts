@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { RULE_NAMES } from "../../../src/preset/index.ts";
 import { apiClient } from "../../support/worker.ts";
 import { button, link, shown } from "./browser.ts";
 import { describeDashboard, receiverForTest, register, shared, signIn } from "./stage.ts";
@@ -13,6 +14,17 @@ async function fill(page, values) {
 async function confirm(page, name, verb = name.split(" ")[0]) {
   await button(page, name).click();
   await button(page.getByRole("dialog"), verb).click();
+}
+
+/** The next save reaches Watchpost, and its answer never comes back. */
+async function loseAnswer(page, path) {
+  let isLost = false;
+  await page.route(`**/${path}`, async (route) => {
+    if (isLost || route.request().method() !== "PUT") return route.continue();
+    isLost = true;
+    await route.fetch();
+    await route.abort();
+  });
 }
 
 describeDashboard("editing in the dashboard", () => {
@@ -75,7 +87,7 @@ describeDashboard("editing in the dashboard", () => {
         { "Label selector": "a=b", "Fields to drop": "none" },
         { labelSelector: "a=b", drop: [] },
       ],
-      ["watch apps", "/watches/apps", { "Kinds to leave out": "ds, sts" }, { exclude: ["ds", "sts"] }],
+      ["watch apps", "/watches/apps", { "Kinds to leave out": "ds, sts, depoy" }, { exclude: ["ds", "sts", "depoy"] }],
       ["cluster others", "", { "History, in seconds": "3600" }, { historySeconds: 3600 }],
     ]) {
       const { body } = await api("GET", path);
@@ -87,6 +99,7 @@ describeDashboard("editing in the dashboard", () => {
       expect((await api("GET", path)).body).toEqual({ ...body, ...changes, status: expect.anything() });
     }
     await shown(page.getByRole("main")).toMatch(/^others Live.*3 kinds/);
+    await shown(page.getByRole("article", { name: "apps" })).toContain("no kind named “depoy” to leave out");
     await confirm(page, "Delete cluster others");
     await shown(page.getByRole("main")).toContain("No cluster yet");
   });
@@ -95,6 +108,7 @@ describeDashboard("editing in the dashboard", () => {
     const { api, create, untilHolds } = await register("preview");
     await create({ name: "app" }, { data: { mode: "<b>fast</b>" } });
     await untilHolds(1);
+    await api("PUT", "/alerts/any", { watch: "main", when: "false" });
     const page = await signIn("preview/webhooks");
     const preview = page.getByRole("region", { name: "Preview" });
     await button(page, "Add webhook").click();
@@ -111,6 +125,15 @@ describeDashboard("editing in the dashboard", () => {
       await button(page, "Preview").click();
       await shown(preview).toMatch(outcome);
     }
+    await fill(page, { Filter: "", Text: "" });
+    await page.getByLabel("every alert").check();
+    await page.getByLabel("Format").selectOption("cloudevents");
+    await page.getByText("More settings").click();
+    await fill(page, { Body: '"{{ object.nope }}"' });
+    await button(page, "Preview").click();
+    await shown(preview).toMatch(
+      /last event of preview\/app could not be sent.*The alert any, firing for preview\/app/,
+    );
     expect((await api("GET", "/webhooks")).body.items).toEqual([]);
   });
 
@@ -129,6 +152,13 @@ describeDashboard("editing in the dashboard", () => {
     await page.keyboard.press("Enter");
     await secret.waitFor();
     await page.keyboard.press("Enter");
+    await button(page, "Done").click();
+
+    await loseAnswer(page, "webhooks/lost");
+    await begin("lost");
+    await shown(page.getByRole("dialog")).toContain("Watchpost did not answer");
+    await page.keyboard.press("Enter");
+    await secret.waitFor();
     await button(page, "Done").click();
 
     for (const [name, address] of [
@@ -185,6 +215,8 @@ describeDashboard("editing in the dashboard", () => {
     await untilHolds(7);
     const page = await signIn("alerting/alerts");
     await button(page, "Add alert").click();
+    await page.getByLabel("Rule").selectOption("A condition of my own");
+    expect(await page.getByLabel("Resolve after").inputValue()).toBe("300");
     await fill(page, {
       Name: "bad",
       When: 'object.data.state == "bad"',
@@ -205,11 +237,77 @@ describeDashboard("editing in the dashboard", () => {
     await shown(page.getByRole("dialog")).toContain('"name": "bad-6"');
   });
 
+  it("names what needs a watch, and starts again from the preset and a built-in rule, on a phone", async () => {
+    const { api, create, watch, webhook, untilHolds } = await register("preset");
+    await create({ name: "app" });
+    await untilHolds(1);
+    await watch("twin", "configmaps");
+    await webhook("audit");
+    await api("PUT", "/alerts/mine", { watch: "main", when: "false" });
+    const page = await signIn("preset/watches", { viewport: { width: 375, height: 667 } });
+    const [main, dialog] = [page.getByRole("main"), page.getByRole("dialog")];
+    await shown(main).toContain("2 watches · 1 object Add");
+    await api("DELETE", "/watches/twin");
+    await button(page, "Delete watch main").click();
+    await shown(dialog).toContain("It is used by the alert mine, and the webhook audit.");
+    await button(dialog, "Delete").click();
+    await shown(main).toMatch(/Needs attention.*A watch is missing for the alert mine, and the webhook audit/);
+
+    await link(page, /^Alerts/).click();
+    await button(page, "Add alert").press("Enter");
+    await shown(dialog).toContain("judges pods. It cannot fire until a watch holds them.");
+    await page.keyboard.press("ArrowDown");
+    await page.keyboard.press("ArrowDown");
+    await page.keyboard.press("ArrowDown");
+    await expect.poll(() => dialog.getByLabel("Name", { exact: true }).inputValue()).toBe("pod-pending");
+    await fill(page, { "Fire after, in seconds": "5" });
+    await page.keyboard.press("Enter");
+    await shown(outcomes(page)).toContain("The alert pod-pending is added.");
+    const own = async () => (await api("PATCH", "/alerts/pod-pending?dryRun=true", {})).body;
+    expect(await own()).toEqual({ name: "pod-pending", rule: "pod-pending", forSeconds: 5, changes: [] });
+
+    await link(page, /^Watches/).click();
+    await button(page, "Add the recommended set-up").press("Enter");
+    await shown(outcomes(page)).toContain("The recommended watch and alerts are added.");
+    expect((await api("GET", "/watches/all")).body.resource).toBe("*");
+    expect((await api("GET", "/alerts")).body.items).toHaveLength(RULE_NAMES.length + 1);
+    expect((await own()).forSeconds).toBe(5);
+  });
+
+  it("pauses at a double click, drops old outcomes, and promises only what a paused chat gets", async () => {
+    const { webhook } = await register("chat");
+    const receiver = await webhook("talk", { format: "slack" });
+    const page = await signIn("chat/webhooks");
+    const [card, dialog] = [page.getByRole("article"), page.getByRole("dialog")];
+    receiver.answerNext(500);
+    await button(card, "Send test").click();
+    await shown(card).toContain("did not arrive");
+    await button(card, "Edit webhook talk").click();
+    await fill(page, { URL: `${receiver.url}?mended` });
+    await button(dialog, "Save").click();
+    await shown(card).not.toContain("did not arrive");
+
+    await button(card, "Pause").click();
+    await button(card, "Resume").dispatchEvent("click", { detail: 2 });
+    await button(card, "Resync webhook talk").click();
+    await shown(dialog).toMatch(/each as a message of its own\. The webhook is paused, so nothing is sent/);
+    await button(dialog, "Resync").click();
+    await shown(outcomes(page)).toContain("of 1 watch once it is resumed.");
+    await confirm(page, "Replay webhook talk");
+    await shown(outcomes(page)).toContain("begins once the webhook is resumed");
+  });
+
   it("makes, narrows and revokes a token", async () => {
     const page = await signIn("", { timezoneId: "Asia/Kolkata" });
     await link(page, "Tokens").click();
     await button(page, "Add token").click();
-    await fill(page, { Name: "shop", Namespaces: "shop, pay", Expires: "2099-01-01T05:30" });
+    await fill(page, { Name: "shop", Clusters: "prdo", Expires: "2020-01-01T05:30" });
+    await page.keyboard.press("Enter");
+    await shown(page.getByRole("alert")).toMatch(/^There is no cluster “prdo”\. Its expiry, 2020-.* has passed/);
+    await fill(page, { Clusters: "", Namespaces: "shop, pay", Expires: "2099-01-01T05:30" });
+    await loseAnswer(page, "tokens/shop");
+    await page.keyboard.press("Enter");
+    await shown(page.getByRole("dialog")).toContain("Watchpost did not answer");
     await page.keyboard.press("Enter");
     const api = apiClient(shared.worker.url, await page.getByText(/^wp_/).innerText());
     await button(page, "Done").click();

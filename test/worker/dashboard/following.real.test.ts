@@ -21,6 +21,7 @@ describeDashboard("the dashboard's views", () => {
     await shown(page.getByRole("dialog")).toContain('"mode": "new"');
     await shared.cluster.stopApiServer();
     await shown(page.getByRole("dialog")).toContain("The watch main is retrying");
+    await shown(page.getByRole("main")).toMatch(/^outage Out of contact/);
     await shared.cluster.startApiServer();
     await kubectl("delete", "configmap", "goes");
     await shown(page.getByRole("dialog")).toContain("The watch does not have it now");
@@ -43,6 +44,10 @@ describeDashboard("the dashboard's views", () => {
     await button(page, "Retry all").click();
     await shown(page.getByRole("dialog")).toContain("No dead letters");
     await shown(page.getByRole("dialog")).toMatch(/again\/a.*again\/b.*again\/c/);
+    await button(page, "Discard all dead letters").click();
+    await button(page, "Discard").click();
+    await shown(page.getByRole("dialog")).toContain("No dead letters");
+    expect(await page.getByRole("dialog").innerText()).not.toContain("Queued");
   });
 
   it("put first a cluster that cannot be reached, then one with a failing webhook, on a phone", async () => {

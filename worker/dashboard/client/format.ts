@@ -1,5 +1,3 @@
-import type { Watch } from "../../../src/api/index.ts";
-
 const UNITS = [
   ["d", 86_400],
   ["h", 3600],
@@ -8,12 +6,6 @@ const UNITS = [
 ] as const;
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
-
-/** A set's count is that of its members again. */
-export function objectsIn(watches: Watch[]): number {
-  const members = new Set(watches.flatMap(({ status }) => status.members ?? []));
-  return sum(watches.map(({ name, status }) => (members.has(name) ? 0 : status.objects)));
-}
 
 /** How long ago, in its largest unit, as in `3 min`. */
 export function age(time: string | Date, now = Date.now()): string {

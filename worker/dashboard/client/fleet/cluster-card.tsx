@@ -2,13 +2,14 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Cluster, LastError } from "../../../../src/api/index.ts";
 import { plural } from "../../../../src/display/words.ts";
-import { objectsIn, sentence, sum } from "../format.ts";
+import { sentence, sum } from "../format.ts";
 import { useClusterState } from "../hooks/use-cluster-state.ts";
 import { linkTo } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { RateChart } from "../ui/rate-chart.tsx";
 import { Stat } from "../ui/stat.tsx";
+import { objectsIn } from "../watches/count.ts";
 import { topWatches } from "../watches/sets.ts";
 import { healthOf } from "./health.ts";
 
@@ -29,7 +30,12 @@ export function ClusterCard({
     return () => observer.disconnect();
   }, []);
   const { data, error } = useClusterState(visible && status.phase !== "unknown" ? name : undefined);
-  const { failingWebhooks: failing = 0, firingAlerts: firing = 0 } = status.phase === "unknown" ? {} : status;
+  const {
+    failingWebhooks: failing = 0,
+    firingAlerts: firing = 0,
+    failingAlerts = 0,
+  } = status.phase === "unknown" ? {} : status;
+  const held = data && objectsIn(data.watches);
   const total = (of: "pending" | "deadLetters") => data && sum(data.webhooks.map(({ status }) => status[of]));
 
   return (
@@ -45,7 +51,7 @@ export function ClusterCard({
       </div>
       <dl class="stats">
         <Stat label="Watches" value={data && topWatches(data.watches).length} />
-        <Stat label="Objects" value={data && objectsIn(data.watches)} />
+        <Stat label="Objects" value={held?.objects} note={held?.mayBeMore ? "or more" : undefined} />
         <Stat label="Backlog" value={total("pending")} />
         <Stat label="Dead letters" value={total("deadLetters")} alarming />
       </dl>
@@ -55,6 +61,11 @@ export function ClusterCard({
       {firing > 0 && (
         <Notice tone="warn">
           <a href={linkTo(name, "alerts")}>{plural(firing, "alert is", "alerts are")} firing</a>
+        </Notice>
+      )}
+      {failingAlerts > 0 && (
+        <Notice tone="warn">
+          <a href={linkTo(name, "alerts")}>{plural(failingAlerts, "alert")} cannot fire</a>
         </Notice>
       )}
       {failing > 0 && (

@@ -1,11 +1,10 @@
 import type { VNode } from "preact";
 import { clusterPath, type KnownCluster } from "../../../../src/api/index.ts";
 import type { ClusterSettings } from "../../../settings/cluster.ts";
-import { api } from "../api/api.ts";
 import * as field from "../settings/fields.tsx";
 import { type Fields, SettingsButton } from "../settings/settings-button.tsx";
 import { go } from "../shell/route.ts";
-import { ConfirmButton } from "../ui/form-dialog.tsx";
+import { ConfirmButton, remove } from "../ui/form-dialog.tsx";
 
 function fieldsOf(credentials: string[] = []): Fields<Omit<ClusterSettings, "agentToken">> {
   const isRare = true;
@@ -37,15 +36,15 @@ export function AddOrEditCluster({ name, cluster }: { name?: string; cluster?: K
 }
 
 export function ClusterButtons({ name, cluster }: { name: string; cluster: KnownCluster | undefined }): VNode {
-  const remove = async (): Promise<string> => {
-    await api.json("DELETE", clusterPath(name));
+  const work = async (): Promise<string> => {
+    await remove(clusterPath(name));
     go("#/");
     return `The cluster ${name} is deleted.`;
   };
   return (
     <>
       <AddOrEditCluster name={name} cluster={cluster} />
-      <ConfirmButton verb="Delete" target={`cluster ${name}`} work={remove}>
+      <ConfirmButton verb="Delete" target={`cluster ${name}`} work={work}>
         <p>Its history, watches, alerts and webhooks go. Nothing changes in the cluster itself.</p>
       </ConfirmButton>
     </>

@@ -1,16 +1,18 @@
 import type { Cluster, LastError } from "../../../../src/api/index.ts";
+import { isOutage } from "../../../../src/display/health.ts";
 import { useObjection } from "../api/access.ts";
 import { api } from "../api/api.ts";
 import { SLOW_POLL_MS, useLoad } from "../hooks/use-query.ts";
 
-const WORST_FIRST = ["no answer", "unreachable", "retrying", "needs attention", "firing"];
+const WORST_FIRST = ["no answer", "out of contact", "unreachable", "retrying", "needs attention", "firing"];
 
 /** A cluster's phase covers only its watches, so the rest is counted here. */
 export function healthOf({ status }: Cluster, unreachable: LastError | null | undefined): string {
   if (status.phase === "unknown") return "no answer";
   if (unreachable) return "unreachable";
-  if (status.phase === "retrying") return "retrying";
-  if (status.storage.full || status.failingWebhooks > 0 || status.lastError) return "needs attention";
+  if (status.phase === "retrying") return isOutage(status) ? "out of contact" : "retrying";
+  if (status.storage.full || status.failingWebhooks + status.failingAlerts > 0 || status.lastError)
+    return "needs attention";
   return status.firingAlerts > 0 ? "firing" : status.phase;
 }
 

@@ -19,7 +19,15 @@ export interface Action {
 export function useAction(): Action {
   const [state, setState] = useState<Omit<Action, "run">>({ busy: false });
   const now = useRef({ isBusy: false, isGone: false }).current;
-  useEffect(() => () => void Object.assign(now, { isGone: true }), []);
+  useEffect(() => {
+    // A later write may have mended what failed, or undone what was done.
+    const forget = (): void => setState((last) => (last.done || last.error ? { busy: false } : last));
+    addEventListener("watchpost:write", forget);
+    return () => {
+      now.isGone = true;
+      removeEventListener("watchpost:write", forget);
+    };
+  }, []);
   const end = ({ done, error }: Partial<Action>): void => {
     now.isBusy = false;
     if (!now.isGone) setState({ busy: false, done, error });

@@ -6,7 +6,7 @@ import { Checkbox, Choices, type Option, SelectField, TextField } from "../ui/fo
 
 export interface Field {
   /** Shows a setting's value. */
-  control(name: string, value: unknown): VNode;
+  control(name: string, value: unknown): VNode | null;
   /** The inverse, from what the control holds. `null` is the default. What it throws is said under the field. */
   read(texts: string[]): unknown;
   /** It is folded away under More settings. */

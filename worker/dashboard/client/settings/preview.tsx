@@ -1,29 +1,37 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { clusterPath, isName } from "../../../../src/api/index.ts";
+import { messageOf } from "../../../../src/kube/errors.ts";
 import { type KubeObject, keyOf } from "../../../../src/kube/types.ts";
 import { api } from "../api/api.ts";
+import { sentence } from "../format.ts";
 import { useAction } from "../hooks/use-action.ts";
 import { useReveal } from "../hooks/use-reveal.ts";
 import type { Params } from "../shell/route.ts";
 import { Button } from "../ui/button.tsx";
 import { TextField, textOf } from "../ui/form.tsx";
-import { Outcome } from "../ui/notice.tsx";
+import { Notice, Outcome } from "../ui/notice.tsx";
 import type { Draft, Settings } from "./settings-button.tsx";
+
+/** The watch to take an object from, and what to ask about it. */
+export interface Trial {
+  watch: string | undefined;
+  body: Settings;
+  query?: Params;
+}
 
 interface Props<Answer> {
   cluster: string;
   collection: "webhooks" | "alerts";
   draft: Draft;
-  /** The watch to take an object from, and what to ask about it. */
-  plan(settings: Settings): { watch: string | undefined; body: Settings; query?: Params };
-  children(answer: Answer, subject: string): ComponentChildren;
+  plan(settings: Settings): Trial[];
+  children(answer: Answer, subject: string, trial: Trial): ComponentChildren;
 }
 
 /** Tries a form's unsaved settings on a real object. */
 export function Preview<Answer>({ cluster, collection, draft, plan, children }: Props<Answer>): VNode {
   const action = useAction();
-  const [result, setResult] = useState<{ answer: Answer; subject: string }>();
+  const [result, setResult] = useState<ComponentChildren[]>();
 
   const section = useReveal<HTMLElement>(result ?? action.error ?? false);
 
@@ -38,10 +46,17 @@ export function Preview<Answer>({ cluster, collection, draft, plan, children }: 
     setResult(undefined);
     const data = new FormData(form);
     const { name, settings } = draft(data);
-    const { watch, body, query } = plan(settings);
-    const subject = textOf(data, "previewed") || (await anyObjectOf(watch));
     const path = clusterPath(cluster, collection, isName(name) ? name : "preview", "preview");
-    setResult({ subject, answer: await api.json("POST", path, { query: { subject, ...query }, body }) });
+    const attempt = async (trial: Trial): Promise<ComponentChildren> => {
+      const subject = textOf(data, "previewed") || (await anyObjectOf(trial.watch));
+      const request = { query: { subject, ...trial.query }, body: trial.body };
+      return children(await api.json("POST", path, request), subject, trial);
+    };
+    const attempts = plan(settings).map(attempt);
+    // An object may be in one trial's watch and not in another's. Where all fail, the fault is said once.
+    await Promise.any(attempts).catch(() => attempts[0]);
+    const failed = (error: unknown): VNode => <Notice tone="muted">{sentence(messageOf(error))}</Notice>;
+    setResult(await Promise.all(attempts.map((each) => each.catch(failed))));
     // What it shows would no longer be true of the form.
     form.addEventListener("input", () => setResult(undefined), { once: true });
   }
@@ -65,7 +80,7 @@ export function Preview<Answer>({ cluster, collection, draft, plan, children }: 
         </Button>
       </div>
       <Outcome action={action} />
-      {result && children(result.answer, result.subject)}
+      {result}
     </section>
   );
 }

@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { ignoring, isName, NAME_RULE } from "../../../../src/api/index.ts";
+import { useRef, useState } from "preact/hooks";
+import { ignoring, isName, isTransient, NAME_RULE } from "../../../../src/api/index.ts";
 import { messageOf } from "../../../../src/kube/errors.ts";
 import { equal } from "../../../../src/kube/json.ts";
 import { api, fieldError } from "../api/api.ts";
 import { announce } from "../shell/announcements.tsx";
 import { DialogButton } from "../ui/dialog.tsx";
 import { TextField, textOf } from "../ui/form.tsx";
-import { FormDialog } from "../ui/form-dialog.tsx";
+import { FormDialog, remove } from "../ui/form-dialog.tsx";
 import type { Field } from "./fields.tsx";
 
 export type Settings = Record<string, unknown>;
@@ -28,6 +28,14 @@ interface Props {
   defaults?: Settings;
   example: string;
   preview?(draft: Draft): VNode;
+  /** What looks like a mistake in the settings that the user gave or changed. */
+  doubts?(changes: Settings): Promise<string>;
+}
+
+interface DialogProps extends Props {
+  onClose(): void;
+  /** A choice above the fields. They begin again from `defaults` when that makes another name the default. */
+  lead?: VNode;
 }
 
 /** Adds or edits anything that has a name and settings. */
@@ -46,11 +54,13 @@ export function SettingsButton(props: Props): VNode {
 }
 
 /** An edit changes only the fields that the user did. */
-function SettingsDialog(props: Props & { onClose(): void }): VNode {
-  const { noun, collection, fields, defaults = {}, example, preview, onClose } = props;
+export function SettingsDialog(props: DialogProps): VNode {
+  const { noun, collection, fields, defaults = {}, example, preview, doubts, lead, onClose } = props;
   // The page goes on following the cluster, but a form must hold still.
   const [item] = useState(props.item);
   const [opened, setOpened] = useState<FormData>();
+  /** The paths of saves that got no answer, and may have been made. */
+  const unanswered = useRef(new Set<string>()).current;
 
   function changesIn(data: FormData): Settings {
     const changes = Object.entries(fields).flatMap(([name, field]) => {
@@ -77,7 +87,8 @@ function SettingsDialog(props: Props & { onClose(): void }): VNode {
     // A cluster that cannot be opened is mended by giving its settings again.
     const unlessAbsent = item ? ignoring("Unavailable", "Restoring") : ignoring("NotFound");
     const stored = await api.json<Settings>("GET", path).catch(unlessAbsent);
-    if (stored && !item) throw fieldError("name", `another ${noun} already has this name. Choose a new one`);
+    if (stored && !item && !unanswered.has(path))
+      throw fieldError("name", `another ${noun} already has this name. Choose a new one`);
     return { name, path, body: { ...(stored ?? item), ...changesIn(data) } };
   }
 
@@ -85,7 +96,17 @@ function SettingsDialog(props: Props & { onClose(): void }): VNode {
 
   async function save(data: FormData): Promise<string | undefined> {
     const { name, path, body } = await writeOf(data);
-    const { secret, token, agentToken } = await api.json<Record<string, string | undefined>>("PUT", path, { body });
+    if (unanswered.has(path)) {
+      // The lost answer held the only copy of a token, so another is made. An empty secret does so by itself.
+      if (noun === "token" && !item) await remove(path);
+      if (body.agent && !item?.agent) body.agentToken = null;
+    }
+    const { secret, token, agentToken } = await api
+      .json<Record<string, string | undefined>>("PUT", path, { body })
+      .catch((error: unknown) => {
+        if (isTransient(error)) unanswered.add(path);
+        throw error;
+      });
     const text = `The ${noun} ${name} is ${item ? "saved" : "added"}.`;
     const value = secret ?? token ?? agentToken;
     if (!value) return text;
@@ -94,10 +115,11 @@ function SettingsDialog(props: Props & { onClose(): void }): VNode {
     return undefined;
   }
 
-  const controls = (isRare: boolean): VNode[] =>
+  const controls = (isRare: boolean): (VNode | null)[] =>
     Object.entries(fields).flatMap(([name, field]) =>
       !!field.isRare === isRare ? field.control(name, (item ?? defaults)[name]) : [],
     );
+  const initialName = String(defaults.name ?? "");
   const title = item ? `Edit ${noun} ${item.name}` : `Add ${noun === "alert" ? "an" : "a"} ${noun}`;
   return (
     <FormDialog
@@ -105,18 +127,22 @@ function SettingsDialog(props: Props & { onClose(): void }): VNode {
       submit={item ? "Save" : `Add ${noun}`}
       work={save}
       drops={item && noun === "webhook" ? drops : undefined}
+      doubts={doubts && (async (data) => doubts(changesIn(data)))}
       onOpen={setOpened}
       onClose={onClose}
     >
-      {!item && <TextField label="Name" name="name" placeholder={example} required />}
-      {controls(false)}
-      {controls(true).length > 0 && (
-        <details class="more">
-          <summary>More settings</summary>
-          <div class="stack">{controls(true)}</div>
-        </details>
-      )}
-      {preview?.(draft)}
+      {lead}
+      <div key={initialName} class="stack">
+        {!item && <TextField label="Name" name="name" initial={initialName} placeholder={example} required />}
+        {controls(false)}
+        {controls(true).length > 0 && (
+          <details class="more">
+            <summary>More settings</summary>
+            <div class="stack">{controls(true)}</div>
+          </details>
+        )}
+        {preview?.(draft)}
+      </div>
     </FormDialog>
   );
 }

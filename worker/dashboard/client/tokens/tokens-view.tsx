@@ -1,16 +1,16 @@
 import type { VNode } from "preact";
 import type { Page, Token } from "../../../../src/api/index.ts";
 import type { TokenSettings } from "../../../settings/token.ts";
-import { api } from "../api/api.ts";
 import { clock } from "../format.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import * as field from "../settings/fields.tsx";
 import { type Fields, SettingsButton } from "../settings/settings-button.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
-import { ConfirmButton } from "../ui/form-dialog.tsx";
+import { ConfirmButton, remove } from "../ui/form-dialog.tsx";
 import { Empty, LoadedList } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
+import { doubtsAbout } from "./doubts.ts";
 
 const COLLECTION = "/v1/tokens";
 const SCOPES = ["clusters", "watches", "namespaces"] as const;
@@ -25,7 +25,13 @@ const FIELDS: Fields<TokenSettings> = {
   namespaces: field.list("Namespaces", { placeholder: "All", hint: "Only for a token that reads." }),
   expiresAt: field.time("Expires", { hint: "Leave it empty for never." }),
 };
-const FORM = { noun: "token", collection: COLLECTION, fields: FIELDS, example: "shop-team" } as const;
+const FORM = {
+  noun: "token",
+  collection: COLLECTION,
+  fields: FIELDS,
+  example: "shop-team",
+  doubts: doubtsAbout,
+} as const;
 
 export function TokensView(): VNode {
   const tokens = useQuery<Page<Token>>(COLLECTION);
@@ -67,8 +73,7 @@ export function TokensView(): VNode {
 
 function TokenButtons({ token }: { token: Token }): VNode {
   const { name } = token;
-  const revoke = (): Promise<string> =>
-    api.json("DELETE", `${COLLECTION}/${name}`).then(() => `The token ${name} is revoked.`);
+  const revoke = (): Promise<string> => remove(`${COLLECTION}/${name}`).then(() => `The token ${name} is revoked.`);
   return (
     <div class="row buttons">
       <SettingsButton {...FORM} item={token} />

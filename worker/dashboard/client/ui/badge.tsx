@@ -10,7 +10,7 @@ const TONES: Record<Exclude<Tone, "muted">, string[]> = {
   good: ["live", "added", "delivered", "passed", "active"],
   info: ["syncing", "delivering", "updated", "connecting"],
   warn: ["retrying", "waiting", "reconnecting", "needs attention", "pending"],
-  bad: ["disabled", "no answer", "deleted", "dead", "failed", "firing", "unreachable", "expired"],
+  bad: ["disabled", "no answer", "deleted", "dead", "failed", "firing", "unreachable", "out of contact", "expired"],
 };
 
 /** A state in words. The colour only repeats it, and a state that is new to this page is grey. */

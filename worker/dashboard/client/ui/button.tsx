@@ -22,7 +22,8 @@ export function Button({ needs, class: kind, label, busy, onClick, children }: B
       title={objection}
       aria-label={label}
       aria-disabled={busy || undefined}
-      onClick={onClick}
+      // Fast work is over before the second click of a double one, which would undo a Pause.
+      onClick={(event) => (busy === undefined || event.detail < 2) && onClick(event)}
     >
       {children}
     </button>

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Dropped } from "../../../../src/api/index.ts";
+import { type Dropped, ignoring } from "../../../../src/api/index.ts";
 import { describeDropped } from "../../../../src/display/delivery.ts";
 import type { Need } from "../api/access.ts";
 import { api } from "../api/api.ts";
@@ -18,6 +18,8 @@ interface Props {
   work(data: FormData): Promise<unknown>;
   /** The events that the work would give up. It is not done until the user has been shown them. */
   drops?: ((data: FormData) => Promise<Dropped | undefined>) | undefined;
+  /** What looks like a mistake, though it is allowed. The user is shown this first too. */
+  doubts?: ((data: FormData) => Promise<string>) | undefined;
   /** Gets what the fields hold at first, in the form that `work` would get it. */
   onOpen?(data: FormData): void;
   onClose(): void;
@@ -26,17 +28,21 @@ interface Props {
 }
 
 /** A dialog that does one piece of work and closes, or says why it failed. Closing it does not take the work back. */
-export function FormDialog({ title, submit, danger, work, drops, onOpen, onClose, children }: Props): VNode {
+export function FormDialog({ title, submit, danger, work, drops, doubts, onOpen, onClose, children }: Props): VNode {
   const action = useAction();
   const errors = action.error?.errors ?? [];
   const fields = useRef<HTMLDivElement>(null);
   const [isPlaced, setPlaced] = useState(false);
-  const [dropped, setDropped] = useState<Dropped>();
+  const [warning, setWarning] = useState<string>();
+  const warningOf = async (data: FormData): Promise<string | undefined> => {
+    const dropped = await drops?.(data);
+    return dropped ? `This drops ${describeDropped(dropped)}, for good.` : doubts?.(data);
+  };
   useLayoutEffect(() => {
     const data = new FormData(fields.current?.closest("form") ?? undefined);
     onOpen?.(data);
     // With nothing to fill in, it is known at once. If this fails, it is asked again before the work.
-    if ([...data].length === 0) drops?.(data).then(setDropped, () => {});
+    if ([...data].length === 0) warningOf(data).then(setWarning, () => {});
   }, []);
   useLayoutEffect(() => {
     const controls = [...(fields.current?.querySelectorAll<HTMLInputElement>("[name]") ?? [])];
@@ -47,8 +53,8 @@ export function FormDialog({ title, submit, danger, work, drops, onOpen, onClose
   }, [action.error]);
 
   const finish = async (data: FormData): Promise<void> => {
-    const unannounced = !dropped && (await drops?.(data));
-    if (unannounced) return setDropped(unannounced);
+    const unannounced = !warning && (await warningOf(data));
+    if (unannounced) return setWarning(unannounced);
     const text = await work(data);
     onClose();
     if (typeof text === "string") announce({ tone: "good", text });
@@ -56,18 +62,18 @@ export function FormDialog({ title, submit, danger, work, drops, onOpen, onClose
   return (
     <Dialog title={title} onClose={onClose}>
       <Form class="stack" onSubmit={(data) => action.run(() => finish(data))}>
-        <div ref={fields} class="stack" onInput={() => setDropped(undefined)}>
+        <div ref={fields} class="stack" onInput={() => setWarning(undefined)}>
           <FieldErrors value={errors}>{children}</FieldErrors>
         </div>
         <div class="stack dialog-foot">
           {!isPlaced && <Outcome action={action} />}
-          {dropped && <Notice tone="bad">This drops {describeDropped(dropped)}, for good.</Notice>}
+          {warning && <Notice tone="bad">{warning}</Notice>}
           <div class="row end">
             <button type="button" onClick={onClose}>
               {action.busy ? "Close" : "Cancel"}
             </button>
-            <button type="submit" class={danger || dropped ? "danger" : "primary"} aria-disabled={action.busy}>
-              {dropped ? `${submit} anyway` : submit}
+            <button type="submit" class={danger || warning ? "danger" : "primary"} aria-disabled={action.busy}>
+              {warning ? `${submit} anyway` : submit}
             </button>
           </div>
         </div>
@@ -100,8 +106,13 @@ interface DeleteProps extends Pick<ConfirmProps, "target" | "children"> {
   mayDrop?: boolean;
 }
 
+/** What is gone already counts as deleted, as when the answer to a first attempt was lost. */
+export async function remove(path: string): Promise<void> {
+  await api.json("DELETE", path).catch(ignoring("NotFound"));
+}
+
 export function DeleteButton({ path, mayDrop, ...confirm }: DeleteProps): VNode {
-  const work = (): Promise<string> => api.json("DELETE", path).then(() => `The ${confirm.target} is deleted.`);
-  const drops = mayDrop ? () => api.wouldDrop("DELETE", path) : undefined;
+  const work = (): Promise<string> => remove(path).then(() => `The ${confirm.target} is deleted.`);
+  const drops = mayDrop ? () => api.wouldDrop("DELETE", path).catch(ignoring("NotFound")) : undefined;
   return <ConfirmButton verb="Delete" work={work} drops={drops} {...confirm} />;
 }

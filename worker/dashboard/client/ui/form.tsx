@@ -87,13 +87,14 @@ export type Option = string | [value: string, label: string];
 
 const pairOf = (option: Option): [string, string] => (typeof option === "string" ? [option, option] : option);
 
-export function SelectField({
-  label,
-  name,
-  hint,
-  options,
-  initial = "",
-}: Named & { options: Option[]; initial?: string | undefined }): VNode {
+interface SelectProps extends Named {
+  options: Option[];
+  initial?: string | undefined;
+  /** For a choice that decides the rest of its form. It gets the focus when its dialog opens. */
+  onChoose?(value: string): void;
+}
+
+export function SelectField({ label, name, hint, options, initial = "", onChoose }: SelectProps): VNode {
   const { id, note, described } = useNote(name, hint);
   const pairs = options.map(pairOf);
   // A value that is no longer on offer must not turn into another unseen.
@@ -101,7 +102,13 @@ export function SelectField({
   return (
     <div class="field">
       <label for={id}>{label}</label>
-      <select id={id} name={name} {...described}>
+      <select
+        id={id}
+        name={name}
+        data-focus={onChoose && true}
+        onChange={(event) => onChoose?.(event.currentTarget.value)}
+        {...described}
+      >
         {pairs.map(([value, text]) => (
           <option key={value} value={value} {...{ defaultSelected: value === initial }}>
             {text}

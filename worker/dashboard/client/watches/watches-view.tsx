@@ -2,9 +2,10 @@ import type { VNode } from "preact";
 import { clusterPath, type EmptyNamespace, type Watch } from "../../../../src/api/index.ts";
 import { plural } from "../../../../src/display/words.ts";
 import { isAmong } from "../../../../src/kube/sets.ts";
+import { PRESETS } from "../../../../src/preset/index.ts";
 import { useObjection } from "../api/access.ts";
 import { api } from "../api/api.ts";
-import { age, objectsIn, sentence } from "../format.ts";
+import { age, sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { SLOW_POLL_MS, useLoad } from "../hooks/use-query.ts";
 import { linkTo, linkWith, useParams } from "../shell/route.ts";
@@ -13,8 +14,10 @@ import { Chips } from "../ui/chips.tsx";
 import { DeleteButton } from "../ui/form-dialog.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { RateChart } from "../ui/rate-chart.tsx";
-import { Empty } from "../ui/states.tsx";
 import { Table } from "../ui/table.tsx";
+import { objectsIn } from "./count.ts";
+import { MissingWatches, NeededBy } from "./dependants.tsx";
+import { NoWatch } from "./no-watch.tsx";
 import { topWatches, watchesOf } from "./sets.ts";
 import { AddOrEditWatch } from "./watch-form.tsx";
 
@@ -22,18 +25,19 @@ export function WatchesView({ state }: { state: ClusterState }): VNode {
   const { cluster } = state;
   const watches = topWatches(state.watches);
   const empty = useEmptyNamespaces(cluster, watches);
+  const { objects, mayBeMore } = objectsIn(state.watches);
   return (
     <>
       <div class="row">
         <p class="grow muted">
-          {plural(watches.length, "watch", "watches")} · {plural(objectsIn(state.watches), "object")}
+          {plural(watches.length, "watch", "watches")} · {plural(objects, "object")}
+          {mayBeMore && " or more"}
         </p>
         <AddOrEditWatch cluster={cluster} />
       </div>
+      <MissingWatches state={state} />
       {watches.length === 0 ? (
-        <Empty title="No watch yet">
-          A watch follows one kind of resource, such as pods. Add one to browse its objects and see them change.
-        </Empty>
+        <NoWatch cluster={cluster} />
       ) : (
         <div class="card rows">
           {watches.map((watch) => (
@@ -61,6 +65,8 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
     empty
       .flatMap((each) => (each.exists === exists && watch.namespaces?.includes(each.name) ? `“${each.name}”` : []))
       .join(" or ");
+  // The preset leaves out groups that most clusters lack.
+  const unmatched = status.unmatched?.filter((each) => !PRESETS.recommended.watches.all.exclude.includes(each)) ?? [];
   return (
     <article class="stack" aria-label={name}>
       <div class="watch">
@@ -95,6 +101,7 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
           <AddOrEditWatch cluster={cluster} watch={watch} />
           <DeleteButton target={`watch ${name}`} path={clusterPath(cluster, "watches", name)} mayDrop>
             <p>Its cached objects and its history go, and no event is sent. Nothing changes in the cluster.</p>
+            <NeededBy state={state} watch={name} />
           </DeleteButton>
         </div>
       </div>
@@ -102,10 +109,13 @@ function WatchRow({ state, watch, empty }: { state: ClusterState; watch: Watch; 
       {named(false) && (
         <Notice tone="warn">The cluster has no namespace named {named(false)}. Check the spelling.</Notice>
       )}
-      {named(null) && (
+      {status.phase === "live" && named(null) && (
         <Notice tone="muted">
           Nothing is in {named(null)}. Check the spelling: Watchpost may not ask whether a namespace has that name.
         </Notice>
+      )}
+      {unmatched.length > 0 && (
+        <Notice tone="warn">It has no kind named “{unmatched.join("” or “")}” to leave out. Check the spelling.</Notice>
       )}
       {isUnfolded && <Members state={state} set={watch} />}
     </article>

@@ -40,25 +40,27 @@ export function ExplainDialog({ state: { cluster, webhooks } }: { state: Cluster
       {webhook ? <Chips items={settingsOf(webhook)} /> : <Missing noun="webhook" name={of} />}
       {webhook && subject && (
         <LoadedList query={fates} empty={none}>
-          {(items) => <Fates fates={items} />}
+          {(items) => <Fates fates={items} isOfAlerts={webhook.watches.length === 0} />}
         </LoadedList>
       )}
     </Dialog>
   );
 }
 
-function Fates({ fates }: { fates: Explanation[] }): VNode {
+function Fates({ fates, isOfAlerts }: { fates: Explanation[]; isOfAlerts: boolean }): VNode {
   const { subject = "", event: marked } = useParams();
   const chosen = useReveal<HTMLParagraphElement>();
+  // A webhook with no watch leaves out every change, and those would bury its alerts.
+  const hidesChanges = isOfAlerts && !marked && fates.some(({ alert }) => alert);
   return (
     <Table<Explanation>
       label="What became of each event"
-      items={fates.toReversed()}
+      items={fates.filter(({ alert }) => alert || !hidesChanges).toReversed()}
       isCurrent={({ sequence }) => sequence === marked}
       columns={{
-        Event: ({ type, watch, sequence }) => (
+        Event: ({ type, watch, alert, sequence }) => (
           <div>
-            <strong>{capital(typeOf(type))}</strong> <span class="muted">{watch}</span>
+            <strong>{capital(typeOf(type))}</strong> <span class="muted">{alert ?? watch}</span>
             {sequence === marked && (
               <p ref={chosen} class="note">
                 The event that you chose
@@ -68,7 +70,7 @@ function Fates({ fates }: { fates: Explanation[] }): VNode {
         ),
         Time: ({ time }) => <span class="whole">{clock(time)}</span>,
         Version: ({ watch, sequence, cause, resourceVersion }) =>
-          cause === "existing" ? (
+          cause === "existing" || cause === "alert" ? (
             resourceVersion
           ) : (
             <a class="whole" href={linkToChange(watch, subject, sequence)}>

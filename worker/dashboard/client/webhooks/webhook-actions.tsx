@@ -16,6 +16,13 @@ import { AddOrEditWebhook } from "./webhook-form.tsx";
 
 const HOUR_MS = 3_600_000;
 
+export const isStopped = ({ paused, status }: Webhook): boolean => paused || status.phase === "disabled";
+
+function StoppedNotice({ webhook }: { webhook: Webhook }): VNode | null {
+  if (!isStopped(webhook)) return null;
+  return <Notice tone="warn">The webhook is {webhook.status.phase}, so nothing is sent until it is resumed.</Notice>;
+}
+
 async function sendTest(path: string): Promise<string> {
   const { ok, status, durationMs, error } = await api.json<TestResult>("POST", `${path}/test`);
   if (!ok) throw new Error(`The test event did not arrive: ${error?.message ?? `HTTP ${status}`}`);
@@ -23,26 +30,28 @@ async function sendTest(path: string): Promise<string> {
 }
 
 export function WebhookActions({ state, webhook }: { state: ClusterState; webhook: Webhook }): VNode {
-  const { name, paused, status } = webhook;
+  const { name, status } = webhook;
   const path = clusterPath(state.cluster, "webhooks", name);
   const action = useAction();
-  /** An outcome is out of date once delivery has failed anew. */
-  const [failuresThen, setFailuresThen] = useState(0);
+  const [then, setThen] = useState(status);
+  // A success is out of date once delivery has failed anew, and a failure once it has worked or has moved.
+  const done = status.failures === then.failures ? action.done : undefined;
+  const error = status.delivered === then.delivered && status.origin === then.origin ? action.error : undefined;
   const run = (work: () => Promise<unknown>) => () => {
-    setFailuresThen(status.failures);
+    setThen(status);
     action.run(work);
   };
   // Any write enables a webhook that a 410 disabled.
-  const stopped = paused || status.phase === "disabled";
+  const stopped = isStopped(webhook);
   const write = { needs: "write", busy: action.busy } as const;
-  const retry = (): Promise<string> =>
+  const retry = (): Promise<void> =>
     api
       .json<{ pending: number }>("POST", `${path}/retry`)
-      .then(({ pending }) => `Attempting ${plural(pending, "waiting event")} now.`);
+      .then(({ pending }) => announce({ tone: "good", text: `Attempting ${plural(pending, "waiting event")} now.` }));
   const target = `webhook ${name}`;
   return (
     <>
-      <Outcome action={status.failures === failuresThen ? action : { ...action, done: undefined }} />
+      <Outcome action={{ ...action, done, error }} />
       <div class="row actions">
         {status.nextAttemptAt && (
           <Button {...write} class="primary" onClick={run(retry)}>
@@ -59,7 +68,7 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
         <Button onClick={() => go(linkToDialog({ open: "delivery", of: name }))}>Why did an event not arrive?</Button>
         <div class="row end grow buttons">
           <AddOrEditWebhook state={state} webhook={webhook} />
-          <Replay path={path} target={target} />
+          <Replay path={path} webhook={webhook} />
           {webhook.watches.length > 0 && <Resync path={path} webhook={webhook} />}
           <NewSecret path={path} name={name} />
           <DeleteButton target={target} path={path} mayDrop>
@@ -71,7 +80,8 @@ export function WebhookActions({ state, webhook }: { state: ClusterState; webhoo
   );
 }
 
-function Replay({ path, target }: { path: string; target: string }): VNode {
+function Replay({ path, webhook }: { path: string; webhook: Webhook }): VNode {
+  const { name, format } = webhook;
   const replay = async (data: FormData): Promise<string> => {
     const since = isoTime(textOf(data, "since"));
     const { pending } = await api
@@ -81,11 +91,17 @@ function Replay({ path, target }: { path: string; target: string }): VNode {
           ? fieldError("since", `history reaches back only to ${clock(Date.parse(error.oldest) + 999)}`)
           : error;
       });
-    return `The replay since ${clock(since)} has begun, with ${plural(pending, "event")} before any filter.`;
+    const when = isStopped(webhook) ? "begins once the webhook is resumed" : "has begun";
+    return `The replay since ${clock(since)} ${when}, with ${plural(pending, "event")} before any filter.`;
   };
   return (
-    <ConfirmButton verb="Replay" target={target} danger={false} work={replay}>
-      <p>Past events are sent once more, with their first ids. Newer events wait behind them.</p>
+    <ConfirmButton verb="Replay" target={`webhook ${name}`} danger={false} work={replay}>
+      <p>
+        Past events are sent once more, {format === "cloudevents" ? "with their first ids" : "as new messages"}. Newer
+        events wait behind them.
+        {(format === "pagerduty" || format === "alertmanager") && " An alert that is over does not fire again."}
+      </p>
+      <StoppedNotice webhook={webhook} />
       <SinceField />
     </ConfirmButton>
   );
@@ -96,31 +112,30 @@ function SinceField(): VNode {
   return <TextField label="Since" name="since" type="datetime-local" initial={initial} required />;
 }
 
-function Resync({
-  path,
-  webhook: { name, watches, types, filter, paused },
-}: {
-  path: string;
-  webhook: Webhook;
-}): VNode {
+function Resync({ path, webhook }: { path: string; webhook: Webhook }): VNode {
+  const { name, watches, types, filter, format } = webhook;
+  // No other format has a synced event.
+  const isMirror = format === "cloudevents";
   const share = !types.includes("added") ? "no object" : filter ? "the objects that pass its filter" : "every object";
   const resync = async (): Promise<string> => {
     const synced = await api.json<{ watches: string[] }>("POST", `${path}/resync`);
-    const when = paused ? "once it is resumed" : "now";
-    return `The webhook ${name} is sent ${share} of ${plural(synced.watches.length, "watch", "watches")} ${when}, and then “synced”.`;
+    const when = isStopped(webhook) ? "once it is resumed" : "now";
+    return `The webhook ${name} is sent ${share} of ${plural(synced.watches.length, "watch", "watches")} ${when}${isMirror ? ", and then “synced”" : ""}.`;
   };
   return (
     <ConfirmButton
       verb="Resync"
       target={`webhook ${name}`}
-      danger={share !== "every object"}
+      danger={!isMirror || share !== "every object"}
       work={resync}
       drops={() => api.wouldDrop("POST", `${path}/resync`)}
     >
       <p>
-        The receiver is sent {share} of {watches.join(", ")} as added events, and then a synced event.
+        The receiver is sent {share} of {watches.join(", ")}
+        {isMirror ? " as added events, and then a synced event" : ", each as a message of its own"}.
       </p>
-      {share !== "every object" && (
+      <StoppedNotice webhook={webhook} />
+      {isMirror && share !== "every object" && (
         <Notice tone="warn">
           {types.includes("added") ? `The filter ${filter} leaves objects out.` : "Its event types leave out added."} A
           receiver that clears up at a synced event will delete what it was not sent.

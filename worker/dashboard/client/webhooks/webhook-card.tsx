@@ -8,7 +8,7 @@ import { Badge } from "../ui/badge.tsx";
 import { Chips } from "../ui/chips.tsx";
 import { ErrorNotice, Notice } from "../ui/notice.tsx";
 import { Stat } from "../ui/stat.tsx";
-import { WebhookActions } from "./webhook-actions.tsx";
+import { isStopped, WebhookActions } from "./webhook-actions.tsx";
 
 export function settingsOf(webhook: Webhook): (string | false | undefined)[] {
   const { watches, alerts, types, trigger, filter, once, mode, batch, format } = webhook;
@@ -62,7 +62,9 @@ export function WebhookCard({ state, webhook }: { state: ClusterState; webhook: 
           The next attempt is at <time dateTime={nextAttemptAt}>{clock(nextAttemptAt)}</time>.
         </p>
       )}
-      {status.replayingThrough && <Notice tone="info">A replay is under way.</Notice>}
+      {status.replayingThrough && (
+        <Notice tone="info">A replay {isStopped(webhook) ? "waits until it is resumed" : "is under way"}.</Notice>
+      )}
       {lastFilterError && (
         <Notice tone="muted">
           Its {status.lastFilterErrorSetting ?? "expression"} failed on {plural(filterErrors, "event")}.{" "}

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
-import { clusterPath, type Webhook, type WebhookPreview } from "../../../../src/api/index.ts";
+import { type Alert, clusterPath, type Webhook, type WebhookPreview } from "../../../../src/api/index.ts";
 import { takesAlert } from "../../../../src/display/delivery.ts";
 import { parseExact, parseOrUndefined } from "../../../../src/kube/json.ts";
 import type { WebhookSettings } from "../../../settings/webhook.ts";
 import { sentence } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import * as field from "../settings/fields.tsx";
-import { Preview } from "../settings/preview.tsx";
+import { Preview, type Trial } from "../settings/preview.tsx";
 import { type Fields, type Settings, SettingsButton } from "../settings/settings-button.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { topWatches } from "../watches/sets.ts";
@@ -98,17 +98,35 @@ function fieldsOf({ watches, alerts }: ClusterState, webhook: Webhook | undefine
   };
 }
 
+function Verdict({ of, body, leftOut, error }: WebhookPreview & { of: string }): VNode {
+  const sent = !error ? "would be sent" : body ? "would be sent with the default text" : "could not be sent";
+  return (
+    <>
+      <Notice tone={leftOut || error ? "warn" : "good"}>
+        {of} {leftOut ? `would be left out: ${LEFT_OUT[leftOut]}` : sent}.
+      </Notice>
+      {error && <Notice tone="bad">{sentence(error.message)}</Notice>}
+      {body && <pre class="json">{JSON.stringify(parseOrUndefined(body, parseExact), null, 2) ?? body}</pre>}
+    </>
+  );
+}
+
 export function AddOrEditWebhook({ state, webhook }: { state: ClusterState; webhook?: Webhook }): VNode {
   const { cluster } = state;
-  const plan = (settings: Settings) => {
+  const plan = (settings: Settings): Trial[] => {
     const { watches = [], alerts = [] } = settings as Partial<WebhookSettings>;
-    const alert = watches.length > 0 ? undefined : state.alerts.find(({ name }) => takesAlert({ alerts }, name));
+    const taken = state.alerts.filter(({ name }) => takesAlert({ alerts }, name));
+    const filledOf = ({ status }: Alert): string | undefined =>
+      state.watches.find(({ name, status: { objects } }) => objects > 0 && status.watches.includes(name))?.name;
+    const alert = taken.find(filledOf) ?? taken[0];
     // Nothing is sent, so a new one need not know where to yet.
     const standIns = !webhook && {
       url: settings.url ?? "https://example.com",
       routingKey: settings.routingKey ?? (settings.format === "pagerduty" ? "KEY" : null),
     };
-    return { watch: watches[0] ?? alert?.watch, body: { ...settings, ...standIns }, query: { alert: alert?.name } };
+    const body = { ...settings, ...standIns };
+    const ofAlert = alert ? [{ watch: filledOf(alert) ?? alert.watch, body, query: { alert: alert.name } }] : [];
+    return alert && watches.length === 0 ? ofAlert : [{ watch: watches[0], body }, ...ofAlert];
   };
   return (
     <SettingsButton
@@ -120,14 +138,11 @@ export function AddOrEditWebhook({ state, webhook }: { state: ClusterState; webh
       example="audit"
       preview={(draft) => (
         <Preview<WebhookPreview> cluster={cluster} collection="webhooks" draft={draft} plan={plan}>
-          {({ body, leftOut, error }, subject) => (
-            <>
-              <Notice tone={leftOut ? "warn" : "good"}>
-                The last event of {subject} {leftOut ? `would be left out: ${LEFT_OUT[leftOut]}.` : "would be sent."}
-              </Notice>
-              {error && <Notice tone="bad">{sentence(error.message)}</Notice>}
-              {body && <pre class="json">{JSON.stringify(parseOrUndefined(body, parseExact), null, 2) ?? body}</pre>}
-            </>
+          {(answer, subject, { query }) => (
+            <Verdict
+              of={query ? `The alert ${query.alert}, firing for ${subject},` : `The last event of ${subject}`}
+              {...answer}
+            />
           )}
         </Preview>
       )}
