@@ -56,7 +56,9 @@ export const clusterStatus = z.object({
   phase: z.enum(["idle", "syncing", "live", "retrying"]).describe("That of its worst watch; idle with none."),
   watches: z.int(),
   webhooks: z.int(),
-  failingWebhooks: z.int().describe("Those that are retrying or disabled, or have dead letters."),
+  failingWebhooks: z
+    .int()
+    .describe("Those that are retrying or disabled, have dead letters, or name a missing watch or alert."),
   firingAlerts: z.int().describe("Alerts with an instance that is firing."),
   failingAlerts: z.int().describe("Alerts that cannot fire, since they are disabled or lack their watch."),
   sequence,

@@ -39,6 +39,7 @@ describeDashboard("the dashboard", () => {
     await shown(page.getByRole("article").last()).toMatch(/^fine Live.*Objects 1 .*1 event in the last hour/);
 
     await page.getByRole("link", { name: "fine" }).click();
+    await link(page, "Watches").click();
     await page.getByRole("article", { name: "main" }).getByRole("img", { name: "1 event in the last" }).waitFor();
     await button(page, "Check connection").click();
     await shown(page.getByRole("dialog")).toContain("Connection Passed");
@@ -51,7 +52,7 @@ describeDashboard("the dashboard", () => {
     const focused = page.locator(":focus");
     await button(page, "Add watch").waitFor();
     const stops: string[] = [];
-    for (let i = 0; i < 10; i++) {
+    for (let i = 0; i < 12; i++) {
       await keyboard.press("Tab");
       stops.push(await focused.innerText());
     }
@@ -59,12 +60,14 @@ describeDashboard("the dashboard", () => {
       "Check connection",
       "Edit",
       "Delete",
-      "Watches",
+      "Now",
       "Objects",
       "Timeline",
+      "Compare",
       "Live feed",
       "Alerts",
       "Webhooks",
+      "Watches",
       "Add watch",
     ]);
 

@@ -52,7 +52,8 @@ export function AlertsView({ state }: { state: ClusterState }): VNode {
 function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNode {
   const { cluster, webhooks } = state;
   const { name, rule, watch, when, forSeconds, resolveSeconds, groupBy, severity, status } = alert;
-  const isHeard = webhooks.some((webhook) => takesAlert(webhook, name));
+  const takers = webhooks.flatMap((webhook) => (takesAlert(webhook, name) ? webhook.name : []));
+  const isHeard = takers.length > 0;
   return (
     <article class="card stack" aria-label={name}>
       <div class="row">
@@ -64,7 +65,9 @@ function AlertCard({ state, alert }: { state: ClusterState; alert: Alert }): VNo
         <div class="row buttons">
           <AddOrEditAlert state={state} alert={alert} />
           <DeleteButton target={`alert ${name}`} path={clusterPath(cluster, "alerts", name)}>
-            <p>Whatever it has firing is resolved at once.</p>
+            <p>
+              Whatever it has firing is resolved at once. {isHeard && `These webhooks get it: ${takers.join(", ")}.`}
+            </p>
           </DeleteButton>
         </div>
       </div>

@@ -10,6 +10,7 @@ import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useLoad } from "../hooks/use-query.ts";
 import { go, linkWith, type Params, useParams } from "../shell/route.ts";
 import { Badge } from "../ui/badge.tsx";
+import { Button } from "../ui/button.tsx";
 import { Filters, TextFilter, WatchFilter } from "../ui/filters.tsx";
 import { GapNotice } from "../ui/gaps.tsx";
 import { Notice } from "../ui/notice.tsx";
@@ -54,9 +55,9 @@ export function FeedView({ state }: { state: ClusterState }): VNode {
           <span role="status">
             {followed.length > 0 && <Badge state={until ? "paused" : (phase ?? connection.state)} />}
           </span>
-          <button type="button" onClick={toggle}>
+          <Button busy={false} onClick={toggle}>
             {until ? "Resume" : "Pause"}
-          </button>
+          </Button>
         </div>
       </Filters>
       {connection.state === "reconnecting" && (

@@ -43,7 +43,7 @@ export function ClusterCard({
       <div>
         <div class="row">
           <h2 class="grow">
-            <a href={linkTo(name, "watches")}>{name}</a>
+            <a href={linkTo(name, "now")}>{name}</a>
           </h2>
           <Badge state={healthOf(cluster, unreachable)} />
         </div>
@@ -60,7 +60,7 @@ export function ClusterCard({
       <ErrorNotice error={unreachable ?? status.lastError} />
       {firing > 0 && (
         <Notice tone="warn">
-          <a href={linkTo(name, "alerts")}>{plural(firing, "alert is", "alerts are")} firing</a>
+          <a href={linkTo(name, "now")}>{plural(firing, "alert is", "alerts are")} firing</a>
         </Notice>
       )}
       {failingAlerts > 0 && (

@@ -2,7 +2,8 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type AlertInstance, clusterPath, readSlice } from "../../../../src/api/index.ts";
 import { STATES } from "../../../../src/display/delivery.ts";
-import { count } from "../../../../src/display/words.ts";
+import { cannotFire } from "../../../../src/display/health.ts";
+import { count, plural } from "../../../../src/display/words.ts";
 import { SEVERITIES } from "../alerts/alert-form.tsx";
 import { useObjection } from "../api/access.ts";
 import { api } from "../api/api.ts";
@@ -72,6 +73,7 @@ function Incidents({ state, items, except, isWhole }: Props): VNode {
     totals.has(each) ? `${count(totals.get(each)?.length ?? 0)} ${each}` : [],
   );
   const alerts = linkTo(state.cluster, "alerts");
+  const idle = state.alerts.filter(({ status }) => cannotFire(status)).length;
   // A token for some namespaces is shown no alert's settings.
   const hasNoAlert = !useObjection("whole") && state.alerts.length === 0;
   return (
@@ -81,6 +83,7 @@ function Incidents({ state, items, except, isWhole }: Props): VNode {
           {firing ? `${count(firing)} firing` : isWhole ? "Nothing is firing" : "More is pending than can be shown"}
         </h2>
         {others.length > 0 && <a href={alerts}>{others.join(", ")}</a>}
+        {idle > 0 && <a href={alerts}>{plural(idle, "alert")} cannot fire</a>}
         {hasNoAlert && <a href={alerts}>This cluster has no alert yet. Add one.</a>}
       </div>
       {!isWhole && (

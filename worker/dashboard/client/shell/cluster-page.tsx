@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { clusterPath, type KnownCluster } from "../../../../src/api/index.ts";
-import { isFailing } from "../../../../src/display/health.ts";
+import { cannotFire, isFailing } from "../../../../src/display/health.ts";
 import { isMember } from "../../../../src/kube/sets.ts";
 import { AlertsView } from "../alerts/alerts-view.tsx";
 import { InstancesDialog } from "../alerts/instances.tsx";
@@ -54,6 +54,7 @@ export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VN
   const troubles: Partial<Record<Tab, number | undefined>> = {
     watches: state.data?.watches.filter(({ name, status }) => !isMember(name) && status.phase === "retrying").length,
     now: state.data?.alerts.filter(({ status }) => status.firing > 0).length,
+    alerts: state.data?.alerts.filter(({ status }) => cannotFire(status)).length,
     webhooks: state.data?.webhooks.filter(({ status }) => isFailing(status)).length,
   };
   const linkOf = useTabLinks();
