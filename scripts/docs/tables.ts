@@ -27,13 +27,18 @@ export function withTables(page: string): string {
   return page.replace(/<!-- generated: (\S+) -->.*?<!-- end -->/gs, (_, name: string) => {
     const generate = TABLES[name];
     if (!generate) throw new Error(`There is no table "${name}". The tables: ${Object.keys(TABLES).join(", ")}.`);
-    return `<!-- generated: ${name} -->\n\n<!-- prettier-ignore -->\n${generate()}\n\n<!-- end -->`;
+    return `<!-- generated: ${name} -->\n\n${generate()}\n\n<!-- end -->`;
   });
 }
 
+/** Its columns are aligned, as the formatter would have them. */
 function table(header: string[], rows: string[][]): string {
-  return [header, header.map(() => "---"), ...rows]
-    .map((cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`)
+  const body = rows.map((cells) => cells.map((cell) => cell.replaceAll("|", "\\|")));
+  const widths = header.map((heading, column) =>
+    Math.max(heading.length, ...body.map((cells) => cells[column]?.length ?? 0)),
+  );
+  return [header, widths.map((width) => "-".repeat(width)), ...body]
+    .map((cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(" | ")} |`)
     .join("\n");
 }
 
