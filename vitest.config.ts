@@ -16,6 +16,9 @@ const LONG = [
   "test/controller/example.real.test.ts",
   "test/deploy/chart.real.test.ts",
   "test/real/sets.real.test.ts",
+  "test/incidents/incidents.real.test.ts",
+  "test/docs/start.real.test.ts",
+  "test/real/way-back.real.test.ts",
 ];
 
 /** `--mode long` runs only the long files, and `--mode all` runs them with the rest. */

@@ -298,7 +298,8 @@ describeDashboard("the dashboard", () => {
     const page = await signIn("", { token: body.token });
     for (const [link, content] of [
       ["Watchpost", "Backlog"],
-      ["team", "5 kinds"],
+      ["team", "Nothing is firing"],
+      ["Watches", "5 kinds"],
       ["1 object", "ours"],
       ["Live feed", "ours"],
     ]) {
@@ -322,11 +323,13 @@ describeDashboard("the dashboard", () => {
     const page = await signIn("", { viewport: { width: 320, height: 640 }, colorScheme: "dark" });
     for (const [link, content] of [
       ["Watchpost", "Backlog"],
-      [name, "ConfigMap"],
+      [name, "Changed before it"],
+      ["Watches", "ConfigMap"],
+      ["Compare", "The record does not reach back"],
       ["Objects", "xxx"],
       ["Timeline", "xxx"],
       ["Live feed", "Added"],
-      ["Alerts 1 in trouble", "Firing 1"],
+      ["Alerts", "Firing 1"],
       ["Webhooks", "Send test"],
     ]) {
       await page.getByRole("link", { name: link, exact: true }).click();

@@ -233,7 +233,7 @@ describeDashboard("editing in the dashboard", () => {
     await button(page, "Save").click();
     await shown(page.getByRole("main")).toMatch(/^alerting Firing.*7 firing/);
     await link(page, "All 7 instances").click();
-    await link(page.getByRole("dialog"), "alerting/bad-6").click();
+    await link(page.getByRole("dialog"), "alerting/bad-6").last().click();
     await shown(page.getByRole("dialog")).toContain('"name": "bad-6"');
   });
 

@@ -47,7 +47,7 @@ describeDashboard("the past in the dashboard", () => {
     await shown(difference(page)).toContain("status.phase Running Failed");
     await button(page, "Close").click();
     await family.getByRole("listitem", { name: "Deployment web" }).locator(".mark").click();
-    await shown(page.getByRole("dialog")).toMatch(/^lanes\/web .*added at/);
+    await shown(page.getByRole("dialog")).toMatch(/^Deployment lanes\/web .*added at/);
     await button(page, "Close").click();
 
     await create({ name: "alone" }, { spec });
