@@ -17,7 +17,7 @@ interface Side {
 /** Both clusters' manifests are in memory at once. */
 const MOST_CHARACTERS = 16_000_000;
 /** Each cluster has its own. */
-const OWN_KINDS = ["Node", "PersistentVolume", "CertificateSigningRequest", "IPAddress"];
+const OWN_KINDS = ["Node", "PersistentVolume", "CertificateSigningRequest"];
 const OWN_FIELDS = new Set(["caBundle", "kubectl.kubernetes.io/restartedAt", "kubernetes.io/change-cause"]);
 
 export function verbOfDifference({ type, unmatched }: Difference): string {
@@ -27,7 +27,8 @@ export function verbOfDifference({ type, unmatched }: Difference): string {
 /** With `clusters`, the first stands for the earlier moment. */
 export function describeDifference(item: Difference, clusters?: string[]): string[] {
   const [first, second] = clusters ?? [];
-  const between = { added: `only in ${second}`, deleted: `only in ${first}`, updated: "differs", recreated: "differs" };
+  const differs = `differs (${first} → ${second})`;
+  const between = { added: `only in ${second}`, deleted: `only in ${first}`, updated: differs, recreated: differs };
   const heading = `${labelOf(item.object)}  ${clusters ? between[item.type] : verbOfDifference(item)}`;
   return [heading, ...describeFields(item).map((field) => `    ${field}`)];
 }

@@ -53,7 +53,7 @@ export function describeWhy(answer: Why, { isPast, time, cluster }: Telling): st
 
 /** The object's state, and what leads from it to the changes. */
 export function headlineOf(
-  { object, status, troubleSince, since, items }: Why,
+  { object, status, firing, troubleSince, since, items }: Why,
   isPast: boolean,
   time: TimeFormat,
 ): string {
@@ -68,19 +68,31 @@ export function headlineOf(
     : troubleSince
       ? "Before that:"
       : `Changed since ${from}, the likeliest cause first:`;
-  return state + heading;
+  // A rollout that fails can leave its workload ready, on the old pods.
+  const alerts = firing ? `Firing for it: ${firing.join(", ")}. ` : "";
+  return state + alerts + heading;
 }
 
-/** Why a cause may be missing from an answer. An alert has the first two of these. */
+/** Why a cause may be missing from an answer. `since` is where the search began. */
 export function describeDoubts(
-  answer: Partial<Pick<Why, "unrecorded" | "gaps" | "unwatched" | "scoped" | "truncated">>,
+  answer: Partial<Pick<Why, "since" | "unrecorded" | "gaps" | "unwatched" | "scoped" | "truncated">>,
   time: TimeFormat,
 ): string[] {
-  const { unrecorded = [], unwatched = [], gaps = [], scoped, truncated } = answer;
+  const { unrecorded = [], unwatched = [], gaps = [], scoped, truncated, since } = answer;
+  // A gap with no beginning is cut to the asked time.
+  const early = gaps.filter(({ from, to }) => from === since && to);
+  const began = early
+    .map(({ to }) => to ?? "")
+    .sort()
+    .at(-1);
   return [
     describeUnrecorded(unrecorded, 20),
     unwatched.length > 0 ? `Not watched, so not ruled out: any ${unwatched.join(", ")}` : "",
-    ...describeGaps(gaps, time).map((clause) => `Not seen: ${clause}`),
+    began ? `Not seen: the time before ${time(began)}, when the record begins` : "",
+    ...describeGaps(
+      gaps.filter((gap) => !early.includes(gap)),
+      time,
+    ).map((clause) => `Not seen: ${clause}`),
     scoped ? "This token sees only part of the cluster, and no change outside that is listed." : "",
     truncated ? "The search met its limit, so there may be more. Ask for a shorter time." : "",
   ].filter(Boolean);

@@ -6,6 +6,8 @@ import { describeChanges, wordChange } from "./changes.ts";
 import type { Disclosure } from "./disclosure.ts";
 import { earliestOf } from "./late.ts";
 
+/** How far back causes are sought, unless the question says. */
+export const LOOK_BACK_MS = 3_600_000;
 const MOST_NAMED = 5;
 /** An object gives its times in whole seconds, by another clock. */
 const ROUNDING_MS = 2000;
@@ -74,6 +76,7 @@ export function undoCommand({ object, watch, type, before, undone }: Cause, clus
   const key = joinKey(object.namespace, object.name);
   if (!before || undone || type === "added" || object.kind === "Secret" || !/^\w[\w./:@-]*$/.test(key))
     return undefined;
-  const words = [watch.replace(/^[^.]*\./, ""), key, cluster && `-c ${cluster}`, `--at ${before}`];
-  return `watchpost manifests ${words.filter(Boolean).join(" ")} | kubectl apply -f -`;
+  // kubectl's current context may be another cluster's. Most contexts have their cluster's name, and it refuses one that it lacks.
+  const [from, to] = cluster ? [` -c ${cluster}`, ` --context ${cluster}`] : ["", ""];
+  return `watchpost manifests ${watch.replace(/^[^.]*\./, "")} ${key}${from} --at ${before} | kubectl${to} apply -f -`;
 }

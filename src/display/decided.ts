@@ -14,7 +14,16 @@ export interface Occasion {
 }
 
 /** These kinds only report on others. */
-const REPORTS = ["Event", "Lease", "Endpoints", "EndpointSlice", "ControllerRevision", "CSINode", "VolumeAttachment"];
+const REPORTS = [
+  "Event",
+  "Lease",
+  "Endpoints",
+  "EndpointSlice",
+  "ControllerRevision",
+  "CSINode",
+  "VolumeAttachment",
+  "IPAddress",
+];
 const CONTROL_PLANE =
   /^(kube-(controller-manager|scheduler|apiserver)|kubelet|k3s|cloud-controller-manager|cluster-autoscaler)$/;
 const TOOLS_OF_PEOPLE = /^(kubectl|oc$|k9s|helm|terraform|Mozilla)/i;
@@ -78,6 +87,7 @@ export function isDecided(occasion: Occasion, { ofOperators = false } = {}): boo
   // Another writer than its controller has changed an object of Kubernetes' own.
   const isOutsider = type === "updated" && manager && controller && isBuiltIn(controller);
   if (isControlPlane(manager) || (mayFollow && !isOutsider)) return false;
+  if (type === "added" && !controller && !isByPerson && isMade(object)) return false;
   const old = type === "added" ? undefined : occasion.oldObject();
   // The decision was the change that began the deletion.
   if (type === "deleted") return !isDeleting(old ?? object);

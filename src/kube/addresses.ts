@@ -16,3 +16,7 @@ export function isPrivate(hostname: string): boolean {
     (a === 198 && (b === 18 || b === 19))
   );
 }
+
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(URL.parse(url)?.hostname ?? "");
+}

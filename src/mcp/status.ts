@@ -73,15 +73,17 @@ export function alertsTool(api: Api): Tool {
       const found: (AlertInstance & { cluster: string })[] = [];
       for (const name of names) {
         try {
-          const { items, next } = await readSlice<AlertInstance>(api, clusterPath(name, "instances"), {
-            limit: MOST.instances,
-          });
+          const read = (fired: boolean) =>
+            readSlice<AlertInstance>(api, clusterPath(name, "instances"), { fired, limit: MOST.instances });
+          // Many that are pending must not hide one that fires.
+          const all = await read(false);
+          const { items } = all.next ? await read(true) : all;
           found.push(
             ...items
               .filter((item) => !namespace || isInNamespace(item, namespace))
               .map((item) => ({ ...item, cluster: name })),
           );
-          answer.hasMore ||= next !== undefined;
+          answer.hasMore ||= all.next !== undefined;
         } catch (error) {
           if (names.length === 1) throw error;
           answer.warnings.push(`cluster ${name} is left out: ${messageOf(error)}`);

@@ -39,7 +39,7 @@ export function diffTool(api: Api): Tool {
         const lines = items.flatMap((item) => describeDifference(item, clusters));
         return {
           warnings: lacks,
-          lines: lines.length > 0 ? [`From ${clusters.join(" to ")}:`, ...lines] : [NO_DIFFERENCE],
+          lines: lines.length > 0 ? lines : [NO_DIFFERENCE],
         };
       }
       const query = { ...selection, from: momentOf(from), to: momentOf(to), masked: true, limit: MOST_ITEMS };

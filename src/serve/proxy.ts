@@ -2,7 +2,7 @@
 
 import { BlockList, isIP } from "node:net";
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici";
-import { isLoopback } from "../cli/api/environment.ts";
+import { isLoopback } from "../kube/addresses.ts";
 import type { Tls } from "../node/kubeconfig/credentials.ts";
 import { KEEP_ALIVE, unbracketed } from "../node/kubeconfig/dispatcher.ts";
 import { proxySettings } from "../node/proxy-settings.ts";

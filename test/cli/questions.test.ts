@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { now } from "../support/handles.ts";
 import { deployment } from "../support/objects.ts";
@@ -12,7 +13,7 @@ test("answers where and count-by, and takes no failure for an empty answer", asy
   const at = await now();
   k8s.patch("deployments", "shop/web", { spec: { replicas: 0 } });
   await cluster.records("updated shop/web");
-  const [named, inOne, fleet, counted, typo, partly, history, byType, none] = await Promise.all([
+  const [named, inOne, fleet, counted, typo, partly, history, byType, none, byOwner] = await Promise.all([
     run("get", "deploy", "--where", "object.spec.replicas > 0", "-o", "name"),
     run("get", "deploy", "-n", "shop", "-o", "name"),
     run("get", "deploy", "--all-clusters", "--at", at, "--where", "object.spec.replicas > 1", "-o", "name"),
@@ -22,6 +23,12 @@ test("answers where and count-by, and takes no failure for an empty answer", asy
     run("history", "--where", "object.spec.replicas < oldObject.spec.replicas"),
     run("history", "--count-by", "type"),
     run("history", "--where", "object.spek.a"),
+    run(
+      "get",
+      "deploy",
+      "--count-by",
+      /--count-by '(.*ownerReferences.*)'/.exec(readFileSync("docs/guides/questions.md", "utf8"))[1],
+    ),
   ]);
   expect(named.stdout).toBe("bank deployment.apps/pay\n");
   expect(inOne.stdout).toBe("deployment.apps/web\n");
@@ -36,6 +43,7 @@ test("answers where and count-by, and takes no failure for an empty answer", asy
     code: 0,
     stderr: expect.stringMatching(/^warning: the expression failed on 1 object/),
   });
+  expect(byOwner.stdout).toMatch(/1 +bank\/pay\n1 +shop\/web/);
   expect(history.stdout).toContain("spec.replicas: 3 → 0");
   expect(byType.stdout).toBe("COUNT   VALUE\n1       updated\n");
   expect(none).toMatchObject({ code: 1, stderr: expect.stringContaining("failed on 1 change") });

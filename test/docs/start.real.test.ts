@@ -118,7 +118,7 @@ describeReal("the start guide", () => {
       expect(shapeOf(messages[0])).toBe(shapeOf(shown));
       expect(read("README.md")).toContain(shown);
       const explained = await run(blocksOf("Read the alert")[0]);
-      expect(explained).toMatch(/image-pull .* firing.*nginx:1\.27 → nginx:1\.72/s);
+      expect(explained).toMatch(/image-pull .* firing.*Firing for it: image-pull.*nginx:1\.27 → nginx:1\.72/s);
 
       const [undo] = /watchpost manifests.*/.exec(explained);
       expect(shapeOf(undo)).toBe(shapeOf(blocksOf("Undo it", "text")[0]));

@@ -12,6 +12,7 @@ import {
   type AlertSettings,
   checkAlert,
   type EndCause,
+  isWhole,
   type Share,
 } from "../settings/index.ts";
 import { Alert } from "./alert.ts";
@@ -36,6 +37,10 @@ const MOST_SETTLING = 20;
 
 /** While the log grows, alerts pause between turns and leave the thread to ingest, until they are `lagMs` behind. */
 const BURST = { pauseMs: 50, lagMs: 5000 };
+
+export type InstanceQuery = { limit: number; continue?: string | undefined; fired?: boolean | undefined };
+
+const MOST_READ = 1000;
 
 /** A cluster's alerts, which take turns on its thread. */
 export class Alerts {
@@ -90,16 +95,20 @@ export class Alerts {
   }
 
   /** What some alerts have pending or fired, by their names. A share's page may be short. */
-  instances(alerts: AlertFront[], query: { limit: number; continue?: string | undefined }, share: Share): InstancePage {
+  instances(alerts: AlertFront[], query: InstanceQuery, share: Share): InstancePage {
     const [first, last] = query.continue ? decodeToken(query.continue, z.tuple([z.string(), z.string()])) : ["", ""];
     const items: AlertInstance[] = [];
-    let room = query.limit;
+    // A share may have few of those that are read, and a small limit must not cost it a request for each of the others.
+    let room = isWhole(share) ? query.limit : MOST_READ;
     for (const { name, instances, views } of (alerts as Alert[]).filter((alert) => alert.name >= first)) {
-      const after = name === first ? last : "";
-      const found = instances.isEmpty ? [] : instances.after(after, room + 1);
-      items.push(...views.of(found.slice(0, room), share));
-      if (found.length > room) return { items, metadata: { continue: encodeToken([name, found.at(-2)?.id ?? after]) } };
-      room -= found.length;
+      let after = name === first ? last : "";
+      const found = instances.isEmpty ? [] : instances[query.fired ? "firingAfter" : "after"](after, room + 1);
+      for (const instance of found) {
+        if (room-- === 0 || items.length === query.limit)
+          return { items, metadata: { continue: encodeToken([name, after]) } };
+        items.push(...views.of([instance], share));
+        after = instance.id;
+      }
     }
     return { items, metadata: { continue: undefined } };
   }

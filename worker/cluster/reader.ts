@@ -1,10 +1,11 @@
 import { cannotFire, isFailing, isOutage } from "../../src/display/health.ts";
 import { isAmong, isFailure } from "../../src/kube/sets.ts";
-import type { AlertFront, InstancePage } from "../alerts/index.ts";
+import type { AlertFront, InstancePage, InstanceQuery } from "../alerts/index.ts";
 import { Refusal } from "../base/refusal.ts";
-import type { WebhookFront } from "../delivery/index.ts";
+import { QUOTE_MARK, type WebhookFront } from "../delivery/index.ts";
 import type { Queries } from "../query/index.ts";
 import {
+  type AlertInstance,
   type AlertView,
   type ClusterView,
   clusterSettings,
@@ -23,6 +24,8 @@ import {
 import type { Followed } from "../watch/index.ts";
 import type { Cluster } from "./cluster.ts";
 import { type Sample, samplesOf } from "./metrics.ts";
+
+const MOST_FIRED = 1000;
 
 type Page = { limit: number; continue?: string | undefined };
 
@@ -51,7 +54,9 @@ export class ClusterReader {
       watches: watches.length,
       webhooks: webhooks.length,
       failingWebhooks: webhooks.filter(({ status }) => isFailing(status)).length,
-      firingAlerts: alerts.filter(({ firing }) => firing > 0).length,
+      firingAlerts: namespaces
+        ? new Set(this.firing().map(({ alert }) => alert)).size
+        : alerts.filter(({ firing }) => firing > 0).length,
       failingAlerts: alerts.filter(cannotFire).length,
       ...own,
       lastError: this.#told(worst?.lastError ?? own.lastError),
@@ -112,9 +117,16 @@ export class ClusterReader {
   }
 
   /** Of one alert, or of all. */
-  instances(alert: string | undefined, page: Page): InstancePage {
+  instances(alert: string | undefined, page: InstanceQuery): InstancePage {
     const { alerts } = this.#cluster;
     return alerts.instances(alert === undefined ? alerts.all() : [this.#alert(alert)], page, this.#share);
+  }
+
+  /** Those that are firing, among the first that have fired. */
+  firing(): AlertInstance[] {
+    return this.instances(undefined, { fired: true, limit: MOST_FIRED }).items.filter(
+      ({ state }) => state === "firing",
+    );
   }
 
   webhooks(): WebhookView[] {
@@ -195,7 +207,7 @@ export class ClusterReader {
     if (this.#hasAllOf(webhook)) return view;
     const { filter, message, text, body, once, ...rest } = view;
     // An OTLP server's words are quoted, and may name any record.
-    const mayNameOthers = status.lastError?.reason === "Template" || view.format === "otlp";
+    const mayNameOthers = status.lastError?.reason === "Template" || status.lastError?.message.includes(QUOTE_MARK);
     return {
       ...rest,
       once: once && { seconds: once.seconds },

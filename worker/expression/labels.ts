@@ -1,5 +1,5 @@
 import { type CelValue, isCelList, isCelMap } from "@bufbuild/cel";
-import { charge } from "./budget.ts";
+import { charge, chargeText } from "./budget.ts";
 import { compile, type Expression } from "./compile.ts";
 import { ExpressionError } from "./error.ts";
 import { isOptional } from "./optionals.ts";
@@ -15,5 +15,8 @@ function labelsOf(value: CelValue): string[] {
   if (isOptional(value)) return labelsOf(value.get(0) ?? null);
   if (isCelList(value)) return Array.from(value, labelsOf).flat();
   if (isCelMap(value)) throw new ExpressionError("it gives a map. It must give a string, or a list of strings.");
-  return value === null ? [] : [String(toResult(value))];
+  const labels = value === null ? [] : [String(toResult(value))];
+  // Each is compared with the others, and then copied.
+  chargeText(labels[0]?.length ?? 0);
+  return labels;
 }

@@ -56,6 +56,7 @@ export interface WatchInfo extends Followed {
     outageAt(time: number): number | undefined;
     heldSince(namespace: string): Point | undefined;
     held(namespace?: string): Stretch[];
+    leftSince(time: number): string[];
   };
 }
 

@@ -1,6 +1,7 @@
 import { fieldsBetween } from "../../src/display/causes.ts";
 import { canBeDecided, decidedForm, isMade } from "../../src/display/decided.ts";
 import { equal, parseExact } from "../../src/kube/json.ts";
+import { setOf } from "../../src/kube/sets.ts";
 import { type KubeObject, uidOf } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
 import { isGone, type Moment, type Name, type Row } from "../log/index.ts";
@@ -9,7 +10,6 @@ import { identityOf } from "../relations/index.ts";
 import type { Diff } from "../settings/index.ts";
 import type { QueryContext, WatchInfo } from "./context.ts";
 import {
-  isRepeated,
   momentOf,
   nowOf,
   pageOver,
@@ -47,13 +47,18 @@ export async function diffOf(context: QueryContext, request: DiffRequest): Promi
   }
   const { pairs, reshaped } = pairUp(from, to, request.watches);
   let made = 0;
-  const sources = pairs.map(({ watch, before, after }): Source<Item> => {
+  const sources = pairs.map(({ watch, before, after }, index): Source<Item> => {
+    const wider = pairs
+      .slice(0, index)
+      .filter(
+        (other) => other.watch.record.name !== watch.record.name && resourceOf(other.watch) === resourceOf(watch),
+      );
     const isGiven = (name: Name): boolean =>
-      !(before && isRepeated(from.views, before, name)) && !(after && isRepeated(to.views, after, name));
+      wider.every((other) => !other.before?.get(name) && !other.after?.get(name));
     const [start, stop] = [before?.at?.seq ?? from.point.seq, after?.at?.seq ?? to.point.seq];
     return {
       watch,
-      rank: `${watch.record.resource?.kind} ${watch.record.name}`,
+      rank: `${watch.record.resource?.kind} ${watch.record.id}`,
       async *read(last) {
         for await (const versions of watch.objects.between(start, stop, { namespaces: to.namespaces, after: last })) {
           const { name } = versions;
@@ -72,7 +77,12 @@ export async function diffOf(context: QueryContext, request: DiffRequest): Promi
     to: momentOf(to.point),
     resources: [...new Set(pairs.map(({ watch }) => resourceOf(watch)))].sort(),
     made,
-    incomplete: distinct([...from.incomplete, ...to.incomplete, ...reshaped]),
+    incomplete: distinct([
+      ...from.incomplete,
+      ...to.incomplete,
+      ...reshaped,
+      ...(request.namespace ? [] : pairs.flatMap(rescoped)),
+    ]),
     gaps: distinct([...from.gaps, ...to.gaps]),
   };
 }
@@ -97,7 +107,7 @@ function pairUp(from: Survey, to: Survey, named: string[]): { pairs: Pair[]; res
   ];
   const isAlike = ({ before, after }: Pair): boolean => !before || !after || equal(formOf(before), formOf(after));
   return {
-    pairs: all.filter(isAlike),
+    pairs: all.filter(isAlike).sort((a, b) => narrownessOf(a) - narrownessOf(b)),
     reshaped: all
       .filter((pair) => !isAlike(pair))
       .map(({ watch: { record } }) => ({
@@ -105,6 +115,23 @@ function pairUp(from: Survey, to: Survey, named: string[]): { pairs: Pair[]; res
         detail: `The watch ${record.name} is not compared, since its drop, metadataOnly or API version changed in between.`,
       })),
   };
+}
+
+/** Of the watches that have an object, the one that knows most about it tells what became of it. */
+function narrownessOf({ before, after }: Pair): number {
+  const all = [before, after].flatMap((view) => view?.settings ?? []);
+  const selects = all.some(({ labelSelector, fieldSelector }) => labelSelector || fieldSelector);
+  return 2 * Number(all.some(({ metadataOnly }) => metadataOnly)) + Number(selects);
+}
+
+/** An object that a watch held at only one of the moments cannot be compared. With a namespace, the gaps say so. */
+function rescoped({ watch: { record, coverage, namespaces = [] }, before, after }: Pair): Diff["incomplete"] {
+  if (!before?.at || !after?.at) return [];
+  const { seq, time } = before.at;
+  const hasJoined = namespaces.some((namespace) => (coverage.heldSince(namespace)?.seq ?? 0) > seq);
+  if (equal(before.settings, after.settings) && !hasJoined && coverage.leftSince(time).length === 0) return [];
+  const detail = `The scope of the watch ${setOf(record.name)} changed, so only what it held at both moments is compared.`;
+  return [{ watch: setOf(record.name), detail }];
 }
 
 function compare({ was, is }: Versions, masked = false): { item: Item; object: KubeObject } | undefined {

@@ -1,3 +1,4 @@
+import { LOOK_BACK_MS } from "../../src/display/causes.ts";
 import { statusOf } from "../../src/display/columns/index.ts";
 import { type KubeObject, splitKey } from "../../src/kube/types.ts";
 import { Refusal } from "../base/refusal.ts";
@@ -32,7 +33,6 @@ interface WhyRequest extends About {
 /** `read` counts the versions that it took. */
 export type Explanation = Pick<Why, "items" | "unrecorded" | "gaps"> & { read: number };
 
-const LOOK_BACK_MS = 3_600_000;
 const MOST = { items: 50, changes: 30 };
 /** An alert's event is stored, and sent. */
 const IN_ALERT = { items: 3, changes: 5, unrecorded: 10, gaps: 3 };

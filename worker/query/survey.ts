@@ -1,7 +1,7 @@
 /** A question about many kinds at one moment, as `diff` and `manifests` ask it. */
 import { z } from "zod";
 import { describeScope, describeWatches } from "../../src/display/events.ts";
-import { setOf } from "../../src/kube/sets.ts";
+import { setOf, spellingsOf } from "../../src/kube/sets.ts";
 import { qualifiedName } from "../../src/kube/types.ts";
 import { decodeToken, encodeToken } from "../base/continue-token.ts";
 import { Refusal } from "../base/refusal.ts";
@@ -11,9 +11,9 @@ import { PAGE_BYTES } from "../objects/index.ts";
 import type { Diff, Gap } from "../settings/index.ts";
 import type { Followed, Namespaces, QueryContext, WatchInfo } from "./context.ts";
 import { gapsOf, watchesOf } from "./gaps.ts";
-import { requireIntact } from "./page.ts";
+import { requireIntact, requireOwnToken } from "./page.ts";
 import { membersOf, viewOfMember } from "./set-page.ts";
-import { entriesNamed, namespacesFor, requireComplete, withoutMembers } from "./share.ts";
+import { entriesNamed, namespacesFor, requireComplete, sharedEntries, withoutMembers } from "./share.ts";
 import { openAt, type View } from "./view.ts";
 
 export interface SurveyRequest {
@@ -36,8 +36,8 @@ export interface Survey {
   gaps: Gap[];
 }
 
-/** The time that stands for now, and then the view and the name that the last page ended with. */
-const surveyToken = z.tuple([z.number(), z.string(), z.string(), z.string()]);
+/** The time that stands for now; the view and the name that the last page ended with; its watches, and the log's head. */
+const surveyToken = z.tuple([z.number(), z.string(), z.string(), z.string(), z.string(), z.number()]);
 
 export const resourceOf = ({ record: { resource } }: WatchInfo): string => (resource ? qualifiedName(resource) : "");
 
@@ -50,6 +50,17 @@ export function momentOf({ seq, time }: Point): Diff["from"] {
   return { time: new Date(time).toISOString(), sequence: formatSequence(seq) };
 }
 
+/** A name may also be that of a resource which a set no longer has, as after its CRD was removed. */
+export function entriesEver(context: QueryContext, names: string[]): Followed[] {
+  const [name] = names;
+  if (!name || context.watches.entries().some(({ record }) => record.name === name))
+    return entriesNamed(context, names);
+  const former = sharedEntries(context)
+    .flatMap((entry) => watchesOf(context, entry))
+    .findLast(({ record: { resource } }) => resource && spellingsOf(resource).includes(name));
+  return former ? [former] : entriesNamed(context, names);
+}
+
 /** A watch that cannot answer for the moment is named. If none can, the question is refused. */
 export function surveyAt(
   context: QueryContext,
@@ -57,7 +68,7 @@ export function surveyAt(
   moment: Moment,
 ): Survey {
   const namespaces = namespacesFor(context, namespace);
-  const entries = withoutMembers(entriesNamed(context, watches));
+  const entries = withoutMembers(entriesEver(context, watches));
   const refusals = new Map<string, Refusal>();
   const attempt = <T>({ record }: Followed, open: () => T): T[] => {
     try {
@@ -130,7 +141,13 @@ export async function pageOver<Item>(
   request: SurveyRequest,
   now: number,
 ): Promise<{ items: Item[]; metadata: { continue?: string } }> {
-  const [, first = "", namespace = "", name = ""] = request.continue ? decodeToken(request.continue, surveyToken) : [];
+  const { log } = context;
+  const identity = `${log.id}-${sources.length}-${sources.reduce((sum, { watch }) => sum + watch.record.id, 0)}`;
+  const [, first = "", namespace = "", name = "", from = identity, head = log.head] = request.continue
+    ? decodeToken(request.continue, surveyToken)
+    : [];
+  // Without a watch that has gone since the first page, the rest would look complete.
+  requireOwnToken(log, from === identity, head);
   const items: Item[] = [];
   let bytes = 0;
   for (const { watch, rank, read } of sources.toSorted((a, b) => (a.rank < b.rank ? -1 : 1))) {
@@ -141,7 +158,7 @@ export async function pageOver<Item>(
       items.push(item);
       bytes += JSON.stringify(item).length;
       if (items.length < request.limit && bytes < PAGE_BYTES) continue;
-      token = encodeToken([now, rank, last.namespace, last.name]);
+      token = encodeToken([now, rank, last.namespace, last.name, identity, head]);
       break;
     }
     requireIntact(context, watch, settings);

@@ -42,7 +42,10 @@ export function addAlertRoutes(app: ClusterApp): void {
   });
   const instances = {
     needs: "share",
-    query: pageQuery.extend({ limit: z.coerce.number().int().min(1).max(1000).default(500) }),
+    query: pageQuery.extend({
+      limit: z.coerce.number().int().min(1).max(1000).default(500),
+      fired: z.stringbool().optional().describe("Leave out those that are pending."),
+    }),
     answer: listOf(alertInstance).extend({ metadata: pageMetadata }),
   } as const;
   route(app, "get", `${path}/instances`, {

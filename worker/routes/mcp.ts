@@ -1,5 +1,6 @@
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { Api } from "../../src/api/index.ts";
+import { isLoopback } from "../../src/kube/addresses.ts";
 import { messageOf } from "../../src/kube/errors.ts";
 import { toolsOf } from "../../src/mcp/tools.ts";
 import { type Env, NO_RELAYS } from "../fleet/index.ts";
@@ -8,8 +9,6 @@ import { unchecked } from "./http/responses.ts";
 import { route } from "./http/route.ts";
 
 type App = OpenAPIHono<{ Bindings: Env }>;
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export function addMcpRoute(app: App): void {
   route(app, "post", "/mcp", {
@@ -32,7 +31,7 @@ export function addMcpRoute(app: App): void {
 /** The protocol asks for this, so that no web page can reach a local server by rebinding its own name. */
 function requireKnownOrigin(origin: string | undefined, env: Env): void {
   const isOwn = origin === URL.parse(env.WATCHPOST_PUBLIC_URL ?? "")?.origin;
-  if (!origin || isOwn || LOOPBACK.test(URL.parse(origin)?.hostname ?? "")) return;
+  if (!origin || isOwn || isLoopback(origin)) return;
   throw new Problem(403, "/mcp takes no request from a web page of another origin.");
 }
 

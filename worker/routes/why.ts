@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { labelOf } from "../../src/display/causes.ts";
 import { takeEventList } from "../audit/index.ts";
 import { auditCounts, masked, related, why } from "../settings/index.ts";
 import { type ClusterApp, clusterOf, readerOf } from "./http/in-cluster.ts";
@@ -26,7 +27,11 @@ export function addWhyRoutes(app: ClusterApp): void {
     answer: why,
     handle(call) {
       const reader = readerOf(call);
-      return reader.queries.relations.why({ ...call.query, watches: reader.resolve(call.query.resource) });
+      const answer = reader.queries.relations.why({ ...call.query, watches: reader.resolve(call.query.resource) });
+      const own = (call.query.until ? [] : reader.firing()).filter(
+        ({ owner }) => owner && labelOf(owner) === labelOf(answer.object),
+      );
+      return { ...answer, firing: own.length > 0 ? [...new Set(own.map(({ alert }) => alert))] : undefined };
     },
   });
   route(app, "get", `${path}/related`, {

@@ -215,6 +215,10 @@ const cause = z
 export const why = z.object({
   object: identity,
   status: z.string().describe("A word or two on its state."),
+  firing: z
+    .array(z.string())
+    .optional()
+    .describe("Without until: the alerts that are firing for it, or for what it owns."),
   troubleSince: time.optional().describe("Since when it has not been ready or available, by its own word."),
   since: time,
   until: time,

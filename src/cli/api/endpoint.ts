@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Api } from "../../api/index.ts";
+import { isLoopback } from "../../kube/addresses.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { readTextFile } from "../../node/text-file.ts";
 import { DEFAULTS, TOKEN_FILE } from "../../serve/defaults.ts";
 import { USER_AGENT } from "../../version.ts";
-import { addressFrom, isLoopback, tokenFrom } from "./environment.ts";
+import { addressFrom, tokenFrom } from "./environment.ts";
 
 interface Endpoint {
   /** With no trailing slash. */

@@ -1,10 +1,6 @@
 /** The variables that say where Watchpost is, and how to sign in to it. */
-import { isPrivate } from "../../kube/addresses.ts";
+import { isLoopback, isPrivate } from "../../kube/addresses.ts";
 import { DEFAULTS } from "../../serve/defaults.ts";
-
-export function isLoopback(url: string): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(URL.parse(url)?.hostname ?? "");
-}
 
 /** cmd.exe and some .env loaders keep the quotes. */
 function read(environment: NodeJS.ProcessEnv, name: string): string | undefined {

@@ -62,6 +62,8 @@ export function addGetCommand(program: Command): void {
 }
 
 async function get(watch: string, subject: string | undefined, options: GetOptions): Promise<void> {
+  if (watch.includes(","))
+    throw new Error("name one resource at a time. To search every kind, name a set, such as all.");
   const api = openApi();
   const [, namespace = options.namespace, name] = /^(?:([^/]+)\/)?(.+)$/s.exec(subject ?? "") ?? [];
   const fieldSelector = [options.fieldSelector, name && nameSelector(name)].filter(Boolean).join();
@@ -94,11 +96,15 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
     }
     if (all.length > 1) throw new Error(`${all.length} namespaces have a "${name}". Choose one with --namespace.`);
   } else {
+    const kinds = new Set<string | undefined>();
     const rowOf = objectRows(source?.watch, output === "wide");
     const rows = await Array.fromAsync(found, ({ item, time }): Row => {
       const { cluster, object } = placed(item);
-      return { CLUSTER: cluster, ...rowOf(object, time) };
+      kinds.add(object.kind);
+      return { CLUSTER: cluster, ...rowOf(object, time), ...(!source && { KIND: object.kind }) };
     });
+    // Over all clusters it is not known beforehand whether the watch is a set.
+    if (!source && kinds.size === 1) for (const row of rows) row.KIND = undefined;
     if (rows.length > 0) return print(table(rows));
   }
   const scope = (source && describeScope(source.watch)) ?? [];

@@ -52,7 +52,7 @@ async function manifests(
     fit += page.items.filter(({ unfit }) => !unfit).length;
     await drained();
     if (page.metadata.continue) continue;
-    note(describeSearch(page, made, localTime));
+    note(`From the cluster ${name}. ${describeSearch(page, made, localTime)}`);
     warn([...warnings, ...describeUnrestored(page, unrecorded, localTime, namespace)]);
   }
   if (fit === 0) throw new Error("there is nothing to apply.");

@@ -2,11 +2,12 @@
 
 import { setTimeout } from "node:timers/promises";
 import { type Api, clusterPath, hasCode, type KnownCluster } from "../../api/index.ts";
+import { isLoopback } from "../../kube/addresses.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { readAuthority } from "../../node/authority.ts";
 import { proxySettings } from "../../node/proxy-settings.ts";
 import { openApi } from "../api/endpoint.ts";
-import { addressFrom, isLoopback, parseAddress, requireProtected } from "../api/environment.ts";
+import { addressFrom, parseAddress, requireProtected } from "../api/environment.ts";
 import { findAgent } from "../doctor/kubernetes.ts";
 import { Progress } from "../output/progress.ts";
 import { Failure, note } from "../output/terminal.ts";

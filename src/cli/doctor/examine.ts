@@ -10,8 +10,8 @@ import {
   type Webhook,
 } from "../../api/index.ts";
 import { plural } from "../../display/words.ts";
+import { isLoopback } from "../../kube/addresses.ts";
 import { overview } from "../api/clusters.ts";
-import { isLoopback } from "../api/environment.ts";
 import { ago } from "../moment.ts";
 import { examineAlert } from "./alerts.ts";
 import type { Fault, Finding } from "./finding.ts";

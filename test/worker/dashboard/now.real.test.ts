@@ -52,7 +52,7 @@ describeDashboard("what is wrong now", () => {
     await shown(main).not.toContain("Latest changes");
     await card.getByText("How to undo it").press("Enter");
     await shown(card.locator("pre")).toMatch(
-      /^watchpost manifests main shop\/config -c shop --at \d+ \| kubectl apply/,
+      /^watchpost manifests main shop\/config -c shop --at \d+ \| kubectl --context shop apply/,
     );
     await link(card, "ConfigMap shop/config").first().press("Enter");
     await shown(page.getByRole("region", { name: "Difference" })).toMatch(/by kubectl-patch data\.host db broken/);
@@ -62,7 +62,7 @@ describeDashboard("what is wrong now", () => {
     await page.getByLabel("Reason").fill("known");
     await page.keyboard.press("Enter");
     await shown(main).toMatch(
-      /Nothing is firing 1 silenced Silenced down.*Silences.*known down when owner\.kind == "Pod".*1 instance/,
+      /What fires is held back 1 silenced Silenced down.*Silences.*known down when owner\.kind == "Pod".*1 instance/,
     );
     await page.getByRole("button", { name: /^End silence/ }).press("Enter");
     await button(page.getByRole("dialog"), "End").press("Enter");
@@ -84,6 +84,7 @@ describeDashboard("what is wrong now", () => {
     await shown(page.getByRole("article").last()).toMatch(/api-xxx.*Changed before it/);
     expect(await first.getByRole("button", { name: /^Silence/ }).isDisabled()).toBe(true);
     await fitsPhone(page);
+    await shown(page.getByRole("main")).toMatch(/^pay Firing/);
 
     const wide = await signIn("pay/alerts");
     await link(wide.getByRole("table"), `pay/${LONG}`).first().waitFor();

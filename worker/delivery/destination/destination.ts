@@ -23,6 +23,9 @@ type Failed = {
 /** `quote` is a sentence with the receiver's own words. They may be about any event of the request. */
 export type Outcome = (Success | Failed) & { quote?: string | undefined };
 
+/** Each quote begins with this, by which a stored message is known to have one. */
+export const QUOTE_MARK = "The receiver said:";
+
 export function withQuote(message: string, { quote }: Outcome): string {
   return quote ? `${message} ${quote}` : message;
 }

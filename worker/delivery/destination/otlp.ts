@@ -2,7 +2,7 @@
 import { mask } from "../../../src/display/credentials.ts";
 import { conceal, isGatewayStatus, parseRetryAfter } from "../../../src/kube/errors.ts";
 import { parseOrUndefined, valueAt } from "../../../src/kube/json.ts";
-import type { Outcome } from "./destination.ts";
+import { type Outcome, QUOTE_MARK } from "./destination.ts";
 
 interface Exchange {
   response: Response;
@@ -40,5 +40,5 @@ function quoteOf(text: string, path: string[], secrets: string[]): string | unde
   if (typeof words !== "string" || !words) return undefined;
   const pieces = secrets.flatMap((secret) => secret.split(/[\s/?&=]/)).filter(({ length }) => length >= 8);
   const shown = mask(conceal(words, [...secrets, ...pieces])).replace(/[\s\p{C}]+/gu, " ");
-  return `The receiver said: "${shown.slice(0, LONGEST_QUOTE).toWellFormed()}".`;
+  return `${QUOTE_MARK} "${shown.slice(0, LONGEST_QUOTE).toWellFormed()}".`;
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { equal } from "../../../src/kube/json.ts";
 import { decodeToken, encodeToken } from "../../base/continue-token.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { isRetired } from "../../base/watch-state.ts";
 import { formatSequence } from "../../log/index.ts";
 import type {
@@ -244,6 +245,13 @@ export class Outbox {
     const state = this.#state;
     const { progress, queue, parked, dead, settings: before } = state;
     const { log, platform, watches } = state.context;
+    // They may be dead letters that later events have passed, which only a log store can take.
+    if (this.#isToLogStore && settings.format !== "otlp" && parked.count > 0) {
+      throw Refusal.ofField(
+        "format",
+        "cannot change from otlp while events wait for a retry. Wait for them, or add another webhook",
+      );
+    }
     state.settings = settings;
     this.#intake = undefined;
     this.#sender.dissolveHalves();

@@ -76,7 +76,7 @@ export class ItemReader {
     const place = isBuiltIn({ apiVersion: `${group}/v1` }) ? ORDER.indexOf(plural) : -1;
     return {
       watch,
-      rank: `${10 + (place < 0 ? ORDER.indexOf("*") : place)} ${resourceOf(watch)} ${watch.record.name}`,
+      rank: `${10 + (place < 0 ? ORDER.indexOf("*") : place)} ${resourceOf(watch)} ${watch.record.id}`,
       read,
     };
   }

@@ -7,8 +7,17 @@ import { type Moment, type Name, type Row, startOf } from "../../log/index.ts";
 import type { Manifests } from "../../settings/index.ts";
 import type { QueryContext, WatchInfo } from "../context.ts";
 import { gapsOf, watchesOf } from "../gaps.ts";
-import { entriesNamed, namespacesFor, sharedWatches } from "../share.ts";
-import { momentOf, nowOf, pageOver, resourceOf, type Survey, type SurveyRequest, surveyAt } from "../survey.ts";
+import { namespacesFor, sharedWatches } from "../share.ts";
+import {
+  entriesEver,
+  momentOf,
+  nowOf,
+  pageOver,
+  resourceOf,
+  type Survey,
+  type SurveyRequest,
+  surveyAt,
+} from "../survey.ts";
 import { deletionOf, firstCasualty } from "./deletion.ts";
 import { holdsNamespaces, ItemReader } from "./item-reader.ts";
 
@@ -73,7 +82,7 @@ async function findDeletion(
   { watches, namespace }: SurveyRequest,
   subject: Name | undefined,
 ): Promise<Row> {
-  const named = entriesNamed(context, watches).flatMap((entry) => watchesOf(context, entry));
+  const named = entriesEver(context, watches).flatMap((entry) => watchesOf(context, entry));
   if (subject) return deletionOf(context, named, subject);
   if (!namespace) throw Refusal.ofField("beforeDeletion", "needs an object or a namespace");
   const holders = (context.share.namespaces ? context.watches.all() : sharedWatches(context)).filter(holdsNamespaces);
@@ -99,7 +108,7 @@ function skippedOf({ entries, namespaces }: Survey, resources: string[]): Manife
       .filter((each) => each.reason === "Excluded" || isFailure(each))
       .map(({ resource }) => resource)
       .filter((resource) => !resources.includes(resource) && !/^(events|leases)\b/.test(resource));
-    return kinds.length > 0 ? { watch: name, detail: `The set ${name} does not record ${kinds.join(", ")}.` } : [];
+    return kinds.length > 0 ? { watch: name, detail: `The watch "${name}" does not record ${kinds.join(", ")}.` } : [];
   });
 }
 

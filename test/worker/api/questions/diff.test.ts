@@ -72,7 +72,28 @@ test("takes no change of a watch's scope or form for a change of an object", asy
   await eventually(async () => expect(await maps.names()).toEqual(["c", "a"]));
   k8s.patch("configmaps", "shop/a", { metadata: { labels: { on: null } } });
   const { incomplete } = await differs(cluster, `from=${from}`, ["deleted or unmatched ConfigMap a"]);
-  expect(incomplete.map(({ watch }) => watch).sort()).toEqual(["late", "main", "pods"]);
+  expect(incomplete.map(({ watch }) => watch).sort()).toEqual(["late", "main", "main", "pods"]);
+  expect(incomplete.at(-1).detail).toContain("only what it held at both moments");
+});
+
+test("lets the widest watch that saw both moments tell of an object, and refuses a page once one has gone", async ({
+  cluster,
+  k8s,
+}) => {
+  for (const name of ["a", "b"]) k8s.create(configMap(name));
+  await cluster.watch({ resource: "configmaps", labelSelector: "on" }, "chosen");
+  const main = await cluster.watch({ resource: "configmaps" });
+  const from = await now();
+  for (const name of ["a", "b"]) k8s.patch("configmaps", `default/${name}`, { metadata: { labels: { on: "1" } } });
+  await cluster.watch({ resource: "*" }, "all");
+  await differs(
+    cluster,
+    `from=${from}`,
+    ["a", "b"].map((name) => `updated ConfigMap ${name} metadata.labels.on:undefined>1`),
+  );
+  const { metadata } = await cluster.get(`/diff?from=${from}&limit=1`);
+  await main.delete();
+  expect((await cluster.request("GET", `/diff?from=${from}&continue=${metadata.continue}`)).status).toBe(410);
 });
 
 test("shows a token only its share, and masks on request", async ({ worker, cluster, k8s }) => {

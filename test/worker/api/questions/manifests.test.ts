@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { commandFor } from "../../../cli/run.ts";
 import { eventually, item, now } from "../../../support/handles.ts";
-import { configMap, deployment, names, pod, secret } from "../../../support/objects.ts";
+import { configMap, deployment, names, pod, secret, widget } from "../../../support/objects.ts";
 import { addCluster, test } from "../../../support/scenario.ts";
 
 const namespace = (name: string) => ({ kind: "Namespace", metadata: { name, finalizers: ["example.com/a"] } });
@@ -153,6 +153,19 @@ test("takes nothing for deleted or recorded that a watch merely does not hold", 
   expect(unrecorded.map(({ kind }) => kind)).toEqual(["Namespace", "Secret"]);
 });
 
+test("finds an object by the name of a resource whose CRD has been removed", async ({ cluster, k8s }) => {
+  k8s.install({ kind: "Widget" });
+  k8s.create(widget("shop/w", { spec: { size: 1 } }));
+  const all = await cluster.watch({ resource: "*.example.com" }, "all");
+  const at = await now();
+  k8s.uninstall("widgets.example.com");
+  await all.reaches({ members: [] });
+  for (const moment of [`at=${at}`, "beforeDeletion=true"]) {
+    const { items } = await cluster.get(`/manifests?resource=widgets&subject=shop/w&${moment}`);
+    expect(items).toMatchObject([{ manifest: { spec: { size: 1 } } }]);
+  }
+});
+
 test("compares two clusters, less what always differs", async ({ worker, cluster }) => {
   const other = await addCluster(worker);
   for (const [n, { k8s, watch }] of [cluster, other].entries()) {
@@ -176,7 +189,7 @@ test("compares two clusters, less what always differs", async ({ worker, cluster
   expect(stdout.split("\n")).toEqual([
     `ConfigMap shop/only-0  only in ${a}`,
     `ConfigMap shop/only-1  only in ${b}`,
-    "Deployment shop/web  differs",
+    `Deployment shop/web  differs (${a} → ${b})`,
     "    spec.replicas: 1 → 2",
     "",
   ]);

@@ -118,6 +118,13 @@ test("asks where and countBy of events, in a list and in a stream", async ({ wor
   expect(text).toMatch(/^: "bank\/c: where/m);
 });
 
+test("pays for the length of each value that it counts", async ({ cluster, k8s }) => {
+  k8s.create(configMap("a", { data: { text: "x".repeat(20_000) } }));
+  const watch = await cluster.watch({ resource: "configmaps" });
+  const { metadata } = await watch.objects({ countBy: "lists.range(1000).map(n, object.data.text)" });
+  expect(metadata.failure).toContain("more than 100000 steps");
+});
+
 test("counts once a change that two watches recorded", async ({ cluster, k8s }) => {
   await cluster.watch();
   await cluster.watch({}, "twice");

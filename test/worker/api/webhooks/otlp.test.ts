@@ -166,6 +166,7 @@ test("quotes the server without the key, and not to a token with a narrower scop
   expect(lastError.message).toMatch(/401.*"who is \[hidden\]\?"/);
 
   const { token } = await item(worker, "/v1/tokens/otlp").put({ access: "read", namespaces: ["default"] });
+  await hook.patch({ format: "cloudevents" });
   for (const tail of ["", "/dead-letters"]) {
     const { text } = await hook.request("GET", tail, undefined, { authorization: `Bearer ${token}` });
     expect(text).toContain("Rejected");
@@ -182,6 +183,7 @@ testAlone(
     for (const n of ["1", "2", "3", "4"]) k8s.apply(pod("web", { metadata: { labels: { n } } }));
     await hook.reaches({ deadLetters: 2, delivered: 1, pending: 1, attempts: 4 });
     await worker.restart();
+    expect((await hook.request("PATCH", "", { format: "cloudevents" })).body.detail).toContain("wait for a retry");
 
     expect(await hook.post("/dead-letters/retry")).toEqual({ queued: 2, overtaken: 0 });
     await hook.post("/retry");

@@ -98,7 +98,9 @@ function AddAlert({ state, onClose }: { state: ClusterState; onClose(): void }):
       onChoose={(value) => setRule(RULE_NAMES.find((name) => name === value))}
     />
   );
-  const defaults = rule ? { name: rule, ...defaultsOf(rule) } : OWN_DEFAULTS;
+  const defaults = rule
+    ? { name: state.alerts.some(({ name }) => name === rule) ? "" : rule, ...defaultsOf(rule) }
+    : OWN_DEFAULTS;
   return <SettingsDialog {...formOf(state, rule)} defaults={defaults} lead={choice} onClose={onClose} />;
 }
 

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { Cluster, Page } from "../../../../src/api/index.ts";
+import { isLoopback } from "../../../../src/kube/addresses.ts";
 import { useQuery } from "../hooks/use-query.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { LoadedList } from "../ui/states.tsx";
@@ -32,25 +33,35 @@ export function FleetView(): VNode {
   );
 }
 
+/** No pod can reach a loopback address, so there the way without an agent is first. */
 function NoCluster(): VNode {
   const url = new URL(".", location.href).href.replace(/\/$/, "");
-  const connect = `export WATCHPOST_URL=${url}\nexport WATCHPOST_TOKEN=your-token\nwatchpost connect prod --agent`;
+  const ways = [
+    {
+      text: "Run this where kubectl reaches the cluster. It installs a small agent that dials out to Watchpost, so the cluster needs no open port. Its pod must be able to reach this address.",
+      command: `export WATCHPOST_URL=${url}\nexport WATCHPOST_TOKEN=your-token\nwatchpost connect prod --agent`,
+    },
+    {
+      text: "Where Watchpost runs on the machine that has your kubeconfig, start it with a context's name.",
+      command: "watchpost serve --context dev --preset recommended",
+    },
+  ];
   return (
     <div class="empty">
       <h2>No cluster yet</h2>
       <p>
-        One command records a whole cluster and alerts on its common faults. Run it where kubectl reaches the cluster.
-        It installs a small agent that dials out to this address, so the cluster needs no open port.
+        One command records a whole cluster, and alerts on its common faults. Add <code>--slack URL</code> to send the
+        alerts to a channel.
       </p>
-      <pre>{connect}</pre>
-      <div>
-        <CopyButton text={connect} what="commands" />
-      </div>
-      <p>
-        Add <code>--slack URL</code> to send the alerts to a channel. If Watchpost runs on the machine that has your
-        kubeconfig, no agent is needed. Start it like this instead:
-      </p>
-      <pre>watchpost serve --context dev --preset recommended</pre>
+      {(isLoopback(url) ? ways.toReversed() : ways).map(({ text, command }) => (
+        <>
+          <p>{text}</p>
+          <pre>{command}</pre>
+          <div>
+            <CopyButton text={command} what="command" />
+          </div>
+        </>
+      ))}
     </div>
   );
 }

@@ -2,9 +2,11 @@
 import type { ComponentChildren, VNode } from "preact";
 import { describeDoubts } from "../../../../src/answers/why.ts";
 import { type AlertInstance, clusterPath, type Page, type Query, queryString } from "../../../../src/api/index.ts";
-import { labelOf, listObjects } from "../../../../src/display/causes.ts";
+import { LOOK_BACK_MS, labelOf, listObjects } from "../../../../src/display/causes.ts";
+import { statusOf } from "../../../../src/display/columns/index.ts";
 import { describeState } from "../../../../src/display/delivery.ts";
 import { typeOf } from "../../../../src/display/events.ts";
+import { keyOf } from "../../../../src/kube/types.ts";
 import type { AlertEvent, Owner } from "../../../../src/receiver/events.ts";
 import { Subjects } from "../alerts/instances.tsx";
 import { age, capital, clock } from "../format.ts";
@@ -165,11 +167,17 @@ function Explanation({
   state: ClusterState;
   event: AlertEvent;
 }): VNode {
-  const { causes = [], owner, workloads = [], events } = data;
+  const { causes = [], owner, workloads = [], events, unrecorded, gaps, object } = data;
+  const status = statusOf(object);
   const warning = events.find(({ type }) => type === "Warning");
   const why = linkToKnown(watches, owner, "why");
   return (
     <div class="stack tight">
+      {status && (
+        <p class="note">
+          When it fired: {object.kind} {keyOf(object)} was {status}
+        </p>
+      )}
       {warning && (
         <p class="note">
           Event {warning.reason}: {warning.message}
@@ -181,7 +189,10 @@ function Explanation({
         cluster={cluster}
         causes={causes}
         subject={owner}
-        doubts={describeDoubts({ unrecorded: data.unrecorded, gaps: data.gaps }, clock)}
+        doubts={describeDoubts(
+          { unrecorded, gaps, since: new Date(Date.parse(data.since) - LOOK_BACK_MS).toISOString() },
+          clock,
+        )}
       />
       {why && <a href={why}>All related changes, up to now</a>}
     </div>

@@ -8,6 +8,7 @@ import { SEVERITIES } from "../alerts/alert-form.tsx";
 import { useObjection } from "../api/access.ts";
 import { api } from "../api/api.ts";
 import { LatestChanges } from "../feed/feed-view.tsx";
+import { sum } from "../format.ts";
 import type { ClusterState } from "../hooks/use-cluster-state.ts";
 import { useLoad } from "../hooks/use-query.ts";
 import { linkTo, useParams } from "../shell/route.ts";
@@ -32,7 +33,9 @@ export function NowView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches } = state;
   const { alert, instance } = useParams();
   const path = clusterPath(cluster, "instances");
-  const query = useLoad(path, (signal) => readSlice<AlertInstance>(api, path, { limit: MOST_READ }, signal));
+  const query = useLoad(path, (signal) =>
+    readSlice<AlertInstance>(api, path, { fired: true, limit: MOST_READ }, signal),
+  );
   if (watches.length === 0 && !instance) return <NeedsWatch cluster={cluster} />;
   return (
     <>
@@ -42,8 +45,8 @@ export function NowView({ state }: { state: ClusterState }): VNode {
           const linked = items.find((item) => item.instance && item.instance === instance);
           return (
             <>
-              {alert && instance && (
-                <LinkedIncident key={instance} state={state} alert={alert} id={instance} item={linked} />
+              {instance && (
+                <LinkedIncident key={instance} state={state} alert={alert ?? "*"} id={instance} item={linked} />
               )}
               <Incidents state={state} items={items} except={linked} isWhole={!next} />
               <Silences state={state} />
@@ -66,12 +69,15 @@ interface Props {
 
 function Incidents({ state, items, except, isWhole }: Props): VNode {
   const [shown, setShown] = useState(AT_ONCE);
-  const fired = items.filter((item) => item.state !== "pending" && item !== except).sort(worstFirst);
-  const totals = Map.groupBy(items, (item) => item.state);
-  const firing = totals.get("firing")?.length;
-  const others = STATES.slice(1).flatMap((each) =>
-    totals.has(each) ? `${count(totals.get(each)?.length ?? 0)} ${each}` : [],
-  );
+  const fired = items.filter((item) => item !== except).sort(worstFirst);
+  const totalOf = (of: AlertInstance["state"]): number =>
+    Math.max(
+      items.filter((item) => item.state === of).length,
+      isWhole && of !== "pending" ? 0 : sum(state.alerts.map(({ status }) => status[of])),
+    );
+  const firing = totalOf("firing");
+  const others = STATES.slice(1).flatMap((each) => (totalOf(each) > 0 ? `${count(totalOf(each))} ${each}` : []));
+  const quiet = items.length > 0 ? "What fires is held back" : "Nothing is firing";
   const alerts = linkTo(state.cluster, "alerts");
   const idle = state.alerts.filter(({ status }) => cannotFire(status)).length;
   // A token for some namespaces is shown no alert's settings.
@@ -79,9 +85,7 @@ function Incidents({ state, items, except, isWhole }: Props): VNode {
   return (
     <section class="stack" aria-label="Alerts">
       <div class="row">
-        <h2>
-          {firing ? `${count(firing)} firing` : isWhole ? "Nothing is firing" : "More is pending than can be shown"}
-        </h2>
+        <h2>{firing ? `${count(firing)} firing` : isWhole ? quiet : "More has fired than can be shown"}</h2>
         {others.length > 0 && <a href={alerts}>{others.join(", ")}</a>}
         {idle > 0 && <a href={alerts}>{plural(idle, "alert")} cannot fire</a>}
         {hasNoAlert && <a href={alerts}>This cluster has no alert yet. Add one.</a>}

@@ -57,7 +57,7 @@ function SilenceDialog({ state, item, onClose }: Props & { onClose(): void }): V
   }
   return (
     <FormDialog title={`Silence ${item.alert}`} submit="Silence" work={save} onClose={onClose}>
-      <p>What is silenced is still recorded. If it fires on when the silence ends, it is sent then.</p>
+      <p>What is silenced is still recorded. If it is still firing when the silence ends, it is sent then.</p>
       <SelectField label="What" name="scope" options={scopes.map(([label], index): Option => [`${index}`, label])} />
       <SelectField
         label="For"

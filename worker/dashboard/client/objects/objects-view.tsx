@@ -22,7 +22,9 @@ export function ObjectsView({ state }: { state: ClusterState }): VNode {
   const { cluster, watches } = state;
   const { watch: given, namespace, labelSelector, fieldSelector, where } = useParams();
   const at = usePast();
-  const name = given ?? (topWatches(watches).find(({ status }) => status.synced) ?? watches[0])?.name;
+  const first = topWatches(watches).find(({ status }) => status.synced) ?? watches[0];
+  // A whole set would open on whichever kind sorts first.
+  const name = given ?? first?.status.members?.find((member) => member.endsWith(".pods")) ?? first?.name;
   const watch = watches.find((each) => each.name === name);
   const path = watch && clusterPath(cluster, "watches", watch.name, "objects");
   const params = { namespace, labelSelector, fieldSelector, where, at };

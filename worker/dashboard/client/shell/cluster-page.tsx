@@ -53,7 +53,7 @@ export function ClusterPage({ cluster, tab }: { cluster: string; tab: Tab }): VN
   const unreachable = useUnreachable(data ? [data] : []).get(cluster);
   const troubles: Partial<Record<Tab, number | undefined>> = {
     watches: state.data?.watches.filter(({ name, status }) => !isMember(name) && status.phase === "retrying").length,
-    now: state.data?.alerts.filter(({ status }) => status.firing > 0).length,
+    now: data?.status.firingAlerts,
     alerts: state.data?.alerts.filter(({ status }) => cannotFire(status)).length,
     webhooks: state.data?.webhooks.filter(({ status }) => isFailing(status)).length,
   };

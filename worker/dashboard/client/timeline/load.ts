@@ -93,7 +93,7 @@ export async function loadTimeline(wanted: Wanted, signal: AbortSignal, last: Ti
   const present = await readSlice<AlertInstance>(
     api,
     clusterPath(cluster, "instances"),
-    { limit: MOST_INSTANCES },
+    { fired: true, limit: MOST_INSTANCES },
     signal,
   );
   const alerts = {
