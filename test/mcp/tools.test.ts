@@ -56,9 +56,14 @@ test("leads from what is down to its cause in two calls, in either era of the pr
   }
 });
 
-test("masks credentials in every tool, whatever an expression asks for", async ({ worker, cluster, k8s }) => {
+test("masks credentials in every tool, whatever an expression or a selector asks for", async ({
+  worker,
+  cluster,
+  k8s,
+}) => {
   const { change } = await stage({ worker, cluster, k8s });
-  k8s.create(secret("pay/db", { data: { password: btoa("hunter2hunter2") } }));
+  const stored = btoa("hunter2hunter2!");
+  k8s.create(secret("pay/db", { type: "Opaque", data: { password: stored } }));
   await cluster.watch({ resource: "secrets", redactSecrets: false }, "secrets");
   const other = await addCluster(worker);
   other.k8s.create(configMap("pay/api-config", { data: { "app.conf": "password=hunter4hunter4" } }));
@@ -74,6 +79,12 @@ test("masks credentials in every tool, whatever an expression asks for", async (
     ["get", { ...about, watch: "cm", countBy: "object.data.TOKEN" }, "[hidden]"],
     ["get", { ...about, watch: "cm", where: 'object.data.TOKEN.startsWith("hun")' }, "No such object"],
     ["get", { ...about, watch: "cm", where: "int(object.data.TOKEN) > 0" }, "failed on 1 object"],
+    ["get", { ...about, watch: "cm", fieldSelector: "data.TOKEN=hunter5" }, "No such object"],
+    ["get", { ...about, watch: "cm", fieldSelector: "data.TOKEN!=hunter5" }, "api-config"],
+    ["get", { watch: "cm", fieldSelector: "data.TOKEN=hunter5", countBy: "object.kind" }, "No such object"],
+    ["get", { ...about, watch: "secrets", fieldSelector: `data.password=${stored}` }, "No such object"],
+    ["get", { ...about, watch: "secrets", fieldSelector: "type=Opaque,metadata.name=db" }, "pay  "],
+    ["get", { ...about, watch: "secrets", fieldSelector: "type!=Opaque" }, "No such object"],
     ["history", { ...about, since: "1m" }, "data.TOKEN added"],
     ["history", { ...about, countBy: 'oldObject.data["app.conf"]' }, "password=[hidden]"],
     ["why", { cluster: cluster.name, resource: "deploy", subject: "pay/api" }, "data.TOKEN added"],

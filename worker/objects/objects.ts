@@ -1,11 +1,10 @@
-import { parseExact } from "../../src/kube/json.ts";
-import { compileSelectors, parseLabelSelector, type Selectors } from "../../src/kube/selectors.ts";
-import { joinKey, type KubeObject, splitKey } from "../../src/kube/types.ts";
+import { joinKey, splitKey } from "../../src/kube/types.ts";
 import type { Candidate, KeyState, Search, Storage, WholeLog } from "../log/index.ts";
 import { BEFORE_ALL, joined, type Key, type Name, type Row, withVersion } from "../log/index.ts";
 import { Past } from "./past.ts";
+import { type Selection, textMatcher } from "./text-matcher.ts";
 
-export interface ObjectQuery extends Selectors {
+export interface ObjectQuery extends Selection {
   /** By default all. */
   namespaces?: string[] | undefined;
   limit: number;
@@ -237,16 +236,4 @@ export class Objects {
   #pastAt(position: number): Past {
     return new Past(this.#storage, this.#log, this.#watch, position);
   }
-}
-
-function textMatcher(selectors: Selectors): (body: string) => boolean {
-  if (!selectors.labelSelector && !selectors.fieldSelector) return () => true;
-  const matches = compileSelectors(selectors);
-  // Most objects fail a label term, and a search of the text rules them out for far less than parsing costs.
-  const needles = parseLabelSelector(selectors.labelSelector ?? "")
-    .filter(({ operator }) => operator === "in")
-    .map(({ key, values }) => values.map((value) => `"${key}":"${value}"`));
-  return (body) =>
-    needles.every((options) => options.some((needle) => body.includes(needle))) &&
-    matches(parseExact(body) as KubeObject);
 }

@@ -10,7 +10,9 @@ export const OF_EVENTS = ["object", "oldObject", "type"];
 export const masked = z
   .stringbool()
   .optional()
-  .describe("Mask what looks like a credential in changes, and in the objects that where and countBy see.");
+  .describe(
+    "Mask what looks like a credential in changes, and in the objects that where, countBy and fieldSelector see.",
+  );
 
 type Expression = z.ZodOptional<z.ZodString>;
 
