@@ -16,7 +16,11 @@ export function describeFailures({ failed, failure }: Failures, noun: string): s
 }
 
 /** The gaps of a page, which may be of several clusters. */
-export function describeUnseen({ gaps = [] }: Page<unknown>, time: TimeFormat, namespace?: string): string[] {
+export function describeUnseen(
+  { gaps = [] }: Pick<Page<unknown>, "gaps">,
+  time: TimeFormat,
+  namespace?: string,
+): string[] {
   return [...Map.groupBy(gaps, ({ cluster }) => cluster)].flatMap(([cluster, own]) =>
     describeGaps(own, time, namespace).map((clause) => `${cluster ? `in cluster ${cluster}, ` : ""}${clause}.`),
   );

@@ -27,9 +27,13 @@ interface Telling {
   cluster: string | undefined;
 }
 
+function followsTrouble(troubleSince = ""): (cause: Cause) => boolean {
+  return (cause) => isAfter(cause, Date.parse(troubleSince));
+}
+
 export function describeWhy(answer: Why, { isPast, time, cluster }: Telling): string[] {
   const { troubleSince, items } = answer;
-  const isLater = (cause: Cause): boolean => isAfter(cause, Date.parse(troubleSince ?? ""));
+  const isLater = followsTrouble(troubleSince);
   const lines = items.slice(0, MOST_SHOWN.items).flatMap((cause, index) => {
     const omitted = (cause.omitted ?? 0) + Math.max(0, cause.changes.length - MOST_SHOWN.changes);
     const undo = index === 0 && !isLater(cause) && undoCommand(cause, cluster);
@@ -60,10 +64,9 @@ export function headlineOf(
   const name = joinKey(object.namespace, object.name);
   const state =
     status && `${name} ${isPast ? "was" : "is"} ${status}${troubleSince ? `, since ${time(troubleSince)}` : ""}. `;
-  const isLater = (cause: Cause): boolean => isAfter(cause, Date.parse(troubleSince ?? ""));
   const from = time(since);
   const none = troubleSince && items.length > 0 ? `between ${from} and then` : `since ${from}`;
-  const heading = items.every(isLater)
+  const heading = items.every(followsTrouble(troubleSince))
     ? `No change of ${state ? "it" : name}, or of what it depends on, is recorded ${none}.`
     : troubleSince
       ? "Before that:"

@@ -1,5 +1,14 @@
 import { hasReason, need } from "../kube/errors.ts";
-import { isDeleting, joinKey, type KubeObject, keyOf, type OwnerReference, ownersOf, uidOf } from "../kube/types.ts";
+import {
+  groupOf,
+  isDeleting,
+  joinKey,
+  type KubeObject,
+  keyOf,
+  type OwnerReference,
+  ownersOf,
+  uidOf,
+} from "../kube/types.ts";
 import { type Access, identityOf, locate, named } from "./objects.ts";
 import { applyTo, resourceOf } from "./server-side-apply.ts";
 import { OWNER_INDEX, type Stream } from "./streams.ts";
@@ -111,8 +120,6 @@ function referenceTo(owner: KubeObject, child: KubeObject = {}): OwnerReference 
     !isDeleting(owner) || ownersOf(child).some((ref) => ref.uid === uid && ref.blockOwnerDeletion);
   return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion };
 }
-
-const groupOf = (apiVersion = ""): string | undefined => apiVersion.split("/").at(-2);
 
 /** Throws if one of them is the child's controller. */
 function otherOwners(child: KubeObject, owner: KubeObject): OwnerReference[] {

@@ -35,15 +35,17 @@ const PAIR_NAME = /\bname["']?:[ \t]*["']?([\w.-]+)/g;
 /** In YAML, after one of these the value is in the lines below. */
 const OPENS_BLOCK = /^(?:[|>][-+]?|[[{])?\s*$/;
 
-/** Objects of one kind repeat their field names and most of their short values, so the answers for those are kept. */
+/** Objects of one kind repeat their field names, so the answers for those are kept. */
 function remembering<Answer>(find: (text: string) => Answer): (text: string) => Answer {
   const known = new Map<string, Answer>();
   return (text) => {
     if (text.length > REMEMBERED.length) return find(text);
+    const remembered = known.get(text);
+    if (remembered !== undefined) return remembered;
     if (known.size >= REMEMBERED.texts) known.clear();
     // A slice of a string keeps the whole of it in memory. A clone does not.
-    const key = known.has(text) ? text : structuredClone(text);
-    const answer = known.get(key) ?? find(key);
+    const key = structuredClone(text);
+    const answer = find(key);
     known.set(key, answer);
     return answer;
   };

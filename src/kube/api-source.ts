@@ -4,7 +4,7 @@ import { collectionPath, type Resolver } from "./discovery.ts";
 import { hasReason, KubeError, notKubernetes, type Reason } from "./errors.ts";
 import { LineSplitter, type OnValue } from "./framing.ts";
 import { splitList } from "./list-splitter.ts";
-import { nameTerms, type Selectors } from "./selection.ts";
+import { nameSelector, nameTerms, type Selectors } from "./selection.ts";
 import type { ListOutcome, Sink, Source } from "./source.ts";
 import { apiVersionOf, type KubeObject, type Resource, splitKey } from "./types.ts";
 
@@ -187,7 +187,7 @@ export function createApiSource(options: ApiSourceOptions): Source {
       ),
     async has(key, signal) {
       const { namespace, name } = splitKey(key);
-      const terms = `${fieldSelector ? `${fieldSelector},` : ""}metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+      const terms = [fieldSelector, nameSelector(name)].filter(Boolean).join();
       let found = 0;
       await page(
         { path: collectionPath(resource, namespace), query: { labelSelector, fieldSelector: terms }, signal },

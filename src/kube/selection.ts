@@ -23,3 +23,8 @@ export function canBeLeft({ labelSelector = "", fieldSelector }: Selectors): boo
     /\S/.test(labelSelector) || fieldTerms(fieldSelector).some((term) => !/^metadata\.name(space)?[!=]/.test(term))
   );
 }
+
+/** The field selector for the objects with one name. */
+export function nameSelector(name: string): string {
+  return `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+}

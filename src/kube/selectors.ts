@@ -166,8 +166,3 @@ export function compileSelectors({ labelSelector = "", fieldSelector = "" }: Sel
   const fields = parseFieldSelector(fieldSelector);
   return (object) => labels.every((t) => matchesLabel(object, t)) && fields.every((t) => matchesField(object, t));
 }
-
-/** The field selector for the objects with one name. */
-export function nameSelector(name: string): string {
-  return `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
-}

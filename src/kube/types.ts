@@ -48,6 +48,16 @@ export function apiVersionOf(resource: Pick<Resource, "group" | "version">): str
   return resource.group ? `${resource.group}/${resource.version}` : resource.version;
 }
 
+/** It is empty for the core group. */
+export function groupOf(apiVersion = ""): string {
+  return apiVersion.replace(/\/?[^/]*$/, "");
+}
+
+/** A kind as kubectl writes it: `pod` or `deployment.apps`. */
+export function qualifiedKind({ apiVersion, kind = "" }: Pick<KubeObject, "apiVersion" | "kind">): string {
+  return qualifiedName({ plural: kind.toLowerCase(), group: groupOf(apiVersion) });
+}
+
 /** `pods` or `deployments.apps`. */
 export function qualifiedName({ plural, group }: Pick<Resource, "plural" | "group">): string {
   return group ? `${plural}.${group}` : plural;

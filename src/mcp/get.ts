@@ -6,9 +6,9 @@ import { type Row, table } from "../answers/table.ts";
 import { yamlLines } from "../answers/yaml.ts";
 import { type Api, addFailures, clusterPath, type Failures, type Page, pagesOf } from "../api/index.ts";
 import { maskObject } from "../display/disclosure.ts";
-import { nameSelector } from "../kube/selectors.ts";
+import { nameSelector } from "../kube/selection.ts";
 import type { KubeObject } from "../kube/types.ts";
-import { clustersOf, describeBehind, expressions, INPUTS, moment, momentOf } from "./inputs.ts";
+import { clustersOf, expressions, INPUTS, moment, momentOf } from "./inputs.ts";
 import { type Answer, type Tool, tool } from "./tool.ts";
 
 const MOST = { objects: 200, counts: 500 };
@@ -29,17 +29,17 @@ export function getTool(api: Api): Tool {
     },
     narrowing: "Narrow it with namespace, name, labelSelector or where, or ask for one field with countBy.",
     async answer({ cluster, watch, name, at, ...selection }) {
-      const [only = "", ...others] = await clustersOf(api, cluster);
+      const { names, describeBehind } = await clustersOf(api, cluster);
+      const [only = ""] = names;
+      const isFleet = names.length > 1;
       const fieldSelector = [selection.fieldSelector, name && nameSelector(name)].filter(Boolean).join();
       const query = { ...selection, fieldSelector, at: momentOf(at), masked: true, limit: MOST.objects };
       const resource = watch.trim().toLowerCase();
       if (!/^[a-z0-9]/.test(resource)) throw new Error("watch must be a name such as pods.");
-      const pages =
-        others.length > 0
-          ? pagesOf(api, "/v1/objects", { ...query, watch: resource })
-          : pagesOf(api, clusterPath(only, "watches", resource, "objects"), query);
-      const isFleet = others.length > 0;
-      const behind = isFleet || at ? [] : await describeBehind(api, [only]);
+      const pages = isFleet
+        ? pagesOf(api, "/v1/objects", { ...query, watch: resource })
+        : pagesOf(api, clusterPath(only, "watches", resource, "objects"), query);
+      const behind = isFleet || at ? [] : await describeBehind();
       return describeObjects(pages, behind, { isFleet, isWhole: Boolean(name), namespace: query.namespace });
     },
   });

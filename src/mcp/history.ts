@@ -77,7 +77,7 @@ export function historyTool(api: Api): Tool {
         warnings: [
           ...describeFailures(failures(), "change"),
           ...(oldest ? [`history begins at ${oldest}. Earlier changes are gone.`] : []),
-          ...describeUnseen({ items: [], gaps }, inUtc, selection.namespace),
+          ...describeUnseen({ gaps }, inUtc, selection.namespace),
         ],
         lines: lines.length > 0 ? lines : ["No such change is recorded."],
         hasMore: entries.length > last,

@@ -30,24 +30,27 @@ export function momentOf(given: string | undefined): string | undefined {
   return age === undefined ? given : new Date(Math.max(0, Date.now() - age)).toISOString();
 }
 
-/** The named cluster, or else all. */
-export async function clustersOf(api: Api, name: string | undefined): Promise<string[]> {
-  const names = name ? [name] : (await api.clusters()).map((cluster) => cluster.name);
+interface Asked {
+  names: string[];
+  /** An answer about the present comes from the cache, which may be behind. */
+  describeBehind(): Promise<string[]>;
+}
+
+/** The named cluster, or else all. A list of clusters asks each of them, so it is read at most once. */
+export async function clustersOf(api: Api, name: string | undefined): Promise<Asked> {
+  const all = name ? undefined : await api.clusters();
+  const names = all?.map((cluster) => cluster.name) ?? [name as string];
   if (names.length === 0) throw new Error("Watchpost has no cluster that this token may see.");
-  return names;
+  const describeBehind = async (): Promise<string[]> =>
+    (all ?? (await api.clusters()))
+      .filter(({ name, status }) => names.includes(name) && status.phase !== "live")
+      .map(({ name, status }) => `cluster ${name} is ${status.phase}, so this may be out of date. status says why.`);
+  return { names, describeBehind };
 }
 
 /** The named cluster, or the only one. */
 export async function clusterOf(api: Api, name: string | undefined): Promise<string> {
-  const [first = "", ...others] = await clustersOf(api, name);
+  const [first = "", ...others] = (await clustersOf(api, name)).names;
   if (others.length > 0) throw new Error(`give cluster, as one of ${[first, ...others].join(", ")}.`);
   return first;
-}
-
-/** An answer about the present comes from the cache, which may be behind. */
-export async function describeBehind(api: Api, names: string[]): Promise<string[]> {
-  const behind = (await api.clusters()).filter(({ name, status }) => names.includes(name) && status.phase !== "live");
-  return behind.map(
-    ({ name, status }) => `cluster ${name} is ${status.phase}, so this may be out of date. status says why.`,
-  );
 }

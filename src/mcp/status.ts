@@ -8,7 +8,7 @@ import { plural } from "../display/words.ts";
 import { messageOf } from "../kube/errors.ts";
 import { isMember } from "../kube/sets.ts";
 import { qualifiedName } from "../kube/types.ts";
-import { clustersOf, describeBehind, INPUTS } from "./inputs.ts";
+import { clustersOf, INPUTS } from "./inputs.ts";
 import { type Tool, tool } from "./tool.ts";
 
 const MOST = { instances: 1000, detailed: 5 };
@@ -68,8 +68,8 @@ export function alertsTool(api: Api): Tool {
     input: { cluster: INPUTS.cluster.describe("By default, every cluster."), namespace: INPUTS.namespace },
     narrowing: "Give cluster or namespace.",
     async answer({ cluster, namespace }) {
-      const names = await clustersOf(api, cluster);
-      const answer = { warnings: await describeBehind(api, names), hasMore: false };
+      const { names, describeBehind } = await clustersOf(api, cluster);
+      const answer = { warnings: await describeBehind(), hasMore: false };
       const found: (AlertInstance & { cluster: string })[] = [];
       for (const name of names) {
         try {

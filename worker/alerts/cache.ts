@@ -1,9 +1,9 @@
 import { controllerOf } from "../../src/display/decided.ts";
 import { parseExact, valueAt } from "../../src/kube/json.ts";
-import { type KubeObject, qualifiedName } from "../../src/kube/types.ts";
+import { groupOf, type KubeObject, qualifiedName } from "../../src/kube/types.ts";
 import { RULES } from "../../src/preset/index.ts";
 import type { Name, Row } from "../log/index.ts";
-import { groupOf, identityOf } from "../relations/index.ts";
+import { identityOf } from "../relations/index.ts";
 import type { AlertData, AlertSettings, Owner } from "../settings/index.ts";
 import type { AlertsContext, WatchInfo } from "./context.ts";
 

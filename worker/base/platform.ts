@@ -33,13 +33,13 @@ export interface Link {
   close(reason: string): void;
 }
 
-/** All that a cluster needs of the outside. The Durable Object gives the real thing; the simulation, a seeded one. */
 export interface PostTerms {
   timeoutMs: number;
   /** Its sender waits for the answer's body, and not only for the status. */
   readsAnswer: boolean;
 }
 
+/** All that a cluster needs of the outside. The Durable Object gives the real thing; the simulation, a seeded one. */
 export interface Platform {
   sql: SqlDriver;
   clock: Clock;

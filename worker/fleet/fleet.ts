@@ -1,3 +1,4 @@
+/** Work that spans every cluster. One that fails or is slow is named, and holds up no other. */
 import pLimit from "p-limit";
 import { messageOf } from "../../src/kube/errors.ts";
 import { report } from "../base/platform.ts";

@@ -121,10 +121,12 @@ function lossOf({ settings }: View): number {
   return settings.metadataOnly ? 1000 : settings.drop.length;
 }
 
-/** Whether an earlier view has the same object, so that it is given only once. */
-export function isRepeated(views: View[], view: View, name: Name): boolean {
-  const earlier = views.slice(0, views.indexOf(view));
-  return earlier.some((other) => resourceOf(other.watch) === resourceOf(view.watch) && other.get(name) !== undefined);
+/** Gives a test of whether an earlier view has the same object, so that it is given only once. */
+export function repeatTest(views: View[], view: View): (name: Name) => boolean {
+  const earlier = views
+    .slice(0, views.indexOf(view))
+    .filter(({ watch }) => resourceOf(watch) === resourceOf(view.watch));
+  return (name) => earlier.some((other) => other.get(name) !== undefined);
 }
 
 export interface Source<Item> {

@@ -1,6 +1,6 @@
 /** What an object names and selects, read from the object alone. Any field may be missing, or of another type. */
 import { isRecord, valueAt } from "../../src/kube/json.ts";
-import type { KubeObject } from "../../src/kube/types.ts";
+import { groupOf, type KubeObject } from "../../src/kube/types.ts";
 import type { Owner } from "../settings/index.ts";
 
 /** An object by its name. The namespace is empty for one that is in none. */
@@ -77,8 +77,6 @@ const OF_KIND: Record<string, Naming[]> = {
 };
 /** Every pod is given this one, and nobody changes it. */
 const CLUSTER_AUTHORITY = "kube-root-ca.crt";
-
-export const groupOf = (apiVersion: string): string => apiVersion.replace(/\/?[^/]*$/, "");
 
 export function refTo(kind: string, namespace: string, name: string, apiVersion = API_VERSION_OF.get(kind) ?? ""): Ref {
   return { apiVersion, kind, namespace: IN_NO_NAMESPACE.test(kind) && API_VERSION_OF.has(kind) ? "" : namespace, name };

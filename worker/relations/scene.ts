@@ -1,10 +1,10 @@
 import { CATCH_UP_MS } from "../../src/display/late.ts";
-import { apiVersionOf, type KubeObject, type Resource } from "../../src/kube/types.ts";
+import { apiVersionOf, groupOf, type KubeObject, type Resource } from "../../src/kube/types.ts";
 import type { Stretch } from "../base/stretches.ts";
 import type { Log, Point, Row } from "../log/index.ts";
 import type { Objects } from "../objects/index.ts";
 import type { Share, WatchSettings } from "../settings/index.ts";
-import { groupOf, keyOf, type Ref, refTo } from "./references.ts";
+import { keyOf, type Ref, refTo } from "./references.ts";
 
 /** What a scene knows of a watch. */
 export interface Holder {

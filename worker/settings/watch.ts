@@ -62,7 +62,7 @@ const fields = z.strictObject({
     .boolean()
     .default(true)
     .describe(
-      "Store `redacted:` and a keyed hash in place of each Secret value, and of each annotation that repeats " + "one.",
+      "Store `redacted:` and a keyed hash in place of each Secret value, and of each annotation that repeats one.",
     ),
   relistSeconds: z
     .int()

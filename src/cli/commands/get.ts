@@ -3,9 +3,9 @@ import { objectRows } from "../../answers/objects.ts";
 import { type Row, table } from "../../answers/table.ts";
 import { type Api, type Counts, clusterPath, type Watch } from "../../api/index.ts";
 import { describeScope } from "../../display/events.ts";
-import { nameSelector } from "../../kube/selectors.ts";
+import { nameSelector } from "../../kube/selection.ts";
 import { isFailure } from "../../kube/sets.ts";
-import type { KubeObject } from "../../kube/types.ts";
+import { type KubeObject, qualifiedKind } from "../../kube/types.ts";
 import { requirePart, selectOverview } from "../api/clusters.ts";
 import { openApi } from "../api/endpoint.ts";
 import { listObjects } from "../api/objects.ts";
@@ -118,12 +118,9 @@ async function get(watch: string, subject: string | undefined, options: GetOptio
 }
 
 /** As kubectl writes it, after the cluster and the namespace where the question names none. */
-function nameOf(
-  { cluster, object: { apiVersion = "", kind = "", metadata } }: Placed,
-  asked: string | undefined,
-): string {
-  const resource = [kind.toLowerCase(), ...apiVersion.split("/").slice(0, -1)].join(".");
-  return [cluster, !asked && metadata?.namespace, `${resource}/${metadata?.name}`].filter(Boolean).join(" ");
+function nameOf({ cluster, object }: Placed, asked: string | undefined): string {
+  const { namespace, name } = object.metadata ?? {};
+  return [cluster, !asked && namespace, `${qualifiedKind(object)}/${name}`].filter(Boolean).join(" ");
 }
 
 /** Waits for a first list that is under way. */

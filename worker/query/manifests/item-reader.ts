@@ -1,13 +1,13 @@
 import { controllerOf, isMade } from "../../../src/display/decided.ts";
 import { isBuiltIn } from "../../../src/display/disclosure.ts";
 import { parseExact, valueAt } from "../../../src/kube/json.ts";
-import { isDeleting, type KubeObject } from "../../../src/kube/types.ts";
+import { groupOf, isDeleting, type KubeObject } from "../../../src/kube/types.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Moment, Name } from "../../log/index.ts";
-import { groupOf, identityOf, namedBy, type Ref } from "../../relations/index.ts";
+import { identityOf, namedBy, type Ref } from "../../relations/index.ts";
 import type { QueryContext, WatchInfo } from "../context.ts";
 import { sharedWatches } from "../share.ts";
-import { isRepeated, resourceOf, type Source, type Survey, surveyAt } from "../survey.ts";
+import { repeatTest, resourceOf, type Source, type Survey, surveyAt } from "../survey.ts";
 import type { View } from "../view.ts";
 import { type Item, itemOf } from "./item.ts";
 
@@ -46,7 +46,7 @@ export class ItemReader {
 
   one(view: View, name: Name): Source<Item> {
     return this.#source(view, (after) => {
-      const body = after || isRepeated(this.#survey.views, view, name) ? undefined : view.get(name);
+      const body = after || repeatTest(this.#survey.views, view)(name) ? undefined : view.get(name);
       return body === undefined ? [] : [[name, this.#item(view, parseExact(body) as KubeObject, true)]];
     });
   }
@@ -83,6 +83,7 @@ export class ItemReader {
 
   async *#read(view: View, start: Name | undefined): AsyncGenerator<[Name, Item]> {
     const { namespaces, views } = this.#survey;
+    const isRepeated = repeatTest(views, view);
     let after = start;
     do {
       const page = await view.watch.objects.page({ namespaces, after, limit: 500, position: view.at?.seq });
@@ -90,7 +91,7 @@ export class ItemReader {
         const object = parseExact(body) as KubeObject;
         const ref = identityOf(object);
         if (this.#isMade(object)) this.made++;
-        else if (!isDeleting(object) && !isRepeated(views, view, ref)) yield [ref, this.#item(view, object, false)];
+        else if (!isDeleting(object) && !isRepeated(ref)) yield [ref, this.#item(view, object, false)];
       }
       after = page.next;
       await this.#context.platform.yield();

@@ -1,5 +1,5 @@
 import { type Watch, watchesHolding } from "../../../../src/api/index.ts";
-import { joinKey } from "../../../../src/kube/types.ts";
+import { joinKey, qualifiedKind } from "../../../../src/kube/types.ts";
 import type { Owner } from "../../../../src/receiver/events.ts";
 import { linkToDialog } from "../shell/route.ts";
 
@@ -12,9 +12,8 @@ export const linkToChange = (watch: string, subject: string, sequence?: string):
 
 /** Opens a pane of an object that is known by its kind and name. There is no link if no watch holds that kind. */
 export function linkToKnown(watches: Watch[], object: Owner, pane = "object"): string | undefined {
-  const { apiVersion, kind, namespace, name } = object;
-  const resource = [kind.toLowerCase(), ...apiVersion.split("/").slice(0, -1)].join(".");
+  const { namespace, name } = object;
   const mayHave = watches.filter((watch) => watch.namespaces?.includes(namespace) ?? true);
-  const [watch] = watchesHolding(mayHave, resource);
+  const [watch] = watchesHolding(mayHave, qualifiedKind(object));
   return watch && linkToDialog({ open: pane, of: watch, subject: joinKey(namespace, name) });
 }

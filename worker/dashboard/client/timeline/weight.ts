@@ -3,7 +3,7 @@ import type { ObjectEvent } from "../../../../src/api/index.ts";
 import { canBeDecided, decidedForm, isDecided } from "../../../../src/display/decided.ts";
 import { typeOf, VERBS, verbOf } from "../../../../src/display/events.ts";
 import { equal } from "../../../../src/kube/json.ts";
-import type { KubeObject } from "../../../../src/kube/types.ts";
+import { groupOf, type KubeObject } from "../../../../src/kube/types.ts";
 
 export interface Weight {
   isDecided: boolean;
@@ -13,10 +13,9 @@ export interface Weight {
 
 export function weightOf(event: ObjectEvent): Weight {
   const { object, oldObject, manager, user } = event.data;
-  const [, group = ""] = String(object.apiVersion).split("/").reverse();
   const isChange = ![VERBS.existing, VERBS.unwatched].includes(verbOf(event));
   const occasion = { type: typeOf(event.type), object, oldObject: () => oldObject, manager, user };
-  const decided = isChange && canBeDecided(object.kind ?? "", group) && isDecided(occasion);
+  const decided = isChange && canBeDecided(object.kind ?? "", groupOf(object.apiVersion)) && isDecided(occasion);
   return {
     isDecided: decided,
     isOfContent: decided && !!oldObject && !equal(contentOf(oldObject), contentOf(object)),

@@ -1,6 +1,6 @@
 import type { Watch } from "../../../../src/api/index.ts";
 import { isAmong, setOf } from "../../../../src/kube/sets.ts";
-import type { KubeObject } from "../../../../src/kube/types.ts";
+import { groupOf, type KubeObject } from "../../../../src/kube/types.ts";
 
 /** The watches and sets, without the sets' members. A token may be shown a member and not its set. */
 export function topWatches(watches: Watch[]): Watch[] {
@@ -20,7 +20,7 @@ export function watchNames(watches: Watch[]): string[] {
 
 /** The watch that holds an object of a watch or a set. */
 export function watchOfObject(watches: Watch[], name: string, { apiVersion = "", kind }: KubeObject): string {
-  const group = apiVersion.split("/").at(-2) ?? "";
+  const group = groupOf(apiVersion);
   const holds = ({ status: { resource } }: Watch): boolean => resource?.kind === kind && resource?.group === group;
   return watchesOf(watches, name).find(holds)?.name ?? name;
 }
